@@ -1,0 +1,171 @@
+//! A content-addressed store of bytes on disk, shared safely by threads and processes.
+//!
+//! The store never fails its caller: whatever goes wrong with the directory, the value is made
+//! afresh and only time is lost.
+//!
+//! ```
+//! use xp_cache::{Cache, Key};
+//!
+//! let dir = tempfile::tempdir()?;
+//! let cache = Cache::new(dir.path(), 1 << 20);
+//! let key = Key::of(["square", "12"]);
+//! for _ in 0..2 {
+//!     let value = cache.get_or_make(&key, |_| true, || Ok::<_, std::io::Error>(vec![144]))?;
+//!     assert_eq!(value, [144]);
+//! }
+//! assert_eq!((cache.stats().hits, cache.stats().made), (1, 1));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod entry;
+mod evict;
+mod key;
+mod lock;
+mod trust;
+
+use std::fs::{DirBuilder, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
+
+pub use key::Key;
+use lock::Lock;
+
+const ENTRY: &str = "entry";
+const NOTE: &str = "txt";
+const TEMPORARY_PREFIX: &str = ".xp-tmp-";
+
+/// A directory of entries, capped in size.
+#[derive(Debug)]
+pub struct Cache {
+    dir: PathBuf,
+    limit: u64,
+    hits: AtomicU64,
+    misses: AtomicU64,
+    made: AtomicU64,
+}
+
+/// What one [`Cache`] value has done so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Look-ups that found a usable entry at once.
+    pub hits: u64,
+    /// Look-ups that did not.
+    pub misses: u64,
+    /// Values made here. A miss makes none if it fails, or if another process makes the value.
+    pub made: u64,
+}
+
+impl Cache {
+    /// A cache of at most `limit` bytes in `dir`, which is created, private, when first written.
+    pub fn new(dir: impl Into<PathBuf>, limit: u64) -> Self {
+        Self { dir: dir.into(), limit, hits: 0.into(), misses: 0.into(), made: 0.into() }
+    }
+
+    /// Where this user's cache called `name` belongs, if the user has a home.
+    pub fn user_dir(name: &str) -> Option<PathBuf> {
+        Some(dirs::cache_dir()?.join(name))
+    }
+
+    /// The directory.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The counts so far.
+    pub fn stats(&self) -> Stats {
+        Stats {
+            hits: self.hits.load(Relaxed),
+            misses: self.misses.load(Relaxed),
+            made: self.made.load(Relaxed),
+        }
+    }
+
+    /// Why the directory is neither read nor written, if somebody else could plant entries in it.
+    pub fn distrust(&self) -> Option<&'static str> {
+        trust::objection(&self.dir.metadata().ok()?)
+    }
+
+    /// The value stored under `key` if it is whole and `accept` takes it; otherwise that of `make`,
+    /// which is then stored. Of all threads and processes that ask at once, one runs `make`.
+    ///
+    /// # Errors
+    ///
+    /// Only those of `make`. They are not stored.
+    pub fn get_or_make<E>(
+        &self,
+        key: &Key,
+        accept: impl Fn(&[u8]) -> bool,
+        make: impl FnOnce() -> Result<Vec<u8>, E>,
+    ) -> Result<Vec<u8>, E> {
+        let look = || self.read(key).filter(|value| accept(value));
+        if let Some(value) = look() {
+            self.hits.fetch_add(1, Relaxed);
+            return Ok(value);
+        }
+        self.misses.fetch_add(1, Relaxed);
+        let _turn = self.prepare().and_then(|()| Lock::acquire(self.path(key, lock::EXTENSION)));
+        if let Some(value) = look() {
+            return Ok(value);
+        }
+        let value = make()?;
+        self.made.fetch_add(1, Relaxed);
+        let _ = self.write(&self.path(key, ENTRY), &entry::seal(key, &value));
+        Ok(value)
+    }
+
+    /// Keeps `text` as a plain file for people to read, and returns its path. The file counts
+    /// towards the limit and is evicted like an entry.
+    pub fn keep_note(&self, key: &Key, text: &str) -> Option<PathBuf> {
+        let path = self.path(key, NOTE);
+        self.write(&path, text.as_bytes()).ok().map(|()| path)
+    }
+
+    fn path(&self, key: &Key, extension: &str) -> PathBuf {
+        self.dir.join(format!("{key}.{extension}"))
+    }
+
+    fn read(&self, key: &Key) -> Option<Vec<u8>> {
+        if self.distrust().is_some() {
+            return None;
+        }
+        // Without O_NONBLOCK, a pipe under an entry's name would hang the open.
+        let mut options = File::options();
+        options.read(true).custom_flags(libc::O_NONBLOCK);
+        let mut file = options.open(self.path(key, ENTRY)).ok()?;
+        // Judging the open file, too, defeats a directory swapped in after the check above.
+        let metadata = file.metadata().ok()?;
+        if !metadata.is_file() || trust::objection(&metadata).is_some() {
+            return None;
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        let value = entry::open(key, bytes)?;
+        // Eviction goes by this time; access times are often switched off.
+        let _ = file.set_modified(SystemTime::now());
+        Some(value)
+    }
+
+    fn prepare(&self) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.dir)?;
+        self.distrust().map_or(Ok(()), |why| Err(io::Error::other(why)))
+    }
+
+    /// There is no fsync: after a power cut the checksum exposes what did not reach the disk.
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.prepare()?;
+        let mut file =
+            tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(&self.dir)?;
+        file.write_all(bytes)?;
+        // The directory keeps entries private; readable files can be copied for other users.
+        file.as_file().set_permissions(Permissions::from_mode(0o644))?;
+        // The kernel's own stamps are coarser than the clock that hits use, and could lag behind.
+        file.as_file().set_modified(SystemTime::now())?;
+        let _room = evict::make_room(&self.dir, bytes.len() as u64, self.limit)?;
+        file.persist(path)?;
+        Ok(())
+    }
+}
