@@ -1,1 +1,42 @@
-//! xp
+//! Runs a few lines of C++ over arrays on a GPU, at the speed of its memory, with no build step
+//! beyond `cargo build`. Without a GPU the same program runs on the CPU.
+//!
+//! ```
+//! use xp::{Array, ElementwiseKernel};
+//!
+//! let x = Array::<f32>::arange(6)?.reshape([2, 3])?;
+//! let y = Array::<f32>::arange(3)?;
+//! let pick = ElementwiseKernel::new(
+//!     "float32 x, float32 y",
+//!     "float32 z",
+//!     "if (x - 2 > y) { z = x * y; } else { z = x + y; }",
+//!     "pick",
+//! )?;
+//!
+//! let mut z: Array<f32> = pick.call((&x, &y))?;
+//! assert_eq!(z.to_vec()?, [0.0, 2.0, 4.0, 0.0, 4.0, 10.0]);
+//!
+//! pick.call_into((&x, 1.0), &mut z)?;
+//! assert_eq!(z.to_string(), "[[1. 2. 3.]\n [4. 4. 5.]]");
+//! # Ok::<(), xp::Error>(())
+//! ```
+//!
+//! Start at [`ElementwiseKernel`], [`Array`] and [`Device`].
+
+pub use xp_array::{
+    Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, Slice, ownership,
+    s,
+};
+pub use xp_jit::{
+    Arg, ArgSpec, CacheStats, Complex, Complex32, Complex64, DType, Device, Element,
+    ElementwiseCall, ElementwiseKernel, Error, ErrorKind, Fresh, Input, Inputs, Output, Outputs,
+    Result, Results, Scalar, Stream, bf16, cache_stats, f16,
+};
+
+/// Runs the manual's examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/arrays.md")]
+#[doc = include_str!("../docs/devices.md")]
+#[doc = include_str!("../docs/elementwise.md")]
+struct Manual;

@@ -1,1 +1,39 @@
-//! xp
+//! Devices, compilation and kernels for xp, over untyped strided operands. Programs use it through
+//! the `xp-kernels` crate, which adds typed arrays.
+//!
+//! A call flows one way, through a module for each step:
+//!
+//! | module | turns | into |
+//! |---|---|---|
+//! | `kernel` | arguments | dtypes, a broadcast shape, outputs |
+//! | `plan` | layouts | a schedule and its grid |
+//! | `emit` | a variant and the user's code | source text |
+//! | `compile` | source | a binary, through the disk cache |
+//! | `device` | a binary | a launch |
+//!
+//! A repeated call skips `emit` and `compile`: it builds no text and hashes no source.
+
+mod args;
+mod compile;
+mod device;
+mod dtype;
+mod emit;
+mod error;
+mod kernel;
+mod layout;
+mod plan;
+mod scalar;
+mod strided;
+
+pub use half::{bf16, f16};
+pub use num_complex::{Complex, Complex32, Complex64};
+
+pub use args::{Arg, Fresh, Input, Inputs, Output, Outputs, Results};
+pub use compile::{CacheStats, cache_stats};
+pub use device::{Device, Stream};
+pub use dtype::{DType, Element};
+pub use error::{Error, ErrorKind, Result};
+pub use kernel::{ArgSpec, ElementwiseCall, ElementwiseKernel};
+pub use layout::Layout;
+pub use scalar::Scalar;
+pub use strided::Strided;

@@ -1,0 +1,55 @@
+//! Arrays as the arguments and results of kernels.
+
+use xp_jit::{Arg, DType, Element, Fresh, Input, Output, Strided};
+
+use crate::ownership::Mutable;
+use crate::{Array, ArrayBase, ArrayView, ArrayViewMut, DynArray};
+
+macro_rules! inputs {
+    ($([$($generics:tt)*] $ty:ty, writable: $writable:literal;)*) => {$(
+        impl<$($generics)*> Input for $ty {
+            fn arg(&self) -> Arg<'_> {
+                Arg::array(&self.raw, $writable)
+            }
+        }
+    )*};
+}
+
+inputs! {
+    [T, O] &ArrayBase<T, O>, writable: false;
+    [T, O: Mutable] &mut ArrayBase<T, O>, writable: true;
+    [T] Array<T>, writable: true;
+    [T] ArrayView<'_, T>, writable: false;
+    [T] ArrayViewMut<'_, T>, writable: true;
+}
+
+impl<T, O: Mutable> Output for &mut ArrayBase<T, O> {}
+impl<T> Output for ArrayViewMut<'_, T> {}
+
+impl<'a, T, O> From<&'a ArrayBase<T, O>> for Arg<'a> {
+    fn from(array: &'a ArrayBase<T, O>) -> Self {
+        Arg::array(&array.raw, false)
+    }
+}
+
+impl<'a, T, O: Mutable> From<&'a mut ArrayBase<T, O>> for Arg<'a> {
+    fn from(array: &'a mut ArrayBase<T, O>) -> Self {
+        Arg::array(&array.raw, true)
+    }
+}
+
+impl<T: Element> Fresh for Array<T> {
+    const DTYPE: Option<DType> = Some(T::DTYPE);
+
+    fn wrap(array: Strided) -> Self {
+        Self::from_raw(array)
+    }
+}
+
+impl Fresh for DynArray {
+    const DTYPE: Option<DType> = None;
+
+    fn wrap(array: Strided) -> Self {
+        Self::from_raw(array)
+    }
+}

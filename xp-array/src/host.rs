@@ -1,0 +1,42 @@
+//! Copies to the host. They wait for the work that is queued.
+
+use xp_jit::{Element, Result, bail};
+
+use crate::ArrayBase;
+
+/// Up to this many bytes, fetching the gaps too is cheaper than compiling a kernel to skip them.
+const GATHER_ON_HOST: usize = 1 << 20;
+
+impl<T: Element, O> ArrayBase<T, O> {
+    /// The elements in C order.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let span = self.layout().span();
+        if self.is_contiguous() {
+            return self.raw.read_span();
+        } else if span.len().max(self.len()) * size_of::<T>() > GATHER_ON_HOST {
+            return self.to_owned()?.raw.read_span();
+        }
+        let memory: Vec<T> = self.raw.read_span()?;
+        let element = |mut flat: usize| {
+            let mut offset = self.layout().offset() - span.start;
+            for (extent, stride) in self.shape().iter().zip(self.strides()).rev() {
+                offset += (flat % extent) as isize * stride;
+                flat /= extent;
+            }
+            memory[offset as usize]
+        };
+        Ok((0..self.len()).map(element).collect())
+    }
+
+    /// The only element.
+    ///
+    /// # Errors
+    ///
+    /// If there are more, or none.
+    pub fn item(&self) -> Result<T> {
+        if self.len() != 1 {
+            bail!(Shape, "`item` needs exactly one element, but the shape is {:?}", self.shape());
+        }
+        Ok(self.to_vec()?[0])
+    }
+}

@@ -1,0 +1,105 @@
+// complex<T>, where CuPy's snippets look for it, and its arithmetic.
+#pragma once
+#include <xp/prelude.cuh>
+
+namespace thrust {
+
+template <class T>
+struct alignas(2 * sizeof(T)) complex {
+    typedef T value_type;
+
+    complex() = default;
+    XP_FN constexpr complex(const T& re, const T& im = T()) : re_(re), im_(im) {}
+    template <class U>
+    XP_FN constexpr complex(const complex<U>& other) : re_(other.real()), im_(other.imag()) {}
+
+    XP_FN complex& operator=(const T& re) { return *this = complex(re); }
+
+    XP_FN constexpr T real() const { return re_; }
+    XP_FN constexpr T imag() const { return im_; }
+    XP_FN void real(T re) { re_ = re; }
+    XP_FN void imag(T im) { im_ = im; }
+
+    XP_FN complex& operator+=(const complex& other) { return *this = *this + other; }
+    XP_FN complex& operator-=(const complex& other) { return *this = *this - other; }
+    XP_FN complex& operator*=(const complex& other) { return *this = *this * other; }
+    XP_FN complex& operator/=(const complex& other) { return *this = *this / other; }
+    XP_FN complex& operator+=(const T& other) { return *this = *this + other; }
+    XP_FN complex& operator-=(const T& other) { return *this = *this - other; }
+    XP_FN complex& operator*=(const T& other) { return *this = *this * other; }
+    XP_FN complex& operator/=(const T& other) { return *this = *this / other; }
+
+private:
+    T re_, im_;
+};
+
+// A real operand: it converts to the precision of the complex one.
+template <class T> using Real = typename complex<T>::value_type;
+
+#define XP_COMPLEX template <class T> XP_FN complex<T>
+#define XP_TEST template <class T> XP_FN bool
+
+XP_COMPLEX operator+(const complex<T>& z) { return z; }
+XP_COMPLEX operator-(const complex<T>& z) { return {-z.real(), -z.imag()}; }
+
+XP_COMPLEX operator+(const complex<T>& z, const complex<T>& w) {
+    return {z.real() + w.real(), z.imag() + w.imag()};
+}
+XP_COMPLEX operator-(const complex<T>& z, const complex<T>& w) {
+    return {z.real() - w.real(), z.imag() - w.imag()};
+}
+XP_COMPLEX operator*(const complex<T>& z, const complex<T>& w) {
+    return {z.real() * w.real() - z.imag() * w.imag(), z.real() * w.imag() + z.imag() * w.real()};
+}
+
+XP_COMPLEX operator+(const complex<T>& z, Real<T> r) { return {z.real() + r, z.imag()}; }
+XP_COMPLEX operator-(const complex<T>& z, Real<T> r) { return {z.real() - r, z.imag()}; }
+XP_COMPLEX operator*(const complex<T>& z, Real<T> r) { return {z.real() * r, z.imag() * r}; }
+XP_COMPLEX operator/(const complex<T>& z, Real<T> r) { return {z.real() / r, z.imag() / r}; }
+XP_COMPLEX operator+(Real<T> r, const complex<T>& z) { return z + r; }
+XP_COMPLEX operator-(Real<T> r, const complex<T>& z) { return {r - z.real(), -z.imag()}; }
+XP_COMPLEX operator*(Real<T> r, const complex<T>& z) { return z * r; }
+
+XP_COMPLEX conj(const complex<T>& z) { return {z.real(), -z.imag()}; }
+template <class T> XP_FN T real(const complex<T>& z) { return z.real(); }
+template <class T> XP_FN T imag(const complex<T>& z) { return z.imag(); }
+template <class T> XP_FN T norm(const complex<T>& z) {
+    return z.real() * z.real() + z.imag() * z.imag();
+}
+
+// Scaling both sides first keeps the divisor's square in range.
+XP_COMPLEX operator/(const complex<T>& z, const complex<T>& w) {
+    const T scale = T(1) / (::fabs(w.real()) + ::fabs(w.imag()));
+    const complex<T> divisor = w * scale;
+    return z * scale * conj(divisor) * (T(1) / norm(divisor));
+}
+XP_COMPLEX operator/(Real<T> r, const complex<T>& z) { return complex<T>(r) / z; }
+
+XP_TEST isnan(const complex<T>& z) { return ::isnan(z.real()) || ::isnan(z.imag()); }
+XP_TEST isinf(const complex<T>& z) { return ::isinf(z.real()) || ::isinf(z.imag()); }
+XP_TEST isfinite(const complex<T>& z) { return ::isfinite(z.real()) && ::isfinite(z.imag()); }
+
+// The order is lexicographic, real part first, as NumPy's is.
+#define XP_COMPARISON(op, result)                                                        \
+    XP_TEST operator op(const complex<T>& z, const complex<T>& w) { return result; }     \
+    XP_TEST operator op(const complex<T>& z, Real<T> r) { return z op complex<T>(r); }   \
+    XP_TEST operator op(Real<T> r, const complex<T>& z) { return complex<T>(r) op z; }
+XP_COMPARISON(==, z.real() == w.real() && z.imag() == w.imag())
+XP_COMPARISON(!=, !(z == w))
+XP_COMPARISON(<, z.real() == w.real() ? z.imag() < w.imag() : z.real() < w.real())
+XP_COMPARISON(<=, z < w || z == w)
+XP_COMPARISON(>, w < z)
+XP_COMPARISON(>=, w <= z)
+#undef XP_COMPARISON
+
+XP_COMPLEX min(complex<T> z, complex<T> w) { return isnan(z) || (!isnan(w) && w < z) ? w : z; }
+XP_COMPLEX max(complex<T> z, complex<T> w) { return isnan(z) || (!isnan(w) && z < w) ? w : z; }
+
+}  // namespace thrust
+
+#include <xp/complex_math.cuh>
+
+#undef XP_COMPLEX
+#undef XP_TEST
+
+using thrust::complex;

@@ -1,0 +1,89 @@
+// float16 and bfloat16 are storage: an expression over them runs in float, and rounds once when it
+// is stored. They need none of the toolkit's headers.
+#pragma once
+#include <xp/atomics.cuh>
+#include <xp/half_formats.cuh>
+
+namespace xp {
+
+template <class Format>
+class Half {
+public:
+    Half() = default;
+    XP_FN Half(float value) : bits_(Format::narrow(value)) {}
+    XP_FN explicit Half(double value) : Half(round_to_odd(value)) {}
+
+    // Integers, the other format, and the toolkit's __half.
+    template <class Other, class = decltype(static_cast<float>(*(const Other*)0))>
+    XP_FN explicit Half(const Other& value) : Half(static_cast<float>(value)) {}
+
+    // The toolkit's __half_raw.
+    template <class Raw, class = typename enable_if<sizeof(Raw) == 2>::type, class = decltype(Raw::x)>
+    XP_FN explicit Half(const Raw& raw) : bits_(raw.x) {}
+
+    XP_FN operator float() const { return Format::widen(bits_); }
+
+    XP_FN unsigned short to_bits() const { return bits_; }
+    static XP_FN Half from_bits(unsigned short bits) {
+        Half value;
+        value.bits_ = bits;
+        return value;
+    }
+
+    XP_FN int iszero() const { return (bits_ & 0x7fff) == 0; }
+    XP_FN int isnan() const { return (bits_ & 0x7fff) > Format::infinity; }
+    XP_FN int isinf() const { return (bits_ & 0x7fff) == Format::infinity; }
+    XP_FN int isfinite() const { return (bits_ & 0x7fff) < Format::infinity; }
+    XP_FN int signbit() const { return bits_ >> 15; }
+
+    template <class U> XP_FN Half& operator+=(const U& other) { return *this = *this + other; }
+    template <class U> XP_FN Half& operator-=(const U& other) { return *this = *this - other; }
+    template <class U> XP_FN Half& operator*=(const U& other) { return *this = *this * other; }
+    template <class U> XP_FN Half& operator/=(const U& other) { return *this = *this / other; }
+
+private:
+    unsigned short bits_;
+};
+
+}  // namespace xp
+
+typedef xp::Half<xp::Binary16> float16;
+typedef xp::Half<xp::Brain16> bfloat16;
+
+#define XP_PICK(name, in_float)                                                   \
+    template <class F> XP_FN xp::Half<F> name(xp::Half<F> a, xp::Half<F> b) {     \
+        return in_float(a, b);                                                    \
+    }
+XP_PICK(min, fminf)
+XP_PICK(max, fmaxf)
+XP_PICK(fmin, fminf)
+XP_PICK(fmax, fmaxf)
+XP_PICK(copysign, copysignf)
+#undef XP_PICK
+
+template <class F> XP_FN int iszero(xp::Half<F> x) { return x.iszero(); }
+template <class F> XP_FN int isnan(xp::Half<F> x) { return x.isnan(); }
+template <class F> XP_FN int isinf(xp::Half<F> x) { return x.isinf(); }
+template <class F> XP_FN int isfinite(xp::Half<F> x) { return x.isfinite(); }
+template <class F> XP_FN int signbit(xp::Half<F> x) { return x.signbit(); }
+
+template <class F> XP_FN xp::Half<F> nextafter(xp::Half<F> from, xp::Half<F> to) {
+    if (!from.isfinite() || to.isnan()) return CUDART_NAN_F;  // for an infinity too, as in CuPy
+    if (from == to) return to;
+    if (from.iszero()) return xp::Half<F>::from_bits((to.to_bits() & 0x8000) | 1);
+    const bool outwards = (from < to) != (bool)from.signbit();
+    return xp::Half<F>::from_bits(from.to_bits() + (outwards ? 1 : -1));
+}
+
+XP_FN bfloat16 _floor_divide(bfloat16 a, bfloat16 b) { return floorf(a / b); }
+
+// Older GPUs have no 16-bit compare-and-swap, so this swaps the aligned word around the element.
+template <class F, class Value> XP_FN xp::Half<F> atomicAdd(xp::Half<F>* at, Value value) {
+    const unsigned shift = ((size_t)at & 2) * 8;
+    const float addend = xp::Half<F>(value);
+    const unsigned old = xp::atomic_update((unsigned*)((size_t)at & ~(size_t)3), [=](unsigned word) {
+        const xp::Half<F> sum = xp::Half<F>::from_bits(word >> shift) + addend;
+        return (word & ~(0xffffu << shift)) | (unsigned)sum.to_bits() << shift;
+    });
+    return xp::Half<F>::from_bits(old >> shift);
+}

@@ -1,0 +1,194 @@
+//! What can be passed to a kernel, and what can come back.
+
+use crate::{DType, Scalar, Strided};
+
+/// One argument of any sort, for lists that are built at run time.
+///
+/// It is made with `From`: of a number, of `&array`, or of `&mut array` if it is to be written.
+#[derive(Clone, Copy, Debug)]
+pub struct Arg<'a>(pub(crate) Passed<'a>);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Passed<'a> {
+    Scalar(Scalar),
+    Array { array: &'a Strided, writable: bool },
+}
+
+impl<'a> Passed<'a> {
+    pub(crate) fn array(self) -> Option<&'a Strided> {
+        match self {
+            Self::Array { array, .. } => Some(array),
+            Self::Scalar(_) => None,
+        }
+    }
+}
+
+impl<'a> Arg<'a> {
+    #[doc(hidden)]
+    pub fn array(array: &'a Strided, writable: bool) -> Self {
+        Self(Passed::Array { array, writable })
+    }
+}
+
+impl<T: Into<Scalar>> From<T> for Arg<'_> {
+    fn from(value: T) -> Self {
+        Self(Passed::Scalar(value.into()))
+    }
+}
+
+/// One input of a kernel: a number, an array or a view, or an [`Arg`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel's input",
+    note = "pass a number, `&array` or a view; copy host data with `Array::from_slice` first"
+)]
+pub trait Input {
+    #[doc(hidden)]
+    fn arg(&self) -> Arg<'_>;
+}
+
+/// One output that the caller provides: `&mut array`, a mutable view, or an [`Arg`] made of either.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel's output",
+    note = "pass `&mut array` or a mutable view"
+)]
+pub trait Output: Input {}
+
+impl<T: Into<Scalar> + Copy> Input for T {
+    fn arg(&self) -> Arg<'_> {
+        Arg::from(*self)
+    }
+}
+
+impl Input for Arg<'_> {
+    fn arg(&self) -> Arg<'_> {
+        *self
+    }
+}
+
+impl Output for Arg<'_> {}
+
+/// An array type that a kernel can allocate and return.
+pub trait Fresh {
+    #[doc(hidden)]
+    const DTYPE: Option<DType>;
+
+    #[doc(hidden)]
+    fn wrap(array: Strided) -> Self;
+}
+
+/// What a call returns: one array, a tuple of up to 32, or a `Vec`. A typed array binds its
+/// parameter's placeholder.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot return `{Self}`",
+    note = "ask for an `Array<T>` or a `DynArray`, or a tuple or `Vec` of them"
+)]
+pub trait Results {
+    #[doc(hidden)]
+    const COUNT: Option<usize>;
+
+    #[doc(hidden)]
+    fn dtype(position: usize) -> Option<DType>;
+
+    /// `None` if the arrays are too few.
+    #[doc(hidden)]
+    fn collect(arrays: impl Iterator<Item = Strided>) -> Option<Self>
+    where
+        Self: Sized;
+}
+
+impl<A: Fresh> Results for A {
+    const COUNT: Option<usize> = Some(1);
+
+    fn dtype(_: usize) -> Option<DType> {
+        A::DTYPE
+    }
+
+    fn collect(mut arrays: impl Iterator<Item = Strided>) -> Option<Self> {
+        arrays.next().map(A::wrap)
+    }
+}
+
+impl<A: Fresh> Results for Vec<A> {
+    const COUNT: Option<usize> = None;
+
+    fn dtype(_: usize) -> Option<DType> {
+        A::DTYPE
+    }
+
+    fn collect(arrays: impl Iterator<Item = Strided>) -> Option<Self> {
+        Some(arrays.map(A::wrap).collect())
+    }
+}
+
+/// All inputs of a call: one [`Input`], a tuple of up to 32, or a slice, array or `Vec` of them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel's inputs",
+    note = "pass a number, `&array` or a view, or a tuple of them"
+)]
+pub trait Inputs {
+    #[doc(hidden)]
+    fn append_to<'a>(&'a self, list: &mut impl Extend<Arg<'a>>);
+}
+
+/// All outputs of a call: one [`Output`], a tuple of up to 32, or a slice, array or `Vec` of them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel's outputs",
+    note = "pass `&mut array` or a mutable view, or a tuple of them"
+)]
+pub trait Outputs: Inputs {}
+
+impl<A: Input> Inputs for A {
+    fn append_to<'a>(&'a self, list: &mut impl Extend<Arg<'a>>) {
+        list.extend([self.arg()]);
+    }
+}
+
+impl<A: Output> Outputs for A {}
+
+macro_rules! lists {
+    ($($list:ty $(, const $len:ident)?;)*) => {$(
+        impl<A: Input $(, const $len: usize)?> Inputs for $list {
+            fn append_to<'a>(&'a self, list: &mut impl Extend<Arg<'a>>) {
+                list.extend(self.iter().map(Input::arg));
+            }
+        }
+
+        impl<A: Output $(, const $len: usize)?> Outputs for $list {}
+    )*};
+}
+
+lists! { Vec<A>; &Vec<A>; &[A]; [A; N], const N; &[A; N], const N; }
+
+macro_rules! tuples {
+    () => { tuples!(@impl); };
+    ($first:ident $($rest:ident)*) => {
+        tuples!(@impl $first $($rest)*);
+        tuples!($($rest)*);
+    };
+    (@impl $($A:ident)*) => {
+        impl<$($A: Input),*> Inputs for ($($A,)*) {
+            #[allow(non_snake_case)]
+            fn append_to<'a>(&'a self, list: &mut impl Extend<Arg<'a>>) {
+                let ($($A,)*) = self;
+                list.extend([$($A.arg()),*]);
+            }
+        }
+
+        impl<$($A: Output),*> Outputs for ($($A,)*) {}
+
+        impl<$($A: Fresh),*> Results for ($($A,)*) {
+            const COUNT: Option<usize> = Some(<[Option<DType>]>::len(&[$($A::DTYPE),*]));
+
+            fn dtype(position: usize) -> Option<DType> {
+                *[$($A::DTYPE),*].get(position)?
+            }
+
+            #[allow(unused, reason = "the empty tuple takes nothing")]
+            fn collect(mut arrays: impl Iterator<Item = Strided>) -> Option<Self> {
+                Some(($($A::wrap(arrays.next()?),)*))
+            }
+        }
+    };
+}
+
+tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X Y Z AA AB AC AD AE AF);

@@ -1,0 +1,108 @@
+//! The headers that xp ships, built into the library.
+
+use std::sync::LazyLock;
+
+use xp_cache::Key;
+
+macro_rules! embed {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../include/", $name)))),*]
+    };
+}
+
+macro_rules! aliases {
+    ($($($name:literal)|+ => $file:literal,)*) => {
+        &[$($(($name, concat!("#include <", $file, ">\n")),)+)*]
+    };
+}
+
+/// A name, as `#include` spells it, and the text.
+pub(super) type Header = (&'static str, &'static str);
+
+const COMMON: &[Header] = embed![
+    "xp/prelude.cuh",
+    "xp/atomics.cuh",
+    "xp/carray.cuh",
+    "xp/complex.cuh",
+    "xp/complex_math.cuh",
+    "xp/float16.cuh",
+    "xp/half_formats.cuh",
+    "xp/map/operand.cuh",
+    "xp/map/lanes.cuh",
+    "xp/map/loops.cuh",
+    "xp/map/plain.cuh",
+    "xp/map/tiles.cuh",
+    "std/climits.h",
+    "std/cmath.h",
+    "std/cstddef.h",
+    "std/cstdint.h",
+    "std/limits.h",
+    "std/type_traits.h",
+    "std/utility.h",
+    "std/workaround.h",
+];
+
+/// The standard's and CuPy's names for them.
+const COMMON_ALIASES: &[Header] = aliases! {
+    "cassert" | "assert.h" | "cstddef" | "stddef.h" | "cstdio" | "stdio.h" => "std/cstddef.h",
+    "cstdlib" | "stdlib.h" | "cstring" | "string.h" | "initializer_list" => "std/cstddef.h",
+    "climits" | "limits.h" | "cfloat" | "float.h" => "std/climits.h",
+    "cmath" | "math.h" => "std/cmath.h",
+    "cstdint" | "stdint.h" => "std/cstdint.h",
+    "limits" => "std/limits.h",
+    "type_traits" => "std/type_traits.h",
+    "utility" | "algorithm" => "std/utility.h",
+    "cupy/atomics.cuh" => "xp/atomics.cuh",
+    "cupy/carray.cuh" => "xp/carray.cuh",
+    "cupy/complex.cuh" => "xp/complex.cuh",
+    "cupy/float16.cuh" | "cupy/bfloat16.cuh" => "xp/float16.cuh",
+    "cupy/math_constants.h" => "xp/prelude.cuh",
+    "cupy/cuda_workaround.h" => "std/workaround.h",
+};
+
+const HOST: &[Header] = embed![
+    "host/cuda.h",
+    "host/constants.h",
+    "host/cucomplex.h",
+    "host/halves.h",
+    "host/integers.h",
+    "host/libcudacxx.h",
+    "host/math.h",
+    "host/memory.h",
+    "host/rounding.h",
+    "host/special.h",
+    "host/threads.h",
+    "host/vectors.h",
+    "host/warps.h",
+];
+
+/// Stand-ins for the toolkit's headers.
+const HOST_ALIASES: &[Header] = aliases! {
+    "cuda.h" | "cuda_runtime.h" | "cuda_runtime_api.h" | "vector_types.h" => "host/cuda.h",
+    "device_launch_parameters.h" | "vector_functions.h" => "host/cuda.h",
+    "cuda_fp16.h" | "cuda_bf16.h" => "host/halves.h",
+    "cuComplex.h" => "host/cucomplex.h",
+    "math_constants.h" => "host/constants.h",
+    "cuda/std/cstdint" | "cuda/std/cstddef" | "cuda/std/climits" => "host/libcudacxx.h",
+    "cuda/std/cmath" | "cuda/std/limits" | "cuda/std/type_traits" => "host/libcudacxx.h",
+    "cuda/std/utility" => "host/libcudacxx.h",
+};
+
+pub(super) fn for_gpu() -> impl Iterator<Item = &'static Header> {
+    COMMON.iter().chain(COMMON_ALIASES)
+}
+
+pub(super) fn for_host() -> impl Iterator<Item = &'static Header> {
+    for_gpu().chain(HOST).chain(HOST_ALIASES)
+}
+
+/// Whether some device gets a header of this name from xp.
+pub(super) fn is_shipped(name: &str) -> bool {
+    for_host().any(|header| header.0 == name)
+}
+
+pub(super) fn digest() -> &'static Key {
+    static DIGEST: LazyLock<Key> =
+        LazyLock::new(|| Key::of(for_host().flat_map(|&(name, text)| [name, text])));
+    &DIGEST
+}

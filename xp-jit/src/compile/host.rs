@@ -1,0 +1,169 @@
+//! Builds a unit into a shared library with the host's C++ compiler.
+
+use std::fs;
+use std::io::{self, BufRead};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use super::{Failure, SOURCE_NAME, Unit, headers, identify, search_path, variable};
+use crate::{Result, error};
+
+/// - No system headers, so that the same includes are found as on a GPU.
+/// - No errno or traps, or else `sqrt`, `floor` and conditionals stay scalar. Never -ffast-math.
+/// - `sin` and `cos` are no builtins, or they are merged into a scalar `sincos`.
+/// - Overflow wraps and type punning works, as snippets are used to.
+const FLAGS: &str = "-O3 -shared -fPIC -pipe -w -nostdinc -I. -nodefaultlibs -fvisibility=hidden \
+    -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fstack-clash-protection \
+    -fno-math-errno -fno-trapping-math -fno-builtin-sin -fno-builtin-sinf -fno-builtin-cos \
+    -fno-builtin-cosf -fwrapv -fno-strict-aliasing -fsigned-char -Wno-narrowing -ftabstop=1 \
+    -fdiagnostics-color=never";
+
+/// The first keeps a division by zero from being turned into a trap. Without the second, g++ 12
+/// drops the rounding from a pair of doubles that are cast to float and back.
+const GCC_FLAGS: &str =
+    "-fno-isolate-erroneous-paths-dereference -fno-tree-slp-vectorize -fno-diagnostics-show-caret";
+const CLANG_FLAGS: &str = "-fno-caret-diagnostics -Wno-register";
+
+const NATIVE: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
+const LIBRARIES: &str = "-Wl,-z,defs -lm -lc -lgcc";
+
+const INSTALL: &str = "install one with `sudo apt install g++` or `sudo dnf install gcc-c++`";
+
+pub(crate) struct Compiler {
+    path: PathBuf,
+    pub(super) identity: String,
+}
+
+pub(super) fn find() -> Result<&'static Compiler> {
+    static FOUND: LazyLock<Result<Compiler>> = LazyLock::new(|| {
+        let chosen = variable("XP_CXX").map(PathBuf::from);
+        let names = chosen
+            .clone()
+            .map_or(["g++", "c++", "clang++"].map(PathBuf::from).into(), |name| vec![name]);
+        let dirs = search_path("PATH");
+        let paths = names.iter().flat_map(|name| match name.components().count() {
+            1 => dirs.iter().map(|dir| dir.join(name)).collect(),
+            _ => vec![name.clone()],
+        });
+        let mut found = paths.filter_map(|path| {
+            Some(Compiler { identity: identify(&path)?, path: std::path::absolute(path).ok()? })
+        });
+        found.next().ok_or_else(|| match chosen {
+            Some(name) => error!(
+                Toolchain,
+                "XP_CXX is {}, which is no C++ compiler; {INSTALL}",
+                name.display()
+            ),
+            None => error!(
+                Toolchain,
+                "running on the CPU needs a C++ compiler, and none of g++, c++ and clang++ is on \
+                 PATH; {INSTALL}, or name one in XP_CXX"
+            ),
+        })
+    });
+    FOUND.as_ref().map_err(Clone::clone)
+}
+
+/// What a binary depends on besides its unit: the flags, the C library, and what `native` means.
+pub(super) fn description() -> &'static str {
+    static DESCRIPTION: LazyLock<String> = LazyLock::new(|| {
+        let (glibc, processor) = (glibc_minor(), processor());
+        format!("{FLAGS} {GCC_FLAGS} {CLANG_FLAGS} {NATIVE} {LIBRARIES} {glibc} {processor}")
+    });
+    &DESCRIPTION
+}
+
+/// The model and instruction sets of the first processor.
+fn processor() -> String {
+    let wanted = ["vendor_id", "cpu family", "model", "flags", "Features", "CPU part"];
+    let file = fs::File::open("/proc/cpuinfo").into_iter();
+    let lines = file.flat_map(|file| io::BufReader::new(file).lines().map_while(io::Result::ok));
+    let first = lines.take_while(|line| !line.is_empty());
+    first
+        .filter(|line| line.split(':').next().is_some_and(|key| wanted.contains(&key.trim())))
+        .collect()
+}
+
+/// 36 for glibc 2.36; 0 for another C library.
+fn glibc_minor() -> u32 {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it returns a static string.
+    let version = unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) };
+    #[cfg(not(target_env = "gnu"))]
+    let version = c"";
+    version.to_string_lossy().split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(0)
+}
+
+impl Compiler {
+    pub(super) fn compile(&self, unit: &Unit) -> Result<Vec<u8>, Failure> {
+        let cannot = |doing: &str, why: io::Error| error!(Toolchain, "cannot {doing}: {why}");
+        let dir = lay_out(unit)
+            .map_err(|why| cannot("write the source to a temporary directory", why))?;
+        let options = &unit.context.options;
+        let flush = options.switch("ftz").or(options.switch("use_fast_math")) == Some(true);
+        let contract = if options.switch("fmad") == Some(false) { "off" } else { "fast" };
+        let dialect = if self.identity.contains("clang") { CLANG_FLAGS } else { GCC_FLAGS };
+        let output = Command::new(&self.path)
+            .current_dir(dir.path())
+            .env("LC_ALL", "C")
+            .env_remove("CPATH")
+            .env_remove("CPLUS_INCLUDE_PATH")
+            .args([FLAGS, dialect, NATIVE].iter().flat_map(|flags| flags.split(' ')))
+            .arg(format!("-std=c++{}", options.standard))
+            .arg(format!("-ffp-contract={contract}"))
+            .arg(format!("-DXP_GLIBC={}", glibc_minor()))
+            .args(flush.then_some("-DXP_FLUSH_SUBNORMALS"))
+            .args(&options.macros)
+            .args(unit.context.include_options())
+            .args(["main.cpp", "-o", "kernel.so"])
+            .args(LIBRARIES.split(' '))
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|why| cannot(&format!("run {}", self.path.display()), why))?;
+        let log = String::from_utf8_lossy(&output.stderr);
+        if output.status.success() {
+            Ok(fs::read(dir.path().join("kernel.so"))
+                .map_err(|why| cannot("read the compiler's output", why))?)
+        } else if log.trim().is_empty() {
+            Err(error!(
+                Toolchain,
+                "{} failed without a word ({})",
+                self.path.display(),
+                output.status
+            )
+            .into())
+        } else {
+            Err(Failure::Refused { advice: advise(&log), log: log.into() })
+        }
+    }
+}
+
+fn advise(log: &str) -> Option<String> {
+    let said = |phrases: &[&str]| phrases.iter().any(|phrase| log.contains(phrase));
+    let advice = if said(&["No such file or directory", "' file not found", "no include path"]) {
+        "headers are looked for in the options' `-I` directories; of the toolkit's, only the common \
+         ones have stand-ins on the CPU"
+    } else if said(&["in 'asm'", "in asm", "no such instruction", "invalid instruction"]) {
+        "inline PTX runs only on a GPU"
+    } else {
+        return None;
+    };
+    Some(advice.into())
+}
+
+/// Writes the source, its entry point and all headers to a new directory.
+fn lay_out(unit: &Unit) -> io::Result<tempfile::TempDir> {
+    let dir = tempfile::Builder::new().prefix("xp-").tempdir()?;
+    let main =
+        format!("#include <host/cuda.h>\n#include <{SOURCE_NAME}>\nXP_ENTRY({})\n", unit.symbol);
+    let users = unit.context.headers().iter().map(|text| (text.name.as_str(), text.code.as_str()));
+    let sources = [("main.cpp", main.as_str()), (SOURCE_NAME, &unit.source)];
+    for (name, text) in
+        headers::for_host().map(|&(name, text)| (name, text)).chain(users).chain(sources)
+    {
+        fs::create_dir_all(dir.path().join(Path::new(name).parent().unwrap_or(Path::new(""))))?;
+        fs::write(dir.path().join(name), text)?;
+    }
+    Ok(dir)
+}

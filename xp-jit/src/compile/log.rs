@@ -1,0 +1,118 @@
+//! Reads the errors out of the logs of NVRTC, g++ and clang++.
+
+/// A column, counted from 0 in the unit that the compiler used.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Column {
+    Bytes(usize),
+    Characters(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Place<'a> {
+    pub file: &'a str,
+    /// From 1.
+    pub line: usize,
+    pub column: Option<Column>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Diagnostic<'a> {
+    pub message: &'a str,
+    /// Where the error is, then the instantiations and macro uses that led there.
+    pub places: Vec<Place<'a>>,
+}
+
+/// The errors that have a position.
+pub(super) fn errors(log: &str) -> Vec<Diagnostic<'_>> {
+    let mut errors: Vec<Diagnostic> = Vec::new();
+    // g++ tells how it came to a template before the error, and the others after it.
+    let mut leading_up = Vec::new();
+    let mut in_error = false;
+    for line in log.lines() {
+        let open = errors.last_mut().filter(|_| in_error);
+        match (nvrtc_place(line).or_else(|| gcc_place(line)), open) {
+            (Some((place, said)), open) => match error_message(said) {
+                Some(message) => {
+                    let places = [place].into_iter().chain(leading_up.drain(..)).collect();
+                    errors.push(Diagnostic { message, places });
+                    in_error = true;
+                }
+                None if said.trim_start().starts_with("required ") => leading_up.push(place),
+                None if said.starts_with("note: in ") => {
+                    open.into_iter().for_each(|e| e.places.push(place))
+                }
+                None => in_error &= said.starts_with("note"),
+            },
+            // NVRTC echoes the line two columns in, with a caret beneath.
+            (None, Some(error)) if line.trim() == "^" => {
+                let column = line.chars().take_while(|&c| c != '^').count().saturating_sub(2);
+                error.places[0].column.get_or_insert(Column::Characters(column));
+            }
+            (None, Some(error)) => error.places.extend(instantiation_place(line)),
+            (None, None) => {}
+        }
+    }
+    errors
+}
+
+fn error_message(said: &str) -> Option<&str> {
+    let (severity, message) = said.split_once(": ")?;
+    severity.split(' ').any(|word| word.eq_ignore_ascii_case("error")).then_some(message.trim())
+}
+
+/// `file(line): ...`
+fn nvrtc_place(line: &str) -> Option<(Place<'_>, &str)> {
+    let (place, said) = line.split_once("): ").filter(|_| !line.starts_with(' '))?;
+    let (file, number) = place.rsplit_once('(').filter(|(file, _)| !file.contains(": "))?;
+    Some((Place { file, line: number.parse().ok()?, column: None }, said))
+}
+
+/// `file:line:column: ...` or `file:line: ...`
+fn gcc_place(line: &str) -> Option<(Place<'_>, &str)> {
+    let (place, said) = line.split_once(": ").filter(|_| !line.starts_with(' '))?;
+    let mut parts = place.split(':');
+    let (file, line) = (parts.next()?.trim_start_matches("./"), parts.next()?.parse().ok()?);
+    let column = parts.next().and_then(|column| column.parse::<usize>().ok()?.checked_sub(1));
+    Some((Place { file, line, column: column.map(Column::Bytes) }, said))
+}
+
+/// `... instantiation of "..." at line 3 of file`
+fn instantiation_place(line: &str) -> Option<Place<'_>> {
+    let (number, file) = line.rsplit_once(" at line ")?.1.split_once(" of ")?;
+    Some(Place { file: file.trim(), line: number.parse().ok()?, column: None })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn place(file: &str, line: usize, column: Option<Column>) -> Place<'_> {
+        Place { file, line, column }
+    }
+
+    #[test]
+    fn reads_nvrtc() {
+        let log = "operation(1): warning #177-D: unused\n  int a;\n      ^\n\n\
+                   xp/carray.cuh(9): error: no way\n  \té = b;\n  \t    ^\n          \
+                   detected during instantiation of \"f<T>\" at line 2 of operation\n\n\
+                   1 error detected in the compilation of \"kernel.cu\".\n";
+        let places = vec![
+            place("xp/carray.cuh", 9, Some(Column::Characters(5))),
+            place("operation", 2, None),
+        ];
+        assert_eq!(errors(log), [Diagnostic { message: "no way", places }]);
+    }
+
+    #[test]
+    fn reads_gcc() {
+        let log = "./xp/a.cuh: In instantiation of 'f(T) [with T = int]':\n\
+                   operation:2:7:   required from here\n\
+                   ./xp/a.cuh:9:3: error: no match for 'g(int): sorry'\n\
+                   ./xp/a.cuh:1:1: note: candidate: 'g()'\n\
+                   preamble:1:10: fatal error: gone.h: No such file or directory\n";
+        let found = errors(log);
+        assert_eq!(found.len(), 2);
+        assert_eq!(found[0].places[1..], [place("operation", 2, Some(Column::Bytes(6)))]);
+        assert_eq!(found[1].message, "gone.h: No such file or directory");
+    }
+}

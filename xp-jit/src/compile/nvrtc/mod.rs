@@ -1,0 +1,85 @@
+//! Compiles for GPUs with NVRTC.
+
+mod find;
+mod library;
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+pub(super) use find::find;
+use library::Library;
+
+use super::{Failure, Unit, headers};
+use crate::{Result, bail};
+
+/// The second keeps the working directory out of the search for headers. The third leaves the
+/// process's stack limit alone.
+const FLAGS: [&str; 3] =
+    ["--device-as-default-execution-space", "--no-source-include", "--modify-stack-limit=false"];
+
+/// What a binary depends on besides its unit.
+pub(super) fn description(arch: u32) -> String {
+    format!("sm_{arch} {FLAGS:?}")
+}
+
+/// A copy of NVRTC on this machine. It is loaded when it is first needed.
+pub(crate) struct Installation {
+    path: PathBuf,
+    major: u32,
+    pub(super) identity: String,
+    library: OnceLock<Result<Library>>,
+}
+
+impl Installation {
+    pub(super) fn compile(&self, arch: u32, unit: &Unit) -> Result<Vec<u8>, Failure> {
+        let library = self.library.get_or_init(|| Library::load(&self.path));
+        let library = library.as_ref().map_err(Clone::clone)?;
+        let user = &unit.context.options;
+        let mut options = vec![
+            format!(
+                "--gpu-architecture={}",
+                user.arch.clone().map_or_else(|| self.code_for(library, arch), Ok)?
+            ),
+            format!("--std=c++{}", user.standard),
+        ];
+        // Its own disk cache would duplicate ours, and makes it start the driver.
+        let own = FLAGS.into_iter().chain((library.version >= (12, 9)).then_some("--no-cache"));
+        let is_set =
+            |flag: &str| user.switch(flag[2..].split('=').next().unwrap_or(flag)).is_some();
+        options.extend(own.filter(|flag| !is_set(flag)).map(String::from));
+        options.extend(user.macros.iter().chain(&user.others).cloned());
+        options.extend(unit.context.include_options());
+        options.extend(self.include_dirs().iter().map(|dir| format!("-I{}", dir.display())));
+
+        let users =
+            unit.context.headers().iter().map(|text| (text.name.as_str(), text.code.as_str()));
+        let headers: Vec<_> =
+            headers::for_gpu().map(|&(name, text)| (name, text)).chain(users).collect();
+        // `--minimal` saves a sixth of the time, but leaves out things that a few sources need.
+        if library.version >= (12, 4) {
+            let minimal = [options.as_slice(), &["--minimal".into()]].concat();
+            if let Ok(binary) = library.compile(&unit.source, &headers, &minimal)? {
+                return Ok(binary);
+            }
+        }
+        library.compile(&unit.source, &headers, &options)?.map_err(|log| {
+            let advice = log.contains("open source file").then(|| self.header_advice());
+            Failure::Refused { log, advice }
+        })
+    }
+
+    /// A cubin if NVRTC knows the GPU; if the GPU is newer, PTX for the driver to finish.
+    fn code_for(&self, library: &Library, arch: u32) -> Result<String> {
+        let known = library.architectures();
+        match known.iter().filter(|&&known| known <= arch).max() {
+            Some(&same) if same == arch => Ok(format!("sm_{arch}")),
+            Some(&older) if older / 10 == arch / 10 => Ok(format!("sm_{older}")),
+            Some(&older) => Ok(format!("compute_{older}")),
+            None => bail!(
+                Toolchain,
+                "{} cannot compile for sm_{arch}, only for {known:?}",
+                self.path.display()
+            ),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The user's NVRTC options, sorted by what each compiler has to do about them.
+
+use std::path::PathBuf;
+
+use crate::{Result, bail, error};
+
+/// xp's headers are written in it.
+const OLDEST_STANDARD: u32 = 17;
+
+/// The options of NVRTC that xp hands on without looking into them, in their long and short forms.
+const PASSED_ON: &str = "\
+    brief-diagnostics brief-diag builtin-initializer-list builtin-move-forward device-c dc \
+    device-as-default-execution-space default-device device-debug G device-float128 device-int128 \
+    device-stack-protector device-w dw diag-error diag-suppress diag-warn disable-warnings w \
+    display-error-number err-no dopt extensible-whole-program ewp extra-device-vectorization \
+    fdevice-syntax-only fdevice-time-trace fmad frandom-seed ftz generate-line-info lineinfo \
+    jump-table-density jtd maxrregcount minimal modify-stack-limit no-cache no-display-error-number \
+    no-err-no no-source-include Ofast-compile Ofc optimization-info opt-info prec-div prec-sqrt \
+    ptxas-options Xptxas relocatable-device-code rdc restrict split-compile use_fast_math \
+    version-ident dQ warning-as-error Werror Wreorder";
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Options {
+    pub include_dirs: Vec<PathBuf>,
+    /// Headers to include ahead of everything else.
+    pub pre_includes: Vec<String>,
+    /// `-DNAME=value` and `-UNAME`, which all compilers spell alike.
+    pub macros: Vec<String>,
+    /// 20 for C++20.
+    pub standard: u32,
+    /// In place of the GPU's own architecture.
+    pub arch: Option<String>,
+    /// The rest, which only NVRTC sees.
+    pub others: Vec<String>,
+}
+
+impl Options {
+    pub(super) fn parse(given: &[String]) -> Result<Self> {
+        let mut options = Self { standard: OLDEST_STANDARD, ..Self::default() };
+        let mut given =
+            given.iter().map(|option| option.trim()).filter(|o| !o.is_empty()).peekable();
+        while let Some(option) = given.next() {
+            let (name, attached) = split(option);
+            // A value may come as the next item.
+            let value = attached
+                .or_else(|| given.next_if(|next| name == "Xptxas" || !next.starts_with('-')));
+            let required =
+                || value.ok_or_else(|| error!(Definition, "option `{option}` needs a value"));
+            match name {
+                _ if option.contains('\0') || value.is_some_and(|value| value.contains('\0')) => {
+                    bail!(Definition, "option {option:?} contains a NUL")
+                }
+                "I" | "include-path" => options.include_dirs.push(required()?.into()),
+                "include" | "pre-include" => options.pre_includes.push(required()?.into()),
+                "D" | "define-macro" => options.macros.push(format!("-D{}", required()?)),
+                "U" | "undefine-macro" => options.macros.push(format!("-U{}", required()?)),
+                "arch" | "gpu-architecture" => options.arch = Some(required()?.into()),
+                "std" => match required()?.strip_prefix("c++").map(str::parse::<u32>) {
+                    Some(Ok(98)) => options.standard = OLDEST_STANDARD,
+                    Some(Ok(year)) => options.standard = year.max(OLDEST_STANDARD),
+                    _ => bail!(Definition, "option `{option}` names no C++ standard; try c++17"),
+                },
+                _ if option.starts_with('-') && PASSED_ON.split(' ').any(|known| known == name) => {
+                    let flag = option.split(['=', ' ']).next().unwrap_or(option);
+                    options
+                        .others
+                        .push(value.map_or(flag.into(), |value| format!("{flag}={value}")));
+                }
+                _ => bail!(Definition, "`{option}` is not an NVRTC option that xp can use"),
+            }
+        }
+        Ok(options)
+    }
+
+    /// The last value of a true-or-false option such as `ftz`.
+    pub(super) fn switch(&self, name: &str) -> Option<bool> {
+        let mut found = self.others.iter().map(|option| split(option)).filter(|(n, _)| *n == name);
+        found.next_back().map(|(_, value)| value != Some("false"))
+    }
+}
+
+/// An option's name without dashes, and its value if that is attached.
+fn split(option: &str) -> (&str, Option<&str>) {
+    let bare = option.trim_start_matches('-');
+    let (name, value) = match option.get(..2) {
+        Some("-I" | "-D" | "-U") => bare.split_at(1),
+        _ => bare.split_at(bare.find(['=', ' ']).unwrap_or(bare.len())),
+    };
+    (name, Some(value.trim_start_matches(['=', ' '])).filter(|value| !value.is_empty()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(options: &[&str]) -> Result<Options> {
+        Options::parse(&options.iter().map(|&option| option.into()).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn values_are_attached_or_follow() {
+        let given = ["-I/a b", "-I", "c", "--include-path=d", "-DN=4", "-D M", "--fmad", "false"];
+        let options = parse(&given).unwrap();
+        assert_eq!(options.include_dirs, ["/a b", "c", "d"].map(PathBuf::from));
+        assert_eq!(options.macros, ["-DN=4", "-DM"]);
+        assert_eq!((options.switch("fmad"), options.switch("ftz")), (Some(false), None));
+    }
+
+    #[test]
+    fn old_standards_are_raised() {
+        let standards = ["-std=c++03", "-std=c++11", "--std=c++14", "--std c++20"];
+        assert_eq!(standards.map(|option| parse(&[option]).unwrap().standard), [17, 17, 17, 20]);
+    }
+
+    #[test]
+    fn nonsense_is_refused() {
+        for option in ["-O3", "--fast", "ftz", "-I", "-std=gnu", "-DA=\0", "-", "é"] {
+            assert!(parse(&[option]).is_err(), "{option}");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Shows a compiler's errors on the user's own lines.
+
+use std::ops::Range;
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+use super::log::{self, Column, Diagnostic, Place};
+use super::{SOURCE_NAME, Text, Unit, lex};
+use crate::{Error, ErrorKind};
+
+/// Later errors are mostly echoes of the first.
+const MOST_SHOWN: usize = 3;
+
+/// A message about a range of some text.
+#[derive(PartialEq)]
+struct Mark<'a> {
+    label: &'a str,
+    text: &'a str,
+    range: Range<usize>,
+    message: String,
+}
+
+pub(super) fn refusal(
+    unit: &Unit,
+    log: &str,
+    advice: Option<String>,
+    kept: Option<&Path>,
+) -> Error {
+    let errors = log::errors(log);
+    let texts = unit.context.texts();
+    let mut marks: Vec<_> = errors.iter().filter_map(|error| in_users_text(texts, error)).collect();
+    // A stray bracket throws the compiler off, and it complains anywhere but there.
+    if let Some(bracket) = unit.context.fragments().iter().find_map(stray_bracket) {
+        marks = vec![bracket];
+    } else if marks.is_empty() {
+        marks.extend(errors.first().and_then(|error| in_generated_text(unit, error)));
+    }
+    marks.dedup_by(|a, b| (a.label, &a.range) == (b.label, &b.range));
+
+    let mut notes = Vec::new();
+    if marks.is_empty() {
+        notes.push(log.trim().lines().take(20).collect::<Vec<_>>().join("\n"));
+    } else if marks.len() > MOST_SHOWN {
+        notes.push(format!("and {} more", marks.len() - MOST_SHOWN));
+    }
+    notes.extend(advice);
+    let with = Some(format!("with {}", unit.bindings)).filter(|_| !unit.bindings.is_empty());
+    let source = kept.map(|path| format!("the full source is at {}", path.display()));
+    notes.extend(with.into_iter().chain(source).reduce(|with, source| format!("{with}; {source}")));
+
+    let snippets = marks.iter().take(MOST_SHOWN).map(|mark| {
+        let annotation = AnnotationKind::Primary.span(mark.range.clone()).label(&mark.message);
+        Snippet::source(mark.text).path(mark.label).annotation(annotation)
+    });
+    let report = Level::ERROR
+        .primary_title(format!("kernel `{}` does not compile", unit.name))
+        .elements(snippets)
+        .elements(notes.iter().map(|note| Level::NOTE.message(note)));
+    Error::new(ErrorKind::Compile, Renderer::plain().render(&[report]))
+}
+
+fn in_users_text<'a>(texts: &'a [Text], error: &Diagnostic) -> Option<Mark<'a>> {
+    error.places.iter().find_map(|place| {
+        let text = texts.iter().find(|text| text.name == place.file)?;
+        let range = token_at(&text.original, place);
+        Some(Mark {
+            label: &text.label,
+            text: &text.original,
+            range,
+            message: error.message.into(),
+        })
+    })
+}
+
+fn in_generated_text<'a>(unit: &'a Unit, error: &Diagnostic) -> Option<Mark<'a>> {
+    let range = token_at(&unit.source, error.places.first().filter(|at| at.file == SOURCE_NAME)?);
+    Some(Mark {
+        label: "generated source",
+        text: &unit.source,
+        range,
+        message: error.message.into(),
+    })
+}
+
+/// The token at a place, or else the next on its line, or else the last before it. So an error at
+/// the `;` that xp puts after a fragment lands on the fragment's end.
+fn token_at(text: &str, place: &Place) -> Range<usize> {
+    let mut lines = text.split_inclusive('\n');
+    let start: usize = lines.by_ref().take(place.line.saturating_sub(1)).map(str::len).sum();
+    let line = lines.next().unwrap_or_default();
+    let column = match place.column {
+        Some(Column::Bytes(bytes)) => bytes,
+        Some(Column::Characters(count)) => line.chars().take(count).map(char::len_utf8).sum(),
+        None => 0,
+    };
+    let tokens = lex::tokens(text);
+    let so_far = &tokens[..tokens.partition_point(|token| token.start < start + line.len())];
+    let token = so_far.iter().find(|token| token.end() > start + column).or(so_far.last());
+    token.map_or(0..0, |token| token.start..token.end())
+}
+
+/// The first bracket without a partner. The preprocessor can excuse one, so text with `#if` or
+/// `#define` is let be.
+fn stray_bracket(text: &Text) -> Option<Mark<'_>> {
+    let tokens = lex::tokens(&text.original);
+    let excuses =
+        |pair: &[lex::Token]| pair[0].text == "#" && !["include", "pragma"].contains(&pair[1].text);
+    if tokens.windows(2).any(excuses) {
+        return None;
+    }
+    let mark = |token: &lex::Token, fault| Mark {
+        label: &text.label,
+        text: &text.original,
+        range: token.start..token.end(),
+        message: format!("this `{}` {fault}", token.text),
+    };
+    let mut open = Vec::new();
+    for token in &tokens {
+        let partner = match token.text {
+            "(" | "[" | "{" => {
+                open.push(token);
+                continue;
+            }
+            ")" => "(",
+            "]" => "[",
+            "}" => "{",
+            _ => continue,
+        };
+        if !open.iter().any(|opener| opener.text == partner) {
+            return Some(mark(token, "closes nothing"));
+        }
+        if open.pop_if(|opener| opener.text == partner).is_none() {
+            break;
+        }
+    }
+    open.pop().map(|opener| mark(opener, "is never closed"))
+}

@@ -1,0 +1,89 @@
+//! Finds the driver, and turns its codes into errors.
+
+use std::ffi::CStr;
+use std::mem::{self, MaybeUninit};
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{self, CUresult};
+
+use crate::{Error, ErrorKind, Result, bail};
+
+pub(super) const OUT_OF_MEMORY: u32 = 2;
+const STUB_LIBRARY: u32 = 34;
+const NO_DEVICE: u32 = 100;
+
+/// The driver's CUDA version, 12040 for 12.4, if there is a driver. Until this has returned one,
+/// any call into cudarc may panic.
+pub(crate) fn driver_version() -> Option<u32> {
+    static VERSION: OnceLock<Option<u32>> = OnceLock::new();
+    *VERSION.get_or_init(|| {
+        // SAFETY: this is NVIDIA's driver, which is safe to load, and it is never unloaded.
+        mem::forget(unsafe { libloading::Library::new("libcuda.so.1") }.ok()?);
+        let mut version = 0;
+        // SAFETY: the library is there, and this call needs no initialisation.
+        unsafe { sys::cuDriverGetVersion(&mut version) };
+        Some(version as u32)
+    })
+}
+
+fn init() -> Option<CUresult> {
+    static OUTCOME: OnceLock<Option<CUresult>> = OnceLock::new();
+    // SAFETY: the library is there.
+    *OUTCOME.get_or_init(|| driver_version().map(|_| unsafe { sys::cuInit(0) }))
+}
+
+/// Whether the machine has no GPU at all, as opposed to one that does not work.
+pub(in crate::device) fn is_absent() -> bool {
+    init().is_none_or(|outcome| matches!(outcome as u32, NO_DEVICE | STUB_LIBRARY))
+}
+
+/// Initialises the driver, and returns its version.
+pub(super) fn start() -> Result<u32> {
+    let (Some(version), Some(outcome)) = (driver_version(), init()) else {
+        bail!(Device, "no NVIDIA driver is installed (libcuda.so.1 was not found)");
+    };
+    check("starting the driver", outcome)?;
+    if version < 12000 {
+        bail!(Device, "the driver is for CUDA {}; xp needs version 525 or later", version / 1000);
+    }
+    Ok(version)
+}
+
+#[inline]
+pub(super) fn check(doing: &str, outcome: CUresult) -> Result<()> {
+    if outcome as u32 == 0 { Ok(()) } else { Err(describe(doing, outcome)) }
+}
+
+/// Makes a call that fills in a value.
+///
+/// # Safety
+///
+/// `call` initialises the value whenever it succeeds.
+#[inline]
+pub(super) unsafe fn fetch<T>(doing: &str, call: impl FnOnce(*mut T) -> CUresult) -> Result<T> {
+    let mut value = MaybeUninit::uninit();
+    check(doing, call(value.as_mut_ptr()))?;
+    // SAFETY: it succeeded.
+    Ok(unsafe { value.assume_init() })
+}
+
+#[cold]
+fn describe(doing: &str, outcome: CUresult) -> Error {
+    let code = outcome as u32;
+    let mut text = std::ptr::null();
+    // SAFETY: a code came from the driver, so it is there. It sets `text` to null or to a static
+    // string.
+    let text = unsafe {
+        sys::cuGetErrorString(outcome, &mut text);
+        if text.is_null() { "unknown error".into() } else { CStr::from_ptr(text).to_string_lossy() }
+    };
+    let (kind, note) = match code {
+        OUT_OF_MEMORY => (ErrorKind::OutOfMemory, ""),
+        700 | 702 | 710 | 714..=719 => (
+            ErrorKind::Fault,
+            "; a kernel queued earlier caused this, and the GPU is unusable until the process ends",
+        ),
+        _ => (ErrorKind::Device, ""),
+    };
+    Error::new(kind, format!("{doing}: {text} (CUDA error {code}){note}"))
+}

@@ -1,0 +1,136 @@
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
+use parking_lot::Mutex;
+
+use super::driver::{self, check, fetch};
+use super::memory::Pool;
+use super::stream::Stream;
+use crate::error::counted;
+use crate::{Result, bail};
+
+/// One GPU, in its primary context. It is never closed, so nothing runs after the driver has quit.
+pub(in crate::device) struct Gpu {
+    ordinal: usize,
+    arch: u32,
+    driver: u32,
+    context: sys::CUcontext,
+    pool: OnceLock<Pool>,
+    stream: OnceLock<Arc<Stream>>,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Gpu {}
+// SAFETY: as above.
+unsafe impl Sync for Gpu {}
+
+impl Gpu {
+    pub(in crate::device) fn open(ordinal: usize) -> Result<&'static Self> {
+        static OPEN: Mutex<Vec<&Gpu>> = Mutex::new(Vec::new());
+        let mut open = OPEN.lock();
+        if let Some(gpu) = open.iter().find(|gpu| gpu.ordinal == ordinal) {
+            return Ok(gpu);
+        }
+        let gpu = &*Box::leak(Box::new(Self::retain(ordinal)?));
+        let _current = gpu.enter()?;
+        // The stream refers to the GPU, so these two come second.
+        let _ = gpu.pool.set(Pool::new(ordinal)?);
+        let _ = gpu.stream.set(Arc::new(Stream::new(gpu)?));
+        open.push(gpu);
+        Ok(gpu)
+    }
+
+    fn retain(ordinal: usize) -> Result<Self> {
+        let driver = driver::start()?;
+        let doing = "opening the device";
+        // SAFETY: the driver is initialised, and each call fills in its first argument.
+        unsafe {
+            let count = fetch(doing, |count| sys::cuDeviceGetCount(count))? as usize;
+            if ordinal >= count {
+                bail!(Device, "this machine has {}", counted(count, "GPU"));
+            }
+            let device = fetch(doing, |device| sys::cuDeviceGet(device, ordinal as i32))?;
+            let attribute = |which| fetch(doing, |to| sys::cuDeviceGetAttribute(to, which, device));
+            if attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
+                bail!(Device, "it has no stream-ordered memory pools, which xp needs");
+            }
+            let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+            let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+            Ok(Self {
+                ordinal,
+                arch: (10 * major + minor) as u32,
+                driver,
+                context: fetch(doing, |context| sys::cuDevicePrimaryCtxRetain(context, device))?,
+                pool: OnceLock::new(),
+                stream: OnceLock::new(),
+            })
+        }
+    }
+
+    pub(in crate::device) fn ordinal(&self) -> usize {
+        self.ordinal
+    }
+
+    pub(in crate::device) fn arch(&self) -> u32 {
+        self.arch
+    }
+
+    pub(super) fn driver(&self) -> u32 {
+        self.driver
+    }
+
+    pub(super) fn pool(&self) -> &Pool {
+        self.pool.wait()
+    }
+
+    /// The stream for threads that chose none.
+    pub(in crate::device) fn stream(&self) -> &Arc<Stream> {
+        self.stream.wait()
+    }
+
+    /// Makes the context current. If the thread had another, it gets that back afterwards.
+    #[inline]
+    pub(super) fn enter(&self) -> Result<Entered> {
+        let doing = "selecting the GPU's context";
+        // SAFETY: the context is retained for good, and the first call fills in its argument.
+        unsafe {
+            let current = fetch(doing, |context| sys::cuCtxGetCurrent(context))?;
+            if current != self.context {
+                check(doing, sys::cuCtxSetCurrent(self.context))?;
+            }
+            Ok(Entered((current != self.context && !current.is_null()).then_some(current)))
+        }
+    }
+
+    pub(in crate::device) fn synchronize(&self) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the context is current.
+        check("waiting for the GPU", unsafe { sys::cuCtxSynchronize() })
+    }
+}
+
+pub(super) struct Entered(Option<sys::CUcontext>);
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        if let Some(previous) = self.0 {
+            // SAFETY: it was current on this thread a moment ago.
+            unsafe { sys::cuCtxSetCurrent(previous) };
+        }
+    }
+}
+
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        self.ordinal == other.ordinal
+    }
+}
+
+impl Eq for Gpu {}
+
+impl Hash for Gpu {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.ordinal.hash(state);
+    }
+}

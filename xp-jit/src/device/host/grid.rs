@@ -1,0 +1,91 @@
+//! Spreads a launch's blocks over the cores.
+//!
+//! The caller starts on the blocks at once, and calls in rayon's threads only when the first share
+//! shows that there is enough to do. It never waits for a helper that has not started, and never
+//! runs other rayon tasks while it holds buffers' locks, so it is safe to launch from within one.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::block::{Kernel, Runner};
+use crate::{Error, Result};
+
+const SHARES: u32 = 256;
+/// About what it takes to wake a thread, several times over.
+const WORTH_SHARING: Duration = Duration::from_micros(50);
+/// Each fiber takes two of the 65,530 mappings that Linux allows a process.
+const MAX_FIBERS: usize = 8192;
+
+struct Job {
+    kernel: Kernel,
+    share_len: u32,
+    shares: u32,
+    taken: AtomicU32,
+    failed: AtomicBool,
+    /// How many shares are done, and the first failure.
+    progress: Mutex<(u32, Option<Error>)>,
+    finished: Condvar,
+}
+
+impl Job {
+    /// Runs up to `most` shares.
+    fn work(&self, most: u32) {
+        let (mut runner, mut done, mut failure) = (Runner::default(), 0, None);
+        while done < most {
+            let share = self.taken.fetch_add(1, Relaxed);
+            if share >= self.shares {
+                break;
+            }
+            let first = share * self.share_len;
+            let mut blocks = first..self.kernel.grid.blocks.min(first + self.share_len);
+            if !self.failed.load(Relaxed) {
+                // SAFETY: `run` does not return, so its caller's promises hold, until every share
+                // that was taken is reported done.
+                failure = blocks.find_map(|block| unsafe { runner.run(&self.kernel, block) }.err());
+                if failure.is_some() {
+                    self.failed.store(true, Relaxed);
+                }
+            }
+            done += 1;
+        }
+        let mut progress = self.progress.lock();
+        *progress = (progress.0 + done, progress.1.take().or(failure));
+        if progress.0 == self.shares {
+            self.finished.notify_one();
+        }
+    }
+}
+
+/// # Safety
+///
+/// Every block of the kernel is safe to run, on any thread, until this returns.
+pub(super) unsafe fn run(kernel: Kernel) -> Result<()> {
+    let grid = kernel.grid;
+    let share_len = grid.blocks.div_ceil(SHARES).max(1);
+    let job = Arc::new(Job {
+        kernel,
+        share_len,
+        shares: grid.blocks.div_ceil(share_len),
+        taken: AtomicU32::new(0),
+        failed: AtomicBool::new(false),
+        progress: Mutex::default(),
+        finished: Condvar::new(),
+    });
+    let start = Instant::now();
+    job.work(1);
+    let left = job.shares.saturating_sub(1);
+    if start.elapsed() * left >= WORTH_SHARING {
+        let most = (left as usize).min(MAX_FIBERS / grid.threads as usize);
+        for _ in 1..rayon::current_num_threads().min(most) {
+            let job = Arc::clone(&job);
+            rayon::spawn(move || job.work(SHARES));
+        }
+    }
+    job.work(left);
+    let mut progress = job.progress.lock();
+    job.finished.wait_while(&mut progress, |progress| progress.0 < job.shares);
+    progress.1.take().map_or(Ok(()), Err)
+}

@@ -1,0 +1,19 @@
+//! The back end of `cpu` and `sim`: kernels built by the host's C++ compiler, run as a grid of
+//! blocks on all cores. The two devices differ only in the schedules that they are given.
+
+mod block;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod division;
+mod function;
+mod grid;
+mod memory;
+
+pub(crate) use function::Function;
+pub(super) use memory::Block;
+
+/// Launches are over when they return. What they printed appears now, as it would on a GPU.
+pub(super) fn synchronize() -> crate::Result<()> {
+    // SAFETY: a null argument flushes all of C's output streams.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    Ok(())
+}

@@ -1,0 +1,166 @@
+//! Devices: their memory, streams, and the loading and launching of binaries.
+//!
+//! `cuda/` and `host/` are the two back ends; `cpu` and `sim` both run on the second.
+
+mod buffer;
+mod cuda;
+mod function;
+mod host;
+mod stream;
+mod target;
+
+use std::cell::Cell;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::OnceLock;
+
+pub(crate) use buffer::{Buffer, Use};
+pub(crate) use cuda::driver_version;
+pub(crate) use function::{Function, Grid, Params};
+pub use stream::Stream;
+pub(crate) use target::Target;
+
+use crate::{Error, Result, compile, error};
+
+/// Where arrays live and kernels run. It parses from, and displays as, its name:
+///
+/// | name | runs kernels |
+/// |---|---|
+/// | `cuda`, `cuda:N` | on a GPU |
+/// | `cpu` | in threaded, vectorised loops |
+/// | `sim` | on the CPU, from the source and grid that a GPU would get |
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Device(Kind);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Cpu,
+    Sim,
+    Cuda(&'static cuda::Gpu),
+}
+
+thread_local! {
+    static SCOPED: Cell<Option<Device>> = const { Cell::new(None) };
+}
+
+impl Device {
+    /// The host's processor.
+    pub fn cpu() -> Self {
+        Self(Kind::Cpu)
+    }
+
+    /// The GPU with this number.
+    ///
+    /// # Errors
+    ///
+    /// If there is no driver or no such GPU.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        match cuda::Gpu::open(ordinal) {
+            Ok(gpu) => Ok(Self(Kind::Cuda(gpu))),
+            Err(why) => {
+                Err(Error::new(why.kind(), format!("cuda:{ordinal} is unavailable: {why}")))
+            }
+        }
+    }
+
+    /// The device on which this thread makes new arrays: that of the innermost
+    /// [`scope`](Self::scope), or else the one that `XP_DEVICE` names, or else the first GPU if it
+    /// works, or else `cpu`.
+    ///
+    /// # Errors
+    ///
+    /// If `XP_DEVICE` names a device that cannot be had.
+    pub fn current() -> Result<Self> {
+        static DEFAULT: OnceLock<Result<Device>> = OnceLock::new();
+        SCOPED.get().map_or_else(|| DEFAULT.get_or_init(Self::choose).clone(), Ok)
+    }
+
+    fn choose() -> Result<Self> {
+        if let Some(name) = compile::variable("XP_DEVICE") {
+            let chosen = name.to_string_lossy().parse::<Self>();
+            return chosen.map_err(|why| error!(Environment, "XP_DEVICE: {why}"));
+        }
+        if cuda::is_absent() {
+            return Ok(Self::cpu());
+        }
+        let usable =
+            Self::cuda(0).and_then(|gpu| compile::find_compiler(gpu.target()).map(|_| gpu));
+        Ok(usable.unwrap_or_else(|why| {
+            eprintln!("xp: running on the CPU, since the GPU cannot be used: {why}");
+            Self::cpu()
+        }))
+    }
+
+    /// Runs `work` with this as the thread's [`current`](Self::current) device.
+    pub fn scope<R>(self, work: impl FnOnce() -> R) -> R {
+        let outer = SCOPED.replace(Some(self));
+        let _restore = OnDrop(|| SCOPED.set(outer));
+        work()
+    }
+
+    /// The stream on which this thread queues work for this device: that of the innermost
+    /// [`Stream::scope`] on it, or else one that all threads share.
+    pub fn stream(self) -> Stream {
+        Stream::current(self)
+    }
+
+    /// Waits until all work on the device, on any stream, is done.
+    ///
+    /// # Errors
+    ///
+    /// If some of that work failed.
+    pub fn synchronize(self) -> Result<()> {
+        match self.0 {
+            Kind::Cuda(gpu) => gpu.synchronize(),
+            Kind::Cpu | Kind::Sim => host::synchronize(),
+        }
+    }
+
+    pub(crate) fn target(self) -> Target {
+        match self.0 {
+            Kind::Cpu => Target::Cpu,
+            Kind::Sim => Target::Sim,
+            Kind::Cuda(gpu) => Target::Cuda(gpu.arch()),
+        }
+    }
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "cpu" => Ok(Self::cpu()),
+            "sim" => Ok(Self(Kind::Sim)),
+            "cuda" => Self::cuda(0),
+            _ => match name.strip_prefix("cuda:").map(str::parse) {
+                Some(Ok(ordinal)) => Self::cuda(ordinal),
+                _ => Err(error!(Device, "`{name}` is not a device; use cuda, cuda:N, cpu or sim")),
+            },
+        }
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Kind::Cpu => f.write_str("cpu"),
+            Kind::Sim => f.write_str("sim"),
+            Kind::Cuda(gpu) => write!(f, "cuda:{}", gpu.ordinal()),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
+}

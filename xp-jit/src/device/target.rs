@@ -1,0 +1,25 @@
+use std::str::FromStr;
+
+use crate::{Error, Result, error};
+
+/// What a kernel is compiled for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Target {
+    Cpu,
+    Sim,
+    /// A GPU architecture: 90 is `sm_90`.
+    Cuda(u32),
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match (name, name.strip_prefix("sm_").map(str::parse)) {
+            ("cpu", _) => Ok(Self::Cpu),
+            ("sim", _) => Ok(Self::Sim),
+            (_, Some(Ok(arch))) => Ok(Self::Cuda(arch)),
+            _ => Err(error!(Argument, "`{name}` is not a target; use cpu, sim, or one like sm_90")),
+        }
+    }
+}

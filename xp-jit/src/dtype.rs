@@ -1,0 +1,97 @@
+use std::fmt;
+use std::str::FromStr;
+
+use crate::{Complex32, Complex64, Error, Result, Scalar, bf16, error, f16};
+
+/// A Rust type that arrays can hold: `bool`, the integers of 8 to 64 bits, [`f16`](struct@f16),
+/// [`bf16`], `f32`, `f64`, [`Complex32`] and [`Complex64`].
+pub trait Element:
+    Copy + PartialEq + fmt::Debug + Send + Sync + Into<Scalar> + sealed::Sealed + 'static
+{
+    /// Its dtype.
+    const DTYPE: DType;
+}
+
+mod sealed {
+    /// Implementers have no padding, and except for `bool` every bit pattern is a value.
+    pub trait Sealed: bytemuck::NoUninit {}
+}
+
+macro_rules! dtypes {
+    ($($variant:ident, $rust:ty, $name:literal, $cpp:literal, [$($alias:literal),*];)*) => {
+        /// The type of an array's elements, known at run time. It displays as NumPy's name, and
+        /// parses from any of NumPy's spellings, in which `float` and `int` have 64 bits.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum DType {
+            $(#[doc = concat!("`", $name, "`; in C++, `", $cpp, "`.")] $variant,)*
+        }
+
+        impl DType {
+            /// The size of one element, in bytes.
+            pub const fn size(self) -> usize {
+                match self { $(Self::$variant => size_of::<$rust>(),)* }
+            }
+
+            fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub(crate) fn cpp(self) -> &'static str {
+                match self { $(Self::$variant => $cpp,)* }
+            }
+
+            fn spelled(word: &str) -> Option<Self> {
+                match word {
+                    $($name $(| $alias)* => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+
+        $(
+            impl sealed::Sealed for $rust {}
+            impl Element for $rust {
+                const DTYPE: DType = DType::$variant;
+            }
+        )*
+    };
+}
+
+dtypes! {
+    Bool, bool, "bool", "bool", ["bool_", "bool8", "b1"];
+    I8, i8, "int8", "signed char", ["byte", "i1"];
+    I16, i16, "int16", "short", ["short", "i2"];
+    I32, i32, "int32", "int", ["intc", "i4"];
+    I64, i64, "int64", "long long", ["int", "int_", "intp", "long", "longlong", "i8"];
+    U8, u8, "uint8", "unsigned char", ["ubyte", "u1"];
+    U16, u16, "uint16", "unsigned short", ["ushort", "u2"];
+    U32, u32, "uint32", "unsigned int", ["uintc", "u4"];
+    U64, u64, "uint64", "unsigned long long", ["uint", "uintp", "ulong", "ulonglong", "u8"];
+    F16, f16, "float16", "float16", ["half", "f2"];
+    BF16, bf16, "bfloat16", "bfloat16", [];
+    F32, f32, "float32", "float", ["single", "f4"];
+    F64, f64, "float64", "double", ["double", "float", "float_", "f8"];
+    C64, Complex32, "complex64", "thrust::complex<float>", ["csingle", "c8"];
+    C128, Complex64, "complex128", "thrust::complex<double>", ["cdouble", "complex", "cfloat", "c16"];
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for DType {
+    type Err = Error;
+
+    fn from_str(word: &str) -> Result<Self> {
+        Self::spelled(word.strip_prefix(['<', '=', '|']).unwrap_or(word)).ok_or_else(|| {
+            error!(
+                DType,
+                "`{word}` is not a dtype; the dtypes are bool, int8 to int64, uint8 to uint64, \
+                 float16, bfloat16, float32, float64, complex64 and complex128"
+            )
+        })
+    }
+}

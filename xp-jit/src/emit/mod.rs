@@ -1,0 +1,37 @@
+//! A variant and the user's code to source text. People read the result, in errors and profilers,
+//! so it is short and keeps their names; the schedules themselves are in the headers.
+
+pub(crate) mod map;
+
+use crate::DType;
+use crate::compile::{SOURCE_NAME, Text};
+
+/// Source text, built a line at a time.
+#[derive(Default)]
+struct Source(String);
+
+impl Source {
+    fn line(&mut self, depth: usize, text: impl AsRef<str>) {
+        self.0.extend(["    ".repeat(depth).as_str(), text.as_ref(), "\n"]);
+    }
+
+    /// Adds the user's text unchanged, so that compilers report its own lines and columns.
+    /// `ending` gets a line of its own, since the text may end in a comment or a backslash.
+    fn fragment(&mut self, text: Option<&Text>, ending: &str) {
+        let Some(Text { name, code, .. }) = text else { return };
+        let code = code.trim_end();
+        let gap = if code.ends_with('\\') { "\n" } else { "" };
+        self.line(0, format!("#line 1 \"{name}\"\n{code}{gap}\n{ending}"));
+        let next = self.0.lines().count() + 2;
+        self.line(0, format!("#line {next} \"{SOURCE_NAME}\""));
+    }
+}
+
+/// The header that declares a dtype's C++ type, if it is not built in.
+fn header_of(dtype: DType) -> Option<&'static str> {
+    match dtype {
+        DType::F16 | DType::BF16 => Some("xp/float16.cuh"),
+        DType::C64 | DType::C128 => Some("xp/complex.cuh"),
+        _ => None,
+    }
+}

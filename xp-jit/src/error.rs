@@ -1,0 +1,96 @@
+use std::fmt;
+use std::sync::Arc;
+
+/// The result of anything in xp that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, in a message for people and a [`kind`](Self::kind) for programs.
+///
+/// `Debug` prints the message too, so that it stays readable when `main` returns it.
+#[derive(Clone)]
+pub struct Error(Arc<(ErrorKind, String)>);
+
+/// The kinds of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A kernel's name, parameter list or options are malformed.
+    Definition,
+    /// Arguments are of the wrong number or sort, or a value is out of range.
+    Argument,
+    /// A dtype is not the one required, or cannot be worked out.
+    DType,
+    /// Shapes, strides or indices do not fit together.
+    Shape,
+    /// The compiler refused the kernel's source.
+    Compile,
+    /// A compiler is missing or cannot be run.
+    Toolchain,
+    /// A device is missing, or the driver reported a failure.
+    Device,
+    /// There is not enough memory on the device.
+    OutOfMemory,
+    /// A kernel failed while it ran.
+    Fault,
+    /// An `XP_` environment variable has a value that xp does not understand.
+    Environment,
+}
+
+impl Error {
+    /// An error with this message.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Arc::new((kind, message.into())))
+    }
+
+    /// The kind, to match on.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.0
+    }
+
+    /// Names the kernel that the error is about. A compiler's report does so already.
+    #[cold]
+    pub(crate) fn in_kernel(self, name: &str) -> Self {
+        match self.kind() {
+            ErrorKind::Compile => self,
+            kind => Self::new(kind, format!("kernel `{name}`: {self}")),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.1)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Builds an [`Error`] from the name of a kind and a format string.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+))
+    };
+}
+
+/// Returns early with an [`error!`].
+#[doc(hidden)]
+#[macro_export]
+macro_rules! bail {
+    ($($arguments:tt)+) => {
+        return Err($crate::error!($($arguments)+))
+    };
+}
+
+/// `count` and `noun`, in the plural where needed.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

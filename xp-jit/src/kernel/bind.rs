@@ -1,0 +1,235 @@
+//! Binds a call's arguments to the parameters: their dtypes, and the shape of the loop.
+
+use smallvec::SmallVec;
+
+use super::params::{Param, Signature, Type};
+use crate::args::Passed;
+use crate::error::counted;
+use crate::layout::{Shape, broadcast, element_count};
+use crate::{DType, Error, Layout, Result, Scalar, bail, error};
+
+/// An argument as far as binding and planning care: it may be real or only described.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Value<'a> {
+    Scalar(Scalar),
+    Array(View<'a>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct View<'a> {
+    pub dtype: DType,
+    pub layout: &'a Layout,
+    /// Of the first element.
+    pub address: usize,
+    pub writable: bool,
+}
+
+pub(crate) type Values<'a> = SmallVec<[Value<'a>; 8]>;
+
+impl<'a> From<Passed<'a>> for Value<'a> {
+    fn from(passed: Passed<'a>) -> Self {
+        match passed {
+            Passed::Scalar(scalar) => Self::Scalar(scalar),
+            Passed::Array { array, writable } => Self::Array(View {
+                dtype: array.dtype(),
+                layout: array.layout(),
+                address: array.address(),
+                writable,
+            }),
+        }
+    }
+}
+
+impl<'a> Value<'a> {
+    pub(crate) fn view(&self) -> Option<&View<'a>> {
+        match self {
+            Self::Array(view) => Some(view),
+            Self::Scalar(_) => None,
+        }
+    }
+}
+
+pub(crate) struct Binding {
+    /// One for each parameter.
+    pub dtypes: SmallVec<[DType; 16]>,
+    /// Of the loop, and of each output that is yet to be allocated.
+    pub shape: Shape,
+}
+
+/// Checks that `given` of the `sort` ("input", say) are as many as `params`.
+pub(crate) fn expect_count(
+    params: &[Param],
+    given: usize,
+    sort: &str,
+    instead: &str,
+) -> Result<()> {
+    if given != params.len() {
+        let names: Vec<_> = params.iter().map(|param| param.name.as_str()).collect();
+        let names =
+            if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) };
+        bail!(
+            Argument,
+            "it has {}{names}, but the call {instead} {given}",
+            counted(params.len(), sort)
+        );
+    }
+    Ok(())
+}
+
+/// `values` are the inputs, then all outputs or none. Their scalars are converted in place.
+/// `result_dtype` says what the caller asks for as each fresh output, if anything.
+pub(crate) fn bind(
+    signature: &Signature,
+    values: &mut [Value],
+    result_dtype: impl Fn(usize) -> Option<DType>,
+    size: Option<usize>,
+) -> Result<Binding> {
+    check_writes(signature, values)?;
+    let dtypes = resolve_dtypes(signature, values, result_dtype)?;
+    for ((param, value), &dtype) in signature.params.iter().zip(&mut *values).zip(&dtypes) {
+        if let Value::Scalar(scalar) = value {
+            *scalar = scalar.convert(dtype).ok_or_else(|| {
+                error!(Argument, "`{}` is {dtype}, which cannot hold {scalar:?}", param.name)
+            })?;
+        }
+    }
+    Ok(Binding { dtypes, shape: loop_shape(signature, values, size)? })
+}
+
+fn check_writes(signature: &Signature, values: &[Value]) -> Result<()> {
+    for (at, (Param { name, written, .. }, value)) in
+        signature.params.iter().zip(values).enumerate()
+    {
+        match value {
+            Value::Scalar(_) if at >= signature.input_count => {
+                bail!(Argument, "`{name}` is an output, so it must be an array, not a scalar")
+            }
+            Value::Array(view) if *written && !view.writable => {
+                bail!(Argument, "`{name}` is written, so pass `&mut array` or a mutable view")
+            }
+            Value::Array(View { layout, .. }) if *written && layout.may_overlap() => bail!(
+                Argument,
+                "`{name}` is written, but shape {:?} with strides {:?} overlaps itself",
+                layout.shape(),
+                layout.strides()
+            ),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Arrays bind placeholders first, then the types of the results, and scalars only what is left.
+fn resolve_dtypes(
+    signature: &Signature,
+    values: &[Value],
+    result_dtype: impl Fn(usize) -> Option<DType>,
+) -> Result<SmallVec<[DType; 16]>> {
+    let params = &signature.params;
+    let mut bound = SmallVec::<[(char, DType, &str); 4]>::new();
+    for (at, Param { name, ty, .. }) in params.iter().enumerate() {
+        let found = match values.get(at) {
+            Some(value) => value.view().map(|view| view.dtype),
+            None => result_dtype(at - signature.input_count),
+        };
+        let Some(found) = found else { continue };
+        let is = if at < values.len() { "was given" } else { "is asked for as" };
+        match *ty {
+            Type::Fixed(dtype) if dtype == found => {}
+            Type::Fixed(dtype) => {
+                bail!(DType, "`{name}` is declared {dtype}, but {is} an array of {found}")
+            }
+            Type::Placeholder(letter) => match bound.iter().find(|one| one.0 == letter) {
+                Some(&(_, dtype, _)) if dtype == found => {}
+                Some((_, dtype, first)) => bail!(
+                    DType,
+                    "`{first}` makes `{letter}` {dtype}, but `{name}` {is} an array of {found}; \
+                     arrays are never cast"
+                ),
+                None => bound.push((letter, found, name)),
+            },
+        }
+    }
+    let from_scalar = |ty: Type| {
+        params.iter().zip(values).find_map(|(param, value)| match value {
+            Value::Scalar(scalar) if param.ty == ty => Some(scalar.dtype()),
+            _ => None,
+        })
+    };
+    let resolve = |Param { name, ty, .. }: &Param| match *ty {
+        Type::Fixed(dtype) => Ok(dtype),
+        Type::Placeholder(letter) => {
+            let dtype = bound.iter().find(|one| one.0 == letter).map(|one| one.1);
+            dtype.or_else(|| from_scalar(*ty)).ok_or_else(|| {
+                error!(
+                    DType,
+                    "nothing says what `{letter}`, the type of `{name}`, is; ask for a typed \
+                     `Array`, or pass the outputs"
+                )
+            })
+        }
+    };
+    params.iter().map(resolve).collect()
+}
+
+/// The arrays that broadcast, with their positions, names and shapes.
+fn broadcast_arrays<'a>(
+    signature: &'a Signature,
+    values: &'a [Value],
+) -> impl Iterator<Item = (usize, &'a str, &'a [usize])> + Clone {
+    let pairs = signature.params.iter().zip(values).enumerate();
+    pairs.filter(|(_, (param, _))| !param.raw).filter_map(|(at, (param, value))| {
+        Some((at, param.name.as_str(), value.view()?.layout.shape()))
+    })
+}
+
+fn loop_shape(signature: &Signature, values: &[Value], size: Option<usize>) -> Result<Shape> {
+    let arrays = broadcast_arrays(signature, values);
+    let mut shape = Shape::new();
+    match (arrays.clone().next(), size) {
+        (None, Some(size)) => shape.push(size),
+        (None, None) => bail!(
+            Argument,
+            "no array says how many elements there are, since raw ones do not count; call it with \
+             `.size(n)`"
+        ),
+        (Some((_, name, own)), Some(_)) => {
+            bail!(Argument, "`.size(..)` is not allowed, since `{name}` has a shape, {own:?}")
+        }
+        (Some(_), None) => {
+            let missing = signature.params[values.len()..].iter().find(|param| param.raw);
+            if let Some(Param { name, .. }) = missing {
+                bail!(Argument, "the size of the raw output `{name}` is unknown; use `call_into`");
+            }
+        }
+    }
+    for (_, name, own) in arrays.clone() {
+        if !broadcast(&mut shape, own) {
+            return Err(no_broadcast(arrays, name, own));
+        }
+    }
+    for (at, name, own) in arrays {
+        if at >= signature.input_count && own != shape.as_slice() {
+            bail!(
+                Shape,
+                "the output `{name}` has shape {own:?}, but the arguments broadcast to {shape:?}"
+            );
+        }
+    }
+    element_count(&shape)?;
+    Ok(shape)
+}
+
+#[cold]
+fn no_broadcast<'a>(
+    mut arrays: impl Iterator<Item = (usize, &'a str, &'a [usize])>,
+    name: &str,
+    shape: &[usize],
+) -> Error {
+    let clash = arrays.find(|&(_, _, other)| !broadcast(&mut other.into(), shape));
+    let (_, other_name, other) = clash.expect("an axis of the broadcast comes from some one array");
+    error!(
+        Shape,
+        "`{other_name}` has shape {other:?} and `{name}` has shape {shape:?}, which do not broadcast"
+    )
+}

@@ -1,0 +1,102 @@
+//! CuPy's parameter lists: `"raw T table, int32 j"`.
+
+use crate::compile::lex::is_identifier;
+use crate::{DType, Result, bail, error};
+
+const KEYWORDS: &str = "\
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl const \
+    const_cast constexpr continue decltype default delete do double dynamic_cast else enum explicit \
+    export extern false float for friend goto if inline int long mutable namespace new noexcept not \
+    not_eq nullptr operator or or_eq private protected public register reinterpret_cast return short \
+    signed sizeof static static_assert static_cast struct switch template this thread_local throw \
+    true try typedef typeid typename union unsigned using virtual void volatile wchar_t while xor \
+    xor_eq";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Type {
+    Fixed(DType),
+    Placeholder(char),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Param {
+    pub name: String,
+    pub ty: Type,
+    /// The body indexes it itself, and it takes no part in broadcasting.
+    pub raw: bool,
+    /// An output, or an input marked `_non_const`.
+    pub written: bool,
+}
+
+/// The inputs, then the outputs.
+#[derive(Clone, Debug)]
+pub(crate) struct Signature {
+    pub params: Vec<Param>,
+    pub input_count: usize,
+}
+
+impl Signature {
+    pub(crate) fn parse(inputs: &str, outputs: &str) -> Result<Self> {
+        let mut params = list(inputs, false)?;
+        let input_count = params.len();
+        params.extend(list(outputs, true)?);
+        for (at, Param { name, .. }) in params.iter().enumerate() {
+            if params[..at].iter().any(|earlier| earlier.name == *name) {
+                bail!(Definition, "two parameters are called `{name}`");
+            }
+        }
+        Ok(Self { params, input_count })
+    }
+
+    pub(crate) fn inputs(&self) -> &[Param] {
+        &self.params[..self.input_count]
+    }
+
+    pub(crate) fn outputs(&self) -> &[Param] {
+        &self.params[self.input_count..]
+    }
+}
+
+fn list(text: &str, outputs: bool) -> Result<Vec<Param>> {
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let parse = |piece: &str| match piece.trim() {
+        "" => Err(error!(Definition, "the list `{}` has a comma too many", text.trim())),
+        piece => param(piece, outputs).map_err(|why| error!(Definition, "in `{piece}`, {why}")),
+    };
+    text.split(',').map(parse).collect()
+}
+
+fn param(piece: &str, output: bool) -> Result<Param> {
+    let words: Vec<_> = piece.split_whitespace().collect();
+    let [qualifiers @ .., ty, name] = words.as_slice() else {
+        bail!(Definition, "a type or a name is missing; write `float32 x` or `T x`");
+    };
+    match qualifiers.iter().find(|word| !["raw", "_non_const"].contains(word)) {
+        Some(&"const") => bail!(Definition, "drop `const`: inputs are constant already"),
+        Some(word) => bail!(
+            Definition,
+            "`{word}` is not `raw` or `_non_const`; a type is one word, such as `uint32`, and \
+             commas separate parameters"
+        ),
+        None => {}
+    }
+    if *name == "i" {
+        bail!(Definition, "the name `i` is taken: it is the element's index");
+    } else if !is_identifier(name) {
+        bail!(Definition, "`{name}` is not a name; for an array to index, write `raw T x`");
+    } else if KEYWORDS.split(' ').any(|keyword| keyword == *name) {
+        bail!(Definition, "`{name}` is a keyword of C++");
+    } else if *name == "_ind" || name.starts_with("_xp") || name.starts_with("_raw_") {
+        bail!(Definition, "`_ind`, and names that begin with `_xp` or `_raw_`, are taken");
+    }
+    let ty = match ty.as_bytes() {
+        &[letter] if is_identifier(ty) => Type::Placeholder(letter.into()),
+        _ => Type::Fixed(
+            ty.parse().map_err(|why| error!(Definition, "{why}; a placeholder is one letter"))?,
+        ),
+    };
+    let (raw, non_const) = (qualifiers.contains(&"raw"), qualifiers.contains(&"_non_const"));
+    Ok(Param { name: (*name).into(), ty, raw, written: output || non_const })
+}

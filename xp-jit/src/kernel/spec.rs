@@ -1,0 +1,56 @@
+use super::bind::{Value, View};
+use crate::{DType, Input, Layout, Result, Scalar};
+
+/// Buffers start at multiples of this, and no schedule cares about more.
+const ALIGNMENT: usize = 64;
+
+/// A description of an argument, for generating or compiling a kernel where there is no data, or no
+/// GPU. Shapes matter only as far as they select the schedule.
+#[derive(Clone, Debug)]
+pub struct ArgSpec {
+    dtype: DType,
+    /// With the first element's distance, in bytes, from an aligned address.
+    array: Option<(Layout, usize)>,
+}
+
+impl ArgSpec {
+    /// A number.
+    pub fn scalar(dtype: DType) -> Self {
+        Self { dtype, array: None }
+    }
+
+    /// An array in C order.
+    pub fn array(dtype: DType, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Ok(Self { dtype, array: Some((Layout::contiguous(shape.as_ref())?, 0)) })
+    }
+
+    /// A view that starts `offset` elements into an array. Strides count elements too.
+    pub fn view(
+        dtype: DType,
+        shape: impl AsRef<[usize]>,
+        strides: impl AsRef<[isize]>,
+        offset: usize,
+    ) -> Result<Self> {
+        let layout = Layout::new(shape.as_ref(), strides.as_ref(), 0)?;
+        Ok(Self { dtype, array: Some((layout, offset % ALIGNMENT * dtype.size())) })
+    }
+
+    /// An argument like this one, which may be on any device.
+    pub fn of(argument: impl Input) -> Self {
+        match argument.arg().0.into() {
+            Value::Scalar(scalar) => Self::scalar(scalar.dtype()),
+            Value::Array(View { dtype, layout, address, .. }) => {
+                Self { dtype, array: Some((layout.clone(), address % ALIGNMENT)) }
+            }
+        }
+    }
+
+    pub(super) fn value(&self) -> Value<'_> {
+        match &self.array {
+            None => Value::Scalar(Scalar::zero(self.dtype)),
+            Some((layout, address)) => {
+                Value::Array(View { dtype: self.dtype, layout, address: *address, writable: true })
+            }
+        }
+    }
+}

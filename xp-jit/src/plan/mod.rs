@@ -1,0 +1,19 @@
+//! Layouts to a schedule and its grid. Nothing here touches a device or any text.
+
+mod divisor;
+pub(crate) mod map;
+mod nest;
+
+pub(crate) use divisor::divisor;
+pub(crate) use nest::{Nest, Operand, Role};
+
+/// Property tests give the same verdict on every run.
+#[cfg(test)]
+pub(crate) fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases: 2000,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

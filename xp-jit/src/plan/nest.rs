@@ -1,0 +1,134 @@
+//! A nest of loops over several operands, and the rearrangements that leave its meaning alone:
+//! after each, the same sets of elements are still visited together.
+
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
+
+use crate::layout::{Shape, Strides, is_contiguous};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Read,
+    Write,
+    /// Not an array, but each element's position in C order, which moves about like one.
+    Count,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Operand {
+    pub role: Role,
+    /// Of one element, in bytes; 1 for a count.
+    pub size: usize,
+    /// Of the first element that is visited.
+    pub address: usize,
+    /// In elements, one for each axis of the nest.
+    pub strides: Strides,
+}
+
+/// The last axis is the innermost loop. There is at least one element.
+#[derive(Clone, Debug)]
+pub(crate) struct Nest {
+    pub shape: Shape,
+    pub operands: SmallVec<[Operand; 4]>,
+}
+
+impl Nest {
+    pub(crate) fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// Whether every position and every offset from an operand's address fits in 31 bits.
+    pub(super) fn is_narrow(&self) -> bool {
+        let reach = |operand: &Operand| -> usize {
+            let axes = self.shape.iter().zip(&operand.strides);
+            axes.map(|(extent, stride)| (extent - 1) * stride.unsigned_abs()).sum()
+        };
+        self.operands.iter().map(reach).chain([self.len()]).all(|far| far <= i32::MAX as usize)
+    }
+
+    /// Drops axes of extent 1, and joins neighbours that every operand steps through evenly.
+    pub(crate) fn merge(&mut self) {
+        let mut rank = 0;
+        for axis in 0..self.rank() {
+            let extent = self.shape[axis];
+            if extent == 1 {
+                continue;
+            }
+            let continues = |operand: &Operand| {
+                operand.strides[axis].checked_mul(extent as isize)
+                    == Some(operand.strides[rank - 1])
+            };
+            if rank > 0 && self.operands.iter().all(continues) {
+                self.shape[rank - 1] *= extent;
+            } else {
+                self.shape[rank] = extent;
+                rank += 1;
+            }
+            self.operands.iter_mut().for_each(|one| one.strides[rank - 1] = one.strides[axis]);
+        }
+        self.shape.truncate(rank);
+        self.operands.iter_mut().for_each(|operand| operand.strides.truncate(rank));
+    }
+
+    /// Adds outer axes of extent 1 until there are `rank`.
+    pub(super) fn pad(&mut self, rank: usize) {
+        while self.rank() < rank {
+            self.shape.insert(0, 1);
+            self.operands.iter_mut().for_each(|operand| operand.strides.insert(0, 0));
+        }
+    }
+
+    /// Turns and sorts the axes so that one operand's memory is walked from low to high: the first
+    /// output's; without one, that of `i`, which raw outputs tend to follow; or the largest input's.
+    pub(super) fn follow_memory(&mut self) {
+        let spread = |operand: &Operand| operand.strides.iter().filter(|&&step| step != 0).count();
+        let leader = self.operands.iter().min_by_key(|operand| match operand.role {
+            Role::Write => (0, Reverse(0)),
+            Role::Count => (1, Reverse(0)),
+            Role::Read => (2, Reverse(spread(operand))),
+        });
+        let Some(leader) = leader.filter(|one| !is_contiguous(&self.shape, &one.strides)) else {
+            return;
+        };
+        let leading = leader.strides.clone();
+        (0..self.rank()).filter(|&axis| leading[axis] < 0).for_each(|axis| self.reverse(axis));
+        let mut order: Shape = (0..self.rank()).collect();
+        // An axis that the leader does not move along goes outermost.
+        order.sort_by_key(|&axis| Reverse(leading[axis].unsigned_abs().wrapping_sub(1)));
+        self.permute(&order);
+    }
+
+    /// Makes `axis` the last but one.
+    pub(super) fn bring_inward(&mut self, axis: usize) {
+        let mut order: Shape = (0..self.rank()).collect();
+        order[axis..self.rank() - 1].rotate_left(1);
+        self.permute(&order);
+    }
+
+    /// Exchanges the last two axes.
+    pub(super) fn swap_inner(&mut self) {
+        let mut order: Shape = (0..self.rank()).collect();
+        order[self.rank() - 2..].reverse();
+        self.permute(&order);
+    }
+
+    fn reverse(&mut self, axis: usize) {
+        for operand in &mut self.operands {
+            let to_last = operand.strides[axis] * (self.shape[axis] as isize - 1);
+            operand.address = operand.address.wrapping_add_signed(to_last * operand.size as isize);
+            operand.strides[axis] *= -1;
+        }
+    }
+
+    fn permute(&mut self, order: &[usize]) {
+        self.shape = order.iter().map(|&axis| self.shape[axis]).collect();
+        for operand in &mut self.operands {
+            operand.strides = order.iter().map(|&axis| operand.strides[axis]).collect();
+        }
+    }
+}
