@@ -1,0 +1,35 @@
+//! What several test programs share.
+#![allow(dead_code, reason = "each program uses its own part")]
+
+pub mod cases;
+pub mod data;
+
+use xp::{Array, Element, ElementwiseKernel};
+
+pub fn kernel(inputs: &str, outputs: &str, operation: &str) -> ElementwiseKernel {
+    ElementwiseKernel::new(inputs, outputs, operation, "probe").unwrap()
+}
+
+pub fn array<T: Element>(values: &[T]) -> Array<T> {
+    Array::from_slice(values.len(), values).unwrap()
+}
+
+/// Tests that need NVRTC are ignored without it, unless `XP_NVRTC` says that it should be there.
+pub fn lacks_nvrtc() -> bool {
+    let broken = kernel("", "int32 y", "y = 1 +");
+    let error = broken.size(1).compile("sm_90", &[]).expect_err("the snippet is cut short");
+    error.kind() == xp::ErrorKind::Toolchain && std::env::var_os("XP_NVRTC").is_none()
+}
+
+/// Makes a test of each function, for the programs that decide at run time what to ignore.
+#[allow(unused_macros)]
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        vec![$(libtest_mimic::Trial::test(stringify!($test), || {
+            $test();
+            Ok(())
+        })),*]
+    };
+}
+#[allow(unused_imports)]
+pub(crate) use trials;

@@ -1,0 +1,143 @@
+//! What can be checked of the GPU path without a GPU: NVRTC compiles every source.
+
+mod common;
+
+use common::cases::{self, Case};
+use common::{data, kernel, trials};
+use libtest_mimic::{Arguments, Failed, Trial};
+use serde_json::Value as Json;
+use xp::{ArgSpec, DType, ErrorKind};
+
+fn main() {
+    let mut tests = trials![
+        every_schedule_compiles_for_every_width,
+        other_architectures_and_the_users_own,
+        the_toolkits_headers_are_found,
+        a_missing_header_says_where_it_was_looked_for,
+        a_mistake_shows_the_users_line,
+    ];
+    let cases = cases::all().into_iter().filter(|case| case.is_elementwise() && !case.is_refused());
+    tests.extend(cases.map(|case| Trial::test(case.id().to_owned(), move || compile(&case))));
+    let ignored = common::lacks_nvrtc();
+    let tests = tests.into_iter().map(|test| test.with_ignored_flag(ignored));
+    libtest_mimic::run(&Arguments::from_args(), tests.collect()).exit();
+}
+
+fn assert_cubin(binary: &[u8]) {
+    const CUDA: [u8; 2] = [190, 0];
+    assert!(binary.starts_with(b"\x7fELF") && binary[18..20] == CUDA);
+}
+
+/// Compiles the case as it stands, and for arrays that are large enough for the fast schedules.
+fn compile(case: &Case) -> Result<(), Failed> {
+    const MANY: usize = 1 << 20;
+    let kernel = case.kernel()?;
+    let lists = ["in_params", "out_params"].map(|list| case.0["kernel"][list].as_str().unwrap());
+    let params =
+        lists.iter().flat_map(|list| list.split(',')).filter(|param| !param.trim().is_empty());
+    let raw: Vec<_> =
+        params.map(|param| param.split_whitespace().any(|word| word == "raw")).collect();
+    let given = || case.arguments("inputs").iter().chain(case.arguments("outputs"));
+
+    let describe = |json: &Json, enlarge: bool| {
+        if json.get("data").is_none() {
+            return Ok(ArgSpec::scalar(data::dtype(json)));
+        }
+        let (shape, strides, offset) = cases::layout(json);
+        if enlarge {
+            let rank = case
+                .arguments("expect")
+                .first()
+                .map_or(1, |first| first["shape"].as_array().unwrap().len());
+            return ArgSpec::array(
+                data::dtype(json),
+                [vec![MANY], vec![2; rank.max(1) - 1]].concat(),
+            );
+        }
+        ArgSpec::view(data::dtype(json), shape, strides, offset)
+    };
+    let is_empty = case.0["size"] == 0
+        || given()
+            .any(|json| json["shape"].as_array().is_some_and(|shape| shape.contains(&0.into())));
+    if !is_empty {
+        let specs: Vec<_> = given().map(|json| describe(json, false)).collect::<Result<_, _>>()?;
+        assert_cubin(&case.call(&kernel).compile("sm_90", &specs)?);
+    }
+    let specs: Vec<_> =
+        given().zip(raw).map(|(json, raw)| describe(json, !raw)).collect::<Result<_, _>>()?;
+    let call =
+        if case.0["size"].is_u64() { case.call(&kernel).size(MANY) } else { case.call(&kernel) };
+    assert_cubin(&call.compile("sm_90", &specs)?);
+    Ok(())
+}
+
+fn every_schedule_compiles_for_every_width() {
+    let add = kernel("T x, T y", "T z", "z = x + y; if (i == 7) z += x");
+    for dtype in [DType::U8, DType::BF16, DType::F32, DType::F64, DType::C128] {
+        // The second has more than 2^32 elements.
+        for n in [1 << 10, 1 << 17] {
+            let whole = ArgSpec::array(dtype, [n, n]).unwrap();
+            for (strides, schedule) in [([0, 1], "xp::lanes"), ([1, n as isize], "xp::tiles")] {
+                let specs = [whole.clone(), ArgSpec::view(dtype, [n, n], strides, 0).unwrap()];
+                assert!(add.source("sm_90", &specs).unwrap().contains(schedule));
+                assert_cubin(&add.compile("sm_90", &specs).unwrap());
+            }
+        }
+    }
+}
+
+fn other_architectures_and_the_users_own() {
+    let halve = kernel("T x", "T y", "y = x / 2");
+    let specs = [ArgSpec::array(DType::BF16, [1 << 20]).unwrap()];
+    for arch in ["sm_75", "sm_80", "sm_89"] {
+        assert_cubin(&halve.compile(arch, &specs).unwrap());
+    }
+    let future = halve.compile("sm_990", &specs).unwrap();
+    assert!(String::from_utf8_lossy(&future).contains(".target sm_"), "a newer GPU gets PTX");
+    let own = halve.options(["-arch=compute_80"]).compile("sm_90", &specs).unwrap();
+    assert!(String::from_utf8_lossy(&own).contains(".target sm_80"));
+}
+
+fn the_toolkits_headers_are_found() {
+    let preamble = "#include <cstdint>\n#include <cuda/std/cstdint>\n#include <cuda_bf16.h>";
+    let operation =
+        "y = __bfloat162float(__float2bfloat16(cuda::std::int64_t(i))) + tex1D<float>(0, 0.f)";
+    assert_cubin(
+        &kernel("", "float32 y", operation)
+            .preamble(preamble)
+            .size(1)
+            .compile("sm_90", &[])
+            .unwrap(),
+    );
+}
+
+fn a_missing_header_says_where_it_was_looked_for() {
+    let lost = kernel("", "int32 y", "y = 1").preamble("#include <absent.cuh>");
+    let message = lost.size(1).compile("sm_90", &[]).unwrap_err().to_string();
+    for part in
+        ["1 | #include <absent.cuh>", "`-I` directories", "/include", "pip install nvidia-cuda-"]
+    {
+        assert!(message.contains(part), "{part:?} is not in:\n{message}");
+    }
+}
+
+fn a_mistake_shows_the_users_line() {
+    let operation = "z = sqrtf((x - y) * (xx - y) + eps)";
+    let norm =
+        xp::ElementwiseKernel::new("T x, T y, T eps", "T z", operation, "robust_norm").unwrap();
+    let array = ArgSpec::array(DType::F32, [8]).unwrap();
+    let error =
+        norm.compile("sm_90", &[array.clone(), array, ArgSpec::scalar(DType::F64)]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Compile);
+    let message = error.to_string();
+    let (report, path) = message.split_once(" is at ").unwrap();
+    let expected = r#"error: kernel `robust_norm` does not compile
+ --> operation:1:22
+  |
+1 | z = sqrtf((x - y) * (xx - y) + eps)
+  |                      ^^ identifier "xx" is undefined
+  |
+  = note: with T = float32; the full source"#;
+    assert_eq!(report, expected);
+    assert!(std::fs::read_to_string(path).unwrap().contains(operation));
+}
