@@ -1,0 +1,34 @@
+//! xp's side of the benchmark: `cargo bench --bench workloads [-- --only PREFIX,...]`.
+//!
+//! It runs the ids of benches/peers/workloads.py through the public API, checks each result, times
+//! it as peers.py does, and prints the lines that table.py reads. Without a GPU the arrays are a
+//! quarter of the size, and hand-written rayon loops stand beside two of the rows.
+
+mod data;
+mod jit;
+mod map;
+mod timing;
+
+use xp::Device;
+
+use timing::Bench;
+
+fn main() -> xp::Result<()> {
+    let args: Vec<String> = std::env::args().collect();
+    let value_of = |flag| args.iter().position(|arg| arg == flag).and_then(|at| args.get(at + 1));
+    if let Some(label) = value_of(jit::CHILD_FLAG) {
+        return jit::first_calls(label);
+    }
+    let only = value_of("--only").map_or("", String::as_str);
+    let bench =
+        Bench { device: Device::current()?, only: only.split(',').map(Into::into).collect() };
+    eprintln!("device: {}", bench.device);
+    map::peers_rows(&bench)?;
+    map::saxpy_rows(&bench)?;
+    map::layout_rows(&bench)?;
+    if !bench.on_gpu() {
+        map::rayon_rows(&bench)?;
+    }
+    jit::rows(&bench);
+    Ok(())
+}

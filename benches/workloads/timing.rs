@@ -1,0 +1,54 @@
+use std::time::Instant;
+
+use xp::{Device, Result};
+
+pub struct Bench {
+    pub device: Device,
+    /// Prefixes of the ids to run.
+    pub only: Vec<String>,
+}
+
+impl Bench {
+    pub fn on_gpu(&self) -> bool {
+        self.device.to_string().starts_with("cuda")
+    }
+
+    pub fn wants(&self, id: &str) -> bool {
+        self.only.iter().any(|prefix| id.starts_with(prefix))
+    }
+
+    /// Seconds for each of `count` back-to-back calls, with one wait at the end. As in Python, a
+    /// result lives until the next one replaces it.
+    pub fn batch<R>(&self, count: usize, call: &mut impl FnMut() -> Result<R>) -> Result<f64> {
+        let start = Instant::now();
+        let mut _result = call()?;
+        for _ in 1..count {
+            _result = call()?;
+        }
+        self.device.synchronize()?;
+        Ok(start.elapsed().as_secs_f64() / count as f64)
+    }
+
+    /// Reports the median of 7 batches of about 20 ms, after a warm-up.
+    pub fn time<R>(
+        &self,
+        id: &str,
+        bytes: usize,
+        mut call: impl FnMut() -> Result<R>,
+    ) -> Result<()> {
+        self.batch(2, &mut call)?;
+        let count = ((0.02 / self.batch(5, &mut call)?) as usize).max(3);
+        let times = (0..7).map(|_| self.batch(count, &mut call)).collect::<Result<_>>()?;
+        report(id, "xp", times, Some(bytes));
+        Ok(())
+    }
+}
+
+/// Prints the median of `seconds`, and returns it.
+pub fn report(id: &str, who: &str, mut seconds: Vec<f64>, bytes: Option<usize>) -> f64 {
+    seconds.sort_by(f64::total_cmp);
+    let median = seconds[seconds.len() / 2];
+    let bytes = bytes.map(|bytes| format!(r#", "bytes": {bytes}"#)).unwrap_or_default();
+    println!(r#"{{"id": "{id}", "who": "{who}", "us": {:.3}{bytes}}}"#, median * 1e6);
+    median
+}
