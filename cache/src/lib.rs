@@ -157,8 +157,7 @@ impl Cache {
     /// There is no fsync: after a power cut the checksum exposes what did not reach the disk.
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         self.prepare()?;
-        let mut file =
-            tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(&self.dir)?;
+        let mut file = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(&self.dir)?;
         file.write_all(bytes)?;
         // The directory keeps entries private; readable files can be copied for other users.
         file.as_file().set_permissions(Permissions::from_mode(0o644))?;

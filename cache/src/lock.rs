@@ -42,7 +42,9 @@ impl Lock {
             if waited >= patience {
                 return Err(io::ErrorKind::TimedOut.into());
             }
-            thread::sleep((waited / 8).clamp(Duration::from_micros(100), Duration::from_millis(20)));
+            thread::sleep(
+                (waited / 8).clamp(Duration::from_micros(100), Duration::from_millis(20)),
+            );
         }
     }
 }
