@@ -21,16 +21,17 @@
 //! # Ok::<(), xp::Error>(())
 //! ```
 //!
-//! Start at [`ElementwiseKernel`], [`Array`] and [`Device`].
+//! Start at [`ElementwiseKernel`], [`RawModule`], [`Array`] and [`Device`].
 
 pub use xp_array::{
     Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, Slice, ownership,
     s,
 };
 pub use xp_jit::{
-    Arg, ArgSpec, CacheStats, Complex, Complex32, Complex64, DType, Device, Element,
-    ElementwiseCall, ElementwiseKernel, Error, ErrorKind, Fresh, Input, Inputs, Output, Outputs,
-    Result, Results, Scalar, Stream, bf16, cache_stats, f16,
+    Arg, ArgSpec, Attributes, ByValue, CacheStats, Complex, Complex32, Complex64, DType, Device,
+    Element, ElementwiseCall, ElementwiseKernel, Error, ErrorKind, Extent, Fresh, HostCall, Input,
+    Inputs, Launch, Null, Output, Outputs, RawKernel, RawModule, Result, Results, Scalar, Stream,
+    bf16, cache_stats, f16,
 };
 
 /// Runs the manual's examples as tests.
@@ -39,4 +40,5 @@ pub use xp_jit::{
 #[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/devices.md")]
 #[doc = include_str!("../docs/elementwise.md")]
+#[doc = include_str!("../docs/raw.md")]
 struct Manual;

@@ -13,11 +13,12 @@ use std::time::Duration;
 use common::{kernel, trials};
 use libtest_mimic::Arguments;
 use tempfile::TempDir;
-use xp::Array;
+use xp::{Array, Launch, RawKernel};
 
 const OPERATION: &str = "TEST_OPERATION";
 const INCLUDES: &str = "TEST_INCLUDES";
 const TARGET: &str = "TEST_TARGET";
+const RAW_NAME: &str = "TEST_RAW_NAME";
 
 fn main() {
     if let Ok(operation) = std::env::var(OPERATION) {
@@ -25,6 +26,7 @@ fn main() {
     }
     let mut tests = trials![
         a_warm_start_runs_no_compiler,
+        a_template_instance_is_cached_like_the_rest,
         a_warm_cache_needs_no_compiler_at_all,
         another_compiler_compiles_anew,
         racing_processes_compile_once,
@@ -51,12 +53,17 @@ fn child(operation: &str) -> xp::Result<String> {
         }
         Err(_) => kernel("", "int32 y", operation),
     };
-    let result = || match std::env::var(TARGET) {
-        Ok(target) => build().size(1).compile(&target, &[]).map(|_| {
+    let result = || match (std::env::var(TARGET), std::env::var(RAW_NAME)) {
+        (_, Ok(name)) => {
+            let mut y = common::array(&[0]);
+            common::launch(&RawKernel::new(operation, &name)?, Launch::grid(1).block(1), &mut y)?;
+            Ok(y.item()?.to_string())
+        }
+        (Ok(target), _) => build().size(1).compile(&target, &[]).map(|_| {
             let loaded = fs::read_to_string("/proc/self/maps").unwrap().contains("libnvrtc");
             format!("loaded={loaded}")
         }),
-        Err(_) => {
+        _ => {
             let [first, second] =
                 [build(), build()].map(|kernel| kernel.size(1).call::<Array<i32>>(())?.item());
             assert_eq!(first.clone()?, second?);
@@ -155,6 +162,15 @@ fn a_warm_start_runs_no_compiler() {
     let sandbox = Sandbox::new();
     assert_eq!([sandbox.run("y = 7"), sandbox.run("y = 7")], [COLD, WARM]);
     assert_eq!(sandbox.compiler_runs(), 1);
+}
+
+fn a_template_instance_is_cached_like_the_rest() {
+    let sandbox = Sandbox::new();
+    let source = "#if 0\n__global__ void gone() {}\n#endif\ntemplate <int N> __global__ void put(int* y) { *y = N; }";
+    let run = |name| said(sandbox.command(source).env(RAW_NAME, name));
+    assert_eq!(["put<7>", "put<8>"].map(run), [COLD, "8 hits=0 misses=1 compiles=1"]);
+    let runs = sandbox.compiler_runs();
+    assert_eq!((run("put<7>").as_str(), sandbox.compiler_runs()), (WARM, runs));
 }
 
 fn a_warm_start_does_not_load_nvrtc() {
@@ -281,7 +297,7 @@ fn an_unusable_temporary_directory_does_not_stop_a_warm_start() {
 fn missing_tools_and_bad_settings_are_explained() {
     let sandbox = Sandbox::new();
     let absent = sandbox.path("absent").display().to_string();
-    let cases: [(&[_], &[&str]); 6] = [
+    let cases: [(&[_], &[&str]); 7] = [
         (&[("XP_CXX", ""), ("PATH", &absent)], &["needs a C++ compiler", "apt install g++"]),
         (&[("XP_CXX", &absent)], &["XP_CXX is", &absent]),
         (
@@ -290,9 +306,10 @@ fn missing_tools_and_bad_settings_are_explained() {
         ),
         (
             &[("XP_DEVICE", "gpu")],
-            &["XP_DEVICE: `gpu` is not a device; use cuda, cuda:N, cpu or sim"],
+            &["XP_DEVICE: `gpu` is not a device; use cuda, cuda:N, cpu, sim or sim:N"],
         ),
         (&[("XP_DEVICE", "cuda:99")], &["XP_DEVICE: cuda:99 is unavailable"]),
+        (&[("XP_CHECK", "yes")], &["XP_CHECK is \"yes\"; use 0, 1 or sync"]),
         (&[("XP_CACHE_LIMIT", "lots")], &["XP_CACHE_LIMIT is \"lots\""]),
     ];
     for (settings, parts) in cases {

@@ -11,7 +11,7 @@ use xp::{Arg, ArrayViewMut, DType, Device, Dyn, DynArray, ErrorKind};
 fn main() {
     println!("device: {}", Device::current().unwrap());
     let trial = |case: Case| {
-        let unsupported = !case.is_elementwise();
+        let unsupported = !case.is_elementwise() && !case.is_raw();
         Trial::test(case.id().to_owned(), move || check(&case)).with_ignored_flag(unsupported)
     };
     libtest_mimic::run(&Arguments::from_args(), cases::all().into_iter().map(trial).collect())
@@ -56,7 +56,6 @@ fn check(case: &Case) -> Result<(), Failed> {
 }
 
 fn run(case: &Case) -> xp::Result<Vec<Outcome>> {
-    let kernel = case.kernel()?;
     let (inputs, outputs) = (case.arguments("inputs"), case.arguments("outputs"));
     let given = || inputs.iter().chain(outputs);
     let mut memory: Vec<_> =
@@ -74,6 +73,13 @@ fn run(case: &Case) -> xp::Result<Vec<Outcome>> {
             values: data::download(view)?,
         })
     };
+    if case.is_raw() {
+        // SAFETY: each case stays within its arrays, or is refused before it runs.
+        unsafe { case.raw_kernel()?.launch(case.launch(), args)? };
+        Device::current()?.synchronize()?;
+        return views.iter().flatten().map(|view| outcome(view.view())).collect();
+    }
+    let kernel = case.kernel()?;
     if outputs.is_empty() {
         let results: Vec<DynArray> = case.call(&kernel).call(args)?;
         Device::current()?.synchronize()?;

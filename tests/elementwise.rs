@@ -138,9 +138,45 @@ fn dividing_by_zero_spoils_only_that_element() {
 
 #[test]
 fn a_bool_is_normalised_when_read() {
-    let y: Array<bool> =
-        kernel("uint8 x", "bool y", "*(unsigned char*)&y = x").call(array(&[0u8, 2])).unwrap();
-    assert_eq!(y.to_vec().unwrap().into_iter().map(u8::from).collect::<Vec<_>>(), [0, 1]);
+    let odd: Array<bool> =
+        kernel("uint8 x", "bool y", "*(unsigned char*)&y = x").call(array(&[0u8, 254])).unwrap();
+    assert_eq!(odd.to_vec().unwrap().into_iter().map(u8::from).collect::<Vec<_>>(), [0, 1]);
+    let widened: Array<i32> = kernel("bool x", "int32 y", "y = x").call(&odd).unwrap();
+    assert_eq!(widened.to_vec().unwrap(), [0, 1]);
+}
+
+#[test]
+fn what_nvrtc_and_cupy_let_pass_works_everywhere() {
+    let value = |preamble, operation| {
+        let kernel = kernel("raw T x", "T y", operation).preamble(preamble);
+        kernel.size(1).call::<Array<f32>>(array(&[3f32])).unwrap().item().unwrap()
+    };
+    assert_eq!(value("int twice(T a, T& b) { b = 2 * a; }", "T b = 0; twice(x[0], b); y = b"), 6.0);
+    assert_eq!(
+        value(
+            "__forceinline__ int f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }",
+            "y = f(x[0] + 3)"
+        ),
+        8.0
+    );
+    assert_eq!(value("", "using index = decltype(x)::index_t; y = x[index(i)]"), 3.0);
+    assert_eq!(value("", "y = ::real(::exp(complex<T>(0)))"), 1.0);
+    assert_eq!(
+        value("", "float16 h; h = 1 + 0x1p-11 + 0x1p-40 * x[0]; y = h"),
+        1.0 + 2f32.powi(-10)
+    );
+    assert_eq!(value("", "float16 h; h = hsqrt(3 * x[0]); y = h"), 3.0);
+    let tuples = "auto [a, b] = std::make_tuple(x[0], 2); int c; std::tie(y, c) = std::make_tuple(a, b); y *= std::get<0>(std::make_tuple(c))";
+    assert_eq!(value("#include <cupy/cuda_workaround.h>", tuples), 6.0);
+}
+
+#[test]
+fn macros_in_the_options_do_not_reach_xps_headers() {
+    let names = ["M", "F", "Rank", "Width", "rows", "pi", "order"];
+    let sum = kernel("", "int32 y", &format!("y = {} + __half2float(1)", names.join(" + ")))
+        .preamble("#include <type_traits>\n#include <cuda_fp16.h>")
+        .options(names.map(|name| format!("-D{name}=2")));
+    assert_eq!(sum.size(1).call::<Array<i32>>(()).unwrap().item().unwrap(), 15);
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod common;
 
 use std::fmt::Debug;
 
-use common::{array, kernel};
+use common::{array, assert_shows, kernel};
 use xp::{Arg, Array, Device, DynArray, ElementwiseKernel, ErrorKind::*};
 
 #[track_caller]
@@ -146,11 +146,6 @@ fn report(kernel: ElementwiseKernel) -> String {
     error.to_string()
 }
 
-#[track_caller]
-fn assert_shows(report: &str, lines: &str) {
-    assert!(report.contains(lines), "{lines}\nis not in:\n{report}");
-}
-
 #[test]
 fn a_mistake_shows_the_users_line_with_a_caret() {
     let unary = |operation| kernel("T x", "T y", operation);
@@ -214,12 +209,15 @@ fn on_the_cpu_a_failed_kernel_is_an_error_and_the_next_one_works() {
         let guarded = kernel("T x, T limit", "T y", "y = x;\nassert(x != limit)");
         let error = guarded.call::<DynArray>((&x, 60_000)).unwrap_err();
         assert_eq!(error.kind(), Fault);
-        assert_shows(&error.to_string(), "kernel `probe`: operation:2: assert(x != limit) failed");
+        assert_shows(
+            &error.to_string(),
+            "kernel `probe`: assert(x != limit) failed at operation:2",
+        );
 
         let stuck = kernel("T x", "T y", "if (x % 2) __syncthreads(); else __syncwarp();");
         assert_shows(
             &stuck.call::<DynArray>(&x).unwrap_err().to_string(),
-            "wait for each other at different barriers",
+            "wait for each other for ever",
         );
         assert_eq!(
             guarded.call::<Array<i32>>((&x, -1)).unwrap().to_vec().unwrap(),

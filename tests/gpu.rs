@@ -1,13 +1,17 @@
-//! What only a GPU can show: streams, other libraries' memory, graph capture, and faults.
+//! What only a GPU can show: streams, other libraries' memory, graph capture, faults, and the
+//! parts of CUDA that do not run on the CPU.
 
 mod common;
 
 use std::ptr::null_mut;
 
-use common::{array, kernel, trials};
+use common::{array, kernel, launch, trials};
 use cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, sys};
 use libtest_mimic::Arguments;
-use xp::{Array, ArrayView, ArrayViewMut, Device, ElementwiseKernel, ErrorKind, Stream};
+use xp::{
+    Array, ArrayView, ArrayViewMut, Device, ElementwiseKernel, ErrorKind, Launch, RawKernel,
+    RawModule, Stream,
+};
 
 const FAULTING_CHILD: &str = "XP_TEST_FAULT";
 
@@ -25,6 +29,12 @@ fn main() {
         arrays_on_two_devices_are_refused,
         running_out_of_memory_leaves_the_device_usable,
         a_fault_is_reported_as_one,
+        a_cooperative_launch_syncs_the_whole_grid,
+        cub_reduces_a_block,
+        clusters_share_their_memory,
+        ptx_and_cubins_are_checked_by_size,
+        attributes_and_blocks_follow_the_compiled_kernel,
+        the_simulator_agrees_with_the_gpu,
     ];
     // Waiting for the whole device, as other tests do, is illegal during a capture.
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
@@ -172,7 +182,120 @@ fn a_fault_is_reported_as_one() {
 
 fn fault() {
     let y: Array<i32> = kernel("T x", "T y", "assert(x < 2); y = x").call(array(&[1, 2])).unwrap();
-    for error in [y.to_vec().unwrap_err(), Array::<u8>::zeros(1).unwrap_err()] {
+    let first = y.to_vec().unwrap_err();
+    let again = kernel("T x", "T y", "y = x").call::<Array<i32>>(&y).unwrap_err();
+    for error in
+        [first, again, Array::<u8>::zeros(1).unwrap_err(), gpu().synchronize().unwrap_err()]
+    {
         assert_eq!(error.kind(), ErrorKind::Fault, "{error}");
+        assert!(
+            error.to_string().contains("nothing will run on it until the process ends"),
+            "{error}"
+        );
     }
+}
+
+fn from_file(file: &str, name: &str) -> RawKernel {
+    RawModule::from_file(format!("tests/kernels/{file}.cu")).unwrap().kernel(name).unwrap()
+}
+
+fn a_cooperative_launch_syncs_the_whole_grid() {
+    gpu().scope(|| {
+        let centre = from_file("groups", "subtract_total");
+        let blocks = centre.resident_blocks(128, 0).unwrap();
+        let (mut x, mut total) = (array(&vec![1; blocks * 128]), array(&[0]));
+        launch(&centre, Launch::grid(blocks).block(128).cooperative(), (&mut x, &mut total))
+            .unwrap();
+        assert_eq!(x.to_vec().unwrap(), vec![1 - 128 * blocks as i32; blocks * 128]);
+        let too_many = launch(
+            &centre,
+            Launch::grid(blocks + 1).block(128).cooperative(),
+            (&mut x, &mut total),
+        );
+        assert!(
+            too_many
+                .unwrap_err()
+                .to_string()
+                .ends_with(&format!("is too large: {blocks} fit at once"))
+        );
+    });
+}
+
+fn cub_reduces_a_block() {
+    let (x, mut sums) = gpu().scope(|| (Array::<i32>::arange(256).unwrap(), array(&[0, 0])));
+    launch(
+        &from_file("block_reduce", "block_sums<128>"),
+        Launch::over(256).block(128),
+        (&x, &mut sums),
+    )
+    .unwrap();
+    assert_eq!(sums.to_vec().unwrap(), [(0..128).sum::<i32>(), (128..256).sum()]);
+}
+
+fn clusters_share_their_memory() {
+    gpu().scope(|| {
+        let mut y = array(&[-1; 4]);
+        launch(&from_file("clusters", "next_block"), Launch::over(3).block(1).cluster(4), &mut y)
+            .unwrap();
+        assert_eq!(y.to_vec().unwrap(), [1, 2, 3, 0]);
+        let in_pairs = from_file("clusters", "next_in_pair");
+        assert_eq!(in_pairs.attributes().unwrap().cluster, Some([2, 1, 1]));
+        launch(&in_pairs, Launch::over(3).block(1), &mut y).unwrap();
+        assert_eq!(y.to_vec().unwrap(), [1, 0, 3, 2]);
+    });
+}
+
+fn ptx_and_cubins_are_checked_by_size() {
+    let source = r#"__device__ int calls; extern "C" __global__ void add(int* y, int by) { y[threadIdx.x] += by; calls = 1; }"#;
+    let ptx = RawModule::new(source).options(["-arch=compute_75"]).compile("sm_75").unwrap();
+    let ptx = String::from_utf8(ptx).unwrap();
+    let (major, minor) = CudaContext::new(0).unwrap().compute_capability().unwrap();
+    let cubin = RawModule::new(source).compile(&format!("sm_{major}{minor}")).unwrap();
+    gpu().scope(|| {
+        for module in [RawModule::from_ptx(&ptx).unwrap(), RawModule::from_cubin(cubin).unwrap()] {
+            let (add, mut y) = (module.kernel("add").unwrap(), array(&[1, 2]));
+            let one_block = Launch::grid(1).block(2);
+            launch(&add, one_block, (&mut y, 10)).unwrap();
+            assert_eq!((y.to_vec().unwrap(), module.read::<i32>("calls").unwrap()), (vec![11, 12], vec![1]));
+            let refusals = [launch(&add, one_block, (&mut y, 10i64)), launch(&add, one_block, &mut y), launch(&module.kernel("sub").unwrap(), one_block, ())];
+            assert_eq!(refusals.map(|refusal| refusal.unwrap_err().to_string()), [
+                "kernel `add`: argument 2 has 4 bytes, but was given the int64 10, which has 8",
+                "kernel `add`: it has 2 parameters (argument 1, argument 2), but the launch passes 1",
+                "kernel `sub`: the module has no kernel with the symbol `sub`",
+            ]);
+        }
+        let broken = RawModule::from_ptx(&ptx.replace("ret;", "nonsense;")).unwrap().kernel("add").unwrap();
+        let message = broken.attributes().unwrap_err().to_string();
+        assert!(message.contains("nonsense"), "{message}");
+    });
+}
+
+fn attributes_and_blocks_follow_the_compiled_kernel() {
+    let source = "__global__ void __launch_bounds__(96) k(int* y) { __shared__ int s[100]; s[threadIdx.x] = blockDim.x; __syncthreads(); *y = s[*y % 2]; }";
+    gpu().scope(|| {
+        let (kernel, mut y) = (RawKernel::new(source, "k").unwrap(), array(&[0]));
+        let attributes = kernel.attributes().unwrap();
+        assert_eq!(
+            (attributes.max_threads_per_block, attributes.static_shared_bytes),
+            (96, Some(400))
+        );
+        assert!(attributes.registers.is_some_and(|registers| (1..64).contains(&registers)));
+        launch(&kernel, Launch::over(10_000), &mut y).unwrap();
+        assert!([32, 64, 96].contains(&y.item().unwrap()));
+    });
+}
+
+fn the_simulator_agrees_with_the_gpu() {
+    let (x, mut y) = (Array::<i32>::arange(192).unwrap(), Array::<i32>::zeros([192, 6]).unwrap());
+    let devices = [gpu(), "sim:1".parse().unwrap()];
+    // SAFETY: there is an element of `x`, and a row of `y`, for each thread.
+    unsafe {
+        from_file("groups", "in_tiles").compare(
+            devices,
+            0.0,
+            Launch::grid(2).block([32, 3]),
+            (&x, &mut y),
+        )
+    }
+    .unwrap();
 }

@@ -150,7 +150,7 @@ fn compare<X: Element, Z: Element>(
             (x.memory(1, to_x), y.memory(2 << 20, to_z));
         let (mut host_z, mut zs) = z.memory(3 << 22, to_z);
         let (xs, ys, mut z_view) = (x.view(&mut xs), y.view(&mut ys), z.view(&mut zs));
-        let specs = [ArgSpec::of(&xs), ArgSpec::of(&ys), ArgSpec::of(&z_view)];
+        let specs = [ArgSpec::of(&xs), ArgSpec::of(&ys), ArgSpec::of(&z_view)].map(Result::unwrap);
         sources.borrow_mut().push_str(&kernel.source("sm_90", &specs).unwrap_or_default());
         kernel.call_into((&xs, &ys), &mut z_view).unwrap();
 

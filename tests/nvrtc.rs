@@ -6,17 +6,23 @@ use common::cases::{self, Case};
 use common::{data, kernel, trials};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value as Json;
-use xp::{ArgSpec, DType, ErrorKind};
+use xp::{ArgSpec, DType, ErrorKind, RawKernel, RawModule};
 
 fn main() {
     let mut tests = trials![
         every_schedule_compiles_for_every_width,
         other_architectures_and_the_users_own,
         the_toolkits_headers_are_found,
+        the_stand_ins_compile_beside_the_options_macros,
         a_missing_header_says_where_it_was_looked_for,
         a_mistake_shows_the_users_line,
+        modules_that_only_a_gpu_can_run_compile,
+        a_wrong_name_or_a_broken_module_is_explained,
+        no_part_of_a_cubin_passes_for_the_whole,
     ];
-    let cases = cases::all().into_iter().filter(|case| case.is_elementwise() && !case.is_refused());
+    let cases = cases::all()
+        .into_iter()
+        .filter(|case| (case.is_elementwise() || case.is_raw()) && !case.is_refused());
     tests.extend(cases.map(|case| Trial::test(case.id().to_owned(), move || compile(&case))));
     let ignored = common::lacks_nvrtc();
     let tests = tests.into_iter().map(|test| test.with_ignored_flag(ignored));
@@ -31,6 +37,10 @@ fn assert_cubin(binary: &[u8]) {
 /// Compiles the case as it stands, and for arrays that are large enough for the fast schedules.
 fn compile(case: &Case) -> Result<(), Failed> {
     const MANY: usize = 1 << 20;
+    if case.is_raw() {
+        assert_cubin(&case.raw_kernel()?.module().compile("sm_90")?);
+        return Ok(());
+    }
     let kernel = case.kernel()?;
     let lists = ["in_params", "out_params"].map(|list| case.0["kernel"][list].as_str().unwrap());
     let params =
@@ -111,11 +121,21 @@ fn the_toolkits_headers_are_found() {
     );
 }
 
+fn the_stand_ins_compile_beside_the_options_macros() {
+    let headers = "cfloat cmath cstdint limits tuple cupy/complex.cuh cupy/float16.cuh xp/view.cuh";
+    let preamble: String = headers.split(' ').map(|name| format!("#include <{name}>\n")).collect();
+    let operation = "auto [a, b] = std::make_tuple(Rank, std::sqrt(F)); y = min(i, a) + b + ::imag(complex<float>(NAN))";
+    let kernel =
+        kernel("", "float32 y", operation).preamble(&preamble).options(["-DRank=2", "-DF=4"]);
+    assert_cubin(&kernel.size(1).compile("sm_90", &[]).unwrap());
+}
+
 fn a_missing_header_says_where_it_was_looked_for() {
-    let lost = kernel("", "int32 y", "y = 1").preamble("#include <absent.cuh>");
+    // The file is in the working directory, which is not searched: it is no part of the key.
+    let lost = kernel("", "int32 y", "y = 1").preamble("#include \"tests/kernels/groups.cu\"");
     let message = lost.size(1).compile("sm_90", &[]).unwrap_err().to_string();
     for part in
-        ["1 | #include <absent.cuh>", "`-I` directories", "/include", "pip install nvidia-cuda-"]
+        ["1 | #include \"tests/", "`-I` directories", "/include", "pip install nvidia-cuda-"]
     {
         assert!(message.contains(part), "{part:?} is not in:\n{message}");
     }
@@ -140,4 +160,41 @@ fn a_mistake_shows_the_users_line() {
   = note: with T = float32; the full source"#;
     assert_eq!(report, expected);
     assert!(std::fs::read_to_string(path).unwrap().contains(operation));
+}
+
+fn modules_that_only_a_gpu_can_run_compile() {
+    for file in ["groups", "block_reduce", "clusters"] {
+        let module = RawModule::from_file(format!("tests/kernels/{file}.cu")).unwrap();
+        assert_cubin(&module.compile("sm_90").unwrap());
+    }
+}
+
+fn a_wrong_name_or_a_broken_module_is_explained() {
+    let refusal = |kernel: xp::Result<RawKernel>| {
+        kernel.unwrap().module().compile("sm_90").unwrap_err().to_string()
+    };
+    let source = "__device__ void helper() {}\n__global__ void fill(int* y) { *y = 1; }";
+    assert_eq!(
+        refusal(RawKernel::new(source, "clear")),
+        "the module has no `clear` (identifier \"clear\" is undefined); it declares [fill]"
+    );
+    assert!(refusal(RawKernel::new(source, "helper")).contains("neither a kernel nor a variable"));
+    let ring = RawModule::new("#include \"a.h\"")
+        .header("a.h", "#include \"b.h\"")
+        .header("b.h", "#include \"a.h\"");
+    let message = refusal(ring.kernel("k"));
+    assert!(message.contains("the includes form a cycle, a.h -> b.h -> a.h"), "{message}");
+}
+
+fn no_part_of_a_cubin_passes_for_the_whole() {
+    let source = "__device__ int big[9999]; __global__ void k() { __shared__ int s[9999]; s[big[0]] = 1; big[1] = s[big[2]]; }";
+    let cubin = RawModule::new(source).compile("sm_90").unwrap();
+    RawModule::from_cubin(cubin.clone()).unwrap();
+    for len in 4..cubin.len() {
+        let message = RawModule::from_cubin(&cubin[..len]).unwrap_err().to_string();
+        assert_eq!(
+            message,
+            format!("the binary is truncated or damaged: it refers to more than its {len} bytes")
+        );
+    }
 }

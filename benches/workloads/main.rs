@@ -7,6 +7,7 @@
 mod data;
 mod jit;
 mod map;
+mod raw;
 mod timing;
 
 use xp::Device;
@@ -26,7 +27,9 @@ fn main() -> xp::Result<()> {
     map::peers_rows(&bench)?;
     map::saxpy_rows(&bench)?;
     map::layout_rows(&bench)?;
-    if !bench.on_gpu() {
+    if bench.on_gpu() {
+        raw::launch_row(&bench)?;
+    } else {
         map::rayon_rows(&bench)?;
     }
     jit::rows(&bench);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value as Json;
-use xp::{ElementwiseCall, ElementwiseKernel};
+use xp::{ElementwiseCall, ElementwiseKernel, Launch, RawKernel, RawModule};
 
 use super::data;
 
@@ -33,6 +33,10 @@ impl Case {
         self.0["kind"] == "elementwise"
     }
 
+    pub fn is_raw(&self) -> bool {
+        self.0["kind"] == "raw"
+    }
+
     pub fn is_refused(&self) -> bool {
         self.0["refused"] == true
     }
@@ -46,13 +50,30 @@ impl Case {
         let kernel = &self.0["kernel"];
         let text = |field: &str| kernel[field].as_str().unwrap_or_default();
         let name = kernel["name"].as_str().unwrap_or("kernel");
-        let options = kernel["options"].as_array().into_iter().flatten().filter_map(Json::as_str);
         Ok(ElementwiseKernel::new(text("in_params"), text("out_params"), text("operation"), name)?
             .preamble(text("preamble"))
             .loop_prep(text("loop_prep"))
             .after_loop(text("after_loop"))
-            .options(options)
+            .options(self.options())
             .reduce_dims(kernel["reduce_dims"] != false))
+    }
+
+    fn options(&self) -> impl Iterator<Item = &str> {
+        self.0["kernel"]["options"].as_array().into_iter().flatten().filter_map(Json::as_str)
+    }
+
+    pub fn raw_kernel(&self) -> xp::Result<RawKernel> {
+        let text = |field: &str| self.0["kernel"][field].as_str().unwrap();
+        RawModule::new(text("source")).options(self.options()).kernel(text("name"))
+    }
+
+    pub fn launch(&self) -> Launch {
+        let extent = |field: &str| {
+            let given: Vec<usize> = data::list(&self.0[field]);
+            [0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1))
+        };
+        let shared = self.0["shared_mem"].as_u64().unwrap_or(0) as usize;
+        Launch::grid(extent("grid")).block(extent("block")).shared_bytes(shared)
     }
 
     /// The kernel with the case's `size` and `block_size`.

@@ -4,7 +4,7 @@
 pub mod cases;
 pub mod data;
 
-use xp::{Array, Element, ElementwiseKernel};
+use xp::{Array, Element, ElementwiseKernel, Inputs, Launch, RawKernel};
 
 pub fn kernel(inputs: &str, outputs: &str, operation: &str) -> ElementwiseKernel {
     ElementwiseKernel::new(inputs, outputs, operation, "probe").unwrap()
@@ -12,6 +12,16 @@ pub fn kernel(inputs: &str, outputs: &str, operation: &str) -> ElementwiseKernel
 
 pub fn array<T: Element>(values: &[T]) -> Array<T> {
     Array::from_slice(values.len(), values).unwrap()
+}
+
+pub fn launch(kernel: &RawKernel, launch: Launch, args: impl Inputs) -> xp::Result<()> {
+    // SAFETY: the tests' kernels stay within their arrays, or are stopped by the checks under test.
+    unsafe { kernel.launch(launch, args) }
+}
+
+#[track_caller]
+pub fn assert_shows(text: &str, part: &str) {
+    assert!(text.contains(part), "{part}\nis not in:\n{text}");
 }
 
 /// Tests that need NVRTC are ignored without it, unless `XP_NVRTC` says that it should be there.

@@ -1,24 +1,44 @@
 //! What can be passed to a kernel, and what can come back.
 
+use std::mem::MaybeUninit;
+
+use smallvec::SmallVec;
+
+use crate::device::Use;
 use crate::{DType, Scalar, Strided};
+
+pub(crate) type Args<'a> = SmallVec<[Arg<'a>; 8]>;
 
 /// One argument of any sort, for lists that are built at run time.
 ///
 /// It is made with `From`: of a number, of `&array`, or of `&mut array` if it is to be written.
+/// For a raw kernel, also of `&ByValue(..)` or [`Null`].
 #[derive(Clone, Copy, Debug)]
 pub struct Arg<'a>(pub(crate) Passed<'a>);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Passed<'a> {
     Scalar(Scalar),
-    Array { array: &'a Strided, writable: bool },
+    Array {
+        array: &'a Strided,
+        writable: bool,
+    },
+    /// A struct, whose padding is not initialised.
+    Bytes(&'a [MaybeUninit<u8>]),
+    Null,
 }
 
 impl<'a> Passed<'a> {
+    /// For a kernel that may write whatever it is allowed to.
+    pub(crate) fn as_use(self) -> Option<Use<'a>> {
+        let Self::Array { array, writable } = self else { return None };
+        Some(Use { buffer: array.buffer(), writes: writable })
+    }
+
     pub(crate) fn array(self) -> Option<&'a Strided> {
         match self {
             Self::Array { array, .. } => Some(array),
-            Self::Scalar(_) => None,
+            _ => None,
         }
     }
 }
@@ -33,6 +53,41 @@ impl<'a> Arg<'a> {
 impl<T: Into<Scalar>> From<T> for Arg<'_> {
     fn from(value: T) -> Self {
         Self(Passed::Scalar(value.into()))
+    }
+}
+
+/// Passes a `#[repr(C)]` struct to a raw kernel by value. Its size is checked, but not its fields.
+#[derive(Clone, Copy, Debug)]
+pub struct ByValue<T>(pub T);
+
+impl<'a, T: Copy> From<&'a ByValue<T>> for Arg<'a> {
+    fn from(ByValue(value): &'a ByValue<T>) -> Self {
+        // SAFETY: any byte is a `MaybeUninit<u8>`, and a `Copy` type has no interior mutability.
+        Self(Passed::Bytes(unsafe {
+            std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), size_of::<T>())
+        }))
+    }
+}
+
+impl<T: Copy> Input for ByValue<T> {
+    fn arg(&self) -> Arg<'_> {
+        self.into()
+    }
+}
+
+/// Passes a null pointer to a raw kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct Null;
+
+impl From<Null> for Arg<'_> {
+    fn from(_: Null) -> Self {
+        Self(Passed::Null)
+    }
+}
+
+impl Input for Null {
+    fn arg(&self) -> Arg<'_> {
+        Null.into()
     }
 }
 

@@ -14,7 +14,7 @@ pub struct Error(Arc<(ErrorKind, String)>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// A kernel's name, parameter list or options are malformed.
+    /// A kernel's name, parameter list or options are malformed, or its file cannot be read.
     Definition,
     /// Arguments are of the wrong number or sort, or a value is out of range.
     Argument,
@@ -32,6 +32,10 @@ pub enum ErrorKind {
     OutOfMemory,
     /// A kernel failed while it ran.
     Fault,
+    /// The device cannot do what was asked, as the CPU cannot run inline PTX.
+    Unsupported,
+    /// Two devices gave different results.
+    Mismatch,
     /// An `XP_` environment variable has a value that xp does not understand.
     Environment,
 }
@@ -48,11 +52,13 @@ impl Error {
         self.0.0
     }
 
-    /// Names the kernel that the error is about. A compiler's report does so already.
+    /// Names the kernel that the error is about, unless the message names one already. A compiler's
+    /// report does, and so does the failed check of an earlier launch.
     #[cold]
     pub(crate) fn in_kernel(self, name: &str) -> Self {
         match self.kind() {
             ErrorKind::Compile => self,
+            _ if self.0.1.starts_with("kernel `") => self,
             kind => Self::new(kind, format!("kernel `{name}`: {self}")),
         }
     }

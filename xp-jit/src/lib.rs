@@ -28,12 +28,13 @@ mod strided;
 pub use half::{bf16, f16};
 pub use num_complex::{Complex, Complex32, Complex64};
 
-pub use args::{Arg, Fresh, Input, Inputs, Output, Outputs, Results};
+pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Results};
 pub use compile::{CacheStats, cache_stats};
-pub use device::{Device, Stream};
+pub use device::{Attributes, Device, Stream};
 pub use dtype::{DType, Element};
 pub use error::{Error, ErrorKind, Result};
-pub use kernel::{ArgSpec, ElementwiseCall, ElementwiseKernel};
+pub use kernel::{ArgSpec, ElementwiseCall, ElementwiseKernel, HostCall, RawKernel, RawModule};
 pub use layout::Layout;
+pub use plan::{Extent, Launch};
 pub use scalar::Scalar;
 pub use strided::Strided;

@@ -28,6 +28,38 @@ impl Scalar {
         Self { dtype, bytes: [0; 16] }
     }
 
+    /// `bytes` are those of one element.
+    pub(crate) fn from_bytes(dtype: DType, bytes: &[u8]) -> Self {
+        if dtype == DType::Bool {
+            return Self::of(bytes[0] != 0);
+        }
+        let mut scalar = Self::zero(dtype);
+        scalar.bytes[..dtype.size()].copy_from_slice(bytes);
+        scalar
+    }
+
+    /// The value, if it is of this very type.
+    pub(crate) fn get<T: Element>(&self) -> Option<T> {
+        // SAFETY: the bytes are those of a `T`.
+        (self.dtype == T::DTYPE)
+            .then(|| unsafe { self.bytes.as_ptr().cast::<T>().read_unaligned() })
+    }
+
+    /// Whether a float is within `tolerance * (1 + |other|)` of `other`, or an integer equals it.
+    /// NaN matches NaN.
+    pub(crate) fn is_near(&self, other: &Self, tolerance: f64) -> bool {
+        let near = |a: f64, b: f64| {
+            a == b
+                || (a.is_nan() && b.is_nan())
+                || (b.is_finite() && (a - b).abs() <= tolerance * (1.0 + b.abs()))
+        };
+        match (self.widen(), other.widen()) {
+            (Wide::Real(a), Wide::Real(b)) => near(a, b),
+            (Wide::Complex(z), Wide::Complex(w)) => near(z.re, w.re) && near(z.im, w.im),
+            _ => self == other,
+        }
+    }
+
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.bytes[..self.dtype.size()]
     }

@@ -70,6 +70,27 @@ impl Strided {
         Ok(Self { buffer, dtype, layout })
     }
 
+    /// All of a buffer, along one axis.
+    pub(crate) fn over(buffer: Buffer, dtype: DType) -> Result<Self> {
+        Ok(Self { layout: Layout::contiguous(&[buffer.len() / dtype.size()])?, buffer, dtype })
+    }
+
+    /// The bytes of the layout's span.
+    pub(crate) fn read_bytes(&self) -> Result<Vec<u8>> {
+        let (span, size) = (self.layout.span(), self.dtype.size());
+        let layout = Layout::new(&[span.len() * size], &[1], span.start * size as isize)?;
+        Self { buffer: self.buffer.clone(), dtype: DType::U8, layout }.read_span()
+    }
+
+    /// A copy with the same strides.
+    pub(crate) fn copy_to(&self, device: Device) -> Result<Self> {
+        let bytes = self.read_bytes()?;
+        let Self { buffer, .. } = Self::from_slice(device, &[bytes.len()], &bytes)?;
+        let offset = self.layout.offset() - self.layout.span().start;
+        let layout = Layout::new(self.layout.shape(), self.layout.strides(), offset)?;
+        Ok(Self { buffer, dtype: self.dtype, layout })
+    }
+
     /// Other elements of the same buffer.
     pub fn with_layout(self, layout: Layout) -> Result<Self> {
         let (span, len) = (layout.span(), self.buffer.len() / self.dtype.size());

@@ -17,6 +17,8 @@
 #define __managed__
 #define __grid_constant__
 #define __launch_bounds__(...)
+#define __maxnreg__(...)
+#define __cluster_dims__(...)
 #define __forceinline__ inline __attribute__((always_inline))
 #define __noinline__ __attribute__((noinline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
@@ -86,3 +88,12 @@ public:
 #include <host/integers.h>
 #include <host/memory.h>
 #include <host/warps.h>
+#include <host/sanitizer.h>
+#include <host/entry.h>
+
+// For the user these are only hints, which must not make a recursive function an error, nor break
+// __attribute__((__noinline__)).
+#undef __forceinline__
+#undef __noinline__
+#define __forceinline__ inline
+#define __noinline__

@@ -1,4 +1,4 @@
-// Stands in for the toolkit's cuda_fp16.h and cuda_bf16.h. Every operation runs in float and rounds.
+// What fp16.h and bf16.h are made from. Every operation runs in float and rounds.
 #pragma once
 #include <xp/half_formats.cuh>
 
@@ -34,8 +34,8 @@ struct alignas(4) Half2 {
     Half2 operator-() const { return {-x, -y}; }
 };
 
-#define XP_OPERATOR(op)                                                                           \
-    template <class F> Half<F> operator op(Half<F> a, Half<F> b) { return (float)a op(float) b; } \
+#define XP_OPERATOR(op)                                                                            \
+    template <class F> Half<F> operator op(Half<F> a, Half<F> b) { return (float)a op(float) b; }  \
     template <class F> Half2<F> operator op(Half2<F> a, Half2<F> b) { return {a.x op b.x, a.y op b.y}; } \
     template <class F, class B> Half<F>& operator op##=(Half<F>& a, B b) { return a = a op Half<F>(b); } \
     template <class F> Half2<F>& operator op##=(Half2<F>& a, Half2<F> b) { return a = a op b; }
@@ -53,87 +53,72 @@ template <Mode M, class Format> Half<Format> directed(double value) {
 
 } }
 
-#define XP_UNARY(H, H2, one, two, result)             \
+#define XP_H_UNARY(H, H2, one, two, result)                 \
     inline H one(H h) { const float a = h; return result; } \
     inline H2 two(H2 a) { return {one(a.x), one(a.y)}; }
-#define XP_MATH(H, H2, name) XP_UNARY(H, H2, h##name, h2##name, name(a))
-#define XP_BINARY(H, H2, name, result)                                        \
+#define XP_H_MATH(H, H2, name) XP_H_UNARY(H, H2, h##name, h2##name, name(a))
+#define XP_H_BINARY(H, H2, name, result)                                      \
     inline H __h##name(H g, H h) { const float a = g, b = h; return result; } \
     inline H2 __h##name##2(H2 a, H2 b) { return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; }
-#define XP_COMPARE(H, H2, name, op)                                                          \
-    inline bool __h##name(H a, H b) { return (float)a op(float) b; }                         \
+#define XP_H_COMPARE(H, H2, name, op)                                                              \
+    inline bool __h##name(H a, H b) { return (float)a op(float) b; }                               \
     inline H2 __h##name##2(H2 a, H2 b) { return {H(__h##name(a.x, b.x)), H(__h##name(a.y, b.y))}; } \
     inline bool __hb##name##2(H2 a, H2 b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); }
-#define XP_INTEGER(H, F, name, word, Int, mode)                                              \
+#define XP_H_INTEGER(H, F, name, word, Int, mode)                                                  \
     inline H __##word##2##name##_##mode(Int x) { return xp::host::directed<xp::host::mode, F>(x); } \
-    inline Int __##name##2##word##_##mode(H x) {                                             \
-        return xp::host::saturated<Int>(xp::host::integral<xp::host::mode>((float)x));       \
+    inline Int __##name##2##word##_##mode(H x) {                                                   \
+        return xp::host::saturated<Int>(xp::host::integral<xp::host::mode>((float)x));             \
     }
-#define XP_MODE(H, F, name, mode)                                                            \
+#define XP_H_MODE(H, F, name, mode)                                                                \
     inline H __float2##name##_##mode(float x) { return xp::host::directed<xp::host::mode, F>(x); } \
-    XP_INTEGER(H, F, name, short, short, mode) XP_INTEGER(H, F, name, ushort, unsigned short, mode) \
-    XP_INTEGER(H, F, name, int, int, mode) XP_INTEGER(H, F, name, uint, unsigned, mode)      \
-    XP_INTEGER(H, F, name, ll, long long, mode) XP_INTEGER(H, F, name, ull, unsigned long long, mode)
+    XP_H_INTEGER(H, F, name, short, short, mode) XP_H_INTEGER(H, F, name, ushort, unsigned short, mode) \
+    XP_H_INTEGER(H, F, name, int, int, mode) XP_H_INTEGER(H, F, name, uint, unsigned, mode)        \
+    XP_H_INTEGER(H, F, name, ll, long long, mode) XP_H_INTEGER(H, F, name, ull, unsigned long long, mode)
 
 // Declares one family: its types H and H2, and the functions that have `name` in theirs.
-#define XP_HALF_FAMILY(H, H2, F, name)                                                       \
-    typedef xp::host::Half<F> H;                                                             \
-    typedef xp::host::Half2<F> H2;                                                           \
-    typedef xp::host::RawHalf<F> H##_raw;                                                    \
-    inline H __float2##name(float x) { return x; }                                           \
-    inline H __double2##name(double x) { return x; }                                         \
-    inline float __##name##2float(H x) { return x; }                                         \
-    inline unsigned short __##name##_as_ushort(H x) { return x.__x; }                        \
-    inline short __##name##_as_short(H x) { return x.__x; }                                  \
-    inline H __ushort_as_##name(unsigned short x) { return H##_raw{x}; }                     \
-    inline H __short_as_##name(short x) { return __ushort_as_##name(x); }                    \
-    inline H2 make_##name##2(H x, H y) { return {x, y}; }                                    \
-    inline H2 __halves2##name##2(H x, H y) { return {x, y}; }                                \
-    inline H2 __##name##2##name##2(H x) { return {x, x}; }                                   \
-    inline H2 __float2##name##2_rn(float x) { return {x, x}; }                               \
-    inline H2 __floats2##name##2_rn(float x, float y) { return {x, y}; }                     \
-    inline H2 __float22##name##2_rn(float2 v) { return {v.x, v.y}; }                         \
-    inline float2 __##name##22float2(H2 v) { return {v.x, v.y}; }                            \
-    inline H __low2##name(H2 v) { return v.x; }                                              \
-    inline H __high2##name(H2 v) { return v.y; }                                             \
-    inline H2 __low2##name##2(H2 v) { return {v.x, v.x}; }                                   \
-    inline H2 __high2##name##2(H2 v) { return {v.y, v.y}; }                                  \
-    inline H2 __lows2##name##2(H2 a, H2 b) { return {a.x, b.x}; }                            \
-    inline H2 __highs2##name##2(H2 a, H2 b) { return {a.y, b.y}; }                           \
-    inline H2 __lowhigh2highlow(H2 v) { return {v.y, v.x}; }                                 \
-    inline float __low2float(H2 v) { return v.x; }                                           \
-    inline float __high2float(H2 v) { return v.y; }                                          \
-    inline H __hdiv(H a, H b) { return a / b; }                                              \
-    inline H2 __h2div(H2 a, H2 b) { return a / b; }                                          \
-    inline H __hfma(H a, H b, H c) { return fma((double)a, (double)b, (double)c); }          \
+#define XP_HALF_FAMILY(H, H2, F, name)                                                             \
+    typedef xp::host::Half<F> H;                                                                   \
+    typedef xp::host::Half2<F> H2;                                                                 \
+    typedef xp::host::RawHalf<F> H##_raw;                                                          \
+    inline H __float2##name(float x) { return x; }                                                 \
+    inline H __double2##name(double x) { return x; }                                               \
+    inline float __##name##2float(H x) { return x; }                                               \
+    inline unsigned short __##name##_as_ushort(H x) { return x.__x; }                              \
+    inline short __##name##_as_short(H x) { return x.__x; }                                        \
+    inline H __ushort_as_##name(unsigned short x) { return H##_raw{x}; }                           \
+    inline H __short_as_##name(short x) { return __ushort_as_##name(x); }                          \
+    inline H2 make_##name##2(H x, H y) { return {x, y}; }                                          \
+    inline H2 __halves2##name##2(H x, H y) { return {x, y}; }                                      \
+    inline H2 __##name##2##name##2(H x) { return {x, x}; }                                         \
+    inline H2 __float2##name##2_rn(float x) { return {x, x}; }                                     \
+    inline H2 __floats2##name##2_rn(float x, float y) { return {x, y}; }                           \
+    inline H2 __float22##name##2_rn(float2 v) { return {v.x, v.y}; }                               \
+    inline float2 __##name##22float2(H2 v) { return {v.x, v.y}; }                                  \
+    inline H __low2##name(H2 v) { return v.x; }                                                    \
+    inline H __high2##name(H2 v) { return v.y; }                                                   \
+    inline H2 __low2##name##2(H2 v) { return {v.x, v.x}; }                                         \
+    inline H2 __high2##name##2(H2 v) { return {v.y, v.y}; }                                        \
+    inline H2 __lows2##name##2(H2 a, H2 b) { return {a.x, b.x}; }                                  \
+    inline H2 __highs2##name##2(H2 a, H2 b) { return {a.y, b.y}; }                                 \
+    inline H2 __lowhigh2highlow(H2 v) { return {v.y, v.x}; }                                       \
+    inline float __low2float(H2 v) { return v.x; }                                                 \
+    inline float __high2float(H2 v) { return v.y; }                                                \
+    inline H __hdiv(H a, H b) { return a / b; }                                                    \
+    inline H2 __h2div(H2 a, H2 b) { return a / b; }                                                \
+    inline H __hfma(H a, H b, H c) { return fma((double)a, (double)b, (double)c); }                \
     inline H2 __hfma2(H2 a, H2 b, H2 c) { return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)}; } \
-    inline bool __hisnan(H x) { return isnan((float)x); }                                    \
-    inline int __hisinf(H x) { return isinf((float)x) ? (x > 0.f ? 1 : -1) : 0; }            \
+    inline bool __hisnan(H x) { return isnan((float)x); }                                          \
+    inline int __hisinf(H x) { return isinf((float)x) ? (x > 0.f ? 1 : -1) : 0; }                  \
     inline H atomicAdd(H* at, H x) { return xp::host::update(at, [=](H old) { return old + x; }); } \
     inline H2 atomicAdd(H2* at, H2 v) { return {atomicAdd(&at->x, v.x), atomicAdd(&at->y, v.y)}; } \
-    XP_MODE(H, F, name, rn) XP_MODE(H, F, name, rd) XP_MODE(H, F, name, ru) XP_MODE(H, F, name, rz) \
-    XP_BINARY(H, H2, add, a + b) XP_BINARY(H, H2, sub, a - b) XP_BINARY(H, H2, mul, a * b)   \
-    XP_BINARY(H, H2, min, fmin(a, b)) XP_BINARY(H, H2, max, fmax(a, b))                      \
-    XP_COMPARE(H, H2, eq, ==) XP_COMPARE(H, H2, ne, !=) XP_COMPARE(H, H2, lt, <)             \
-    XP_COMPARE(H, H2, le, <=) XP_COMPARE(H, H2, gt, >) XP_COMPARE(H, H2, ge, >=)             \
-    XP_UNARY(H, H2, __hneg, __hneg2, -a) XP_UNARY(H, H2, __habs, __habs2, fabs(a))           \
-    XP_UNARY(H, H2, hrcp, h2rcp, 1 / a)                                                      \
-    XP_MATH(H, H2, sqrt) XP_MATH(H, H2, rsqrt) XP_MATH(H, H2, sin) XP_MATH(H, H2, cos)       \
-    XP_MATH(H, H2, exp) XP_MATH(H, H2, exp2) XP_MATH(H, H2, exp10) XP_MATH(H, H2, tanh)      \
-    XP_MATH(H, H2, log) XP_MATH(H, H2, log2) XP_MATH(H, H2, log10)                           \
-    XP_MATH(H, H2, floor) XP_MATH(H, H2, ceil) XP_MATH(H, H2, trunc) XP_MATH(H, H2, rint)
-
-XP_HALF_FAMILY(__half, __half2, xp::Binary16, half)
-XP_HALF_FAMILY(__nv_bfloat16, __nv_bfloat162, xp::Brain16, bfloat16)
-typedef __half half;
-typedef __half2 half2;
-typedef __nv_bfloat16 nv_bfloat16;
-typedef __nv_bfloat162 nv_bfloat162;
-
-#undef XP_UNARY
-#undef XP_MATH
-#undef XP_BINARY
-#undef XP_COMPARE
-#undef XP_INTEGER
-#undef XP_MODE
-#undef XP_HALF_FAMILY
+    XP_H_MODE(H, F, name, rn) XP_H_MODE(H, F, name, rd) XP_H_MODE(H, F, name, ru) XP_H_MODE(H, F, name, rz) \
+    XP_H_BINARY(H, H2, add, a + b) XP_H_BINARY(H, H2, sub, a - b) XP_H_BINARY(H, H2, mul, a * b)   \
+    XP_H_BINARY(H, H2, min, fmin(a, b)) XP_H_BINARY(H, H2, max, fmax(a, b))                        \
+    XP_H_COMPARE(H, H2, eq, ==) XP_H_COMPARE(H, H2, ne, !=) XP_H_COMPARE(H, H2, lt, <)             \
+    XP_H_COMPARE(H, H2, le, <=) XP_H_COMPARE(H, H2, gt, >) XP_H_COMPARE(H, H2, ge, >=)             \
+    XP_H_UNARY(H, H2, __hneg, __hneg2, -a) XP_H_UNARY(H, H2, __habs, __habs2, fabs(a))             \
+    XP_H_UNARY(H, H2, hrcp, h2rcp, 1 / a)                                                          \
+    XP_H_MATH(H, H2, sqrt) XP_H_MATH(H, H2, rsqrt) XP_H_MATH(H, H2, sin) XP_H_MATH(H, H2, cos)     \
+    XP_H_MATH(H, H2, exp) XP_H_MATH(H, H2, exp2) XP_H_MATH(H, H2, exp10) XP_H_MATH(H, H2, tanh)    \
+    XP_H_MATH(H, H2, log) XP_H_MATH(H, H2, log2) XP_H_MATH(H, H2, log10)                           \
+    XP_H_MATH(H, H2, floor) XP_H_MATH(H, H2, ceil) XP_H_MATH(H, H2, trunc) XP_H_MATH(H, H2, rint)

@@ -1,8 +1,8 @@
 // CUDA's integer functions.
 #pragma once
 
-#define XP_ORDER(A, B, Common)                                                         \
-    __forceinline__ Common min(A a, B b) { return (Common)b < (Common)a ? b : a; }     \
+#define XP_ORDER(A, B, Common)                                                     \
+    __forceinline__ Common min(A a, B b) { return (Common)b < (Common)a ? b : a; } \
     __forceinline__ Common max(A a, B b) { return (Common)b > (Common)a ? b : a; }
 #define XP_INTEGER(T)                            \
     XP_ORDER(T, T, T)                            \
@@ -111,28 +111,28 @@ inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
 }
 
 // The functions on packed bytes and shorts.
-#define XP_PARTWISE(name, P, result)                                                  \
-    inline unsigned __v##name(unsigned x, unsigned y) {                               \
-        typedef P Part;                                                               \
-        return xp::host::partwise<Part>(x, y, [](int a, int b) { return result; });   \
+#define XP_PARTWISE(name, P, result)                                                \
+    inline unsigned __v##name(unsigned x, unsigned y) {                             \
+        typedef P Part;                                                             \
+        return xp::host::partwise<Part>(x, y, [](int a, int b) { return result; }); \
     }
 #define XP_COMPARE(name, P, op) \
     XP_PARTWISE(cmp##name, P, -(a op b)) XP_PARTWISE(set##name, P, a op b)
-#define XP_SIGN(sign, n, P)                                          \
-    XP_PARTWISE(add##sign##s##n, P, xp::host::clamped<Part>(a + b))  \
-    XP_PARTWISE(sub##sign##s##n, P, xp::host::clamped<Part>(a - b))  \
-    XP_PARTWISE(absdiff##sign##n, P, abs(a - b))                     \
-    XP_PARTWISE(min##sign##n, P, min(a, b))                          \
-    XP_PARTWISE(max##sign##n, P, max(a, b))                          \
-    XP_COMPARE(lt##sign##n, P, <) XP_COMPARE(le##sign##n, P, <=)     \
+#define XP_SIGN(sign, n, P)                                         \
+    XP_PARTWISE(add##sign##s##n, P, xp::host::clamped<Part>(a + b)) \
+    XP_PARTWISE(sub##sign##s##n, P, xp::host::clamped<Part>(a - b)) \
+    XP_PARTWISE(absdiff##sign##n, P, abs(a - b))                    \
+    XP_PARTWISE(min##sign##n, P, min(a, b))                         \
+    XP_PARTWISE(max##sign##n, P, max(a, b))                         \
+    XP_COMPARE(lt##sign##n, P, <) XP_COMPARE(le##sign##n, P, <=)    \
     XP_COMPARE(gt##sign##n, P, >) XP_COMPARE(ge##sign##n, P, >=)
-#define XP_PACKED(n, P)                                                                   \
-    XP_SIGN(s, n, signed P) XP_SIGN(u, n, unsigned P)                                     \
-    XP_PARTWISE(add##n, signed P, a + b) XP_PARTWISE(sub##n, signed P, a - b)             \
-    XP_PARTWISE(avgu##n, unsigned P, (a + b + 1) >> 1)                                    \
-    XP_PARTWISE(haddu##n, unsigned P, (a + b) >> 1)                                       \
-    XP_COMPARE(eq##n, signed P, ==) XP_COMPARE(ne##n, signed P, !=)                       \
-    inline unsigned __vneg##n(unsigned x) { return __vsub##n(0, x); }                     \
+#define XP_PACKED(n, P)                                                       \
+    XP_SIGN(s, n, signed P) XP_SIGN(u, n, unsigned P)                         \
+    XP_PARTWISE(add##n, signed P, a + b) XP_PARTWISE(sub##n, signed P, a - b) \
+    XP_PARTWISE(avgu##n, unsigned P, (a + b + 1) >> 1)                        \
+    XP_PARTWISE(haddu##n, unsigned P, (a + b) >> 1)                           \
+    XP_COMPARE(eq##n, signed P, ==) XP_COMPARE(ne##n, signed P, !=)           \
+    inline unsigned __vneg##n(unsigned x) { return __vsub##n(0, x); }         \
     inline unsigned __vabs##n(unsigned x) { return __vabsdiffs##n(x, 0); }
 XP_PACKED(2, short)
 XP_PACKED(4, char)

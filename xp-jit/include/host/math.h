@@ -16,21 +16,21 @@
 #define XP_VECTOR_35 XP_SCALAR
 #endif
 
-#define XP_UNARY(name, kind)                 \
-    extern "C" kind double name(double);     \
-    extern "C" kind float name##f(float);    \
+#define XP_UNARY(name, kind)              \
+    extern "C" kind double name(double);  \
+    extern "C" kind float name##f(float); \
     __forceinline__ float name(float x) { return name##f(x); }
-#define XP_BINARY(name, kind)                      \
-    extern "C" kind double name(double, double);   \
-    extern "C" kind float name##f(float, float);   \
+#define XP_BINARY(name, kind)                    \
+    extern "C" kind double name(double, double); \
+    extern "C" kind float name##f(float, float); \
     __forceinline__ float name(float x, float y) { return name##f(x, y); }
-#define XP_INTEGRAL(name, Result)                  \
-    extern "C" XP_SCALAR Result name(double);      \
-    extern "C" XP_SCALAR Result name##f(float);    \
+#define XP_INTEGRAL(name, Result)               \
+    extern "C" XP_SCALAR Result name(double);   \
+    extern "C" XP_SCALAR Result name##f(float); \
     __forceinline__ Result name(float x) { return name##f(x); }
-#define XP_WITH(name, ForDouble, ForFloat)               \
-    extern "C" double name(double, ForDouble) noexcept;  \
-    extern "C" float name##f(float, ForFloat) noexcept;  \
+#define XP_WITH(name, ForDouble, ForFloat)              \
+    extern "C" double name(double, ForDouble) noexcept; \
+    extern "C" float name##f(float, ForFloat) noexcept; \
     __forceinline__ float name(float x, ForFloat y) { return name##f(x, y); }
 
 XP_UNARY(exp, XP_VECTOR_22) XP_UNARY(log, XP_VECTOR_22)
@@ -89,16 +89,16 @@ __forceinline__ double copysign(float x, double y) { return copysign((double)x, 
 __forceinline__ double copysign(double x, float y) { return copysign(x, (double)y); }
 
 // fmin and fmax are comparisons here, since the library's would keep a loop scalar.
-#define XP_REAL(T)                                                                    \
-    __forceinline__ T fmin(T x, T y) { return (y < x) | (x != x) ? y : x; }           \
-    __forceinline__ T fmax(T x, T y) { return (y > x) | (x != x) ? y : x; }           \
-    __forceinline__ T min(T x, T y) { return fmin(x, y); }                            \
-    __forceinline__ T max(T x, T y) { return fmax(x, y); }                            \
-    __forceinline__ T abs(T x) { return fabs(x); }                                    \
-    __forceinline__ int isnan(T x) { return x != x; }                                 \
-    __forceinline__ int isinf(T x) { return fabs(x) == (T)__builtin_inf(); }          \
-    __forceinline__ int isfinite(T x) { return fabs(x) < (T)__builtin_inf(); }        \
-    __forceinline__ int signbit(T x) { return copysign(T(1), x) < 0; }                \
+#define XP_REAL(T)                                                             \
+    __forceinline__ T fmin(T x, T y) { return (y < x) | (x != x) ? y : x; }    \
+    __forceinline__ T fmax(T x, T y) { return (y > x) | (x != x) ? y : x; }    \
+    __forceinline__ T min(T x, T y) { return fmin(x, y); }                     \
+    __forceinline__ T max(T x, T y) { return fmax(x, y); }                     \
+    __forceinline__ T abs(T x) { return fabs(x); }                             \
+    __forceinline__ int isnan(T x) { return x != x; }                          \
+    __forceinline__ int isinf(T x) { return fabs(x) == (T)__builtin_inf(); }   \
+    __forceinline__ int isfinite(T x) { return fabs(x) < (T)__builtin_inf(); } \
+    __forceinline__ int signbit(T x) { return copysign(T(1), x) < 0; }         \
     __forceinline__ void sincos(T x, T* sine, T* cosine) { *sine = sin(x), *cosine = cos(x); }
 XP_REAL(float)
 XP_REAL(double)

@@ -14,21 +14,21 @@ template <class T, class Change> T update(T* at, Change change) {
 } }
 
 // Each has forms for a block and for the whole system, which are the same thing here.
-#define XP_ATOMIC(name, T, result)                                  \
-    inline T atomic##name(T* at, T value) { return result; }        \
+#define XP_ATOMIC(name, T, result)                                   \
+    inline T atomic##name(T* at, T value) { return result; }         \
     inline T atomic##name##_block(T* at, T value) { return result; } \
     inline T atomic##name##_system(T* at, T value) { return result; }
 #define XP_NATIVE(name, T, builtin) XP_ATOMIC(name, T, __atomic_##builtin(at, value, __ATOMIC_SEQ_CST))
 #define XP_LOOP(name, T, changed) XP_ATOMIC(name, T, xp::host::update(at, [=](T old) { return changed; }))
-#define XP_CAS(T, scope)                                                                          \
-    inline T atomicCAS##scope(T* at, T expected, T value) {                                       \
+#define XP_CAS(T, scope)                                                                           \
+    inline T atomicCAS##scope(T* at, T expected, T value) {                                        \
         __atomic_compare_exchange_n(at, &expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST); \
-        return expected;                                                                          \
+        return expected;                                                                           \
     }
-#define XP_BITS(T)                                                                     \
+#define XP_BITS(T)                                                                       \
     XP_NATIVE(And, T, fetch_and) XP_NATIVE(Or, T, fetch_or) XP_NATIVE(Xor, T, fetch_xor) \
     XP_LOOP(Min, T, min(old, value)) XP_LOOP(Max, T, max(old, value))
-#define XP_WORD(T)                                               \
+#define XP_WORD(T)                                                         \
     XP_BITS(T) XP_NATIVE(Add, T, fetch_add) XP_NATIVE(Exch, T, exchange_n) \
     XP_CAS(T, ) XP_CAS(T, _block) XP_CAS(T, _system)
 

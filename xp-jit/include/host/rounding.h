@@ -37,27 +37,27 @@ template <class Int, class T> __forceinline__ Int saturated(T x) {
 
 } }
 
-#define XP_TO_INTEGER(name, From, To, mode)                                        \
-    __forceinline__ To __##name##_##mode(From x) {                                 \
-        return xp::host::saturated<To>(xp::host::integral<xp::host::mode>(x));     \
+#define XP_TO_INTEGER(name, From, To, mode)                                    \
+    __forceinline__ To __##name##_##mode(From x) {                             \
+        return xp::host::saturated<To>(xp::host::integral<xp::host::mode>(x)); \
     }
-#define XP_OPERATION(name, T, mode, parameters, result, ...)                       \
-    inline T __##name##_##mode parameters {                                        \
+#define XP_OPERATION(name, T, mode, parameters, result, ...)                                       \
+    inline T __##name##_##mode parameters {                                                        \
         return xp::host::rounded<T, xp::host::mode>([] parameters { return result; }, __VA_ARGS__); \
     }
-#define XP_CONVERSIONS(real, name, Int, mode)                                      \
-    XP_TO_INTEGER(real##2##name, real, Int, mode)                                  \
+#define XP_CONVERSIONS(real, name, Int, mode)     \
+    XP_TO_INTEGER(real##2##name, real, Int, mode) \
     XP_OPERATION(name##2##real, real, mode, (Int x), x, x)
-#define XP_REAL(T, p, mode)                                                        \
-    XP_CONVERSIONS(T, int, int, mode)                                              \
-    XP_CONVERSIONS(T, uint, unsigned, mode)                                        \
-    XP_CONVERSIONS(T, ll, long long, mode)                                         \
-    XP_CONVERSIONS(T, ull, unsigned long long, mode)                               \
-    XP_OPERATION(p##add, T, mode, (T x, T y), x + y, x, y)                         \
-    XP_OPERATION(p##sub, T, mode, (T x, T y), x - y, x, y)                         \
-    XP_OPERATION(p##mul, T, mode, (T x, T y), x * y, x, y)                         \
-    XP_OPERATION(p##div, T, mode, (T x, T y), x / y, x, y)                         \
-    XP_OPERATION(p##rcp, T, mode, (T x), 1 / x, x)                                 \
+#define XP_REAL(T, p, mode)                                \
+    XP_CONVERSIONS(T, int, int, mode)                      \
+    XP_CONVERSIONS(T, uint, unsigned, mode)                \
+    XP_CONVERSIONS(T, ll, long long, mode)                 \
+    XP_CONVERSIONS(T, ull, unsigned long long, mode)       \
+    XP_OPERATION(p##add, T, mode, (T x, T y), x + y, x, y) \
+    XP_OPERATION(p##sub, T, mode, (T x, T y), x - y, x, y) \
+    XP_OPERATION(p##mul, T, mode, (T x, T y), x * y, x, y) \
+    XP_OPERATION(p##div, T, mode, (T x, T y), x / y, x, y) \
+    XP_OPERATION(p##rcp, T, mode, (T x), 1 / x, x)         \
     XP_OPERATION(p##sqrt, T, mode, (T x), sqrt(x), x)
 #define XP_MODE(mode)                                                                   \
     XP_REAL(float, f, mode)                                                             \

@@ -79,8 +79,8 @@ inline double sinpi(double x) { return xp::host::sine_of_half_turns(x, 0); }
 inline double cospi(double x) { return xp::host::sine_of_half_turns(x, 1); }
 __forceinline__ double rcbrt(double x) { return 1 / cbrt(x); }
 
-#define XP_IN_DOUBLE(name)                                     \
-    inline float name##f(float x) { return name((double)x); }  \
+#define XP_IN_DOUBLE(name)                                    \
+    inline float name##f(float x) { return name((double)x); } \
     inline float name(float x) { return name##f(x); }
 XP_IN_DOUBLE(erfcx) XP_IN_DOUBLE(erfinv) XP_IN_DOUBLE(erfcinv)
 XP_IN_DOUBLE(normcdf) XP_IN_DOUBLE(normcdfinv)
@@ -88,19 +88,19 @@ XP_IN_DOUBLE(cyl_bessel_i0) XP_IN_DOUBLE(cyl_bessel_i1)
 XP_IN_DOUBLE(sinpi) XP_IN_DOUBLE(cospi) XP_IN_DOUBLE(rcbrt)
 #undef XP_IN_DOUBLE
 
-#define XP_REAL(T, f)                                                                          \
-    __forceinline__ T rsqrt##f(T x) { return 1 / sqrt(x); }                                    \
-    inline T rhypot##f(T x, T y) { return 1 / hypot(x, y); }                                   \
-    inline T norm3d##f(T x, T y, T z) { return hypot(hypot(x, y), z); }                        \
-    inline T norm4d##f(T x, T y, T z, T w) { return hypot(hypot(x, y), hypot(z, w)); }         \
-    inline T rnorm3d##f(T x, T y, T z) { return 1 / norm3d##f(x, y, z); }                      \
-    inline T rnorm4d##f(T x, T y, T z, T w) { return 1 / norm4d##f(x, y, z, w); }              \
-    inline T norm##f(int count, const T* parts) {                                              \
-        double length = 0;                                                                     \
-        for (int k = 0; k < count; ++k) length = hypot(length, (double)parts[k]);              \
-        return length;                                                                         \
-    }                                                                                          \
-    inline T rnorm##f(int count, const T* parts) { return 1 / norm##f(count, parts); }         \
+#define XP_REAL(T, f)                                                                  \
+    __forceinline__ T rsqrt##f(T x) { return 1 / sqrt(x); }                            \
+    inline T rhypot##f(T x, T y) { return 1 / hypot(x, y); }                           \
+    inline T norm3d##f(T x, T y, T z) { return hypot(hypot(x, y), z); }                \
+    inline T norm4d##f(T x, T y, T z, T w) { return hypot(hypot(x, y), hypot(z, w)); } \
+    inline T rnorm3d##f(T x, T y, T z) { return 1 / norm3d##f(x, y, z); }              \
+    inline T rnorm4d##f(T x, T y, T z, T w) { return 1 / norm4d##f(x, y, z, w); }      \
+    inline T norm##f(int count, const T* parts) {                                      \
+        double length = 0;                                                             \
+        for (int k = 0; k < count; ++k) length = hypot(length, (double)parts[k]);      \
+        return length;                                                                 \
+    }                                                                                  \
+    inline T rnorm##f(int count, const T* parts) { return 1 / norm##f(count, parts); } \
     inline void sincospi##f(T x, T* sine, T* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
 XP_REAL(float, f)
 XP_REAL(double, )

@@ -8,7 +8,7 @@ constexpr int warpSize = 32;
 
 namespace xp { namespace host {
 
-enum Reason : unsigned { block_barrier, warp_barrier, convergence, failure };
+enum Reason : unsigned { block_barrier, warp_barrier, convergence, failure, gpu_only };
 
 // Why a thread stops, and what it learns by the time it goes on.
 struct Pause {
@@ -16,6 +16,8 @@ struct Pause {
     unsigned mask;
     unsigned long long value;
     const char* message;
+    const char* file;
+    unsigned line;
     unsigned met;                   // threads at a block barrier; a mask of the lanes at any other
     unsigned long long values[32];  // at a block barrier, the sum is the first
 };
@@ -45,53 +47,60 @@ inline void become(const Thread* thread) {
 }
 
 __noinline__ inline Pause pause(Reason reason, unsigned mask, unsigned long long value,
-                                const char* message = nullptr) {
+                                const char* message = nullptr, const char* file = nullptr,
+                                unsigned line = 0) {
     const Thread* const me = current;
-    Pause pause{reason, mask, value, message};
+    Pause pause{reason, mask, value, message, file, line};
     flush_subnormals(false);
     me->suspend(me->fiber, &pause);
     become(me);
     return pause;
 }
 
-// The fiber is never resumed.
-[[noreturn]] inline void fail(const char* message) {
-    pause(failure, 0, 0, message);
+// After either of these the fiber is never resumed.
+[[noreturn]] inline void fail(const char* message, const char* file = nullptr, unsigned line = 0) {
+    pause(failure, 0, 0, message, file, line);
+    __builtin_unreachable();
+}
+[[noreturn]] inline void unsupported(const char* what, const char* file, unsigned line) {
+    pause(gpu_only, 0, 0, what, file, line);
     __builtin_unreachable();
 }
 
-template <class Params> __forceinline__ void call(void (*kernel)(Params), void* const* params) {
-    kernel(*(const Params*)params[0]);
+inline unsigned rank_in_block() {
+    return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
+
+// As much as a block can have on an H100. See compile/host/rewrite.rs for how it is named.
+struct DynamicShared {
+    static char* bytes() {
+        alignas(1024) static thread_local char block[227 << 10];
+        return block;
+    }
+    template <class Array> operator Array&() const { return *(Array*)bytes(); }
+};
 
 } }
 
-#define XP_ENTRY(kernel)                                                 \
-    extern "C" __attribute__((visibility("default"))) void xp_entry(     \
-        void* const* _xp_params, const xp::host::Thread* _xp_thread) {   \
-        xp::host::become(_xp_thread);                                    \
-        xp::host::call(kernel, _xp_params);                              \
-        xp::host::flush_subnormals(false);                               \
-    }
+#define XP_DYNAMIC_SHARED ::xp::host::DynamicShared()
+#define XP_INLINE_PTX(...) ::xp::host::unsupported("inline PTX", __FILE__, __LINE__)
+#define XP_CALLER const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()
 
-#define XP_TEXT(token) #token
-#define XP_LINE(line) XP_TEXT(line)
 #ifdef NDEBUG
 #define assert(...) ((void)0)
 #else
-#define assert(...)           \
-    ((__VA_ARGS__) ? (void)0  \
-                   : xp::host::fail(__FILE__ ":" XP_LINE(__LINE__) ": assert(" #__VA_ARGS__ ") failed"))
+#define assert(...) \
+    ((__VA_ARGS__) ? (void)0 : ::xp::host::fail("assert(" #__VA_ARGS__ ") failed", __FILE__, __LINE__))
 #endif
 
-[[noreturn]] inline void __trap() { xp::host::fail("__trap() was called"); }
+[[noreturn]] inline void __trap(XP_CALLER) { xp::host::fail("__trap() was called", file, line); }
 
-inline int __syncthreads_count(int vote) {
-    return xp::host::pause(xp::host::block_barrier, 0, vote != 0).values[0];
+inline int __syncthreads_count(int vote, XP_CALLER) {
+    return xp::host::pause(xp::host::block_barrier, 0, vote != 0, nullptr, file, line).values[0];
 }
-inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
-inline int __syncthreads_and(int vote) { return !__syncthreads_or(!vote); }
-inline void __syncthreads() { __syncthreads_count(0); }
+inline int __syncthreads_or(int vote, XP_CALLER) { return __syncthreads_count(vote, file, line) != 0; }
+inline int __syncthreads_and(int vote, XP_CALLER) { return !__syncthreads_or(!vote, file, line); }
+inline void __syncthreads(XP_CALLER) { __syncthreads_count(0, file, line); }
 
 inline void __nanosleep(unsigned) {}
 

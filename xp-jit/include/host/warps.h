@@ -3,9 +3,7 @@
 
 namespace xp { namespace host {
 
-inline int lane() {
-    return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32;
-}
+inline int lane() { return rank_in_block() % 32; }
 
 template <class T> Pause meet(unsigned mask, T value) {
     static_assert(sizeof(T) <= 8, "a warp exchanges at most 8 bytes a lane");
@@ -78,9 +76,9 @@ inline int __uni_sync(unsigned mask, int vote) {
     return matched;
 }
 
-#define XP_REDUCE(name, T, result)                                                    \
-    inline T __reduce_##name##_sync(unsigned mask, T value) {                         \
-        return xp::host::reduce_lanes(mask, value, [](T a, T b) { return result; });  \
+#define XP_REDUCE(name, T, result)                                                   \
+    inline T __reduce_##name##_sync(unsigned mask, T value) {                        \
+        return xp::host::reduce_lanes(mask, value, [](T a, T b) { return result; }); \
     }
 XP_REDUCE(add, int, a + b)
 XP_REDUCE(min, int, min(a, b))

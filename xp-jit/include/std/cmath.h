@@ -30,16 +30,16 @@ using IfMixed = std::enable_if_t<std::is_arithmetic_v<A> && std::is_arithmetic_v
 }
 
 #define XP_SAME(name) namespace std { using ::name; }
-#define XP_UNARY(name)                                                                 \
-    template <class A> XP_FN xp::IfInteger<A, decltype(::name(0.0))> name(A a) {       \
-        return ::name((double)a);                                                      \
-    }                                                                                  \
+#define XP_UNARY(name)                                                           \
+    template <class A> XP_FN xp::IfInteger<A, decltype(::name(0.0))> name(A a) { \
+        return ::name((double)a);                                                \
+    }                                                                            \
     XP_SAME(name)
 #define XP_REAL(name) XP_UNARY(name) XP_SAME(name##f)
-#define XP_BINARY(name)                                                    \
-    template <class A, class B> XP_FN xp::IfMixed<A, B> name(A a, B b) {   \
-        return ::name((double)a, (double)b);                               \
-    }                                                                      \
+#define XP_BINARY(name)                                                  \
+    template <class A, class B> XP_FN xp::IfMixed<A, B> name(A a, B b) { \
+        return ::name((double)a, (double)b);                             \
+    }                                                                    \
     XP_SAME(name) XP_SAME(name##f)
 
 XP_REAL(sqrt) XP_REAL(cbrt) XP_REAL(fabs) XP_REAL(exp) XP_REAL(exp2) XP_REAL(expm1)

@@ -4,12 +4,12 @@
 #define XP_NAME(name, T) \
     typedef T name;      \
     namespace std { using ::name; }
-#define XP_WIDTH(bits, T)                    \
-    XP_NAME(int##bits##_t, signed T)         \
-    XP_NAME(uint##bits##_t, unsigned T)      \
-    XP_NAME(int_least##bits##_t, signed T)   \
+#define XP_WIDTH(bits, T)                     \
+    XP_NAME(int##bits##_t, signed T)          \
+    XP_NAME(uint##bits##_t, unsigned T)       \
+    XP_NAME(int_least##bits##_t, signed T)    \
     XP_NAME(uint_least##bits##_t, unsigned T) \
-    XP_NAME(int_fast##bits##_t, signed T)    \
+    XP_NAME(int_fast##bits##_t, signed T)     \
     XP_NAME(uint_fast##bits##_t, unsigned T)
 XP_WIDTH(8, char)
 XP_WIDTH(16, short)

@@ -28,11 +28,11 @@ template <bool If, class T = void> using enable_if_t = typename enable_if<If, T>
 template <class A, class B> struct is_same : bool_constant<xp::is_same<A, B>::value> {};
 template <class A, class B> constexpr bool is_same_v = is_same<A, B>::value;
 
-#define XP_CHANGE(name, ...)                                       \
-    template <class T> struct name { typedef __VA_ARGS__ type; };  \
+#define XP_CHANGE(name, ...)                                      \
+    template <class T> struct name { typedef __VA_ARGS__ type; }; \
     template <class T> using name##_t = typename name<T>::type;
 #define XP_REMOVE(name, Pattern) template <class T> struct name<Pattern> { typedef T type; };
-#define XP_TEST(name, ...)                                         \
+#define XP_TEST(name, ...)                                            \
     template <class T> struct name : bool_constant<(__VA_ARGS__)> {}; \
     template <class T> constexpr bool name##_v = name<T>::value;
 
@@ -73,7 +73,7 @@ XP_CHANGE(decay, conditional_t<is_array_v<remove_reference_t<T>>,
 XP_CHANGE(underlying_type, __underlying_type(T))
 XP_CHANGE(make_signed, T)
 XP_CHANGE(make_unsigned, T)
-#define XP_TWINS(T)                                                      \
+#define XP_TWINS(T)                                                        \
     template <> struct make_signed<unsigned T> { typedef signed T type; }; \
     template <> struct make_unsigned<signed T> { typedef unsigned T type; };
 XP_TWINS(char) XP_TWINS(short) XP_TWINS(int) XP_TWINS(long) XP_TWINS(long long)

@@ -1,5 +1,6 @@
 // The types of `raw` parameters and of `_ind`, with the names, members and layouts that CuPy's have.
 #pragma once
+#include <xp/guard.cuh>
 #include <xp/prelude.cuh>
 
 template <class T, int Rank, bool Contiguous = false, bool Narrow = false>
@@ -7,6 +8,7 @@ class CArray {
 public:
     static constexpr int ndim = Rank;
     static constexpr bool c_contiguous = Contiguous;
+    typedef T xp_element;
     typedef typename xp::conditional<Narrow, int, ptrdiff_t>::type index_t;
 
     CArray() = default;
@@ -19,6 +21,7 @@ public:
 
     template <class Extent>
     XP_FN CArray(T* data, const Extent* shape) : data_(data), size_(1) {
+        XP_NO_GUARD
         for (int axis = Rank - 1; axis >= 0; --axis) {
             shape_[axis] = shape[axis];
             strides_[axis] = size_ * (ptrdiff_t)sizeof(T);
@@ -48,6 +51,7 @@ public:
 private:
     // The first axis takes whatever is left of the position.
     XP_FN T* at(ptrdiff_t flat) const {
+        XP_CHECK(T, flat, size_, -1)
         if (Contiguous) return data_ + flat;
         typedef typename xp::conditional<Narrow, unsigned, size_t>::type Unsigned;
         index_t index[Rank];
@@ -65,6 +69,7 @@ private:
         index_t bytes = 0;
 #pragma unroll
         for (int axis = 0; axis < Rank; ++axis) {
+            XP_CHECK(T, index[axis], shape_[axis], axis)
             bytes += (index_t)index[axis] * (index_t)strides_[axis];
         }
         return (T*)((char*)data_ + bytes);
@@ -74,6 +79,7 @@ private:
     ptrdiff_t size_;
     ptrdiff_t shape_[Rank];
     ptrdiff_t strides_[Rank];
+    XP_GUARD
 };
 
 // With no axes, every index names the one element.
@@ -82,6 +88,7 @@ class CArray<T, 0, Contiguous, Narrow> {
 public:
     static constexpr int ndim = 0;
     static constexpr bool c_contiguous = Contiguous;
+    typedef T xp_element;
     typedef typename xp::conditional<Narrow, int, ptrdiff_t>::type index_t;
 
     CArray() = default;

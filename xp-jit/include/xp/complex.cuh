@@ -80,9 +80,9 @@ XP_TEST isinf(const complex<T>& z) { return ::isinf(z.real()) || ::isinf(z.imag(
 XP_TEST isfinite(const complex<T>& z) { return ::isfinite(z.real()) && ::isfinite(z.imag()); }
 
 // The order is lexicographic, real part first, as NumPy's is.
-#define XP_COMPARISON(op, result)                                                        \
-    XP_TEST operator op(const complex<T>& z, const complex<T>& w) { return result; }     \
-    XP_TEST operator op(const complex<T>& z, Real<T> r) { return z op complex<T>(r); }   \
+#define XP_COMPARISON(op, result)                                                      \
+    XP_TEST operator op(const complex<T>& z, const complex<T>& w) { return result; }   \
+    XP_TEST operator op(const complex<T>& z, Real<T> r) { return z op complex<T>(r); } \
     XP_TEST operator op(Real<T> r, const complex<T>& z) { return complex<T>(r) op z; }
 XP_COMPARISON(==, z.real() == w.real() && z.imag() == w.imag())
 XP_COMPARISON(!=, !(z == w))
@@ -103,3 +103,12 @@ XP_COMPLEX max(complex<T> z, complex<T> w) { return isnan(z) || (!isnan(w) && z 
 #undef XP_TEST
 
 using thrust::complex;
+using thrust::real; using thrust::imag; using thrust::conj; using thrust::arg;
+using thrust::exp; using thrust::log; using thrust::log10; using thrust::log2;
+using thrust::log1p; using thrust::expm1; using thrust::rint;
+using thrust::sin; using thrust::cos; using thrust::tan;
+using thrust::sinh; using thrust::cosh; using thrust::tanh;
+using thrust::asin; using thrust::acos; using thrust::atan;
+using thrust::asinh; using thrust::acosh; using thrust::atanh;
+using thrust::isnan; using thrust::isinf; using thrust::isfinite;
+using thrust::min; using thrust::max;

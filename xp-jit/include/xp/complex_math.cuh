@@ -1,5 +1,5 @@
-// Elementary functions of complex<T>; a part of complex.cuh. Calls find them through their
-// argument's namespace. Branch cuts are C's, and the sign of a zero picks the side.
+// Elementary functions of complex<T>; a part of complex.cuh. Branch cuts are C's, and the sign of a
+// zero picks the side.
 #pragma once
 
 namespace thrust {

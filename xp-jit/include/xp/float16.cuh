@@ -21,6 +21,9 @@ public:
     template <class Raw, class = typename enable_if<sizeof(Raw) == 2>::type, class = decltype(Raw::x)>
     XP_FN explicit Half(const Raw& raw) : bits_(raw.x) {}
 
+    template <class Other, class = decltype(static_cast<float>(*(const Other*)0))>
+    XP_FN Half& operator=(const Other& value) { return *this = Half(value); }
+
     XP_FN operator float() const { return Format::widen(bits_); }
 
     XP_FN unsigned short to_bits() const { return bits_; }
@@ -50,9 +53,9 @@ private:
 typedef xp::Half<xp::Binary16> float16;
 typedef xp::Half<xp::Brain16> bfloat16;
 
-#define XP_PICK(name, in_float)                                                   \
-    template <class F> XP_FN xp::Half<F> name(xp::Half<F> a, xp::Half<F> b) {     \
-        return in_float(a, b);                                                    \
+#define XP_PICK(name, in_float)                                               \
+    template <class F> XP_FN xp::Half<F> name(xp::Half<F> a, xp::Half<F> b) { \
+        return in_float(a, b);                                                \
     }
 XP_PICK(min, fminf)
 XP_PICK(max, fmaxf)

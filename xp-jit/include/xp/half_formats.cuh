@@ -8,11 +8,11 @@ struct Binary16 {
 
 #ifdef XP_HOST
     // Unlike `?:`, this never becomes a branch, which would keep a loop from being vectorised.
-    static __forceinline__ unsigned pick(bool first, unsigned a, unsigned b) {
+    __attribute__((always_inline)) static unsigned pick(bool first, unsigned a, unsigned b) {
         return b ^ ((a ^ b) & -(unsigned)first);
     }
 
-    static __forceinline__ float widen(unsigned short bits) {
+    __attribute__((always_inline)) static float widen(unsigned short bits) {
         const unsigned magnitude = bits & 0x7fffu;
         const unsigned rebias = pick(magnitude >= infinity, 224u << 23, 112u << 23);
         const unsigned normal = (magnitude << 13) + rebias;
@@ -20,7 +20,7 @@ struct Binary16 {
         return __uint_as_float(pick(magnitude < 0x400, subnormal, normal) | (bits & 0x8000u) << 16);
     }
 
-    static __forceinline__ unsigned short narrow(float value) {
+    __attribute__((always_inline)) static unsigned short narrow(float value) {
         const unsigned bits = __float_as_uint(value), magnitude = bits & 0x7fffffffu;
         // Next to 0.5 floats are 2^-24 apart, as subnormal halves are: the addition rounds.
         const unsigned subnormal = __float_as_uint(__uint_as_float(magnitude) + 0.5f) - 0x3f000000u;

@@ -9,8 +9,12 @@
 #define XP_BY_VALUE const
 #endif
 
-#define XP_FN __device__ __forceinline__
 #define XP_INLINE __attribute__((always_inline))
+#ifdef XP_HOST
+#define XP_FN inline XP_INLINE
+#else
+#define XP_FN __device__ __forceinline__
+#endif
 
 #define M_PI 3.14159265358979323846
 #define CUDART_INF __longlong_as_double(0x7ff0000000000000ULL)
@@ -28,7 +32,7 @@
 #define DBL_MAX_EXP 1024
 #define DBL_MANT_DIG 53
 
-#define CUPY_FOR(name, count)                                             \
+#define CUPY_FOR(name, count)                                               \
     for (ptrdiff_t name = (ptrdiff_t)blockIdx.x * blockDim.x + threadIdx.x; \
          name < (count); name += (ptrdiff_t)blockDim.x * gridDim.x)
 

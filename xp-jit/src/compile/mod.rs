@@ -1,10 +1,12 @@
 //! Source to binary, through the disk cache: by NVRTC for a GPU, by the host's compiler otherwise.
 
+mod context;
 mod headers;
 mod host;
 mod includes;
 pub(crate) mod lex;
 mod log;
+mod names;
 mod nvrtc;
 mod options;
 mod report;
@@ -18,24 +20,48 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 use xp_cache::Key;
 
-pub(crate) use includes::{Context, Text};
+pub(crate) use context::{Context, Text};
+pub(crate) use names::{Export, signature_symbol};
 pub use store::{CacheStats, cache_stats};
 
-use crate::device::{Function, Target};
+use crate::device::{Module, Target};
 use crate::{Device, Error, Result};
 
-/// The name under which compilers see a unit's source.
-pub(crate) const SOURCE_NAME: &str = "kernel.cu";
+/// The name under which compilers see a unit's source. NVRTC looks for quoted includes beside it, so
+/// it is in a directory that does not exist. `--no-source-include` would break the toolkit's headers.
+pub(crate) const SOURCE_NAME: &str = "xp-generated/kernel.cu";
 
 /// Everything that one compilation needs.
 pub(crate) struct Unit<'a> {
-    /// The kernel's name, for messages.
-    pub name: &'a str,
-    pub symbol: String,
+    /// For messages: "kernel `add`".
+    pub subject: String,
+    pub exports: Exports<'a>,
     pub source: String,
     pub context: &'a Context,
     /// What the placeholders stand for, for messages.
     pub bindings: String,
+}
+
+/// What the host will look for in a binary.
+pub(crate) enum Exports<'a> {
+    /// One of xp's kernels, by its symbol.
+    Kernel(String),
+    /// The user's kernels and variables, by their names in C++.
+    Named(&'a [String]),
+}
+
+/// What a compiler made.
+pub(crate) struct Binary {
+    /// A cubin, PTX, or a shared library.
+    pub image: Vec<u8>,
+    /// One for each of [`Exports::Named`].
+    pub exports: Vec<Export>,
+}
+
+/// A binary on a device.
+pub(crate) struct Loaded {
+    pub module: Module,
+    pub exports: Vec<Export>,
 }
 
 /// A compiler that has been found, but not yet loaded or run.
@@ -75,16 +101,20 @@ impl Compiler {
         }
     }
 
-    fn compile(&self, target: Target, unit: &Unit) -> Result<Vec<u8>> {
-        let outcome = match (self, target) {
-            (Self::Nvrtc(installation), Target::Cuda(arch)) => installation.compile(arch, unit),
-            (Self::Host(compiler), _) => compiler.compile(unit),
+    fn compile(&self, target: Target, unit: &Unit) -> Result<Binary> {
+        let outcome = names::compile(unit, |source, names| match (self, target) {
+            (Self::Nvrtc(installation), Target::Cuda(arch)) => {
+                installation.compile(arch, unit.context, source, names)
+            }
+            (Self::Host(compiler), _) => compiler.compile(target, unit, source, names),
             (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
-        };
+        });
         outcome.map_err(|failure| match failure {
             Failure::Refused { log, advice } => {
-                let kept = store::keep_source(&key(target, unit), &unit.source);
-                report::refusal(unit, &log, advice, kept.as_deref())
+                let is_generated = matches!(unit.exports, Exports::Kernel(_));
+                let kept =
+                    is_generated.then(|| store::keep_source(&key(target, unit), &unit.source));
+                report::refusal(unit, &log, advice, kept.flatten().as_deref())
             }
             Failure::Other(error) => error,
         })
@@ -94,42 +124,43 @@ impl Compiler {
 /// Covers all that the binary depends on, apart from the compiler.
 fn key(target: Target, unit: &Unit) -> Key {
     let machine = match target {
-        Target::Cuda(arch) => &nvrtc::description(arch),
-        Target::Cpu | Target::Sim => host::description(),
+        Target::Cuda(arch) => nvrtc::description(arch),
+        Target::Cpu | Target::Sim => host::description(target, unit),
     };
+    let names =
+        if let Exports::Named(names) = unit.exports { names.join("\n") } else { String::new() };
     Key::of([
         store::FORMAT.as_bytes(),
         machine.as_bytes(),
         headers::digest().as_ref(),
         unit.context.digest().as_ref(),
         unit.source.as_bytes(),
+        names.as_bytes(),
     ])
 }
 
 /// The unit's binary, from the disk cache or else from the compiler.
-pub(crate) fn binary(target: Target, unit: &Unit) -> Result<Vec<u8>> {
+pub(crate) fn binary(target: Target, unit: &Unit) -> Result<Binary> {
     store::get_or_compile(&key(target, unit), target, unit)
 }
 
-/// The unit's kernel, loaded on `device`. A process compiles and loads each only once.
-pub(crate) fn function(device: Device, unit: &Unit) -> Result<Function> {
-    type Slot = Arc<Mutex<Option<Function>>>;
+/// The unit, loaded on `device`. With `shared`, a process compiles and loads it only once.
+pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Arc<Loaded>> {
+    type Slot = Arc<Mutex<Option<Arc<Loaded>>>>;
     static LOADED: LazyLock<DashMap<(Device, Key), Slot>> = LazyLock::new(DashMap::new);
 
     let (target, key) = (device.target(), key(device.target(), unit));
     // The slot is cloned out, so that a compilation holds up only those who want the same one.
-    let slot = match unit.context.is_complete() {
+    let slot = match shared && unit.context.is_complete() {
         true => LOADED.entry((device, key)).or_default().clone(),
         false => Slot::default(),
     };
     let mut slot = slot.lock();
-    match *slot {
-        Some(function) => Ok(function),
-        None => {
-            let binary = store::get_or_compile(&key, target, unit)?;
-            Ok(*slot.insert(Function::load(device, &binary, &unit.symbol)?))
-        }
+    if let Some(loaded) = &*slot {
+        return Ok(loaded.clone());
     }
+    let Binary { image, exports } = store::get_or_compile(&key, target, unit)?;
+    Ok(slot.insert(Arc::new(Loaded { module: Module::load(device, &image)?, exports })).clone())
 }
 
 /// An environment variable, unless it is unset or empty.

@@ -24,8 +24,11 @@ pub(super) struct Options {
     pub include_dirs: Vec<PathBuf>,
     /// Headers to include ahead of everything else.
     pub pre_includes: Vec<String>,
-    /// `-DNAME=value` and `-UNAME`, which all compilers spell alike.
-    pub macros: Vec<String>,
+    /// `-DNAME=value` and `-UNAME` of the names that configure the compiler's own headers.
+    pub early_macros: Vec<String>,
+    /// The other macros, with their values unless undefined. They are defined after xp's headers,
+    /// which have names such as `M` and `rows` in them.
+    pub macros: Vec<(String, Option<String>)>,
     /// 20 for C++20.
     pub standard: u32,
     /// In place of the GPU's own architecture.
@@ -52,8 +55,11 @@ impl Options {
                 }
                 "I" | "include-path" => options.include_dirs.push(required()?.into()),
                 "include" | "pre-include" => options.pre_includes.push(required()?.into()),
-                "D" | "define-macro" => options.macros.push(format!("-D{}", required()?)),
-                "U" | "undefine-macro" => options.macros.push(format!("-U{}", required()?)),
+                "D" | "define-macro" => {
+                    let (name, value) = required()?.split_once('=').unwrap_or((required()?, "1"));
+                    options.add_macro(name, Some(value));
+                }
+                "U" | "undefine-macro" => options.add_macro(required()?, None),
                 "arch" | "gpu-architecture" => options.arch = Some(required()?.into()),
                 "std" => match required()?.strip_prefix("c++").map(str::parse::<u32>) {
                     Some(Ok(98)) => options.standard = OLDEST_STANDARD,
@@ -70,6 +76,30 @@ impl Options {
             }
         }
         Ok(options)
+    }
+
+    fn add_macro(&mut self, name: &str, value: Option<&str>) {
+        if name == "NDEBUG" || ["_", "CUDA_"].iter().any(|prefix| name.starts_with(prefix)) {
+            self.early_macros
+                .push(value.map_or(format!("-U{name}"), |value| format!("-D{name}={value}")));
+        } else {
+            self.macros.push((name.into(), value.map(Into::into)));
+        }
+    }
+
+    /// The macros, as C++.
+    pub(super) fn definitions(&self) -> String {
+        let line = |(name, value): &(String, Option<String>)| match value {
+            Some(value) => format!("#define {name} {value}\n"),
+            None => format!("#undef {name}\n"),
+        };
+        self.macros.iter().map(line).collect()
+    }
+
+    /// The macros and the pre-includes, as C++.
+    pub(super) fn as_code(&self) -> String {
+        let includes = self.pre_includes.iter().map(|name| format!("#include \"{name}\"\n"));
+        [self.definitions()].into_iter().chain(includes).collect()
     }
 
     /// The last value of a true-or-false option such as `ftz`.
@@ -102,7 +132,7 @@ mod tests {
         let given = ["-I/a b", "-I", "c", "--include-path=d", "-DN=4", "-D M", "--fmad", "false"];
         let options = parse(&given).unwrap();
         assert_eq!(options.include_dirs, ["/a b", "c", "d"].map(PathBuf::from));
-        assert_eq!(options.macros, ["-DN=4", "-DM"]);
+        assert_eq!(options.as_code(), "#define N 4\n#define M 1\n");
         assert_eq!((options.switch("fmad"), options.switch("ftz")), (Some(false), None));
     }
 

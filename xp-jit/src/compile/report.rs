@@ -45,6 +45,12 @@ pub(super) fn refusal(
         notes.push(format!("and {} more", marks.len() - MOST_SHOWN));
     }
     notes.extend(advice);
+    if ["includes itself", "#include nested"].iter().any(|sign| log.contains(sign)) {
+        let cycle = unit.context.cycle().map(|cycle| cycle.join(" -> "));
+        notes.extend(cycle.map(|cycle| {
+            format!("the includes form a cycle, {cycle}; begin each header with `#pragma once`")
+        }));
+    }
     let with = Some(format!("with {}", unit.bindings)).filter(|_| !unit.bindings.is_empty());
     let source = kept.map(|path| format!("the full source is at {}", path.display()));
     notes.extend(with.into_iter().chain(source).reduce(|with, source| format!("{with}; {source}")));
@@ -54,7 +60,7 @@ pub(super) fn refusal(
         Snippet::source(mark.text).path(mark.label).annotation(annotation)
     });
     let report = Level::ERROR
-        .primary_title(format!("kernel `{}` does not compile", unit.name))
+        .primary_title(format!("{} does not compile", unit.subject))
         .elements(snippets)
         .elements(notes.iter().map(|note| Level::NOTE.message(note)));
     Error::new(ErrorKind::Compile, Renderer::plain().render(&[report]))

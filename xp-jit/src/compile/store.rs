@@ -1,7 +1,7 @@
 //! Binaries in the disk cache.
 //!
-//! An entry's value is the compiler's identity, the source and the binary. The first two each end
-//! in a NUL.
+//! An entry's value is the compiler's identity, the source, the exports and the image, with a NUL
+//! after each but the last. Each export is a line: `+` and its symbol, or `-` and why it is missing.
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use xp_cache::{Cache, Key};
 
-use super::{Unit, find_compiler, variable};
+use super::{Binary, Export, Unit, find_compiler, variable};
 use crate::device::Target;
 use crate::{Result, error};
 
@@ -75,23 +75,38 @@ fn parse_size(text: &str) -> Option<u64> {
     digits.parse::<u64>().ok()?.checked_mul(1 << shift)
 }
 
-/// The compiler's identity and the binary.
-fn split(value: &[u8]) -> Option<(&[u8], &[u8])> {
-    let mut parts = value.splitn(3, |&byte| byte == 0);
-    Some((parts.next()?, parts.nth(1)?))
+fn encode(identity: &str, source: &str, binary: &Binary) -> Vec<u8> {
+    let line = |export: &Export| match export {
+        Export::Found(symbol) => format!("+{symbol}\n"),
+        Export::Missing(why) => format!("-{why}\n"),
+    };
+    let exports: String = binary.exports.iter().map(line).collect();
+    [identity.as_bytes(), source.as_bytes(), exports.as_bytes(), &binary.image].join(&0)
 }
 
-pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<Vec<u8>> {
+/// The compiler's identity, and the binary.
+fn decode(value: &[u8]) -> Option<(&[u8], Binary)> {
+    let mut parts = value.splitn(4, |&byte| byte == 0);
+    let (identity, exports, image) = (parts.next()?, parts.nth(1)?, parts.next()?);
+    let export = |line: &str| match line.split_at_checked(1)? {
+        ("+", symbol) => Some(Export::Found(symbol.into())),
+        (_, why) => Some(Export::Missing(why.into())),
+    };
+    let exports = str::from_utf8(exports).ok()?.lines().map(export).collect::<Option<_>>()?;
+    Some((identity, Binary { image: image.into(), exports }))
+}
+
+pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<Binary> {
     let compiler = find_compiler(target);
     let compile = || {
         let compiler = compiler.as_ref().map_err(Clone::clone)?;
         let binary = compiler.compile(target, unit)?;
         COMPILES.fetch_add(1, Relaxed);
-        Ok([compiler.identity().as_bytes(), unit.source.as_bytes(), &binary].join(&0))
+        Ok(encode(compiler.identity(), &unit.source, &binary))
     };
     // Where no compiler is installed, any compiler's work will do.
     let accept = |value: &[u8]| {
-        split(value).is_some_and(|(made_by, _)| {
+        decode(value).is_some_and(|(made_by, _)| {
             compiler.as_ref().map_or(true, |compiler| compiler.identity().as_bytes() == made_by)
         })
     };
@@ -99,7 +114,7 @@ pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<V
         true => cache()?.get_or_make(key, accept, compile)?,
         false => compile()?,
     };
-    Ok(split(&value).expect("an accepted or new value has three parts").1.to_vec())
+    Ok(decode(&value).expect("an accepted or new value is well formed").1)
 }
 
 /// Puts the source of a failed compilation where the user can read it.

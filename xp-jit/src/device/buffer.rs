@@ -38,7 +38,7 @@ pub(crate) struct Use<'a> {
 }
 
 /// Runs `work`, which does or queues something on `stream`, after all earlier conflicting uses.
-pub(super) fn ordered(
+pub(crate) fn ordered(
     stream: &Stream,
     uses: &mut [Use],
     work: impl FnOnce() -> Result<()>,
@@ -79,7 +79,8 @@ impl Buffer {
         Ok(Self::of(stream.device(), address, len, memory))
     }
 
-    /// Memory for which the caller of [`crate::Strided::from_raw_parts`] vouches.
+    /// A module's variable, or memory for which the caller of [`crate::Strided::from_raw_parts`]
+    /// vouches.
     pub(crate) fn foreign(device: Device, address: usize, len: usize) -> Self {
         Self::of(device, address, len, Memory::Untracked)
     }

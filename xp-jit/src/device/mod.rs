@@ -3,9 +3,12 @@
 //! `cuda/` and `host/` are the two back ends; `cpu` and `sim` both run on the second.
 
 mod buffer;
+pub(crate) mod check;
 mod cuda;
-mod function;
+mod grid;
 mod host;
+mod module;
+mod params;
 mod stream;
 mod target;
 
@@ -14,9 +17,12 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-pub(crate) use buffer::{Buffer, Use};
+pub(crate) use buffer::{Buffer, Use, ordered};
 pub(crate) use cuda::driver_version;
-pub(crate) use function::{Function, Grid, Params};
+pub(crate) use grid::Grid;
+pub use module::Attributes;
+pub(crate) use module::{Function, Module};
+pub(crate) use params::Params;
 pub use stream::Stream;
 pub(crate) use target::Target;
 
@@ -29,13 +35,15 @@ use crate::{Error, Result, compile, error};
 /// | `cuda`, `cuda:N` | on a GPU |
 /// | `cpu` | in threaded, vectorised loops |
 /// | `sim` | on the CPU, from the source and grid that a GPU would get |
+/// | `sim:N` | the same, with each block's threads in a random order that has the seed N |
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Device(Kind);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Kind {
     Cpu,
-    Sim,
+    /// With the seed of its order of threads, if that is random.
+    Sim(Option<u32>),
     Cuda(&'static cuda::Gpu),
 }
 
@@ -112,14 +120,14 @@ impl Device {
     pub fn synchronize(self) -> Result<()> {
         match self.0 {
             Kind::Cuda(gpu) => gpu.synchronize(),
-            Kind::Cpu | Kind::Sim => host::synchronize(),
+            Kind::Cpu | Kind::Sim(_) => host::synchronize(),
         }
     }
 
     pub(crate) fn target(self) -> Target {
         match self.0 {
             Kind::Cpu => Target::Cpu,
-            Kind::Sim => Target::Sim,
+            Kind::Sim(_) => Target::Sim,
             Kind::Cuda(gpu) => Target::Cuda(gpu.arch()),
         }
     }
@@ -129,14 +137,17 @@ impl FromStr for Device {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "cpu" => Ok(Self::cpu()),
-            "sim" => Ok(Self(Kind::Sim)),
-            "cuda" => Self::cuda(0),
-            _ => match name.strip_prefix("cuda:").map(str::parse) {
-                Some(Ok(ordinal)) => Self::cuda(ordinal),
-                _ => Err(error!(Device, "`{name}` is not a device; use cuda, cuda:N, cpu or sim")),
-            },
+        let numbered =
+            name.split_once(':').map(|(kind, number)| (kind, Some(number.parse::<u32>())));
+        match numbered.unwrap_or((name, None)) {
+            ("cpu", None) => Ok(Self::cpu()),
+            ("sim", None) => Ok(Self(Kind::Sim(None))),
+            ("sim", Some(Ok(seed))) => Ok(Self(Kind::Sim(Some(seed)))),
+            ("cuda", None) => Self::cuda(0),
+            ("cuda", Some(Ok(ordinal))) => Self::cuda(ordinal as usize),
+            _ => {
+                Err(error!(Device, "`{name}` is not a device; use cuda, cuda:N, cpu, sim or sim:N"))
+            }
         }
     }
 }
@@ -145,7 +156,8 @@ impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             Kind::Cpu => f.write_str("cpu"),
-            Kind::Sim => f.write_str("sim"),
+            Kind::Sim(None) => f.write_str("sim"),
+            Kind::Sim(Some(seed)) => write!(f, "sim:{seed}"),
             Kind::Cuda(gpu) => write!(f, "cuda:{}", gpu.ordinal()),
         }
     }

@@ -24,7 +24,7 @@ impl Stream {
     pub fn new(device: Device) -> Result<Self> {
         let cuda = match device.0 {
             Kind::Cuda(gpu) => Some(Arc::new(cuda::Stream::new(gpu)?)),
-            Kind::Cpu | Kind::Sim => None,
+            Kind::Cpu | Kind::Sim(_) => None,
         };
         Ok(Self { device, cuda })
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Source, header_of};
 use crate::DType;
-use crate::compile::{Context, Unit};
+use crate::compile::{Context, Exports, Unit};
 use crate::kernel::map::{ArrayType, Body, Field, Indexer, Variant};
 use crate::kernel::params::{Param, Type};
 use crate::plan::map::{Schedule, Walk};
@@ -40,8 +40,11 @@ impl Parts {
             Field::Walked { param, dtype, walk } => {
                 let Param { name, written, .. } = self.param(body, param, dtype);
                 let ty = format!("{}{}", if *written { "" } else { "const " }, dtype.cpp());
-                self.walk(name, &ty, walk, rank);
-                self.elements.push(format!("{ty}& _xp_at_{name}"));
+                // An unassigned output may have left any byte in a bool; converting normalises it.
+                let as_byte = dtype == DType::Bool && !written && walk != Walk::InPlace;
+                let stored = if as_byte { "const unsigned char" } else { &ty };
+                self.walk(name, stored, walk, rank);
+                self.elements.push(format!("{stored}& _xp_at_{name}"));
                 self.inner.push(format!("{ty}& {name} = _xp_at_{name};"));
             }
             Field::Indexed { param, ty: ArrayType { dtype, rank, contiguous, narrow } } => {
@@ -52,10 +55,13 @@ impl Parts {
                     "CArray<{}, {rank}, {contiguous}, {narrow}> {name};",
                     dtype.cpp()
                 ));
-                self.outer.push(format!(
-                    "{} {name} = _xp.{name};",
-                    if *written { "auto" } else { "const auto&" }
-                ));
+                // A copy would go to local memory if its shape were indexed by a variable.
+                let declared = match (written, body.traits.asks_types) {
+                    (true, _) => "auto",
+                    (false, true) => "const auto",
+                    (false, false) => "const auto&",
+                };
+                self.outer.push(format!("{declared} {name} = _xp.{name};"));
             }
             Field::Counter(walk) => {
                 self.walk("i", "xp::Counter", walk, rank);
@@ -97,6 +103,10 @@ impl Parts {
     }
 }
 
+pub(crate) fn symbol(body: &Body) -> String {
+    format!("xp_{}_kernel", body.name)
+}
+
 pub(crate) fn unit<'a>(body: &'a Body, variant: &Variant) -> Unit<'a> {
     let (schedule, arguments, space) = match variant.schedule {
         Schedule::Plain => ("plain", String::new(), "Space"),
@@ -117,7 +127,7 @@ pub(crate) fn unit<'a>(body: &'a Body, variant: &Variant) -> Unit<'a> {
     };
     let plain = variant.schedule == Schedule::Plain;
     let index = if variant.wide { "unsigned long long" } else { "unsigned" };
-    let symbol = format!("xp_{}_kernel", body.name);
+    let symbol = symbol(body);
     let fragment = |name| body.context.fragment(name);
 
     let mut parts = Parts::default();
@@ -129,6 +139,9 @@ pub(crate) fn unit<'a>(body: &'a Body, variant: &Variant) -> Unit<'a> {
     let head = format!("XP_FN void _xp_body({})", parts.elements.join(", "));
 
     let mut source = Source::default();
+    if body.guards.is_some() && parts.headers.contains("xp/carray.cuh") {
+        source.line(0, "#define XP_CHECKED");
+    }
     source.line(0, format!("#include <xp/map/{schedule}.cuh>"));
     parts.headers.iter().for_each(|header| source.line(0, format!("#include <{header}>")));
     source.line(0, "\nstruct _xp_call {");
@@ -147,7 +160,7 @@ pub(crate) fn unit<'a>(body: &'a Body, variant: &Variant) -> Unit<'a> {
     for (letter, dtype) in &parts.placeholders {
         source.line(0, format!("typedef {} {letter};", dtype.cpp()));
     }
-    source.fragment(fragment(Context::PRE_INCLUDES), "");
+    source.fragment(fragment(Context::OPTIONS), "");
     source.fragment(fragment(Body::PREAMBLE), ";");
 
     source.line(0, format!("\n{head} {{"));
@@ -164,8 +177,8 @@ pub(crate) fn unit<'a>(body: &'a Body, variant: &Variant) -> Unit<'a> {
     let bindings: Vec<_> =
         parts.placeholders.iter().map(|(letter, dtype)| format!("{letter} = {dtype}")).collect();
     Unit {
-        name: &body.name,
-        symbol,
+        subject: format!("kernel `{}`", body.name),
+        exports: Exports::Kernel(symbol),
         source: source.0,
         context: &body.context,
         bindings: bindings.join(", "),

@@ -2,6 +2,7 @@
 //! so it is short and keeps their names; the schedules themselves are in the headers.
 
 pub(crate) mod map;
+pub(crate) mod raw;
 
 use crate::DType;
 use crate::compile::{SOURCE_NAME, Text};

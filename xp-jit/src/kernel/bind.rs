@@ -6,7 +6,7 @@ use super::params::{Param, Signature, Type};
 use crate::args::Passed;
 use crate::error::counted;
 use crate::layout::{Shape, broadcast, element_count};
-use crate::{DType, Error, Layout, Result, Scalar, bail, error};
+use crate::{Arg, DType, Device, Error, Layout, Result, Scalar, bail, error};
 
 /// An argument as far as binding and planning care: it may be real or only described.
 #[derive(Clone, Copy, Debug)]
@@ -26,21 +26,21 @@ pub(crate) struct View<'a> {
 
 pub(crate) type Values<'a> = SmallVec<[Value<'a>; 8]>;
 
-impl<'a> From<Passed<'a>> for Value<'a> {
-    fn from(passed: Passed<'a>) -> Self {
+impl<'a> Value<'a> {
+    /// `None` for what only a raw kernel takes.
+    pub(crate) fn of(passed: Passed<'a>) -> Option<Self> {
         match passed {
-            Passed::Scalar(scalar) => Self::Scalar(scalar),
-            Passed::Array { array, writable } => Self::Array(View {
+            Passed::Scalar(scalar) => Some(Self::Scalar(scalar)),
+            Passed::Array { array, writable } => Some(Self::Array(View {
                 dtype: array.dtype(),
                 layout: array.layout(),
                 address: array.address(),
                 writable,
-            }),
+            })),
+            Passed::Bytes(_) | Passed::Null => None,
         }
     }
-}
 
-impl<'a> Value<'a> {
     pub(crate) fn view(&self) -> Option<&View<'a>> {
         match self {
             Self::Array(view) => Some(view),
@@ -74,6 +74,24 @@ pub(crate) fn expect_count(
         );
     }
     Ok(())
+}
+
+/// The device of all the arrays, or the current one if there are none. `describe` names the
+/// argument at a position.
+#[inline]
+pub(crate) fn common_device(args: &[Arg], describe: impl Fn(usize) -> String) -> Result<Device> {
+    let mut devices =
+        args.iter().enumerate().filter_map(|(at, arg)| Some((at, arg.0.array()?.device())));
+    let Some((first, device)) = devices.next() else { return Device::current() };
+    match devices.find(|&(_, other)| other != device) {
+        Some((at, other)) => bail!(
+            Device,
+            "{} is on {device} and {} is on {other}; arrays never move by themselves",
+            describe(first),
+            describe(at)
+        ),
+        None => Ok(device),
+    }
 }
 
 /// `values` are the inputs, then all outputs or none. Their scalars are converted in place.

@@ -5,17 +5,17 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
-use super::bind::{Value, Values, View, bind, expect_count};
+use super::bind::{Value, Values, View, bind, common_device, expect_count};
 use super::map::{Body, Call, Engine};
 use super::params::Signature;
 use super::{ArgSpec, observe};
-use crate::args::Passed;
+use crate::args::{Args, Passed};
 use crate::compile::{self, Context, Unit, lex};
+use crate::device::check::Guards;
 use crate::device::{Target, Use};
 use crate::plan::map::Observes;
-use crate::{Arg, DType, Device, Inputs, Layout, Outputs, Result, Results, Strided, bail};
+use crate::{Arg, DType, Inputs, Layout, Outputs, Result, Results, Strided, bail};
 
-type Args<'a> = SmallVec<[Arg<'a>; 8]>;
 type Allocated = SmallVec<[Strided; 2]>;
 
 /// A C++ snippet that runs once for each element of its broadcast arguments, as CuPy's
@@ -25,7 +25,8 @@ type Allocated = SmallVec<[Strided; 2]>;
 /// kind, for the device that they are on, and the binary is kept on disk. Clones share what has
 /// been compiled. Headers that it includes are read once, on its first use.
 ///
-/// The snippet is trusted, as a linked C library is: nothing checks the indices that it uses.
+/// The snippet is trusted, as a linked C library is: only in checked mode are the indices into
+/// its raw arrays checked.
 #[derive(Clone)]
 pub struct ElementwiseKernel {
     definition: Arc<Definition>,
@@ -178,7 +179,7 @@ impl Definition {
             (Body::OPERATION, &self.operation),
             (Body::AFTER, &self.after_loop),
         ];
-        let context = Context::gather(&fragments, &self.options)?;
+        let context = Context::of_fragments(&fragments, &self.options)?;
         let [before, after] =
             [Body::BEFORE, Body::AFTER].map(|name| context.fragment(name).is_some());
         let mut traits =
@@ -188,7 +189,9 @@ impl Definition {
             traits.counts = true;
         }
         let (name, signature) = (self.name.clone(), self.signature.clone());
-        Ok(Body { name, signature, context, traits, reduce_dims: self.reduce_dims })
+        let guards =
+            Guards::new(&name, signature.params.iter().map(|param| format!("`{}`", param.name)))?;
+        Ok(Body { name, signature, context, traits, guards, reduce_dims: self.reduce_dims })
     }
 }
 
@@ -251,7 +254,7 @@ impl ElementwiseCall<'_> {
     pub fn compile(self, target: &str, arguments: &[ArgSpec]) -> Result<Vec<u8>> {
         self.checked(|_| {
             let target = target.parse()?;
-            compile::binary(target, &self.unit(target, arguments)?)
+            Ok(compile::binary(target, &self.unit(target, arguments)?)?.image)
         })
     }
 
@@ -266,26 +269,40 @@ impl ElementwiseCall<'_> {
     }
 
     /// Allocates the outputs that are not among `args`, and launches.
-    fn run(self, args: &[Arg], result_dtype: fn(usize) -> Option<DType>) -> Result<Allocated> {
+    fn run<'a>(
+        self,
+        args: &[Arg<'a>],
+        result_dtype: fn(usize) -> Option<DType>,
+    ) -> Result<Allocated> {
         let signature = &self.kernel.definition.signature;
         let mut fresh = Allocated::new();
         {
-            let mut values: Values = args.iter().map(|arg| arg.0.into()).collect();
+            let describe = |at: usize| format!("`{}`", signature.params[at].name);
+            let value = |(at, arg): (usize, &Arg<'a>)| match Value::of(arg.0) {
+                Some(value) => Ok(value),
+                None => bail!(Argument, "{} takes a number or an array", describe(at)),
+            };
+            let mut values: Values = args.iter().enumerate().map(value).collect::<Result<_>>()?;
             let binding = bind(signature, &mut values, result_dtype, self.size)?;
-            let stream = common_device(signature, args)?.stream();
+            let stream = common_device(args, describe)?.stream();
             for &dtype in &binding.dtypes[args.len()..] {
                 fresh.push(Strided::fresh(&stream, dtype, &binding.shape)?);
             }
             if !binding.shape.contains(&0) {
                 let outputs = fresh.iter().map(|array| Passed::Array { array, writable: true });
-                values.extend(outputs.clone().map(Value::from));
+                values.extend(outputs.clone().filter_map(Value::of));
                 let passed = args.iter().map(|arg| arg.0).chain(outputs).zip(&signature.params);
                 let mut uses: SmallVec<[Use; 8]> = passed
                     .filter_map(|(passed, param)| {
                         Some(Use { buffer: passed.array()?.buffer(), writes: param.written })
                     })
                     .collect();
-                let call = Call { binding: &binding, values: &values, block_size: self.block_size };
+                let call = Call {
+                    binding: &binding,
+                    values: &values,
+                    block_size: self.block_size,
+                    stream: Some(&stream),
+                };
                 // SAFETY: the values and the uses are of the same arrays, all on this device.
                 unsafe { self.kernel.engine()?.launch(&stream, &call, &mut uses)? };
             }
@@ -308,21 +325,8 @@ impl ElementwiseCall<'_> {
         let fresh =
             |&dtype| Value::Array(View { dtype, layout: &layout, address: 0, writable: true });
         values.extend(binding.dtypes[arguments.len()..].iter().map(fresh));
-        let call = Call { binding: &binding, values: &values, block_size: self.block_size };
+        let call =
+            Call { binding: &binding, values: &values, block_size: self.block_size, stream: None };
         self.kernel.engine()?.unit(target, &call)
-    }
-}
-
-/// The device of all the arrays, or the current one if there are none.
-fn common_device(signature: &Signature, args: &[Arg]) -> Result<Device> {
-    let pairs = signature.params.iter().zip(args);
-    let mut devices = pairs.filter_map(|(param, arg)| Some((&param.name, arg.0.array()?.device())));
-    let Some((first, device)) = devices.next() else { return Device::current() };
-    match devices.find(|&(_, other)| other != device) {
-        Some((name, other)) => bail!(
-            Device,
-            "`{first}` is on {device} and `{name}` is on {other}; arrays never move by themselves"
-        ),
-        None => Ok(device),
     }
 }

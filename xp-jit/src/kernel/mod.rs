@@ -5,7 +5,9 @@ mod elementwise;
 pub(crate) mod map;
 mod observe;
 pub(crate) mod params;
+mod raw;
 mod spec;
 
 pub use elementwise::{ElementwiseCall, ElementwiseKernel};
+pub use raw::{HostCall, RawKernel, RawModule};
 pub use spec::ArgSpec;

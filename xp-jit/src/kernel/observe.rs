@@ -101,7 +101,9 @@ pub(super) fn traits(
             "cuda_fp16.h",
             half_type("half")
                 || half_type("half2")
-                || words.iter().any(|word| is_intrinsic(word, "half")),
+                || words.iter().any(|word| {
+                    is_intrinsic(word, "half") || (is_half_function(word) && half_type(word))
+                }),
         ),
         (
             "cuda_bf16.h",
@@ -111,6 +113,7 @@ pub(super) fn traits(
     Traits {
         observes,
         heavy: tokens.len() > HEAVY_TOKENS,
+        asks_types: names("decltype"),
         counts: names("i") || indexer == Indexer::Coordinates,
         indexer,
         whole,
@@ -123,23 +126,24 @@ fn is_intrinsic(word: &str, family: &str) -> bool {
     word.starts_with("__") && word.contains(family)
 }
 
+/// Such as `__hmul` and `hsqrt`, which take a float by way of `__half`.
+fn is_half_function(word: &str) -> bool {
+    let math = "sqrt rsqrt rcp sin cos tanh exp exp2 exp10 log log2 log10 floor ceil trunc rint";
+    word.starts_with("__h")
+        || word.strip_prefix('h').is_some_and(|name| math.split(' ').any(|known| known == name))
+}
+
 /// Whether the code has something of its own by this name, as in `int half = n / 2`.
 fn is_declared(tokens: &[Token], word: &str) -> bool {
-    tokens.windows(3).any(|three| {
-        three[1].text == word
-            && three[0].kind == Kind::Word
-            && ![
-                "const",
-                "typedef",
-                "volatile",
-                "inline",
-                "static",
-                "__device__",
-                "__forceinline__",
-            ]
-            .contains(&three[0].text)
-            && !BEFORE_EXPRESSIONS.contains(&three[0].text)
-            && three[2].kind != Kind::Word
+    let qualifiers =
+        ["const", "typedef", "volatile", "inline", "static", "__device__", "__forceinline__"];
+    (1..tokens.len()).filter(|&at| tokens[at].text == word).any(|at| {
+        let follows_a_type =
+            tokens[at - 1].kind == Kind::Word && !qualifiers.contains(&tokens[at - 1].text);
+        let next = tokens.get(at + 1).filter(|next| !next.starts_line);
+        follows_a_type
+            && ends_an_operand(&tokens[..at])
+            && next.is_none_or(|next| next.kind != Kind::Word)
     })
 }
 
@@ -286,6 +290,8 @@ mod tests {
     #[test]
     fn headers_come_only_where_they_are_named() {
         assert_eq!(of("int half = x / 2; y = half * 2").headers, [""; 0]);
+        assert_eq!(of("#define DT half\n#define N 3").headers, ["cuda_fp16.h"]);
+        assert_eq!(of("y = hsqrt(x)").headers, ["cuda_fp16.h"]);
         assert_eq!(of("const half h = x; y = half(1)").headers, ["cuda_fp16.h"]);
         assert_eq!(
             of("y = abs(complex<T>(x, float16(1)))").headers,

@@ -1,5 +1,5 @@
 use super::bind::{Value, View};
-use crate::{DType, Input, Layout, Result, Scalar};
+use crate::{DType, Input, Layout, Result, Scalar, bail};
 
 /// Buffers start at multiples of this, and no schedule cares about more.
 const ALIGNMENT: usize = 64;
@@ -36,12 +36,17 @@ impl ArgSpec {
     }
 
     /// An argument like this one, which may be on any device.
-    pub fn of(argument: impl Input) -> Self {
-        match argument.arg().0.into() {
-            Value::Scalar(scalar) => Self::scalar(scalar.dtype()),
-            Value::Array(View { dtype, layout, address, .. }) => {
-                Self { dtype, array: Some((layout.clone(), address % ALIGNMENT)) }
+    ///
+    /// # Errors
+    ///
+    /// If it is neither a number nor an array.
+    pub fn of(argument: impl Input) -> Result<Self> {
+        match Value::of(argument.arg().0) {
+            Some(Value::Scalar(scalar)) => Ok(Self::scalar(scalar.dtype())),
+            Some(Value::Array(View { dtype, layout, address, .. })) => {
+                Ok(Self { dtype, array: Some((layout.clone(), address % ALIGNMENT)) })
             }
+            None => bail!(Argument, "only a number or an array can be described"),
         }
     }
 

@@ -1,10 +1,12 @@
 //! Layouts to a schedule and its grid. Nothing here touches a device or any text.
 
 mod divisor;
+pub(crate) mod launch;
 pub(crate) mod map;
 mod nest;
 
 pub(crate) use divisor::divisor;
+pub use launch::{Extent, Launch};
 pub(crate) use nest::{Nest, Operand, Role};
 
 /// Property tests give the same verdict on every run.

@@ -2,11 +2,12 @@
 //! there is none.
 
 use std::error::Error as _;
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::{mem, ptr};
 
 use crate::compile::SOURCE_NAME;
+use crate::compile::names::Built;
 use crate::{Result, bail, error};
 
 type Program = *mut c_void;
@@ -33,6 +34,8 @@ pub(super) struct Library {
     ) -> c_int,
     destroy: unsafe extern "C" fn(*mut Program) -> c_int,
     compile: unsafe extern "C" fn(Program, c_int, Strings) -> c_int,
+    add_name: unsafe extern "C" fn(Program, *const c_char) -> c_int,
+    lower_name: unsafe extern "C" fn(Program, *const c_char, *mut *const c_char) -> c_int,
     count_archs: unsafe extern "C" fn(*mut c_int) -> c_int,
     list_archs: unsafe extern "C" fn(*mut u32) -> c_int,
     log: Output,
@@ -72,6 +75,8 @@ impl Library {
                 create: *library.get("nvrtcCreateProgram")?,
                 destroy: *library.get("nvrtcDestroyProgram")?,
                 compile: *library.get("nvrtcCompileProgram")?,
+                add_name: *library.get("nvrtcAddNameExpression")?,
+                lower_name: *library.get("nvrtcGetLoweredName")?,
                 count_archs: *library.get("nvrtcGetNumSupportedArchs")?,
                 list_archs: *library.get("nvrtcGetSupportedArchs")?,
                 log: output("ProgramLog")?,
@@ -92,13 +97,16 @@ impl Library {
         }
     }
 
-    /// The cubin, or PTX where the options ask for that; or else the log of a refusal.
+    /// The cubin, or PTX where the options ask for that, and the symbol of each of `addresses`; or
+    /// else the log of a refusal.
     pub(super) fn compile(
         &self,
         source: &str,
         headers: &[(&str, &str)],
+        addresses: &[String],
         options: &[String],
-    ) -> Result<Result<Vec<u8>, String>> {
+    ) -> Result<Result<Built, String>> {
+        let addresses = CStrings::of(addresses.iter().map(String::as_str))?;
         let main = CStrings::of([source, SOURCE_NAME])?;
         let names = CStrings::of(headers.iter().map(|header| header.0))?;
         let texts = CStrings::of(headers.iter().map(|header| header.1))?;
@@ -114,9 +122,21 @@ impl Library {
             if code != 0 {
                 bail!(Toolchain, "NVRTC could not take the source (error {code})");
             }
+            addresses.pointers.iter().for_each(|&address| _ = (self.add_name)(program, address));
             let code = (self.compile)(program, options.len() as c_int, flags.pointers.as_ptr());
-            let binary =
-                (code == 0).then(|| self.cubin.of(program).or_else(|| self.ptx.of(program)));
+            let lower = |&address| {
+                let mut symbol = ptr::null();
+                let found =
+                    (self.lower_name)(program, address, &mut symbol) == 0 && !symbol.is_null();
+                found.then(|| CStr::from_ptr(symbol).to_string_lossy().into_owned())
+            };
+            let binary = (code == 0).then(|| {
+                let image = self.cubin.of(program).or_else(|| self.ptx.of(program))?;
+                Some(Built {
+                    image,
+                    symbols: addresses.pointers.iter().map(lower).collect::<Option<_>>()?,
+                })
+            });
             let log = self.log.of(program).unwrap_or_default();
             (self.destroy)(&mut program);
             (code, log, binary.flatten())

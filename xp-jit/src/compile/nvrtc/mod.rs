@@ -9,13 +9,12 @@ use std::sync::OnceLock;
 pub(super) use find::find;
 use library::Library;
 
-use super::{Failure, Unit, headers};
+use super::names::{Built, Name};
+use super::{Context, Failure, headers};
 use crate::{Result, bail};
 
-/// The second keeps the working directory out of the search for headers. The third leaves the
-/// process's stack limit alone.
-const FLAGS: [&str; 3] =
-    ["--device-as-default-execution-space", "--no-source-include", "--modify-stack-limit=false"];
+/// The second leaves the process's stack limit alone.
+const FLAGS: [&str; 2] = ["--device-as-default-execution-space", "--modify-stack-limit=false"];
 
 /// What a binary depends on besides its unit.
 pub(super) fn description(arch: u32) -> String {
@@ -31,10 +30,16 @@ pub(crate) struct Installation {
 }
 
 impl Installation {
-    pub(super) fn compile(&self, arch: u32, unit: &Unit) -> Result<Vec<u8>, Failure> {
+    pub(super) fn compile(
+        &self,
+        arch: u32,
+        context: &Context,
+        source: &str,
+        names: &[Name],
+    ) -> Result<Built, Failure> {
         let library = self.library.get_or_init(|| Library::load(&self.path));
         let library = library.as_ref().map_err(Clone::clone)?;
-        let user = &unit.context.options;
+        let user = &context.options;
         let mut options = vec![
             format!(
                 "--gpu-architecture={}",
@@ -47,22 +52,23 @@ impl Installation {
         let is_set =
             |flag: &str| user.switch(flag[2..].split('=').next().unwrap_or(flag)).is_some();
         options.extend(own.filter(|flag| !is_set(flag)).map(String::from));
-        options.extend(user.macros.iter().chain(&user.others).cloned());
-        options.extend(unit.context.include_options());
+        options.extend(user.early_macros.iter().chain(&user.others).cloned());
+        options.extend(context.include_options());
         options.extend(self.include_dirs().iter().map(|dir| format!("-I{}", dir.display())));
 
-        let users =
-            unit.context.headers().iter().map(|text| (text.name.as_str(), text.code.as_str()));
+        let users = context.headers().iter().map(|text| (text.name.as_str(), text.code.as_str()));
         let headers: Vec<_> =
             headers::for_gpu().map(|&(name, text)| (name, text)).chain(users).collect();
-        // `--minimal` saves a sixth of the time, but leaves out things that a few sources need.
-        if library.version >= (12, 4) {
+        let addresses: Vec<_> = names.iter().map(|name| format!("&{}", name.text)).collect();
+        // `--minimal` saves a sixth of the time, but leaves out things that cub and a few snippets
+        // need. It is not worth a second try for a whole module.
+        if library.version >= (12, 4) && names.is_empty() {
             let minimal = [options.as_slice(), &["--minimal".into()]].concat();
-            if let Ok(binary) = library.compile(&unit.source, &headers, &minimal)? {
+            if let Ok(binary) = library.compile(source, &headers, &addresses, &minimal)? {
                 return Ok(binary);
             }
         }
-        library.compile(&unit.source, &headers, &options)?.map_err(|log| {
+        library.compile(source, &headers, &addresses, &options)?.map_err(|log| {
             let advice = log.contains("open source file").then(|| self.header_advice());
             Failure::Refused { log, advice }
         })

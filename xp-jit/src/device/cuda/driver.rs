@@ -1,7 +1,7 @@
 //! Finds the driver, and turns its codes into errors.
 
 use std::ffi::CStr;
-use std::mem::{self, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUresult};
@@ -12,13 +12,19 @@ pub(super) const OUT_OF_MEMORY: u32 = 2;
 const STUB_LIBRARY: u32 = 34;
 const NO_DEVICE: u32 = 100;
 
+/// For the functions that only newer drivers have.
+pub(super) fn library() -> Option<&'static libloading::Library> {
+    static LIBRARY: OnceLock<Option<libloading::Library>> = OnceLock::new();
+    // SAFETY: this is NVIDIA's driver, which is safe to load, and it is never unloaded.
+    LIBRARY.get_or_init(|| unsafe { libloading::Library::new("libcuda.so.1") }.ok()).as_ref()
+}
+
 /// The driver's CUDA version, 12040 for 12.4, if there is a driver. Until this has returned one,
 /// any call into cudarc may panic.
 pub(crate) fn driver_version() -> Option<u32> {
     static VERSION: OnceLock<Option<u32>> = OnceLock::new();
     *VERSION.get_or_init(|| {
-        // SAFETY: this is NVIDIA's driver, which is safe to load, and it is never unloaded.
-        mem::forget(unsafe { libloading::Library::new("libcuda.so.1") }.ok()?);
+        library()?;
         let mut version = 0;
         // SAFETY: the library is there, and this call needs no initialisation.
         unsafe { sys::cuDriverGetVersion(&mut version) };
@@ -81,7 +87,8 @@ fn describe(doing: &str, outcome: CUresult) -> Error {
         OUT_OF_MEMORY => (ErrorKind::OutOfMemory, ""),
         700 | 702 | 710 | 714..=719 => (
             ErrorKind::Fault,
-            "; a kernel queued earlier caused this, and the GPU is unusable until the process ends",
+            ". A kernel has ruined the GPU's context, and nothing will run on it until the process \
+             ends. XP_CHECK=sync makes the launch at fault return this error",
         ),
         _ => (ErrorKind::Device, ""),
     };

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use super::driver::{self, check, fetch};
 use super::memory::Pool;
 use super::stream::Stream;
+use crate::device::check::{self, Record};
 use crate::error::counted;
 use crate::{Result, bail};
 
@@ -16,6 +17,11 @@ pub(in crate::device) struct Gpu {
     arch: u32,
     driver: u32,
     context: sys::CUcontext,
+    pub(super) multiprocessors: u32,
+    /// The most that a block can have, in bytes.
+    pub(super) shared_limit: usize,
+    /// Where kernels report a failed check, in checked mode.
+    record: OnceLock<&'static Record>,
     pool: OnceLock<Pool>,
     stream: OnceLock<Arc<Stream>>,
 }
@@ -34,6 +40,9 @@ impl Gpu {
         }
         let gpu = &*Box::leak(Box::new(Self::retain(ordinal)?));
         let _current = gpu.enter()?;
+        if check::Mode::current()?.is_on() {
+            let _ = gpu.record.set(mapped_record()?);
+        }
         // The stream refers to the GPU, so these two come second.
         let _ = gpu.pool.set(Pool::new(ordinal)?);
         let _ = gpu.stream.set(Arc::new(Stream::new(gpu)?));
@@ -62,6 +71,12 @@ impl Gpu {
                 arch: (10 * major + minor) as u32,
                 driver,
                 context: fetch(doing, |context| sys::cuDevicePrimaryCtxRetain(context, device))?,
+                multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
+                    as u32,
+                shared_limit: attribute(
+                    Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                )? as usize,
+                record: OnceLock::new(),
                 pool: OnceLock::new(),
                 stream: OnceLock::new(),
             })
@@ -78,6 +93,16 @@ impl Gpu {
 
     pub(super) fn driver(&self) -> u32 {
         self.driver
+    }
+
+    pub(in crate::device) fn record(&self) -> Option<&'static Record> {
+        self.record.get().copied()
+    }
+
+    /// Turns the outcome of a wait, and any check that has failed meanwhile, into a result.
+    pub(super) fn waited(&self, outcome: sys::CUresult) -> Result<()> {
+        check("waiting for the GPU", outcome)?;
+        self.record().map_or(Ok(()), Record::take)
     }
 
     pub(super) fn pool(&self) -> &Pool {
@@ -106,7 +131,19 @@ impl Gpu {
     pub(in crate::device) fn synchronize(&self) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the context is current.
-        check("waiting for the GPU", unsafe { sys::cuCtxSynchronize() })
+        self.waited(unsafe { sys::cuCtxSynchronize() })
+    }
+}
+
+/// In pinned memory that the GPU can reach, so that reading it costs the host no copy.
+fn mapped_record() -> Result<&'static Record> {
+    const PORTABLE_AND_MAPPED: u32 = 3;
+    // SAFETY: the call fills in the address of a whole page, which is never freed.
+    unsafe {
+        let allocate = |to| sys::cuMemHostAlloc(to, size_of::<Record>(), PORTABLE_AND_MAPPED);
+        let record = fetch("preparing checked mode", allocate)?.cast::<Record>();
+        record.write(Record::new());
+        Ok(&*record)
     }
 }
 

@@ -38,8 +38,43 @@ impl Pool {
     }
 }
 
+/// Small allocations that were freed on one stream, for it to take again. A round trip through the
+/// driver's pool would cost a quarter of a small call.
+#[derive(Default)]
+pub(super) struct Spares(Mutex<Vec<(usize, u64)>>);
+
+impl Spares {
+    const LARGEST: usize = 1 << 20;
+    const MOST: usize = 16;
+
+    fn take(&self, size: usize) -> Option<u64> {
+        let mut spares = self.0.lock();
+        let at = spares.iter().rposition(|spare| spare.0 == size)?;
+        Some(spares.remove(at).1)
+    }
+
+    /// Returns what has to be freed after all: this allocation, or the oldest spare.
+    fn keep(&self, size: usize, address: u64) -> Option<u64> {
+        if size > Self::LARGEST {
+            return Some(address);
+        }
+        let mut spares = self.0.lock();
+        spares.push((size, address));
+        (spares.len() > Self::MOST).then(|| spares.remove(0).1)
+    }
+
+    /// `queue` is the open one that these belong to.
+    pub(super) fn release(&self, queue: &Queue) {
+        for (_, address) in self.0.lock().drain(..) {
+            // SAFETY: the stream is behind every use.
+            unsafe { sys::cuMemFreeAsync(address, queue.raw()) };
+        }
+    }
+}
+
 struct Allocation {
     address: u64,
+    size: usize,
     /// Whether it was made during a capture, and so belongs to that graph.
     in_graph: bool,
     /// The queue that last wrote or allocated it, then any others that have read it since.
@@ -60,8 +95,13 @@ impl Allocation {
         if others.any(|user| queue.wait_for(user).is_err()) {
             return false;
         }
-        // SAFETY: the stream is open and behind every use. A failure means that the context is lost.
-        unsafe { sys::cuMemFreeAsync(self.address, queue.raw()) };
+        let spares = queue.spares.as_ref().filter(|_| !self.in_graph);
+        if let Some(address) =
+            spares.map_or(Some(self.address), |spares| spares.keep(self.size, self.address))
+        {
+            // SAFETY: the stream is open and behind every use. A failure means that the context is lost.
+            unsafe { sys::cuMemFreeAsync(address, queue.raw()) };
+        }
         true
     }
 }
@@ -78,24 +118,37 @@ impl Block {
             gpu.pool().postponed.lock().retain(|allocation| !allocation.free());
         }
         // 16-bit atomics touch the whole word around their element.
-        let padded = len.next_multiple_of(4);
-        let (pool, mut address) = (gpu.pool().raw, 0);
+        let size = len.next_multiple_of(4);
+        let spare =
+            queue.spares.as_ref().filter(|_| !in_graph).and_then(|spares| spares.take(size));
+        let address = spare.map_or_else(|| Self::allocate(queue, size, in_graph), Ok)?;
+        Ok(Self(Allocation {
+            address,
+            size,
+            in_graph,
+            users: [queue.clone()].into_iter().collect(),
+        }))
+    }
+
+    fn allocate(queue: &Queue, size: usize, in_graph: bool) -> Result<u64> {
+        let (gpu, mut address) = (queue.gpu(), 0);
+        let pool = gpu.pool().raw;
         // SAFETY: the stream is open, the pool lives for good, and the size is not zero.
         let mut allocate =
-            || unsafe { sys::cuMemAllocFromPoolAsync(&mut address, padded, pool, queue.raw()) };
+            || unsafe { sys::cuMemAllocFromPoolAsync(&mut address, size, pool, queue.raw()) };
         let mut outcome = allocate();
         if outcome as u32 == OUT_OF_MEMORY && !in_graph {
             // Frees that are still queued, or scattered over the pool, may make room.
+            queue.spares.iter().for_each(|spares| spares.release(queue));
             gpu.synchronize()?;
             // SAFETY: this releases only memory that nothing uses.
             unsafe { sys::cuMemPoolTrimTo(pool, 0) };
             outcome = allocate();
         }
         if outcome as u32 == OUT_OF_MEMORY {
-            bail!(OutOfMemory, "cuda:{} has no room for {len} bytes", gpu.ordinal());
+            bail!(OutOfMemory, "cuda:{} has no room for {size} bytes", gpu.ordinal());
         }
-        check("allocating GPU memory", outcome)?;
-        Ok(Self(Allocation { address, in_graph, users: [queue.clone()].into_iter().collect() }))
+        check("allocating GPU memory", outcome).map(|()| address)
     }
 
     pub(in crate::device) fn address(&self) -> usize {

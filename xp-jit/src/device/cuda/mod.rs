@@ -8,6 +8,7 @@ mod driver;
 mod function;
 mod gpu;
 mod memory;
+mod module;
 mod stream;
 
 pub(crate) use driver::driver_version;
@@ -15,4 +16,5 @@ pub(super) use driver::is_absent;
 pub(crate) use function::Function;
 pub(super) use gpu::Gpu;
 pub(super) use memory::Block;
+pub(crate) use module::Module;
 pub(super) use stream::{Queue, Stream};

@@ -12,6 +12,7 @@ use parking_lot::{RwLock, RwLockReadGuard};
 
 use super::Gpu;
 use super::driver::{check, fetch};
+use super::memory::Spares;
 use crate::{Result, bail};
 
 const PER_THREAD: usize = 2;
@@ -22,7 +23,6 @@ const WAIT_EXTERNAL: u32 = 1;
 /// Keeps its queue open.
 pub(in crate::device) struct Stream {
     queue: Arc<Queue>,
-    owned: bool,
 }
 
 /// The work on one stream. Its handle may be used while the [`Stream`] or [`Queue::keep_open`]'s
@@ -32,6 +32,8 @@ pub(in crate::device) struct Queue {
     raw: sys::CUstream,
     event: OnceLock<sys::CUevent>,
     open: RwLock<bool>,
+    /// `None` for a foreign stream, whose wrapper may last for one call only.
+    pub(super) spares: Option<Spares>,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -59,8 +61,14 @@ impl Stream {
     }
 
     fn of(gpu: &'static Gpu, raw: sys::CUstream, owned: bool) -> Self {
-        let queue = Queue { gpu, raw, event: OnceLock::new(), open: RwLock::new(true) };
-        Self { queue: Arc::new(queue), owned }
+        let queue = Queue {
+            gpu,
+            raw,
+            event: OnceLock::new(),
+            open: RwLock::new(true),
+            spares: owned.then(Spares::default),
+        };
+        Self { queue: Arc::new(queue) }
     }
 
     pub(in crate::device) fn queue(&self) -> &Arc<Queue> {
@@ -76,9 +84,11 @@ impl Drop for Stream {
         let Ok(_current) = queue.gpu.enter() else { return };
         let remembered = Arc::strong_count(queue) > 1;
         if remembered && !queue.is_capturing() && queue.mark().is_err() {
-            let _ = queue.synchronize();
+            // SAFETY: the stream is still there.
+            unsafe { sys::cuStreamSynchronize(queue.raw) };
         }
-        if self.owned {
+        if let Some(spares) = &queue.spares {
+            spares.release(queue);
             // SAFETY: the queue is closed, so nobody uses the handle again. Queued work still runs.
             unsafe { sys::cuStreamDestroy_v2(queue.raw) };
         }
@@ -86,7 +96,7 @@ impl Drop for Stream {
 }
 
 impl Queue {
-    pub(super) fn gpu(&self) -> &'static Gpu {
+    pub(in crate::device) fn gpu(&self) -> &'static Gpu {
         self.gpu
     }
 
@@ -100,7 +110,7 @@ impl Queue {
     }
 
     /// Whether somebody is recording the stream's work into a graph.
-    pub(super) fn is_capturing(&self) -> bool {
+    pub(in crate::device) fn is_capturing(&self) -> bool {
         // SAFETY: the stream is open, and the call fills in its last argument.
         let status = unsafe { fetch("", |status| sys::cuStreamIsCapturing(self.raw, status)) };
         status.is_ok_and(|status| status as u32 != 0)
@@ -146,7 +156,7 @@ impl Queue {
     pub(in crate::device) fn synchronize(&self) -> Result<()> {
         let _current = self.gpu.enter()?;
         // SAFETY: the stream is open.
-        check("waiting for the GPU", unsafe { sys::cuStreamSynchronize(self.raw) })
+        self.gpu.waited(unsafe { sys::cuStreamSynchronize(self.raw) })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Spreads a launch's blocks over the cores.
 //!
-//! The caller starts on the blocks at once, and calls in rayon's threads only when the first share
-//! shows that there is enough to do. It never waits for a helper that has not started, and never
+//! The caller starts on the blocks at once, and calls in rayon's threads only when the grid or the
+//! first share shows that there is enough to do. It never waits for a helper that has not started, and never
 //! runs other rayon tasks while it holds buffers' locks, so it is safe to launch from within one.
 
 use std::sync::Arc;
@@ -16,12 +16,15 @@ use crate::{Error, Result};
 const SHARES: u32 = 256;
 /// About what it takes to wake a thread, several times over.
 const WORTH_SHARING: Duration = Duration::from_micros(50);
+/// This many CUDA threads take that long whatever they do.
+const MANY_THREADS: u64 = 4096;
 /// Each fiber takes two of the 65,530 mappings that Linux allows a process.
 const MAX_FIBERS: usize = 8192;
 
 struct Job {
     kernel: Kernel,
-    share_len: u32,
+    blocks: u64,
+    share_len: u64,
     shares: u32,
     taken: AtomicU32,
     failed: AtomicBool,
@@ -39,8 +42,8 @@ impl Job {
             if share >= self.shares {
                 break;
             }
-            let first = share * self.share_len;
-            let mut blocks = first..self.kernel.grid.blocks.min(first + self.share_len);
+            let first = u64::from(share) * self.share_len;
+            let mut blocks = first..self.blocks.min(first + self.share_len);
             if !self.failed.load(Relaxed) {
                 // SAFETY: `run` does not return, so its caller's promises hold, until every share
                 // that was taken is reported done.
@@ -63,28 +66,31 @@ impl Job {
 ///
 /// Every block of the kernel is safe to run, on any thread, until this returns.
 pub(super) unsafe fn run(kernel: Kernel) -> Result<()> {
-    let grid = kernel.grid;
-    let share_len = grid.blocks.div_ceil(SHARES).max(1);
+    let (blocks, threads) = (kernel.grid.block_count(), kernel.grid.thread_count());
+    let share_len = blocks.div_ceil(SHARES.into()).max(1);
     let job = Arc::new(Job {
         kernel,
+        blocks,
         share_len,
-        shares: grid.blocks.div_ceil(share_len),
+        shares: blocks.div_ceil(share_len) as u32,
         taken: AtomicU32::new(0),
         failed: AtomicBool::new(false),
         progress: Mutex::default(),
         finished: Condvar::new(),
     });
-    let start = Instant::now();
-    job.work(1);
-    let left = job.shares.saturating_sub(1);
-    if start.elapsed() * left >= WORTH_SHARING {
-        let most = (left as usize).min(MAX_FIBERS / grid.threads as usize);
+    let worth_sharing = blocks.saturating_mul(threads.into()) >= MANY_THREADS || {
+        let start = Instant::now();
+        job.work(1);
+        start.elapsed() * job.shares.saturating_sub(1) >= WORTH_SHARING
+    };
+    if worth_sharing {
+        let most = (job.shares as usize).min(MAX_FIBERS / threads as usize);
         for _ in 1..rayon::current_num_threads().min(most) {
             let job = Arc::clone(&job);
             rayon::spawn(move || job.work(SHARES));
         }
     }
-    job.work(left);
+    job.work(SHARES);
     let mut progress = job.progress.lock();
     job.finished.wait_while(&mut progress, |progress| progress.0 < job.shares);
     progress.1.take().map_or(Ok(()), Err)

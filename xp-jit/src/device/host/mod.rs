@@ -6,10 +6,14 @@ mod block;
 mod division;
 mod function;
 mod grid;
+mod meet;
 mod memory;
+mod module;
+mod order;
 
 pub(crate) use function::Function;
 pub(super) use memory::Block;
+pub(crate) use module::Module;
 
 /// Launches are over when they return. What they printed appears now, as it would on a GPU.
 pub(super) fn synchronize() -> crate::Result<()> {

@@ -10,11 +10,13 @@ use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+pub(crate) use pack::array as pack_array;
 pub(crate) use variant::{ArrayType, Field, Variant};
 
 use super::bind::{Binding, Value, View};
 use super::params::Signature;
 use crate::compile::{self, Context, Unit};
+use crate::device::check::Guards;
 use crate::device::{Function, Params, Target, Use};
 use crate::layout::contiguous_strides;
 use crate::plan::map::{Needs, Observes, Plan, plan};
@@ -28,6 +30,8 @@ pub(crate) struct Body {
     pub signature: Signature,
     pub context: Context,
     pub traits: Traits,
+    /// In checked mode.
+    pub guards: Option<Guards>,
     /// Whether `_ind` and `_raw_x` show the loop with its axes merged.
     pub reduce_dims: bool,
 }
@@ -44,6 +48,8 @@ impl Body {
 pub(crate) struct Traits {
     pub observes: Observes,
     pub heavy: bool,
+    /// Whether it might notice that an array is declared as a reference.
+    pub asks_types: bool,
     /// Whether it needs `i`.
     pub counts: bool,
     pub indexer: Indexer,
@@ -67,6 +73,8 @@ pub(crate) struct Call<'a> {
     /// One for each parameter.
     pub values: &'a [Value<'a>],
     pub block_size: Option<u32>,
+    /// `None` if the call is only described.
+    pub stream: Option<&'a Stream>,
 }
 
 pub(crate) struct Engine {
@@ -102,14 +110,15 @@ impl Engine {
         let function = match known {
             Some(function) => function,
             None => {
-                let function = compile::function(device, &emit::map::unit(&self.body, &key.1))?;
+                let loaded = compile::load(device, &emit::map::unit(&self.body, &key.1), true)?;
+                let function = loaded.module.function(&emit::map::symbol(&self.body))?;
                 self.loaded.insert(key, function);
                 function
             }
         };
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
         // within each array's layout. What the body's own C++ does is trusted.
-        unsafe { function.launch(stream, plan.grid, &params, uses) }
+        unsafe { function.launch(stream, &plan.grid, &[params.at(0)], uses) }
     }
 
     fn prepare(

@@ -30,6 +30,11 @@ pub(super) fn pack(
 
     let mut fields = smallvec::SmallVec::new();
     let mut walked = 0;
+    let guard = |params: &mut Params, at, ty: ArrayType| {
+        if let Some(guards) = body.guards.filter(|_| ty.rank > 0) {
+            guards.push(params, at, call.stream, false);
+        }
+    };
     for (at, value) in call.values.iter().enumerate() {
         let param = at as u32;
         match value {
@@ -40,6 +45,7 @@ pub(super) fn pack(
             Value::Array(view) if body.signature.params[at].raw => {
                 let (shape, strides) = (view.layout.shape(), view.layout.strides());
                 let ty = array(&mut params, view.dtype, view.address, shape, strides);
+                guard(&mut params, at, ty);
                 fields.push(Field::Indexed { param, ty });
             }
             Value::Array(view) => {
@@ -48,6 +54,7 @@ pub(super) fn pack(
                 if let Some(shown) = shown.filter(|_| body.traits.whole[at]) {
                     let strides = &shown.operands[walked].strides;
                     let ty = array(&mut params, view.dtype, view.address, &shown.shape, strides);
+                    guard(&mut params, at, ty);
                     fields.push(Field::Indexed { param, ty });
                 }
                 walked += 1;
@@ -82,8 +89,8 @@ fn operand(params: &mut Params, plan: &Plan, index: usize) -> Walk {
     plan.walks[index]
 }
 
-/// `CArray`
-fn array(
+/// `CArray`, without its guard.
+pub(crate) fn array(
     params: &mut Params,
     dtype: DType,
     address: usize,

@@ -105,7 +105,7 @@ pub(crate) fn plan(target: Target, mut nest: Nest, needs: Needs) -> Result<Plan>
         bail!(Shape, "{} elements need {blocks} blocks, more than a launch can have", nest.len());
     }
     let wide = target == Target::Cpu || !nest.is_narrow();
-    Ok(Plan { schedule, wide, nest, walks, tile, grid: Grid { blocks: blocks as u32, threads } })
+    Ok(Plan { schedule, wide, nest, walks, tile, grid: Grid::of_schedule(blocks as u32, threads) })
 }
 
 /// The walk that suits any layout, for every operand.

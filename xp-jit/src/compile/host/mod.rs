@@ -1,12 +1,16 @@
 //! Builds a unit into a shared library with the host's C++ compiler.
 
+mod rewrite;
+
 use std::fs;
 use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use super::{Failure, SOURCE_NAME, Unit, headers, identify, search_path, variable};
+use super::names::{Built, Name};
+use super::{Exports, Failure, SOURCE_NAME, Unit, headers, identify, search_path, variable};
+use crate::device::Target;
 use crate::{Result, error};
 
 /// - No system headers, so that the same includes are found as on a GPU.
@@ -19,11 +23,18 @@ const FLAGS: &str = "-O3 -shared -fPIC -pipe -w -nostdinc -I. -nodefaultlibs -fv
     -fno-builtin-cosf -fwrapv -fno-strict-aliasing -fsigned-char -Wno-narrowing -ftabstop=1 \
     -fdiagnostics-color=never";
 
-/// The first keeps a division by zero from being turned into a trap. Without the second, g++ 12
-/// drops the rounding from a pair of doubles that are cast to float and back.
-const GCC_FLAGS: &str =
-    "-fno-isolate-erroneous-paths-dereference -fno-tree-slp-vectorize -fno-diagnostics-show-caret";
-const CLANG_FLAGS: &str = "-fno-caret-diagnostics -Wno-register";
+/// - A division by zero must not be turned into a trap.
+/// - With SLP, g++ 12 drops the rounding from a pair of doubles that are cast to float and back.
+/// - A function may end without its `return`, as NVRTC allows. g++ assumes that none does unless
+///   `unreachable` is being sanitised.
+/// - An include cycle can make errors without end.
+const GCC_FLAGS: &str = "-fno-isolate-erroneous-paths-dereference -fno-tree-slp-vectorize \
+    -fsanitize=unreachable -fmax-errors=40 -fno-diagnostics-show-caret";
+const CLANG_FLAGS: &str =
+    "-fno-strict-return -fno-sanitize-link-runtime -fno-caret-diagnostics -Wno-register";
+
+/// See include/host/sanitizer.h.
+const ALIGNMENT_FLAGS: &str = "-fsanitize=alignment -fno-sanitize-recover=alignment";
 
 const NATIVE: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
 const LIBRARIES: &str = "-Wl,-z,defs -lm -lc -lgcc";
@@ -65,13 +76,17 @@ pub(super) fn find() -> Result<&'static Compiler> {
     FOUND.as_ref().map_err(Clone::clone)
 }
 
-/// What a binary depends on besides its unit: the flags, the C library, and what `native` means.
-pub(super) fn description() -> &'static str {
-    static DESCRIPTION: LazyLock<String> = LazyLock::new(|| {
-        let (glibc, processor) = (glibc_minor(), processor());
-        format!("{FLAGS} {GCC_FLAGS} {CLANG_FLAGS} {NATIVE} {LIBRARIES} {glibc} {processor}")
-    });
-    &DESCRIPTION
+/// The check would keep the CPU's own schedule from being vectorised.
+fn checks_alignment(target: Target, unit: &Unit) -> bool {
+    target == Target::Sim || matches!(unit.exports, Exports::Named(_))
+}
+
+/// What a binary depends on besides its source: the flags, the C library, and what `native` means.
+pub(super) fn description(target: Target, unit: &Unit) -> String {
+    static MACHINE: LazyLock<String> =
+        LazyLock::new(|| format!("{} {}", glibc_minor(), processor()));
+    let alignment = if checks_alignment(target, unit) { ALIGNMENT_FLAGS } else { "" };
+    [FLAGS, GCC_FLAGS, CLANG_FLAGS, alignment, NATIVE, LIBRARIES, &MACHINE].join(" ")
 }
 
 /// The model and instruction sets of the first processor.
@@ -96,9 +111,15 @@ fn glibc_minor() -> u32 {
 }
 
 impl Compiler {
-    pub(super) fn compile(&self, unit: &Unit) -> Result<Vec<u8>, Failure> {
+    pub(super) fn compile(
+        &self,
+        target: Target,
+        unit: &Unit,
+        source: &str,
+        names: &[Name],
+    ) -> Result<Built, Failure> {
         let cannot = |doing: &str, why: io::Error| error!(Toolchain, "cannot {doing}: {why}");
-        let dir = lay_out(unit)
+        let dir = lay_out(unit, source)
             .map_err(|why| cannot("write the source to a temporary directory", why))?;
         let options = &unit.context.options;
         let flush = options.switch("ftz").or(options.switch("use_fast_math")) == Some(true);
@@ -114,7 +135,8 @@ impl Compiler {
             .arg(format!("-ffp-contract={contract}"))
             .arg(format!("-DXP_GLIBC={}", glibc_minor()))
             .args(flush.then_some("-DXP_FLUSH_SUBNORMALS"))
-            .args(&options.macros)
+            .args(ALIGNMENT_FLAGS.split(' ').filter(|_| checks_alignment(target, unit)))
+            .args(&options.early_macros)
             .args(unit.context.include_options())
             .args(["main.cpp", "-o", "kernel.so"])
             .args(LIBRARIES.split(' '))
@@ -123,8 +145,12 @@ impl Compiler {
             .map_err(|why| cannot(&format!("run {}", self.path.display()), why))?;
         let log = String::from_utf8_lossy(&output.stderr);
         if output.status.success() {
-            Ok(fs::read(dir.path().join("kernel.so"))
-                .map_err(|why| cannot("read the compiler's output", why))?)
+            let image = fs::read(dir.path().join("kernel.so"))
+                .map_err(|why| cannot("read the compiler's output", why))?;
+            Ok(Built {
+                image,
+                symbols: names.iter().map(|name| format!("_xp_name_{}", name.number)).collect(),
+            })
         } else if log.trim().is_empty() {
             Err(error!(
                 Toolchain,
@@ -140,30 +166,29 @@ impl Compiler {
 }
 
 fn advise(log: &str) -> Option<String> {
-    let said = |phrases: &[&str]| phrases.iter().any(|phrase| log.contains(phrase));
-    let advice = if said(&["No such file or directory", "' file not found", "no include path"]) {
-        "headers are looked for in the options' `-I` directories; of the toolkit's, only the common \
-         ones have stand-ins on the CPU"
-    } else if said(&["in 'asm'", "in asm", "no such instruction", "invalid instruction"]) {
-        "inline PTX runs only on a GPU"
-    } else {
-        return None;
-    };
-    Some(advice.into())
+    let advice = "headers are looked for beside the file that names them, and in the options' `-I` \
+        directories; of the toolkit's, only the common ones have stand-ins on the CPU";
+    let signs = ["No such file or directory", "' file not found", "no include path"];
+    signs.iter().any(|sign| log.contains(sign)).then(|| advice.into())
 }
 
 /// Writes the source, its entry point and all headers to a new directory.
-fn lay_out(unit: &Unit) -> io::Result<tempfile::TempDir> {
+fn lay_out(unit: &Unit, source: &str) -> io::Result<tempfile::TempDir> {
     let dir = tempfile::Builder::new().prefix("xp-").tempdir()?;
-    let main =
-        format!("#include <host/cuda.h>\n#include <{SOURCE_NAME}>\nXP_ENTRY({})\n", unit.symbol);
-    let users = unit.context.headers().iter().map(|text| (text.name.as_str(), text.code.as_str()));
-    let sources = [("main.cpp", main.as_str()), (SOURCE_NAME, &unit.source)];
-    for (name, text) in
-        headers::for_host().map(|&(name, text)| (name, text)).chain(users).chain(sources)
-    {
+    let write = |name: &str, text: &str| {
         fs::create_dir_all(dir.path().join(Path::new(name).parent().unwrap_or(Path::new(""))))?;
-        fs::write(dir.path().join(name), text)?;
+        fs::write(dir.path().join(name), text)
+    };
+    let mut main = format!("#include <host/cuda.h>\n#include <{SOURCE_NAME}>\n");
+    if let Exports::Kernel(symbol) = &unit.exports {
+        main += &format!("XP_EXPORT({symbol}, {symbol})\n");
     }
+    write("main.cpp", &main)?;
+    write(SOURCE_NAME, &rewrite::for_host(source))?;
+    headers::for_host().try_for_each(|(name, text)| write(name, text))?;
+    unit.context
+        .headers()
+        .iter()
+        .try_for_each(|text| write(&text.name, &rewrite::for_host(&text.code)))?;
     Ok(dir)
 }

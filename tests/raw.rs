@@ -1,0 +1,346 @@
+//! Raw modules and their launches, on the current device.
+
+mod common;
+
+use std::fs;
+
+use common::{array, assert_shows, launch};
+use xp::{
+    Arg, Array, ByValue, Complex, Device, ErrorKind, Launch, Null, RawKernel, RawModule, f16, s,
+};
+
+fn one_thread() -> Launch {
+    Launch::grid(1).block(1)
+}
+
+/// What a kernel that takes one `int*` puts there.
+fn result(kernel: xp::Result<RawKernel>) -> xp::Result<i32> {
+    let mut y = array(&[0]);
+    launch(&kernel?, one_thread(), &mut y)?;
+    y.item()
+}
+
+#[test]
+fn a_launch_covers_its_extent_in_one_two_or_three_dimensions() {
+    let source = "__global__ void mark(int* y, int nx, int ny, int nz) {
+        const int x = blockIdx.x * blockDim.x + threadIdx.x, r = blockIdx.y * blockDim.y + threadIdx.y;
+        const int z = blockIdx.z * blockDim.z + threadIdx.z;
+        if (x < nx && r < ny && z < nz) y[(z * ny + r) * nx + x] += 1;
+    }";
+    let mark = RawKernel::new(source, "mark").unwrap();
+    for extent @ [nx, ny, nz] in
+        [[1, 1, 1], [1000, 1, 1], [33, 70, 1], [3, 5, 300], [0, 4, 1], [4, 4, 0]]
+    {
+        for threads in [Launch::over(extent), Launch::over(extent).block([4, 3, 2])] {
+            let mut y = Array::<i32>::zeros(nx * ny * nz).unwrap();
+            launch(&mark, threads, (&mut y, nx, ny, nz)).unwrap();
+            assert_eq!(y.to_vec().unwrap(), vec![1; nx * ny * nz], "{threads:?}");
+        }
+    }
+    let mut y = Array::<i32>::zeros(32).unwrap();
+    launch(&mark, Launch::grid(0), (&mut y, 32, 1, 1)).unwrap();
+    launch(&mark, Launch::grid(1), (&mut y, 32, 1, 1)).unwrap();
+    assert_eq!(y.to_vec().unwrap(), [1; 32]);
+}
+
+#[test]
+fn impossible_grids_are_refused() {
+    let idle = RawKernel::new("__global__ void idle() {}", "idle").unwrap();
+    for (threads, part) in [
+        (
+            Launch::grid(1).block([32, 33]),
+            "a block cannot be [32, 33, 1]: it has 1 to 1024 threads",
+        ),
+        (Launch::grid(1).block([1, 1, 65]), "at most 64 along z"),
+        (Launch::over(5).block(0), "a block cannot be [0, 1, 1]"),
+        (Launch::grid([1, 65_536]), "a grid of [1, 65536, 1] blocks is larger than the limit"),
+        (Launch::over(usize::MAX).cluster(2), "larger than the limit"),
+        (Launch::grid(3).cluster(2), "does not divide into clusters of [2, 1, 1]"),
+        (Launch::grid(1).shared_bytes(1 << 20), "bytes of dynamic shared memory, not 1048576"),
+    ] {
+        assert_shows(&launch(&idle, threads, ()).unwrap_err().to_string(), part);
+    }
+}
+
+#[test]
+fn dynamic_shared_memory_goes_past_48_kb_under_any_name() {
+    let source = "extern __shared__ __align__(16) unsigned char bytes[];
+        template <class T> __global__ void turn(T* y, int count) {
+            extern __shared__ int words[];
+            for (int k = threadIdx.x; k < count; k += blockDim.x) words[k] = k;
+            __syncthreads();
+            y[threadIdx.x] = ((int*)bytes)[count - 1 - threadIdx.x];
+        }";
+    let mut y = array(&[0i64; 2]);
+    let threads = Launch::grid(1).block(2).shared_bytes(64_000);
+    launch(&RawKernel::new(source, "turn<long long>").unwrap(), threads, (&mut y, 16_000)).unwrap();
+    assert_eq!(y.to_vec().unwrap(), [15_999, 15_998]);
+}
+
+#[test]
+fn arguments_of_every_sort_arrive() {
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    struct Sample {
+        count: u8,
+        weight: f64,
+    }
+    let source = "#include <cuComplex.h>
+        #include <cuda_fp16.h>
+        struct Sample { unsigned char count; double weight; };
+        enum class Mode : short { a, b };
+        struct Opaque;
+        __global__ void take(double* y, Sample s, float3 v, Mode mode, char c, size_t n, __half h,
+                             cuComplex z, const cuComplex* zs, const void* any, const Opaque* none) {
+            const double all[] = {s.count * s.weight, v.z, (double)mode, (double)c, (double)n, __half2float(h),
+                                  z.y, zs[0].y, (double)*(const short*)any, (double)!none};
+            for (int k = 0; k < 10; ++k) y[k] = all[k];
+        }";
+    let (mut y, z) = (Array::<f64>::zeros(10).unwrap(), Complex::new(1f32, 7.0));
+    let (sample, vector) = (ByValue(Sample { count: 3, weight: 0.5 }), ByValue([1f32, 2.0, 3.0]));
+    let args = (&mut y, sample, vector, 1, -4, 5.0, 6, z, array(&[z + z]), array(&[9i16]), Null);
+    launch(&RawKernel::new(source, "take").unwrap(), one_thread(), args).unwrap();
+    assert_eq!(y.to_vec().unwrap(), [1.5, 3.0, 1.0, -4.0, 5.0, 6.0, 7.0, 14.0, 9.0, 1.0]);
+}
+
+#[test]
+fn a_wrong_argument_is_refused_by_name() {
+    let source = "__global__ void scale(const float4* x, float* __restrict__ y, unsigned char n) { y[0] = n * x->w; }";
+    let scale = RawKernel::new(source, "scale").unwrap();
+    let (floats, ints, mut ys) =
+        (Array::<f32>::arange(8).unwrap(), array(&[0; 4]), array(&[0f32; 2]));
+    let (odd, every_other) = (floats.slice(s![1..5]).unwrap(), floats.slice(s![..;2]).unwrap());
+    let elsewhere = "sim:99".parse::<Device>().unwrap().scope(|| array(&[0f32]));
+    let (x, y, n) = (Arg::from(&floats), Arg::from(&mut ys), Arg::from(2));
+    let cases: [(&[Arg], &str); 11] = [
+        (&[x, y], "it has 3 parameters (`x`, `y`, `n`), but the launch passes 2"),
+        (&[(&ints).into(), y, n], "`x` points to 4 x float32, but was given an array of int32"),
+        (&[x, x, n], "`y` is not const, so pass `&mut array`; or declare it const"),
+        (
+            &[(&odd).into(), y, n],
+            "`x` points to 4 x float32, so its address must be a multiple of 16",
+        ),
+        (
+            &[(&every_other).into(), y, n],
+            "`x` needs a contiguous array, but was given shape [4] with strides [2]",
+        ),
+        (&[n, y, n], "`x` takes an array, but was given the int32 2"),
+        (&[x, y, x], "`n` is uint8, but was given an array of float32"),
+        (&[x, y, 256.into()], "`n` is uint8, which cannot hold 256"),
+        (&[x, y, 0.5.into()], "`n` is uint8, which cannot hold 0.5"),
+        (&[x, y, (&ByValue([0u8; 3])).into()], "`n` is uint8, but was given a struct of 3 bytes"),
+        (&[x, (&elsewhere).into(), n], " and `y` is on sim:99; arrays never move by themselves"),
+    ];
+    for (args, part) in cases {
+        let message = launch(&scale, one_thread(), args).unwrap_err().to_string();
+        assert!(message.starts_with("kernel `scale`: ") && message.contains(part), "{message}");
+    }
+    assert_eq!(ys.to_vec().unwrap(), [0.0; 2], "a refused launch writes nothing");
+
+    let bits = array(&[0, 0, 0, 3f32.to_bits()]);
+    launch(&scale.unchecked(), one_thread(), (&bits, ys.slice_mut(s![..;-1]).unwrap(), 2)).unwrap();
+    assert_eq!(ys.to_vec().unwrap(), [0.0, 6.0]);
+}
+
+#[test]
+fn a_view_parameter_takes_any_strides() {
+    let source = "#include <xp/view.cuh>
+        #include <cupy/carray.cuh>
+        #include <cupy/float16.cuh>
+        __global__ void add(xp::View<const int, 2> x, const CArray<float16, 1> row, xp::View<int, 2> y) {
+            const int k = threadIdx.x, r = k / x.shape(1), c = k % x.shape(1);
+            if (k < y.size()) y[k] = x(r, c) + row[c] + 100 * x.stride(1);
+        }";
+    let add = RawKernel::new(source, "add").unwrap();
+    let x = Array::<i32>::arange(6).unwrap().reshape([2, 3]).unwrap();
+    let (row, mut y) =
+        (array(&[10.0, 20.0].map(f16::from_f32)), Array::<i32>::zeros([3, 4]).unwrap());
+    let backwards = row.slice(s![..;-1]).unwrap();
+    launch(&add, Launch::over(6), (x.t(), &backwards, y.slice_mut(s![.., ..;-2]).unwrap()))
+        .unwrap();
+    assert_eq!(y.to_vec().unwrap(), [0, 313, 0, 320, 0, 314, 0, 321, 0, 315, 0, 322]);
+
+    let flat = launch(&add, Launch::over(6), (x.view().reshape(6).unwrap(), &row, &mut y));
+    assert_eq!(
+        flat.unwrap_err().to_string(),
+        "kernel `add`: `x` has rank 2, but was given shape [6]"
+    );
+}
+
+const COUNTER: &str = "
+    namespace tally { __device__ int count = 5; }
+    __constant__ float steps[2][2] = {{1, 2}, {3, 4}};
+    struct Pair { int a, b; };
+    __constant__ Pair pair;
+    __global__ void bump(int* y) { tally::count += steps[1][0] + pair.b; }
+    __global__ void show(int* y) { *y = tally::count; }
+    template <int N> __global__ void times(int* y) { *y = N * tally::count; }";
+
+#[test]
+fn kernels_share_their_modules_variables_and_no_others() {
+    let module = RawModule::new(COUNTER);
+    let doubled = module.kernel("times<2>");
+    result(module.kernel("bump")).unwrap();
+    assert_eq!((result(module.kernel("show")).unwrap(), result(doubled).unwrap()), (8, 16));
+    assert_eq!(module.read::<f32>("steps").unwrap(), [1.0, 2.0, 3.0, 4.0]);
+
+    module.write("steps", &[0f32, 0.0, 10.0, 0.0]).unwrap();
+    module.write("pair", &[0, 100]).unwrap();
+    result(module.kernel("bump")).unwrap();
+    assert_eq!(module.read::<i32>("tally::count").unwrap(), [118]);
+
+    let twin = RawModule::new(COUNTER);
+    let _same_names = twin.kernel("times<2>");
+    assert_eq!(twin.read::<i32>("tally::count").unwrap(), [5]);
+}
+
+#[test]
+fn mistakes_with_names_and_variables() {
+    let module = RawModule::new(COUNTER);
+    let refusals = [
+        (
+            result(module.kernel("shw")).err(),
+            "it declares [bump, show, times<..>, tally::count, steps, pair]",
+        ),
+        (result(module.kernel("times")).err(), "the module has no `times`"),
+        (result(module.kernel("steps")).err(), "kernel `steps`: it is a variable, not a kernel"),
+        (
+            result(module.kernel("times<3>")).err(),
+            "a second copy would not share `tally::count`; ask for it before",
+        ),
+        (module.kernel("k); int x; (").err(), "is not a name such as"),
+        (module.read::<i32>("steps").err(), "`steps` is 4 x float32, not int32"),
+        (module.read::<i32>("show").err(), "`show` is a kernel, not a variable"),
+        (module.write("steps", &[1f32]).err(), "`steps` holds 4 of float32, but 1 were given"),
+    ];
+    refusals.into_iter().for_each(|(error, part)| assert_shows(&error.unwrap().to_string(), part));
+    assert_eq!(result(module.kernel("show")).unwrap(), 5, "the module still works");
+}
+
+#[test]
+fn without_variables_any_kernel_can_be_asked_for_at_any_time() {
+    let module = RawModule::new(
+        "#include \"twice.h\"
+        template <class T, int N> __global__ void put(int* y) { *y = TWICE(T(N) % 100); }
+        #define MAKE(name) extern \"C\" __global__ void name(int* y) { *y = BASE; }
+        MAKE(made)",
+    );
+    let module = module.header("twice.h", "#define TWICE(x) (2 * (x))").options(["-DBASE=9"]);
+    let broken = module.kernel("put<float, 1>");
+    let names = ["put<int, 1>", "made", "put<unsigned char, 259>"];
+    assert_eq!(names.map(|name| result(module.kernel(name)).unwrap()), [2, 9, 6]);
+    assert_shows(
+        &result(broken).unwrap_err().to_string(),
+        "2 |         template <class T, int N> __global__ void put",
+    );
+}
+
+const PUT: &str = "// Puts a number.\n#include \"lib/seven.cuh\"\n#include <far.cuh>\n#define SUM \\\n    SEVEN + FAR\n\
+    __global__ void put(int* y) { *y = SUM; } // the end\n";
+
+#[test]
+fn a_file_runs_the_same_however_it_was_saved() {
+    let root = tempfile::tempdir().unwrap();
+    let latin1 = |text: &str| {
+        text.replace("Puts", "\u{1}")
+            .bytes()
+            .map(|byte| if byte == 1 { 0xe9 } else { byte })
+            .collect()
+    };
+    type Save<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let ways: [(&str, Save); 6] = [
+        ("plain", &|text| text.into()),
+        ("crlf", &|text| text.replace('\n', "\r\n").into()),
+        ("bom", &|text| format!("\u{feff}{text}").into()),
+        ("latin1", &latin1),
+        ("unended", &|text| text.trim_end().into()),
+        ("mes \"données\" (2)", &|text| text.into()),
+    ];
+    for (folder, save) in ways {
+        let dir = root.path().join(folder);
+        fs::create_dir_all(dir.join("lib")).unwrap();
+        fs::write(dir.join("mon noyau é.cu"), save(PUT)).unwrap();
+        fs::write(dir.join("lib/seven.cuh"), save("#pragma once // Puts\n#define SEVEN 7\n"))
+            .unwrap();
+        fs::write(dir.join("lib/far.cuh"), save("#define FAR 30\n")).unwrap();
+        let module = RawModule::from_file(dir.join("mon noyau é.cu")).unwrap();
+        let module = module.options([format!("-I{}", dir.join("lib").display())]);
+        assert_eq!(result(module.kernel("put")).unwrap(), 37, "{folder}");
+    }
+}
+
+#[test]
+fn broken_files_are_explained() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = |name: &str| dir.path().join(name).display().to_string();
+    let refusal = |name: &str, contents: &[u8]| {
+        fs::write(path(name), contents).unwrap();
+        result(RawModule::from_file(path(name)).and_then(|module| module.kernel("put")))
+            .unwrap_err()
+            .to_string()
+    };
+    let missing = refusal("put.cu", PUT.as_bytes());
+    assert_shows(
+        &missing,
+        &format!("error: module {0} does not compile\n --> {0}:2:", path("put.cu")),
+    );
+    assert_shows(&missing, "2 | #include \"lib/seven.cuh\"");
+
+    fs::write(path("a.h"), "#include \"b.h\"\n#include \"b.h\"").unwrap();
+    fs::write(path("b.h"), "#include \"a.h\"\n#include \"a.h\"").unwrap();
+    let ring = format!(
+        "the includes form a cycle, {0} -> {1} -> {0}; begin each",
+        path("a.h"),
+        path("b.h")
+    );
+    assert_shows(&refusal("ring.cu", b"#include \"a.h\""), &ring);
+
+    assert_shows(
+        &refusal("cut.cu", b"__global__ void put(int* y) {\n  *y = 1;"),
+        "^ this `{` is never closed",
+    );
+    assert_shows(&refusal("wide.cu", b"\xff\xfe/\0/\0"), "contains a NUL; C++ text must be UTF-8");
+    assert_shows(
+        &refusal("cut.cubin", b"\x7fELF\x02\x01\x01"),
+        "cut.cubin is truncated or damaged",
+    );
+    assert_shows(&refusal("text.cubin", b"hello"), "text.cubin is not a cubin");
+    assert_shows(&refusal("text.ptx", b"hello"), "text.ptx is not PTX");
+    assert_shows(&RawModule::from_file(path("absent.cu")).unwrap_err().to_string(), "cannot read ");
+}
+
+#[test]
+fn a_rust_function_stands_in_on_the_cpu_and_can_be_compared() {
+    let source = "__global__ void saxpy(float a, const float* x, float* y) { y[threadIdx.x] += a * x[threadIdx.x]; }";
+    // It forgets the last element of a long array.
+    let saxpy = RawKernel::new(source, "saxpy").unwrap().on_cpu(|call| {
+        let (a, x, y) = (call.scalar::<f32>(0)?, call.slice::<f32>(1)?, call.slice_mut::<f32>(2)?);
+        y.iter_mut().zip(x).take(3).for_each(|(y, x)| *y += a * x);
+        assert_eq!(call.slice::<f32>(2).unwrap_err().kind(), ErrorKind::Argument);
+        Ok(())
+    });
+    let devices = ["sim".parse().unwrap(), Device::cpu()];
+    let compare = |len: usize| {
+        let (x, mut y) =
+            (Array::<f32>::arange(len).unwrap(), Array::<f32>::zeros([1, len]).unwrap());
+        // SAFETY: there is a thread for each element.
+        let outcome =
+            unsafe { saxpy.compare(devices, 1e-6, Launch::grid(1).block(len), (2, &x, &mut y)) };
+        assert_eq!(y.to_vec().unwrap(), vec![0.0; len], "only copies are written");
+        outcome
+    };
+    compare(3).unwrap();
+    let mismatch = compare(4).unwrap_err();
+    assert_eq!(mismatch.kind(), ErrorKind::Mismatch);
+    assert_eq!(
+        mismatch.to_string(),
+        "kernel `saxpy`: `y` differs in 1 of 4 elements; at [0, 3] it is 6.0 on sim and 0.0 on cpu"
+    );
+
+    let (x, y) = Device::cpu().scope(|| (array(&[1f32]), array(&[1f32])));
+    let read_only = launch(&saxpy, one_thread(), (2, &x, &y)).unwrap_err();
+    assert_eq!(
+        read_only.to_string(),
+        "kernel `saxpy`: argument 3 is written, so pass `&mut array`"
+    );
+}

@@ -1,0 +1,46 @@
+// What a library shows to device/host/module.rs: an Export for each kernel and variable.
+#pragma once
+
+namespace xp { namespace host {
+
+struct Export {
+    void* address;
+    size_t size;  // 0 for a kernel
+};
+
+// The host's copy may be less aligned than its type asks for.
+template <class T>
+struct Argument {
+    alignas(T) char bytes[sizeof(T)];
+    __forceinline__ explicit Argument(const void* from) { __builtin_memcpy(bytes, from, sizeof bytes); }
+    __forceinline__ T& get() { return *(T*)bytes; }
+};
+
+template <size_t... K> struct Positions {};
+template <size_t Count, size_t... Tail> struct UpTo : UpTo<Count - 1, Count - 1, Tail...> {};
+template <size_t... All> struct UpTo<0, All...> { typedef Positions<All...> Type; };
+
+template <auto Kernel, class... Params, size_t... K>
+__forceinline__ void call(void (*)(Params...), void* const* params, Positions<K...>) {
+    Kernel(Argument<Params>(params[K]).get()...);
+}
+
+template <auto Kernel, size_t Count> void run_thread(void* const* params, const Thread* thread) {
+    become(thread);
+    call<Kernel>(Kernel, params, typename UpTo<Count>::Type());
+    flush_subnormals(false);
+}
+
+template <auto Kernel, class... Params> Export exported(void (*)(Params...), int) {
+    return {(void*)&run_thread<Kernel, sizeof...(Params)>, 0};
+}
+template <auto, class T> Export exported(T* variable, long) { return {(void*)variable, sizeof(T)}; }
+
+} }
+
+template <auto Address> xp::host::Export _xp_export() { return xp::host::exported<Address>(Address, 0); }
+
+#define XP_EXPORT(symbol, ...)                                                                     \
+    extern "C" {                                                                                   \
+    __attribute__((__visibility__("default"))) auto _xp_export_##symbol = _xp_export<&__VA_ARGS__>(); \
+    }

@@ -1,0 +1,93 @@
+use std::error::Error;
+use std::ffi::c_void;
+use std::io::Write;
+use std::mem;
+use std::path::Path;
+
+use libloading::Library;
+
+use super::Function;
+use super::block::Entry;
+use crate::{Result, error};
+
+/// A shared library that is never unloaded.
+#[derive(Clone, Copy)]
+pub(crate) struct Module(&'static Library);
+
+/// Mirrors the struct in include/host/entry.h.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Export {
+    address: *mut c_void,
+    /// 0 for a kernel.
+    size: usize,
+}
+
+impl Module {
+    pub(in crate::device) fn load(binary: &[u8]) -> Result<Self> {
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        super::division::survive_division_by_zero();
+        let loaded = Self::load_from_temporary_file(binary);
+        // The temporary directory may be full, read-only, or mounted noexec.
+        #[cfg(target_os = "linux")]
+        let loaded = loaded.or_else(|why| Self::load_from_memory(binary).map_err(|_| why));
+        loaded.map_err(|why| {
+            let cause = why.source().map(|cause| format!(": {cause}")).unwrap_or_default();
+            error!(Device, "loading the compiled kernel: {why}{cause}")
+        })
+    }
+
+    /// The loader hands back the old library for a path that it has seen, hence the long name.
+    fn load_from_temporary_file(binary: &[u8]) -> Result<Self, Box<dyn Error>> {
+        let mut file =
+            tempfile::Builder::new().prefix("xp-").rand_bytes(20).suffix(".so").tempfile()?;
+        file.write_all(binary)?;
+        Self::open(file.path())
+    }
+
+    /// The descriptor stays open, so that its path is never seen twice.
+    #[cfg(target_os = "linux")]
+    fn load_from_memory(binary: &[u8]) -> Result<Self, Box<dyn Error>> {
+        use std::os::fd::FromRawFd;
+
+        // SAFETY: the name is a C string.
+        let descriptor = unsafe { libc::memfd_create(c"xp".as_ptr(), libc::MFD_CLOEXEC) };
+        if descriptor < 0 {
+            return Err(std::io::Error::last_os_error().into());
+        }
+        // SAFETY: the descriptor is open, and nobody else has it.
+        let mut file = unsafe { std::fs::File::from_raw_fd(descriptor) };
+        file.write_all(binary)?;
+        let module = Self::open(format!("/proc/self/fd/{descriptor}").as_ref())?;
+        mem::forget(file);
+        Ok(module)
+    }
+
+    fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
+        // SAFETY: C++ text is trusted, as a linked library is.
+        Ok(Self(Box::leak(Box::new(unsafe { Library::new(path) }?))))
+    }
+
+    fn export(self, sort: &str, symbol: &str, is_of_sort: fn(&Export) -> bool) -> Result<Export> {
+        // SAFETY: `XP_EXPORT` makes every symbol that begins so, as an `Export`.
+        let export = unsafe {
+            self.0.get::<*const Export>(format!("_xp_export_{symbol}")).map(|export| **export)
+        };
+        let export = export.ok().filter(is_of_sort);
+        export.ok_or_else(|| {
+            error!(Definition, "the module has no {sort} with the symbol `{symbol}`")
+        })
+    }
+
+    pub(in crate::device) fn function(self, symbol: &str) -> Result<Function> {
+        let export = self.export("kernel", symbol, |export| export.size == 0)?;
+        // SAFETY: a kernel's export is a `run_thread`, which has this type.
+        Ok(Function(unsafe { mem::transmute::<*mut c_void, Entry>(export.address) }))
+    }
+
+    /// Its address and size.
+    pub(in crate::device) fn variable(self, symbol: &str) -> Result<(usize, usize)> {
+        let export = self.export("variable", symbol, |export| export.size != 0)?;
+        Ok((export.address.expose_provenance(), export.size))
+    }
+}

@@ -1,0 +1,44 @@
+use std::ffi::c_void;
+
+use smallvec::SmallVec;
+
+/// The bytes of kernel parameters, built field by field as C++ lays out a struct.
+#[derive(Default)]
+pub(crate) struct Params {
+    /// Words of 16 bytes give the whole the largest alignment that a field can ask for.
+    words: SmallVec<[u128; 32]>,
+    len: usize,
+}
+
+impl Params {
+    /// Appends a field whose alignment is its size, as that of every dtype is.
+    #[inline]
+    pub(crate) fn push_bytes(&mut self, bytes: &[u8]) {
+        // The size is a power of two.
+        let start = (self.len + bytes.len() - 1) & !(bytes.len() - 1);
+        self.len = start + bytes.len();
+        if self.len > 16 * self.words.len() {
+            self.words.push(0);
+        }
+        bytemuck::cast_slice_mut(&mut self.words)[start..self.len].copy_from_slice(bytes);
+    }
+
+    /// Appends 8-byte fields: pointers, extents and strides.
+    #[inline]
+    pub(crate) fn push_words(&mut self, words: impl IntoIterator<Item = usize>) {
+        words.into_iter().for_each(|word| self.push_bytes(&(word as u64).to_ne_bytes()));
+    }
+
+    /// Begins another parameter, and returns where it starts. The one before is padded with zeros.
+    #[inline]
+    pub(crate) fn begin(&mut self) -> usize {
+        self.len = 16 * self.words.len();
+        self.words.len()
+    }
+
+    /// The address of the parameter that starts at `start`, until anything is appended.
+    #[inline]
+    pub(crate) fn at(&self, start: usize) -> *const c_void {
+        self.words[start..].as_ptr().cast()
+    }
+}

@@ -1,0 +1,240 @@
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use super::host_call::{self, HostFn};
+use super::marshal::{Expected, Marshalled, Parameters, by_position};
+use super::resolve::Resolved;
+use super::signature::Signature;
+use super::{HostCall, RawModule, compare};
+use crate::args::Args;
+use crate::device::Function;
+use crate::device::check::Guards;
+use crate::kernel::bind::common_device;
+use crate::plan::launch;
+use crate::{Arg, Attributes, Device, Inputs, Launch, Result, bail};
+
+/// A `__global__` function of a [`RawModule`]. It serves every device, and clones are cheap.
+#[derive(Clone)]
+pub struct RawKernel {
+    module: RawModule,
+    name: Arc<str>,
+    /// The head of a list with an item for each device, which a launch walks without a lock.
+    ready: Arc<OnceLock<Box<Ready>>>,
+    checked: bool,
+    on_cpu: Option<Arc<HostFn>>,
+}
+
+/// The kernel on one device.
+struct Ready {
+    device: Device,
+    function: Function,
+    attributes: Attributes,
+    parameters: Parameters,
+    /// The last amount of shared memory that was asked about, and below it the best block for that.
+    best_block: AtomicU64,
+    next: OnceLock<Box<Ready>>,
+}
+
+impl RawKernel {
+    /// The kernel called `name` in `source`: short for [`RawModule::new`] and [`RawModule::kernel`].
+    pub fn new(source: &str, name: &str) -> Result<Self> {
+        RawModule::new(source).kernel(name)
+    }
+
+    pub(super) fn of(module: RawModule, name: &str) -> Self {
+        Self { module, name: name.into(), ready: Arc::default(), checked: true, on_cpu: None }
+    }
+
+    /// The module that it belongs to.
+    pub fn module(&self) -> &RawModule {
+        &self.module
+    }
+
+    /// Lets any array stand for any pointer, whatever its dtype, strides or mutability. The kernel
+    /// gets the address of its first element. Counts, sizes and devices are still checked.
+    #[must_use]
+    pub fn unchecked(self) -> Self {
+        Self { checked: false, ..self }
+    }
+
+    /// Has `cpu` call `function`, once for each launch, instead of compiling the kernel.
+    #[must_use]
+    pub fn on_cpu(
+        self,
+        function: impl Fn(&HostCall) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { on_cpu: Some(Arc::new(function)), ..self }
+    }
+
+    /// Queues the kernel on the current stream of its arrays' device.
+    ///
+    /// An array must be contiguous and of the dtype that its parameter points to, and `&mut` unless
+    /// that is const; an `xp::View` parameter takes any strides. A number is converted to its
+    /// parameter's type. Structs pass as [`ByValue`](crate::ByValue).
+    ///
+    /// # Errors
+    ///
+    /// If the module does not compile, or the launch or an argument does not suit the kernel.
+    ///
+    /// # Safety
+    ///
+    /// With these threads and arguments the kernel stays within its arrays, and writes only those
+    /// that are passed as `&mut`. No other thread uses the module's variables meanwhile, except
+    /// through launches on the same GPU stream.
+    pub unsafe fn launch(&self, launch: Launch, args: impl Inputs) -> Result<()> {
+        let mut list = Args::new();
+        args.append_to(&mut list);
+        // SAFETY: the caller promises the same.
+        self.named(unsafe { self.run(&launch, &list) })
+    }
+
+    /// Makes the launch on each of two devices, with copies of the arrays, and compares those that
+    /// were passed as `&mut`. The arrays themselves do not change.
+    ///
+    /// # Errors
+    ///
+    /// Of the kind [`Mismatch`](crate::ErrorKind::Mismatch), naming the first element, if integers
+    /// differ or floats are more than `tolerance * (1 + |first|)` apart. NaN matches NaN.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn compare(
+        &self,
+        devices: [Device; 2],
+        tolerance: f64,
+        launch: Launch,
+        args: impl Inputs,
+    ) -> Result<()> {
+        let mut list = Args::new();
+        args.append_to(&mut list);
+        // SAFETY: the copies have the layouts for which the caller vouches.
+        let run = |args: &[Arg]| unsafe { self.run(&launch, args) };
+        self.named(compare::compare(devices, &list, tolerance, run, |at| self.label(at)))
+    }
+
+    /// What the kernel uses on the current device, and its limits there.
+    pub fn attributes(&self) -> Result<Attributes> {
+        self.named(self.ready(Device::current()?).map(|ready| ready.attributes))
+    }
+
+    /// How many blocks of this many threads, and this much dynamic shared memory, the current device
+    /// runs at once: the largest grid of a cooperative launch, and a good one for a grid-stride loop.
+    pub fn resident_blocks(&self, threads: usize, shared_bytes: usize) -> Result<usize> {
+        self.named(self.ready(Device::current()?).and_then(
+            |Ready { function, attributes, .. }| {
+                let [threads, ..] = launch::block([threads, 1, 1], attributes)?;
+                function.resident_blocks(threads, launch::shared_bytes(shared_bytes, attributes)?)
+            },
+        ))
+    }
+
+    fn named<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|why| why.in_kernel(&self.name))
+    }
+
+    fn label(&self, at: usize) -> String {
+        let known = self.ready.get().and_then(|ready| ready.parameters.labels.get(at).cloned());
+        known.unwrap_or_else(|| by_position(at))
+    }
+
+    /// # Safety
+    ///
+    /// As for `launch`.
+    unsafe fn run(&self, launch: &Launch, args: &[Arg]) -> Result<()> {
+        let device = common_device(args, |at| self.label(at))?;
+        if let Some(function) = self.on_cpu.as_ref().filter(|_| device == Device::cpu()) {
+            return if launch.is_empty() { Ok(()) } else { host_call::run(&**function, args) };
+        }
+        let (ready, stream) = (self.ready(device)?, device.stream());
+        let mut marshalled = Marshalled::default();
+        ready.parameters.marshal(
+            args,
+            self.checked,
+            (&stream, launch.is_cooperative()),
+            &mut marshalled,
+        )?;
+        if launch.is_empty() {
+            return Ok(());
+        }
+        let grid = launch.plan(&ready.attributes, |shared| ready.best_block(shared))?;
+        if grid.cooperative && matches!(ready.function, Function::Cuda(_)) {
+            let (blocks, most) = (
+                grid.block_count(),
+                ready.function.resident_blocks(grid.thread_count(), grid.shared)?,
+            );
+            if blocks > most as u64 {
+                bail!(
+                    Argument,
+                    "a cooperative launch of {blocks} blocks is too large: {most} fit at once"
+                );
+            }
+        }
+        // SAFETY: the arguments suit the parameters, and the caller vouches for what the kernel does.
+        unsafe {
+            ready.function.launch(&stream, &grid, &marshalled.addresses(), &mut marshalled.uses)
+        }
+    }
+
+    #[inline]
+    fn ready(&self, device: Device) -> Result<&Ready> {
+        let mut link = &*self.ready;
+        loop {
+            match link.get() {
+                Some(ready) if ready.device == device => return Ok(ready),
+                Some(other) => link = &other.next,
+                // If another thread gets there first, the walk simply goes on.
+                None => drop(link.set(self.load(device)?)),
+            }
+        }
+    }
+
+    #[cold]
+    fn load(&self, device: Device) -> Result<Box<Ready>> {
+        let Resolved { module, symbol, signature } = self.module.0.resolve(device, &self.name)?;
+        if let Some(Signature::Variable(_)) = signature {
+            bail!(Definition, "it is a variable, not a kernel");
+        }
+        let function = module.function(&symbol)?;
+        let (count, expected) = match signature {
+            Some(Signature::Kernel(items)) => (items.len(), Expected::Types(items)),
+            _ => function
+                .param_sizes()?
+                .map_or((0, Expected::Nothing), |sizes| (sizes.len(), Expected::Sizes(sizes))),
+        };
+        let labels: Vec<_> =
+            match self.module.0.param_names(&self.name).filter(|names| names.len() == count) {
+                Some(names) => names.iter().map(|name| format!("`{name}`")).collect(),
+                None => (0..count).map(by_position).collect(),
+            };
+        let guards = Guards::new(&self.name, labels.iter().cloned())?;
+        Ok(Box::new(Ready {
+            device,
+            function,
+            attributes: function.prepare()?,
+            parameters: Parameters { expected, labels, guards },
+            best_block: AtomicU64::new(u64::MAX),
+            next: OnceLock::new(),
+        }))
+    }
+}
+
+impl Ready {
+    #[inline]
+    fn best_block(&self, shared: u32) -> Result<u32> {
+        let last = self.best_block.load(Relaxed);
+        if last >> 32 == u64::from(shared) {
+            return Ok(last as u32);
+        }
+        let threads = self.function.best_block(shared)?;
+        self.best_block.store(u64::from(shared) << 32 | u64::from(threads), Relaxed);
+        Ok(threads)
+    }
+}
+
+impl fmt::Debug for RawKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "RawKernel({}, in {:?})", self.name, self.module)
+    }
+}

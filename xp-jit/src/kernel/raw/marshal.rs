@@ -1,0 +1,229 @@
+//! Checks a launch's arguments against the kernel's parameters, and lays them out.
+
+use std::ffi::c_void;
+
+use smallvec::SmallVec;
+
+use super::signature::{Form, Item};
+use crate::args::Passed;
+use crate::device::check::Guards;
+use crate::device::{Params, Use};
+use crate::error::counted;
+use crate::kernel::map::pack_array;
+use crate::{Arg, Error, Result, Stream, Strided, bail};
+
+/// What is known of a kernel's parameters.
+pub(super) enum Expected {
+    Types(Vec<Item>),
+    /// All that PTX and cubins tell.
+    Sizes(Vec<usize>),
+    Nothing,
+}
+
+pub(super) struct Parameters {
+    pub expected: Expected,
+    /// How a message calls each.
+    pub labels: Vec<String>,
+    pub guards: Option<Guards>,
+}
+
+/// The arguments as the kernel takes them.
+#[derive(Default)]
+pub(super) struct Marshalled<'a> {
+    params: Params,
+    places: SmallVec<[Place; 8]>,
+    pub uses: SmallVec<[Use<'a>; 8]>,
+}
+
+enum Place {
+    Packed(usize),
+    /// A struct stays where the caller has it.
+    Borrowed(*const c_void),
+}
+
+impl Marshalled<'_> {
+    /// Valid while this value stays as and where it is.
+    #[inline]
+    pub(super) fn addresses(&self) -> SmallVec<[*const c_void; 8]> {
+        let address = |place: &Place| match *place {
+            Place::Packed(start) => self.params.at(start),
+            Place::Borrowed(address) => address,
+        };
+        self.places.iter().map(address).collect()
+    }
+}
+
+/// How a message calls a parameter whose name is unknown.
+pub(super) fn by_position(at: usize) -> String {
+    format!("argument {}", at + 1)
+}
+
+impl Parameters {
+    /// Without `strict`, an array is taken for whatever pointer is wanted.
+    #[inline]
+    pub(super) fn marshal<'a>(
+        &self,
+        args: &[Arg<'a>],
+        strict: bool,
+        (stream, cooperative): (&Stream, bool),
+        to: &mut Marshalled<'a>,
+    ) -> Result<()> {
+        match self.expected {
+            Expected::Nothing if strict => bail!(
+                Unsupported,
+                "a driver before CUDA 12.4 cannot tell a binary's parameters; launch it `unchecked`"
+            ),
+            Expected::Nothing => {}
+            _ if args.len() != self.labels.len() => {
+                let (count, labels) =
+                    (counted(self.labels.len(), "parameter"), self.labels.join(", "));
+                bail!(Argument, "it has {count} ({labels}), but the launch passes {}", args.len());
+            }
+            _ => {}
+        }
+        for (at, arg) in args.iter().enumerate() {
+            let start = to.params.begin();
+            let outcome = match &self.expected {
+                Expected::Types(items) => {
+                    typed(&items[at], arg.0, strict, &mut to.params).inspect(|_| {
+                        if let Some(guards) = self.guards.filter(|_| items[at].rank > 0) {
+                            guards.push(&mut to.params, at, Some(stream), cooperative);
+                        }
+                    })
+                }
+                Expected::Sizes(sizes) => untyped(Some(sizes[at]), arg.0, strict, &mut to.params),
+                Expected::Nothing => untyped(None, arg.0, strict, &mut to.params),
+            };
+            outcome.map_err(|why| Error::new(why.kind(), format!("{} {why}", self.labels[at])))?;
+            to.uses.extend(arg.0.as_use());
+            to.places.push(match arg.0 {
+                Passed::Bytes(bytes) => Place::Borrowed(bytes.as_ptr().cast()),
+                _ => Place::Packed(start),
+            });
+        }
+        Ok(())
+    }
+}
+
+fn describe(passed: Passed) -> String {
+    match passed {
+        Passed::Scalar(scalar) => format!("the {} {scalar:?}", scalar.dtype()),
+        Passed::Array { array, .. } => format!("an array of {}", array.dtype()),
+        Passed::Bytes(bytes) => format!("a struct of {} bytes", bytes.len()),
+        Passed::Null => "a null pointer".into(),
+    }
+}
+
+/// An error's message follows the parameter's label.
+#[inline]
+fn typed(item: &Item, passed: Passed, strict: bool, params: &mut Params) -> Result<()> {
+    match (item.form, passed) {
+        (Form::Value, Passed::Scalar(scalar)) if item.scalar_dtype().is_some() => {
+            match item.scalar_dtype().and_then(|dtype| scalar.convert(dtype)) {
+                Some(converted) => params.push_bytes(converted.bytes()),
+                None => bail!(Argument, "is {item}, which cannot hold {scalar:?}"),
+            }
+        }
+        (Form::Value, Passed::Bytes(bytes)) if bytes.len() == item.size => {}
+        (Form::Value, _) => bail!(Argument, "is {item}, but was given {}", describe(passed)),
+        (Form::Pointer, Passed::Null) => params.push_words([0]),
+        (_, Passed::Array { array, writable }) => {
+            // Only its declaration says whether a `CArray` is const, and that is no part of a type.
+            let writes = !item.constant && (writable || !matches!(item.form, Form::CArray { .. }));
+            if strict {
+                check_elements(item, array, writes, writable)?;
+            }
+            pack(item, array, strict, params)?;
+        }
+        _ => bail!(Argument, "takes an array, but was given {}", describe(passed)),
+    }
+    Ok(())
+}
+
+#[inline]
+fn check_elements(item: &Item, array: &Strided, writes: bool, writable: bool) -> Result<()> {
+    let (dtype, layout) = (array.dtype(), array.layout());
+    if !item.is_made_of(dtype) {
+        bail!(DType, "points to {item}, but was given an array of {dtype}");
+    } else if writes && !writable {
+        bail!(Argument, "is not const, so pass `&mut array`; or declare it const");
+    } else if writes && item.form != Form::Pointer && layout.may_overlap() {
+        bail!(
+            Argument,
+            "is not const, but shape {:?} with strides {:?} overlaps itself",
+            layout.shape(),
+            layout.strides()
+        );
+    } else if array.address() & (item.alignment - 1) != 0 {
+        bail!(
+            Argument,
+            "points to {item}, so its address must be a multiple of {}; the view's is not",
+            item.alignment
+        );
+    }
+    Ok(())
+}
+
+#[inline]
+fn check_contiguous(array: &Strided) -> Result<()> {
+    let layout = array.layout();
+    if !layout.is_contiguous() {
+        bail!(
+            Argument,
+            "needs a contiguous array, but was given shape {:?} with strides {:?}; copy it with \
+             `to_owned`, or take an `xp::View`",
+            layout.shape(),
+            layout.strides()
+        );
+    }
+    Ok(())
+}
+
+#[inline]
+fn pack(item: &Item, array: &Strided, strict: bool, params: &mut Params) -> Result<()> {
+    let (dtype, shape, strides) = (array.dtype(), array.layout().shape(), array.layout().strides());
+    if strict && matches!(item.form, Form::Pointer | Form::CArray { contiguous: true }) {
+        check_contiguous(array)?;
+    }
+    if item.form == Form::Pointer {
+        params.push_words([array.address()]);
+    } else if shape.len() != item.rank {
+        bail!(Shape, "has rank {}, but was given shape {shape:?}", item.rank);
+    } else if dtype.size() != item.size {
+        bail!(DType, "has elements of {} bytes, but was given an array of {dtype}", item.size);
+    } else if item.form == Form::View {
+        params.push_words(
+            [array.address(), array.layout().len()].into_iter().chain(shape.iter().copied()),
+        );
+        params.push_words(strides.iter().map(|&stride| stride as usize));
+    } else {
+        pack_array(params, dtype, array.address(), shape, strides);
+    }
+    Ok(())
+}
+
+/// As `typed`, where at most the parameter's size is known, so that nothing can be converted.
+fn untyped(size: Option<usize>, passed: Passed, strict: bool, params: &mut Params) -> Result<()> {
+    let own_size = match passed {
+        Passed::Scalar(scalar) => scalar.dtype().size(),
+        Passed::Bytes(bytes) => bytes.len(),
+        Passed::Array { .. } | Passed::Null => size_of::<u64>(),
+    };
+    if let Some(size) = size.filter(|&size| size != own_size) {
+        bail!(
+            Argument,
+            "has {size} bytes, but was given {}, which has {own_size}",
+            describe(passed)
+        );
+    }
+    match passed {
+        Passed::Scalar(scalar) => params.push_bytes(scalar.bytes()),
+        Passed::Array { array, .. } if strict => {
+            check_contiguous(array).map(|()| params.push_words([array.address()]))?
+        }
+        Passed::Array { array, .. } => params.push_words([array.address()]),
+        Passed::Null => params.push_words([0]),
+        Passed::Bytes(_) => {}
+    }
+    Ok(())
+}

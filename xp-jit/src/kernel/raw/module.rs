@@ -1,0 +1,173 @@
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::resolve::{Origin, Resolved, Resolver, Source};
+use super::signature::Signature;
+use super::{RawKernel, image};
+use crate::compile::lex;
+use crate::{Device, Element, Result, Strided, bail, error};
+
+/// A CUDA source file, PTX or a cubin, with its kernels and variables.
+///
+/// Making one touches no device. A source is compiled for a device when it is first used there, and
+/// the binary is kept on disk. Each module has its own variables, which its clones share.
+#[derive(Clone)]
+pub struct RawModule(pub(super) Arc<Resolver>);
+
+impl RawModule {
+    fn of(origin: Origin) -> Self {
+        Self(Arc::new(Resolver::new(origin)))
+    }
+
+    /// From CUDA source.
+    pub fn new(source: &str) -> Self {
+        Self::of(Origin::Source(Source { code: source.into(), ..Source::default() }))
+    }
+
+    /// From a file: PTX or a cubin if its name ends in `.ptx` or `.cubin`, and otherwise CUDA source,
+    /// whose quoted includes are looked for beside it first.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or is not what its name says.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let label = path.display().to_string();
+        let unreadable = |why| error!(Definition, "cannot read {label}: {why}");
+        let bytes = std::fs::read(path).map_err(unreadable)?;
+        let is = |kind: &str| {
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind))
+        };
+        if is("cubin") || bytes.starts_with(image::ELF_MAGIC) {
+            return Ok(Self::of(Origin::Image(image::cubin(&label, bytes)?.into())));
+        }
+        let code = String::from_utf8_lossy(&bytes).into_owned();
+        if is("ptx") {
+            return Ok(Self::of(Origin::Image(image::ptx(&label, &code)?.into())));
+        }
+        // Its includes are read later, when the working directory may be another.
+        let path = Some(std::path::absolute(path).map_err(unreadable)?);
+        Ok(Self::of(Origin::Source(Source { code, path, ..Source::default() })))
+    }
+
+    /// From PTX, which the driver compiles. It runs only on a GPU.
+    pub fn from_ptx(ptx: &str) -> Result<Self> {
+        Ok(Self::of(Origin::Image(image::ptx("the text", ptx)?.into())))
+    }
+
+    /// From a cubin. It runs only on a GPU of the architecture that it was made for.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes are no cubin, or only part of one.
+    pub fn from_cubin(cubin: impl Into<Vec<u8>>) -> Result<Self> {
+        Ok(Self::of(Origin::Image(image::cubin("the binary", cubin.into())?.into())))
+    }
+
+    /// A new module, which shares nothing with this one's kernels.
+    fn with(self, change: impl FnOnce(&mut Source)) -> Self {
+        let mut origin = self.0.origin.clone();
+        if let Origin::Source(source) = &mut origin {
+            change(source);
+        }
+        Self::of(origin)
+    }
+
+    /// Sets NVRTC's options, such as `-DN=4` or `-I/path`. PTX and cubins take none.
+    #[must_use]
+    pub fn options(self, options: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with(|source| source.options = options.into_iter().map(Into::into).collect())
+    }
+
+    /// Adds a header that `#include` finds under `name`, ahead of any file.
+    #[must_use]
+    pub fn header(self, name: &str, code: &str) -> Self {
+        self.with(|source| source.headers.push((name.into(), code.into())))
+    }
+
+    /// The kernel that `name` means in C++, such as `scale` or `filters::blur<float, 3>`; in PTX or
+    /// a cubin, the one with that symbol. Whether it exists shows on its first use.
+    ///
+    /// Ask for all template instances before the first launch, and the module is compiled only once.
+    /// In a module with variables, asking later is an error.
+    pub fn kernel(&self, name: &str) -> Result<RawKernel> {
+        self.0.want(checked_name(name)?);
+        Ok(RawKernel::of(self.clone(), name))
+    }
+
+    /// Compiles the module, with the template instances asked for so far, for `target`: `cpu`, `sim`,
+    /// or an architecture such as `sm_90`, which needs no GPU. The binary is returned, and left in
+    /// the disk cache.
+    pub fn compile(&self, target: &str) -> Result<Vec<u8>> {
+        self.0.compile(target.parse()?)
+    }
+
+    /// The numbers in a `__device__` or `__constant__` variable on the current device, in C order,
+    /// once all work there is done. A struct can be read as any `T` whose size divides its own.
+    pub fn read<T: Element>(&self, name: &str) -> Result<Vec<T>> {
+        self.variable::<T>(name, false)?.read_span()
+    }
+
+    /// Sets all the numbers in such a variable, once all work on the current device is done.
+    pub fn write<T: Element>(&self, name: &str, values: &[T]) -> Result<()> {
+        let variable = self.variable::<T>(name, true)?;
+        let len = variable.layout().len();
+        if len != values.len() {
+            bail!(Shape, "`{name}` holds {len} of {}, but {} were given", T::DTYPE, values.len());
+        }
+        variable.buffer().write(&variable.device().stream(), bytemuck::cast_slice(values))
+    }
+
+    fn variable<T: Element>(&self, name: &str, to_write: bool) -> Result<Strided> {
+        let device = Device::current()?;
+        let Resolved { module, symbol, signature } = self.0.resolve(device, checked_name(name)?)?;
+        match signature {
+            Some(Signature::Kernel(_)) => bail!(Definition, "`{name}` is a kernel, not a variable"),
+            Some(Signature::Variable(item)) if !item.is_made_of(T::DTYPE) => {
+                bail!(DType, "`{name}` is {item}, not {}", T::DTYPE)
+            }
+            Some(Signature::Variable(item)) if item.constant && to_write => {
+                bail!(Argument, "`{name}` is const")
+            }
+            _ => {}
+        }
+        let buffer = module.variable(&symbol)?;
+        if !buffer.len().is_multiple_of(size_of::<T>()) {
+            bail!(
+                DType,
+                "`{name}` has {} bytes, which is no whole number of {}",
+                buffer.len(),
+                T::DTYPE
+            );
+        }
+        device.synchronize()?;
+        Strided::over(buffer, T::DTYPE)
+    }
+}
+
+/// A name goes into the source, where it must not be able to end its line or its brackets.
+fn checked_name(name: &str) -> Result<&str> {
+    let count = |c| name.matches(c).count();
+    let is_plain =
+        name.chars().all(|c| c.is_ascii_alphanumeric() || "_$:<>,*&()[]+-' ".contains(c));
+    let starts_well = lex::tokens(name)
+        .first()
+        .is_some_and(|first| first.kind == lex::Kind::Word || first.text == "::");
+    if !(is_plain && starts_well && count('(') == count(')') && count('\'') % 2 == 0) {
+        bail!(Definition, "{name:?} is not a name such as `scale` or `blur<float, 3>`");
+    }
+    Ok(name)
+}
+
+impl fmt::Debug for RawModule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0.origin {
+            Origin::Source(Source { path: Some(path), .. }) => {
+                write!(f, "RawModule({})", path.display())
+            }
+            Origin::Source(source) => write!(f, "RawModule({} bytes of source)", source.code.len()),
+            Origin::Image(image) => write!(f, "RawModule({} compiled bytes)", image.len()),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Gets from a name to a loaded kernel or variable, compiling its module as needed.
+//!
+//! A module is compiled for each device with all the names that are known by then: those declared
+//! in it, and those asked for. A template instance that is asked for later needs a second copy of
+//! the module, which cannot be allowed where the two would have different variables.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::declarations::Declarations;
+use super::signature::Signature;
+use crate::compile::{self, Context, Export, Loaded, Unit};
+use crate::device::check::Mode;
+use crate::device::{Module, Target};
+use crate::{DType, Device, Result, Strided, bail, emit, error};
+
+#[derive(Clone)]
+pub(super) enum Origin {
+    Source(Source),
+    /// A cubin or PTX that has been checked.
+    Image(Arc<[u8]>),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Source {
+    pub code: String,
+    pub path: Option<PathBuf>,
+    pub headers: Vec<(String, String)>,
+    pub options: Vec<String>,
+}
+
+pub(super) struct Resolver {
+    pub origin: Origin,
+    scanned: OnceLock<(Context, Declarations)>,
+    wanted: Mutex<BTreeSet<String>>,
+    copies: Mutex<Vec<Instance>>,
+}
+
+struct Instance {
+    device: Device,
+    names: Vec<String>,
+    loaded: Arc<Loaded>,
+}
+
+pub(super) struct Resolved {
+    pub module: Module,
+    pub symbol: String,
+    /// `None` where there is no source.
+    pub signature: Option<Signature>,
+}
+
+impl Resolver {
+    pub(super) fn new(origin: Origin) -> Self {
+        Self {
+            origin,
+            scanned: OnceLock::new(),
+            wanted: Mutex::default(),
+            copies: Mutex::default(),
+        }
+    }
+
+    /// Has the next compilation include `name`.
+    pub(super) fn want(&self, name: &str) {
+        self.wanted.lock().insert(name.into());
+    }
+
+    fn scanned(&self, source: &Source) -> Result<&(Context, Declarations)> {
+        if let Some(scanned) = self.scanned.get() {
+            return Ok(scanned);
+        }
+        let context = Context::of_source(
+            &source.code,
+            source.path.as_deref(),
+            &source.headers,
+            &source.options,
+        )?;
+        let mut declarations = Declarations::default();
+        context.texts().iter().for_each(|text| declarations.scan(&text.code));
+        Ok(self.scanned.get_or_init(|| (context, declarations)))
+    }
+
+    /// The names that the source gives to the parameters of a kernel, once it has been resolved.
+    pub(super) fn param_names(&self, kernel: &str) -> Option<&[String]> {
+        Some(&self.scanned.get()?.1.kernel(kernel)?.params)
+    }
+
+    /// The declared names, and those among `more`.
+    fn names<'a>(
+        declarations: &'a Declarations,
+        more: impl IntoIterator<Item = &'a str>,
+    ) -> Vec<String> {
+        let kernels = declarations.kernels.iter().filter(|kernel| !kernel.is_template);
+        let declared = kernels.map(|kernel| &kernel.name).chain(&declarations.variables);
+        declared
+            .map(String::as_str)
+            .chain(more)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(Into::into)
+            .collect()
+    }
+
+    fn wanted_names(&self, declarations: &Declarations, name: Option<&str>) -> Vec<String> {
+        Self::names(declarations, self.wanted.lock().iter().map(String::as_str).chain(name))
+    }
+
+    fn unit<'a>(source: &Source, context: &'a Context, names: &'a [String]) -> Result<Unit<'a>> {
+        let subject = source
+            .path
+            .as_ref()
+            .map_or("the module".into(), |path| format!("module {}", path.display()));
+        Ok(emit::raw::unit(subject, context, names, Mode::current()?.is_on()))
+    }
+
+    pub(super) fn compile(&self, target: Target) -> Result<Vec<u8>> {
+        let Origin::Source(source) = &self.origin else {
+            bail!(Argument, "the module is compiled already")
+        };
+        let (context, declarations) = self.scanned(source)?;
+        let names = self.wanted_names(declarations, None);
+        let binary = compile::binary(target, &Self::unit(source, context, &names)?)?;
+        for (name, export) in names.iter().zip(&binary.exports) {
+            if self.wanted.lock().contains(name) {
+                symbol(name, export, declarations)?;
+            }
+        }
+        Ok(binary.image)
+    }
+
+    pub(super) fn resolve(&self, device: Device, name: &str) -> Result<Resolved> {
+        let mut copies = self.copies.lock();
+        let source = match &self.origin {
+            Origin::Source(source) => source,
+            Origin::Image(image) => {
+                let module = load_image(&mut copies, device, image)?;
+                return Ok(Resolved { module, symbol: name.into(), signature: None });
+            }
+        };
+        let (context, declarations) = self.scanned(source)?;
+        let has_name =
+            |copy: &Instance| copy.device == device && copy.names.iter().any(|known| known == name);
+        if !copies.iter().any(has_name) {
+            let stateless = declarations.variables.is_empty();
+            let load = |names: Vec<String>| {
+                let loaded =
+                    compile::load(device, &Self::unit(source, context, &names)?, stateless)?;
+                Ok::<_, crate::Error>(Instance { device, names, loaded })
+            };
+            // Some other template instance that was asked for may be what does not compile.
+            let (all, least) =
+                (self.wanted_names(declarations, Some(name)), Self::names(declarations, [name]));
+            let copy = if all == least { load(all) } else { load(all).or_else(|_| load(least)) }?;
+            if !stateless && copies.iter().any(|earlier| earlier.device == device) {
+                copy.find(name, declarations)?;
+                bail!(
+                    Definition,
+                    "`{name}` was asked for after its module was loaded, and a second copy would not \
+                     share `{}`; ask for it before the first launch",
+                    declarations.variables[0]
+                );
+            }
+            copies.push(copy);
+        }
+        copies.iter().find(|copy| has_name(copy)).expect("one has it now").find(name, declarations)
+    }
+}
+
+impl Instance {
+    fn find(&self, name: &str, declarations: &Declarations) -> Result<Resolved> {
+        let number =
+            self.names.iter().position(|known| known == name).expect("it was compiled with it");
+        let Loaded { module, exports } = &*self.loaded;
+        let symbol = symbol(name, &exports[number], declarations)?;
+        let words =
+            Strided::over(module.variable(&compile::signature_symbol(number))?, DType::U64)?;
+        // The current stream may be busy, or being captured.
+        let words = crate::Stream::new(self.device)?.scope(|| words.read_span())?;
+        let signature = Signature::decode(&words)
+            .ok_or_else(|| error!(Device, "the signature of `{name}` is unreadable"))?;
+        Ok(Resolved { module: *module, symbol, signature: Some(signature) })
+    }
+}
+
+fn symbol(name: &str, export: &Export, declarations: &Declarations) -> Result<String> {
+    match export {
+        Export::Found(symbol) => Ok(symbol.clone()),
+        Export::Missing(why) => {
+            let kernels = declarations.kernels.iter();
+            let kernels = kernels.map(|kernel| {
+                format!("{}{}", kernel.name, if kernel.is_template { "<..>" } else { "" })
+            });
+            let declared: Vec<_> = kernels.chain(declarations.variables.iter().cloned()).collect();
+            bail!(
+                Definition,
+                "the module has no `{name}` ({why}); it declares [{}]",
+                declared.join(", ")
+            )
+        }
+    }
+}
+
+fn load_image(copies: &mut Vec<Instance>, device: Device, image: &[u8]) -> Result<Module> {
+    if !matches!(device.target(), Target::Cuda(_)) {
+        bail!(Unsupported, "PTX and cubins run only on a GPU, not on {device}");
+    }
+    if let Some(copy) = copies.iter().find(|copy| copy.device == device) {
+        return Ok(copy.loaded.module);
+    }
+    let module = Module::load(device, image)?;
+    copies.push(Instance {
+        device,
+        names: Vec::new(),
+        loaded: Arc::new(Loaded { module, exports: Vec::new() }),
+    });
+    Ok(module)
+}

@@ -1,0 +1,109 @@
+//! A kernel's parameters, or a variable, as the compiler describes them. The numbers are made by
+//! include/xp/signature.cuh.
+
+use std::fmt;
+
+use crate::DType;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    Value,
+    Pointer,
+    View,
+    CArray { contiguous: bool },
+}
+
+/// What a C++ type is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Parts {
+    /// A struct, a pointer or `void`.
+    Other,
+    /// Plain `char`, whose sign is anybody's guess.
+    Character,
+    /// A number, or a vector or array of them.
+    Of(DType),
+}
+
+/// A parameter: a value of some type, or a way to reach elements of that type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Item {
+    pub form: Form,
+    pub rank: usize,
+    pub constant: bool,
+    parts: Parts,
+    pub size: usize,
+    pub alignment: usize,
+}
+
+#[derive(Debug)]
+pub(super) enum Signature {
+    Kernel(Vec<Item>),
+    Variable(Item),
+}
+
+impl Signature {
+    pub(super) fn decode(words: &[u64]) -> Option<Self> {
+        let (&[is_kernel, count], items) = words.split_first_chunk()?;
+        let items = items.as_chunks().0.get(..count as usize)?.iter().map(Item::decode);
+        let items: Vec<_> = items.collect::<Option<_>>()?;
+        if is_kernel == 1 {
+            Some(Self::Kernel(items))
+        } else {
+            items.first().copied().map(Self::Variable)
+        }
+    }
+}
+
+impl Item {
+    fn decode(
+        &[form, rank, constant, family, part_size, size, alignment]: &[u64; 7],
+    ) -> Option<Self> {
+        let carray = |contiguous| Form::CArray { contiguous };
+        let form = *[Form::Value, Form::Pointer, Form::View, carray(false), carray(true)]
+            .get(form as usize)?;
+        // The families, in NumPy's letters.
+        let parts = match *b" biu-fBc".get(family as usize)? {
+            b'-' => Parts::Character,
+            b'B' => Parts::Of(DType::BF16),
+            letter => {
+                format!("{}{part_size}", letter as char).parse().map_or(Parts::Other, Parts::Of)
+            }
+        };
+        let (rank, size, alignment) = (rank as usize, size as usize, alignment as usize);
+        Some(Self { form, rank, constant: constant == 1, parts, size, alignment })
+    }
+
+    /// The dtype that a scalar must be converted to, if the type is one number.
+    pub(super) fn scalar_dtype(&self) -> Option<DType> {
+        match (self.parts, self.size) {
+            (Parts::Character, 1) => Some(DType::I8),
+            (Parts::Of(dtype), size) if size == dtype.size() => Some(dtype),
+            // `cuComplex` is a `float2`.
+            (Parts::Of(DType::F32), 8) => Some(DType::C64),
+            (Parts::Of(DType::F64), 16) => Some(DType::C128),
+            _ => None,
+        }
+    }
+
+    /// Whether memory of this dtype can hold such things. A complex number counts as two reals.
+    #[inline]
+    pub(super) fn is_made_of(&self, dtype: DType) -> bool {
+        match (self.parts, dtype) {
+            (Parts::Other, _) | (Parts::Character, DType::I8 | DType::U8) => true,
+            (Parts::Of(DType::F32), DType::C64) | (Parts::Of(DType::F64), DType::C128) => true,
+            (parts, _) => parts == Parts::Of(dtype),
+        }
+    }
+}
+
+/// The type, in words.
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.parts {
+            Parts::Of(dtype) if dtype.size() == self.size => write!(f, "{dtype}"),
+            Parts::Of(dtype) => write!(f, "{} x {dtype}", self.size / dtype.size()),
+            Parts::Character => f.write_str("int8 or uint8"),
+            Parts::Other => write!(f, "a struct of {} bytes", self.size),
+        }
+    }
+}
