@@ -167,6 +167,102 @@ fn a_view_parameter_takes_any_strides() {
     );
 }
 
+/// The 64 results of one block, from a kernel with these helpers and this body.
+fn in_one_block(helpers: &str, body: &str) -> Vec<i32> {
+    let source =
+        format!("{helpers}\n__global__ void k(int* y) {{ const int t = threadIdx.x; {body} }}");
+    let mut y = Array::<i32>::zeros(64).unwrap();
+    launch(
+        &RawKernel::new(&source, "k").unwrap(),
+        Launch::grid(1).block(64).shared_bytes(256),
+        &mut y,
+    )
+    .unwrap();
+    y.to_vec().unwrap()
+}
+
+#[test]
+fn lanes_in_different_branches_are_not_active_together() {
+    let count = "__device__ __noinline__ void count(int* to) {
+        const unsigned lanes = __activemask();
+        if (__ffs(lanes) - 1 == threadIdx.x % 32) atomicAdd(to, __popc(lanes));
+    }";
+    assert_eq!(
+        in_one_block(count, "if (t % 4) { count(y); y[2] = 1; } else count(y + 1);")[..2],
+        [48, 16]
+    );
+}
+
+#[test]
+fn common_idioms_run_everywhere() {
+    let halves = "half2 v = __floats2half2_rn(t, 1); v = __hadd2(v, __shfl_xor_sync(~0u, v, 1));
+        half h = __hadd(v.x, __shfl_down_sync(~0u, v.y, 1)); h++; y[t] = __half2int_rn(h);";
+    assert_eq!(in_one_block("#include <cuda_fp16.h>", halves)[..3], [4, 4, 8]);
+
+    let shared = "__shared__ alignas(16) int a[64]; extern __shared__ char m[] __attribute__((aligned(16))); SHARED(int, b);
+        a[t] = t; b[t] = 2 * t; __syncthreads(); y[t] = a[1] + ((int*)m)[2];";
+    let unused = "#define SHARED(T, name) extern __shared__ T name[]\n__global__ void only_declared(float*);";
+    assert_eq!(in_one_block(unused, shared), [5; 64]);
+
+    let groups = "#include <cooperative_groups.h>
+        namespace cg = cooperative_groups;
+        __device__ int last(cg::thread_group group) { group.sync(); return group.size() - 1; }";
+    let body = "const auto tile = cg::tiled_partition<16>(cg::this_thread_block());
+        y[t] = 100 * last(cg::this_thread_block()) + last(tile) + 10000 * cg::binary_partition(tile, t % 16 < 3).size();";
+    assert_eq!(in_one_block(groups, body)[2..4], [36_315, 136_315]);
+}
+
+#[test]
+fn every_stand_in_header_can_follow_a_sources_own_macros() {
+    let macros = "A B F K M N R U".split(' ').map(|name| format!("#define {name} 2\n"));
+    let headers = "stdint.h cmath cfloat limits tuple algorithm cupy/complex.cuh cupy/carray.cuh cupy/float16.cuh xp/view.cuh cuda_fp16.h";
+    let text: String =
+        macros.chain(headers.split(' ').map(|name| format!("#include <{name}>\n"))).collect();
+    assert_eq!(in_one_block(&text, "y[t] = uint8_t(M * N);"), [4; 64]);
+}
+
+#[test]
+fn launch_bounds_limit_the_block() {
+    let source = "#define THREADS 64\n__global__ void __launch_bounds__(THREADS) k(int* y) { *y = blockDim.x; }";
+    let (bounded, mut y) = (RawKernel::new(source, "k").unwrap(), array(&[0]));
+    launch(&bounded, Launch::over(4096), &mut y).unwrap();
+    assert_eq!(y.item().unwrap(), 64);
+    assert_shows(
+        &launch(&bounded, Launch::grid(1).block(65), &mut y).unwrap_err().to_string(),
+        "1 to 64 threads",
+    );
+}
+
+#[test]
+fn variables_behind_macros_are_found_or_refused_and_never_split() {
+    let source = "#define TABLE __constant__\n#define DECLARE(name) __device__ int name\n
+        TABLE int a; TABLE int b; __constant__ const int c[2] = {1, 2}; DECLARE(hidden);
+        __global__ void sum(int* y) { static int calls; *y = a + b + c[1] + hidden + ++calls; }";
+    for _ in 0..2 {
+        let module = RawModule::new(source);
+        module.write("a", &[100]).and_then(|()| module.write("b", &[10])).unwrap();
+        assert_eq!(
+            (result(module.kernel("sum")).unwrap(), module.read::<i32>("c").unwrap()),
+            (113, vec![1, 2])
+        );
+        assert_shows(
+            &module.write("hidden", &[1]).unwrap_err().to_string(),
+            "declare it without a macro",
+        );
+    }
+}
+
+#[test]
+fn a_comparison_gives_both_devices_the_variables() {
+    let module = RawModule::new("__constant__ int gain; __global__ void k(int* y) { *y = gain; }");
+    module.write("gain", &[3]).unwrap();
+    let devices = [Device::current().unwrap(), "sim:7".parse().unwrap()];
+    // SAFETY: it writes one element.
+    unsafe { module.kernel("k").unwrap().compare(devices, 0.0, one_thread(), array(&[0])) }
+        .unwrap();
+    assert_eq!(devices[1].scope(|| module.read::<i32>("gain")).unwrap(), [3]);
+}
+
 const COUNTER: &str = "
     namespace tally { __device__ int count = 5; }
     __constant__ float steps[2][2] = {{1, 2}, {3, 4}};
@@ -202,7 +298,7 @@ fn mistakes_with_names_and_variables() {
             result(module.kernel("shw")).err(),
             "it declares [bump, show, times<..>, tally::count, steps, pair]",
         ),
-        (result(module.kernel("times")).err(), "the module has no `times`"),
+        (result(module.kernel("times")).err(), "a template needs its arguments"),
         (result(module.kernel("steps")).err(), "kernel `steps`: it is a variable, not a kernel"),
         (
             result(module.kernel("times<3>")).err(),
@@ -338,6 +434,10 @@ fn a_rust_function_stands_in_on_the_cpu_and_can_be_compared() {
     );
 
     let (x, y) = Device::cpu().scope(|| (array(&[1f32]), array(&[1f32])));
+    assert_shows(
+        &launch(&saxpy, one_thread(), (2, &x, &y, 1)).unwrap_err().to_string(),
+        "it has 3 parameters",
+    );
     let read_only = launch(&saxpy, one_thread(), (2, &x, &y)).unwrap_err();
     assert_eq!(
         read_only.to_string(),

@@ -94,6 +94,16 @@ fn a_misaligned_vector_access() {
 }
 
 #[test]
+fn a_write_beyond_the_dynamic_shared_memory() {
+    let body = "extern __shared__ int s[]; s[t] = t; __syncthreads(); y[t] = s[63 - t];";
+    assert_eq!(on("sim", &kernel(body), two_warps().shared_bytes(256)).unwrap()[0], 63);
+    assert_eq!(
+        report(body, two_warps().shared_bytes(64), ErrorKind::Fault),
+        "kernel `k`: byte 64 of dynamic shared memory was written, but `shared_bytes` is 64, in block 0"
+    );
+}
+
+#[test]
 fn a_failed_assert() {
     let message =
         report("assert(t + blockIdx.x < 65);", Launch::grid(3).block(64), ErrorKind::Fault);
@@ -140,6 +150,11 @@ fn what_only_a_gpu_can_run_says_so() {
     let in_pairs = on("sim", &from_file("clusters", "next_in_pair"), Launch::grid(2).block(1));
     assert_shows(
         &in_pairs.unwrap_err().to_string(),
+        "it has `__cluster_dims__`, and a cluster runs only on a GPU",
+    );
+    let asking = on("sim", &from_file("clusters", "next_block"), Launch::grid(2).block(1));
+    assert_shows(
+        &asking.unwrap_err().to_string(),
         "a cluster runs only on a GPU; it was reached at user/clusters.cu:5",
     );
     let [mut x, mut total] =

@@ -27,6 +27,9 @@ __forceinline__ void call(void (*)(Params...), void* const* params, Positions<K.
 
 template <auto Kernel, size_t Count> void run_thread(void* const* params, const Thread* thread) {
     become(thread);
+#ifndef __OPTIMIZE__
+    outermost_frame = __builtin_frame_address(0);
+#endif
     call<Kernel>(Kernel, params, typename UpTo<Count>::Type());
     flush_subnormals(false);
 }

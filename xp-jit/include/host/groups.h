@@ -21,6 +21,7 @@ class coalesced_group {
 public:
     explicit coalesced_group(unsigned lanes) : lanes_(lanes) {}
 
+    unsigned lanes() const { return lanes_; }
     void sync() const { __syncwarp(lanes_); }
     unsigned thread_rank() const { return __popc(lanes_ & ((1u << xp::host::lane()) - 1)); }
     unsigned num_threads() const { return __popc(lanes_); }
@@ -55,7 +56,29 @@ private:
     unsigned lanes_;
 };
 
-inline coalesced_group tiled_partition(const thread_block&, unsigned size) {
+// A block, or some lanes of a warp: whichever a function is given.
+class thread_group {
+public:
+    thread_group(const thread_block&) : lanes_(0) {}
+    thread_group(const coalesced_group& lanes) : lanes_(lanes) {}
+
+    void sync(XP_CALLER) const { lanes_.size() ? lanes_.sync() : thread_block::sync(file, line); }
+    unsigned thread_rank() const { return lanes_.size() ? lanes_.thread_rank() : thread_block::thread_rank(); }
+    unsigned num_threads() const { return lanes_.size() ? lanes_.size() : thread_block::size(); }
+    unsigned size() const { return num_threads(); }
+
+private:
+    coalesced_group lanes_;  // none for a block
+};
+
+template <class Label> coalesced_group labeled_partition(const coalesced_group& parent, Label label) {
+    return coalesced_group(__match_any_sync(parent.lanes(), label));
+}
+inline coalesced_group binary_partition(const coalesced_group& parent, bool side) {
+    return labeled_partition(parent, side);
+}
+
+inline coalesced_group tiled_partition(const thread_group&, unsigned size) {
     return coalesced_group(~0u >> (32 - size) << (xp::host::lane() & -size));
 }
 

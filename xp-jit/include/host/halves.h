@@ -5,9 +5,11 @@
 namespace xp { namespace host {
 
 template <class Format> struct RawHalf { unsigned short x; };
+template <class Format> struct alignas(4) RawHalf2 { unsigned short x, y; };
 
 template <class Format>
 struct Half {
+    typedef void SentAsItIs;
     unsigned short __x;
 
     Half() = default;
@@ -18,35 +20,42 @@ struct Half {
     template <class Other> explicit Half(Half<Other> value) : Half((float)value) {}
 
     operator float() const { return Format::widen(__x); }
+    operator float() const volatile { return Format::widen(__x); }
+    template <class = void> void operator=(const Half& other) volatile { __x = other.__x; }
     operator RawHalf<Format>() const { return {__x}; }
 
     Half operator-() const { return RawHalf<Format>{(unsigned short)(__x ^ 0x8000)}; }
     Half& operator++() { return *this += Half(1); }
     Half& operator--() { return *this -= Half(1); }
+    Half operator++(int) { const Half old = *this; return ++*this, old; }
+    Half operator--(int) { const Half old = *this; return --*this, old; }
 };
 
 template <class Format>
 struct alignas(4) Half2 {
+    typedef void SentAsItIs;
     Half<Format> x, y;
 
     Half2() = default;
     Half2(Half<Format> x, Half<Format> y) : x(x), y(y) {}
+    Half2(RawHalf2<Format> raw) : x(RawHalf<Format>{raw.x}), y(RawHalf<Format>{raw.y}) {}
+    operator RawHalf2<Format>() const { return {x.__x, y.__x}; }
     Half2 operator-() const { return {-x, -y}; }
 };
 
 #define XP_OPERATOR(op)                                                                            \
-    template <class F> Half<F> operator op(Half<F> a, Half<F> b) { return (float)a op(float) b; }  \
-    template <class F> Half2<F> operator op(Half2<F> a, Half2<F> b) { return {a.x op b.x, a.y op b.y}; } \
-    template <class F, class B> Half<F>& operator op##=(Half<F>& a, B b) { return a = a op Half<F>(b); } \
-    template <class F> Half2<F>& operator op##=(Half2<F>& a, Half2<F> b) { return a = a op b; }
+    template <class Format> Half<Format> operator op(Half<Format> a, Half<Format> b) { return (float)a op(float) b; }  \
+    template <class Format> Half2<Format> operator op(Half2<Format> a, Half2<Format> b) { return {a.x op b.x, a.y op b.y}; } \
+    template <class Format, class Second> Half<Format>& operator op##=(Half<Format>& a, Second b) { return a = a op Half<Format>(b); } \
+    template <class Format> Half2<Format>& operator op##=(Half2<Format>& a, Half2<Format> b) { return a = a op b; }
 XP_OPERATOR(+) XP_OPERATOR(-) XP_OPERATOR(*) XP_OPERATOR(/)
 #undef XP_OPERATOR
 
 // `nearest` is off by at most one step, in a direction that the mode may forbid.
-template <Mode M, class Format> Half<Format> directed(double value) {
+template <Mode Rounding, class Format> Half<Format> directed(double value) {
     Half<Format> nearest = value;
     const double got = nearest;
-    const bool wrong = M == rd ? got > value : M == ru ? got < value : M == rz && fabs(got) > fabs(value);
+    const bool wrong = Rounding == rd ? got > value : Rounding == ru ? got < value : Rounding == rz && fabs(got) > fabs(value);
     if (wrong) nearest.__x += fabs(got) > fabs(value) ? -1 : 1;
     return nearest;
 }
@@ -64,22 +73,23 @@ template <Mode M, class Format> Half<Format> directed(double value) {
     inline bool __h##name(H a, H b) { return (float)a op(float) b; }                               \
     inline H2 __h##name##2(H2 a, H2 b) { return {H(__h##name(a.x, b.x)), H(__h##name(a.y, b.y))}; } \
     inline bool __hb##name##2(H2 a, H2 b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); }
-#define XP_H_INTEGER(H, F, name, word, Int, mode)                                                  \
-    inline H __##word##2##name##_##mode(Int x) { return xp::host::directed<xp::host::mode, F>(x); } \
+#define XP_H_INTEGER(H, Format, name, word, Int, mode)                                                  \
+    inline H __##word##2##name##_##mode(Int x) { return xp::host::directed<xp::host::mode, Format>(x); } \
     inline Int __##name##2##word##_##mode(H x) {                                                   \
         return xp::host::saturated<Int>(xp::host::integral<xp::host::mode>((float)x));             \
     }
-#define XP_H_MODE(H, F, name, mode)                                                                \
-    inline H __float2##name##_##mode(float x) { return xp::host::directed<xp::host::mode, F>(x); } \
-    XP_H_INTEGER(H, F, name, short, short, mode) XP_H_INTEGER(H, F, name, ushort, unsigned short, mode) \
-    XP_H_INTEGER(H, F, name, int, int, mode) XP_H_INTEGER(H, F, name, uint, unsigned, mode)        \
-    XP_H_INTEGER(H, F, name, ll, long long, mode) XP_H_INTEGER(H, F, name, ull, unsigned long long, mode)
+#define XP_H_MODE(H, Format, name, mode)                                                                \
+    inline H __float2##name##_##mode(float x) { return xp::host::directed<xp::host::mode, Format>(x); } \
+    XP_H_INTEGER(H, Format, name, short, short, mode) XP_H_INTEGER(H, Format, name, ushort, unsigned short, mode) \
+    XP_H_INTEGER(H, Format, name, int, int, mode) XP_H_INTEGER(H, Format, name, uint, unsigned, mode)        \
+    XP_H_INTEGER(H, Format, name, ll, long long, mode) XP_H_INTEGER(H, Format, name, ull, unsigned long long, mode)
 
 // Declares one family: its types H and H2, and the functions that have `name` in theirs.
-#define XP_HALF_FAMILY(H, H2, F, name)                                                             \
-    typedef xp::host::Half<F> H;                                                                   \
-    typedef xp::host::Half2<F> H2;                                                                 \
-    typedef xp::host::RawHalf<F> H##_raw;                                                          \
+#define XP_HALF_FAMILY(H, H2, Format, name)                                                             \
+    typedef xp::host::Half<Format> H;                                                                   \
+    typedef xp::host::Half2<Format> H2;                                                                 \
+    typedef xp::host::RawHalf<Format> H##_raw; \
+    typedef xp::host::RawHalf2<Format> H2##_raw;                                                          \
     inline H __float2##name(float x) { return x; }                                                 \
     inline H __double2##name(double x) { return x; }                                               \
     inline float __##name##2float(H x) { return x; }                                               \
@@ -111,7 +121,7 @@ template <Mode M, class Format> Half<Format> directed(double value) {
     inline int __hisinf(H x) { return isinf((float)x) ? (x > 0.f ? 1 : -1) : 0; }                  \
     inline H atomicAdd(H* at, H x) { return xp::host::update(at, [=](H old) { return old + x; }); } \
     inline H2 atomicAdd(H2* at, H2 v) { return {atomicAdd(&at->x, v.x), atomicAdd(&at->y, v.y)}; } \
-    XP_H_MODE(H, F, name, rn) XP_H_MODE(H, F, name, rd) XP_H_MODE(H, F, name, ru) XP_H_MODE(H, F, name, rz) \
+    XP_H_MODE(H, Format, name, rn) XP_H_MODE(H, Format, name, rd) XP_H_MODE(H, Format, name, ru) XP_H_MODE(H, Format, name, rz) \
     XP_H_BINARY(H, H2, add, a + b) XP_H_BINARY(H, H2, sub, a - b) XP_H_BINARY(H, H2, mul, a * b)   \
     XP_H_BINARY(H, H2, min, fmin(a, b)) XP_H_BINARY(H, H2, max, fmax(a, b))                        \
     XP_H_COMPARE(H, H2, eq, ==) XP_H_COMPARE(H, H2, ne, !=) XP_H_COMPARE(H, H2, lt, <)             \

@@ -1,5 +1,5 @@
-// The kernel's side of device/host/block.rs, which runs each CUDA thread on a fiber. The two
-// structs here mirror the ones there.
+// The kernel's side of device/host/block.rs, which runs each CUDA thread on a fiber. Thread
+// mirrors the struct there, and Pause the one in meet.rs.
 #pragma once
 
 static thread_local uint3 threadIdx, blockIdx;
@@ -24,11 +24,13 @@ struct Pause {
 
 struct Thread {
     uint3 thread, block, block_dim, grid_dim;
+    char* dynamic_shared;
     const void* fiber;
     void (*suspend)(const void* fiber, Pause* pause);
 };
 
 static thread_local const Thread* current;
+static thread_local void* outermost_frame;
 
 // Subnormals are flushed only where the options ask for it, and only while kernel code runs.
 inline void flush_subnormals(bool on) {
@@ -50,10 +52,12 @@ __noinline__ inline Pause pause(Reason reason, unsigned mask, unsigned long long
                                 const char* message = nullptr, const char* file = nullptr,
                                 unsigned line = 0) {
     const Thread* const me = current;
+    void* const my_frame = outermost_frame;
     Pause pause{reason, mask, value, message, file, line};
     flush_subnormals(false);
     me->suspend(me->fiber, &pause);
     become(me);
+    outermost_frame = my_frame;
     return pause;
 }
 
@@ -71,13 +75,9 @@ inline unsigned rank_in_block() {
     return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
 
-// As much as a block can have on an H100. See compile/host/rewrite.rs for how it is named.
+// Its address is the same for all blocks on one thread of the host. See compile/host/rewrite.rs.
 struct DynamicShared {
-    static char* bytes() {
-        alignas(1024) static thread_local char block[227 << 10];
-        return block;
-    }
-    template <class Array> operator Array&() const { return *(Array*)bytes(); }
+    template <class Array> operator Array&() const { return *(Array*)current->dynamic_shared; }
 };
 
 } }

@@ -11,7 +11,8 @@ template <class T> Pause meet(unsigned mask, T value) {
 }
 
 // Small integers and float16 travel as int and float, as CUDA's overloads would have it.
-template <class T> auto as_sent(T value) { return +value; }
+template <class T, class = typename T::SentAsItIs> T as_sent(T value, int) { return value; }
+template <class T> auto as_sent(T value, long) { return +value; }
 
 // A lane whose source is out of range, or absent, keeps its own value.
 template <class T> T shuffle(unsigned mask, T value, int source, bool in_range) {
@@ -36,23 +37,33 @@ template <class T, class Combine> T reduce_lanes(unsigned mask, T value, Combine
 } }
 
 inline void __syncwarp(unsigned mask = ~0u) { xp::host::meet(mask, 0); }
-inline unsigned __activemask() { return xp::host::pause(xp::host::convergence, 0, 0).met; }
+
+// Lanes are together if they came by the same calls. Sources that ask are compiled without
+// optimisation, so that the stack has a frame for each call that they make.
+__noinline__ inline unsigned __activemask() {
+    unsigned long long path = 0;
+    void* const* frame = (void* const*)__builtin_frame_address(0);
+    for (; frame && frame < xp::host::outermost_frame; frame = (void* const*)frame[0]) {
+        path = path * 0x9e3779b97f4a7c15 + (size_t)frame[1];
+    }
+    return xp::host::pause(xp::host::convergence, 0, path).met;
+}
 
 template <class T> auto __shfl_sync(unsigned mask, T value, int source, int width = 32) {
     const int first = xp::host::lane() & -width;
-    return xp::host::shuffle(mask, xp::host::as_sent(value), first + (source & (width - 1)), true);
+    return xp::host::shuffle(mask, xp::host::as_sent(value, 0), first + (source & (width - 1)), true);
 }
 template <class T> auto __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32) {
     const unsigned lane = xp::host::lane();
-    return xp::host::shuffle(mask, xp::host::as_sent(value), lane - delta, lane % width >= delta);
+    return xp::host::shuffle(mask, xp::host::as_sent(value, 0), lane - delta, lane % width >= delta);
 }
 template <class T> auto __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = 32) {
     const unsigned lane = xp::host::lane();
-    return xp::host::shuffle(mask, xp::host::as_sent(value), lane + delta, delta < width - lane % width);
+    return xp::host::shuffle(mask, xp::host::as_sent(value, 0), lane + delta, delta < width - lane % width);
 }
 template <class T> auto __shfl_xor_sync(unsigned mask, T value, int flip, int width = 32) {
     const int lane = xp::host::lane(), source = (lane ^ flip) & 31;
-    return xp::host::shuffle(mask, xp::host::as_sent(value), source, source / width <= lane / width);
+    return xp::host::shuffle(mask, xp::host::as_sent(value, 0), source, source / width <= lane / width);
 }
 
 inline unsigned __ballot_sync(unsigned mask, int vote) {

@@ -21,23 +21,23 @@
 #define M_SQRT1_2 0.70710678118654752440
 
 namespace xp {
-template <class A, class Result> using IfInteger = std::enable_if_t<std::is_integral_v<A>, Result>;
+template <class First, class Result> using IfInteger = std::enable_if_t<std::is_integral_v<First>, Result>;
 // Numbers that are not both float, nor both double, are taken as double.
-template <class A, class B>
-using IfMixed = std::enable_if_t<std::is_arithmetic_v<A> && std::is_arithmetic_v<B> &&
-                                     !(std::is_same_v<A, B> && std::is_floating_point_v<A>),
+template <class First, class Second>
+using IfMixed = std::enable_if_t<std::is_arithmetic_v<First> && std::is_arithmetic_v<Second> &&
+                                     !(std::is_same_v<First, Second> && std::is_floating_point_v<First>),
                                  double>;
 }
 
 #define XP_SAME(name) namespace std { using ::name; }
 #define XP_UNARY(name)                                                           \
-    template <class A> XP_FN xp::IfInteger<A, decltype(::name(0.0))> name(A a) { \
+    template <class First> XP_FN xp::IfInteger<First, decltype(::name(0.0))> name(First a) { \
         return ::name((double)a);                                                \
     }                                                                            \
     XP_SAME(name)
 #define XP_REAL(name) XP_UNARY(name) XP_SAME(name##f)
 #define XP_BINARY(name)                                                  \
-    template <class A, class B> XP_FN xp::IfMixed<A, B> name(A a, B b) { \
+    template <class First, class Second> XP_FN xp::IfMixed<First, Second> name(First a, Second b) { \
         return ::name((double)a, (double)b);                             \
     }                                                                    \
     XP_SAME(name) XP_SAME(name##f)

@@ -1,26 +1,26 @@
 // <cstdint> and <stdint.h>. The 64-bit types are `long long`, as they are in CUDA's own headers.
 #pragma once
 
-#define XP_NAME(name, T) \
+#define XP_TYPE(name, T) \
     typedef T name;      \
     namespace std { using ::name; }
 #define XP_WIDTH(bits, T)                     \
-    XP_NAME(int##bits##_t, signed T)          \
-    XP_NAME(uint##bits##_t, unsigned T)       \
-    XP_NAME(int_least##bits##_t, signed T)    \
-    XP_NAME(uint_least##bits##_t, unsigned T) \
-    XP_NAME(int_fast##bits##_t, signed T)     \
-    XP_NAME(uint_fast##bits##_t, unsigned T)
+    XP_TYPE(int##bits##_t, signed T)          \
+    XP_TYPE(uint##bits##_t, unsigned T)       \
+    XP_TYPE(int_least##bits##_t, signed T)    \
+    XP_TYPE(uint_least##bits##_t, unsigned T) \
+    XP_TYPE(int_fast##bits##_t, signed T)     \
+    XP_TYPE(uint_fast##bits##_t, unsigned T)
 XP_WIDTH(8, char)
 XP_WIDTH(16, short)
 XP_WIDTH(32, int)
 XP_WIDTH(64, long long)
-XP_NAME(intptr_t, long long)
-XP_NAME(uintptr_t, unsigned long long)
-XP_NAME(intmax_t, long long)
-XP_NAME(uintmax_t, unsigned long long)
+XP_TYPE(intptr_t, long long)
+XP_TYPE(uintptr_t, unsigned long long)
+XP_TYPE(intmax_t, long long)
+XP_TYPE(uintmax_t, unsigned long long)
 #undef XP_WIDTH
-#undef XP_NAME
+#undef XP_TYPE
 
 #include <std/cstddef.h>
 

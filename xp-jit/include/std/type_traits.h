@@ -22,11 +22,11 @@ template <class T> T&& declval() noexcept;
 
 using xp::conditional;
 using xp::enable_if;
-template <bool If, class A, class B> using conditional_t = typename conditional<If, A, B>::type;
+template <bool If, class First, class Second> using conditional_t = typename conditional<If, First, Second>::type;
 template <bool If, class T = void> using enable_if_t = typename enable_if<If, T>::type;
 
-template <class A, class B> struct is_same : bool_constant<xp::is_same<A, B>::value> {};
-template <class A, class B> constexpr bool is_same_v = is_same<A, B>::value;
+template <class First, class Second> struct is_same : bool_constant<xp::is_same<First, Second>::value> {};
+template <class First, class Second> constexpr bool is_same_v = is_same<First, Second>::value;
 
 #define XP_CHANGE(name, ...)                                      \
     template <class T> struct name { typedef __VA_ARGS__ type; }; \
@@ -41,7 +41,7 @@ XP_CHANGE(remove_volatile, T) XP_REMOVE(remove_volatile, volatile T)
 XP_CHANGE(remove_reference, T) XP_REMOVE(remove_reference, T&) XP_REMOVE(remove_reference, T&&)
 XP_CHANGE(remove_pointer, T) XP_REMOVE(remove_pointer, T*) XP_REMOVE(remove_pointer, T* const)
 XP_CHANGE(remove_extent, T) XP_REMOVE(remove_extent, T[])
-template <class T, size_t N> struct remove_extent<T[N]> { typedef T type; };
+template <class T, size_t Length> struct remove_extent<T[Length]> { typedef T type; };
 XP_CHANGE(remove_cv, remove_const_t<remove_volatile_t<T>>)
 XP_CHANGE(remove_cvref, remove_cv_t<remove_reference_t<T>>)
 XP_CHANGE(add_const, const T)
@@ -97,8 +97,8 @@ struct is_convertible<From, To, decltype(declval<void (*)(To)>()(declval<From>()
 template <class From, class To> constexpr bool is_convertible_v = is_convertible<From, To>::value;
 
 template <class First, class... Rest> struct common_type { typedef decay_t<First> type; };
-template <class A, class B, class... Rest>
-struct common_type<A, B, Rest...> : common_type<decltype(true ? declval<A>() : declval<B>()), Rest...> {};
+template <class First, class Second, class... Rest>
+struct common_type<First, Second, Rest...> : common_type<decltype(true ? declval<First>() : declval<Second>()), Rest...> {};
 template <class... T> using common_type_t = typename common_type<T...>::type;
 
 }  // namespace std

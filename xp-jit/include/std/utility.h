@@ -16,14 +16,14 @@ template <class T> constexpr const T& clamp(const T& value, const T& low, const 
     return value < low ? low : high < value ? high : value;
 }
 
-template <class A, class B>
+template <class First, class Second>
 struct pair {
-    A first;
-    B second;
+    First first;
+    Second second;
     constexpr pair() : first(), second() {}
-    constexpr pair(const A& first, const B& second) : first(first), second(second) {}
+    constexpr pair(const First& first, const Second& second) : first(first), second(second) {}
 };
-template <class A, class B> constexpr pair<A, B> make_pair(A a, B b) { return {a, b}; }
+template <class First, class Second> constexpr pair<First, Second> make_pair(First a, Second b) { return {a, b}; }
 
 template <class T, T... Values>
 struct integer_sequence {

@@ -10,8 +10,8 @@ struct alignas(2 * sizeof(T)) complex {
 
     complex() = default;
     XP_FN constexpr complex(const T& re, const T& im = T()) : re_(re), im_(im) {}
-    template <class U>
-    XP_FN constexpr complex(const complex<U>& other) : re_(other.real()), im_(other.imag()) {}
+    template <class Other>
+    XP_FN constexpr complex(const complex<Other>& other) : re_(other.real()), im_(other.imag()) {}
 
     XP_FN complex& operator=(const T& re) { return *this = complex(re); }
 

@@ -56,17 +56,17 @@ XP_COMPLEX sqrt(const complex<T>& z) {
     return {x < 0 ? minor : major, ::copysign(x < 0 ? major : minor, y)};
 }
 
-template <class T, class U> using Wider = complex<decltype(T() * U())>;
+template <class T, class Other> using Wider = complex<decltype(T() * Other())>;
 
-template <class T, class U> XP_FN Wider<T, U> pow(const complex<T>& z, const complex<U>& w) {
-    if (w == U(0)) return Wider<T, U>(1);
-    if (z == T(0) && w.real() > 0) return Wider<T, U>(0);
-    return exp(log(Wider<T, U>(z)) * Wider<T, U>(w));
+template <class T, class Other> XP_FN Wider<T, Other> pow(const complex<T>& z, const complex<Other>& w) {
+    if (w == Other(0)) return Wider<T, Other>(1);
+    if (z == T(0) && w.real() > 0) return Wider<T, Other>(0);
+    return exp(log(Wider<T, Other>(z)) * Wider<T, Other>(w));
 }
-template <class T, class U, class R = decltype(T() * static_cast<T>(U()) * +U())>
-XP_FN complex<R> pow(const complex<T>& z, const U& r) { return pow(z, complex<R>(R(r))); }
-template <class T, class U, class R = decltype(T() * static_cast<T>(U()) * +U())>
-XP_FN complex<R> pow(const U& r, const complex<T>& w) { return pow(complex<R>(R(r)), w); }
+template <class T, class Other, class Result = decltype(T() * static_cast<T>(Other()) * +Other())>
+XP_FN complex<Result> pow(const complex<T>& z, const Other& r) { return pow(z, complex<Result>(Result(r))); }
+template <class T, class Other, class Result = decltype(T() * static_cast<T>(Other()) * +Other())>
+XP_FN complex<Result> pow(const Other& r, const complex<T>& w) { return pow(complex<Result>(Result(r)), w); }
 
 // On the real axis the imaginary part stays zero, even where the other factor overflows.
 XP_COMPLEX sinh(const complex<T>& z) {

@@ -39,10 +39,10 @@ public:
     XP_FN int isfinite() const { return (bits_ & 0x7fff) < Format::infinity; }
     XP_FN int signbit() const { return bits_ >> 15; }
 
-    template <class U> XP_FN Half& operator+=(const U& other) { return *this = *this + other; }
-    template <class U> XP_FN Half& operator-=(const U& other) { return *this = *this - other; }
-    template <class U> XP_FN Half& operator*=(const U& other) { return *this = *this * other; }
-    template <class U> XP_FN Half& operator/=(const U& other) { return *this = *this / other; }
+    template <class Other> XP_FN Half& operator+=(const Other& other) { return *this = *this + other; }
+    template <class Other> XP_FN Half& operator-=(const Other& other) { return *this = *this - other; }
+    template <class Other> XP_FN Half& operator*=(const Other& other) { return *this = *this * other; }
+    template <class Other> XP_FN Half& operator/=(const Other& other) { return *this = *this / other; }
 
 private:
     unsigned short bits_;
@@ -54,7 +54,7 @@ typedef xp::Half<xp::Binary16> float16;
 typedef xp::Half<xp::Brain16> bfloat16;
 
 #define XP_PICK(name, in_float)                                               \
-    template <class F> XP_FN xp::Half<F> name(xp::Half<F> a, xp::Half<F> b) { \
+    template <class Format> XP_FN xp::Half<Format> name(xp::Half<Format> a, xp::Half<Format> b) { \
         return in_float(a, b);                                                \
     }
 XP_PICK(min, fminf)
@@ -64,29 +64,29 @@ XP_PICK(fmax, fmaxf)
 XP_PICK(copysign, copysignf)
 #undef XP_PICK
 
-template <class F> XP_FN int iszero(xp::Half<F> x) { return x.iszero(); }
-template <class F> XP_FN int isnan(xp::Half<F> x) { return x.isnan(); }
-template <class F> XP_FN int isinf(xp::Half<F> x) { return x.isinf(); }
-template <class F> XP_FN int isfinite(xp::Half<F> x) { return x.isfinite(); }
-template <class F> XP_FN int signbit(xp::Half<F> x) { return x.signbit(); }
+template <class Format> XP_FN int iszero(xp::Half<Format> x) { return x.iszero(); }
+template <class Format> XP_FN int isnan(xp::Half<Format> x) { return x.isnan(); }
+template <class Format> XP_FN int isinf(xp::Half<Format> x) { return x.isinf(); }
+template <class Format> XP_FN int isfinite(xp::Half<Format> x) { return x.isfinite(); }
+template <class Format> XP_FN int signbit(xp::Half<Format> x) { return x.signbit(); }
 
-template <class F> XP_FN xp::Half<F> nextafter(xp::Half<F> from, xp::Half<F> to) {
+template <class Format> XP_FN xp::Half<Format> nextafter(xp::Half<Format> from, xp::Half<Format> to) {
     if (!from.isfinite() || to.isnan()) return CUDART_NAN_F;  // for an infinity too, as in CuPy
     if (from == to) return to;
-    if (from.iszero()) return xp::Half<F>::from_bits((to.to_bits() & 0x8000) | 1);
+    if (from.iszero()) return xp::Half<Format>::from_bits((to.to_bits() & 0x8000) | 1);
     const bool outwards = (from < to) != (bool)from.signbit();
-    return xp::Half<F>::from_bits(from.to_bits() + (outwards ? 1 : -1));
+    return xp::Half<Format>::from_bits(from.to_bits() + (outwards ? 1 : -1));
 }
 
 XP_FN bfloat16 _floor_divide(bfloat16 a, bfloat16 b) { return floorf(a / b); }
 
 // Older GPUs have no 16-bit compare-and-swap, so this swaps the aligned word around the element.
-template <class F, class Value> XP_FN xp::Half<F> atomicAdd(xp::Half<F>* at, Value value) {
+template <class Format, class Value> XP_FN xp::Half<Format> atomicAdd(xp::Half<Format>* at, Value value) {
     const unsigned shift = ((size_t)at & 2) * 8;
-    const float addend = xp::Half<F>(value);
+    const float addend = xp::Half<Format>(value);
     const unsigned old = xp::atomic_update((unsigned*)((size_t)at & ~(size_t)3), [=](unsigned word) {
-        const xp::Half<F> sum = xp::Half<F>::from_bits(word >> shift) + addend;
+        const xp::Half<Format> sum = xp::Half<Format>::from_bits(word >> shift) + addend;
         return (word & ~(0xffffu << shift)) | (unsigned)sum.to_bits() << shift;
     });
-    return xp::Half<F>::from_bits(old >> shift);
+    return xp::Half<Format>::from_bits(old >> shift);
 }

@@ -44,16 +44,16 @@ template <class T> struct enable_if<true, T> { typedef T type; };
 template <bool Condition, class Yes, class No> struct conditional { typedef No type; };
 template <class Yes, class No> struct conditional<true, Yes, No> { typedef Yes type; };
 
-template <class A, class B> struct is_same { static constexpr bool value = false; };
-template <class A> struct is_same<A, A> { static constexpr bool value = true; };
+template <class First, class Second> struct is_same { static constexpr bool value = false; };
+template <class First> struct is_same<First, First> { static constexpr bool value = true; };
 
 template <class T> struct is_class { static constexpr bool value = __is_class(T); };
 
 // The type in which two numbers of different built-in types are compared.
-template <class A, class B, class... None>
+template <class First, class Second, class... None>
 using Mixed = typename enable_if<
-    !is_same<A, B>::value && !is_class<A>::value && !is_class<B>::value && sizeof...(None) == 0,
-    decltype(A() * B())>::type;
+    !is_same<First, Second>::value && !is_class<First>::value && !is_class<Second>::value && sizeof...(None) == 0,
+    decltype(First() * Second())>::type;
 
 // Lets the next kernel in the stream begin to load, once all earlier ones are done. Every schedule
 // calls this before it touches memory, as its launch may overlap the end of the previous kernel.
@@ -79,13 +79,13 @@ using xp::is_same;
 
 // CUDA finds min(i, 5) and max(x, 0) ambiguous. The empty pack ranks these below any overload that
 // a snippet brings along.
-template <class A, class B, class... None>
-XP_FN xp::Mixed<A, B, None...> min(A a, B b, None...) {
-    return min(xp::Mixed<A, B>(a), xp::Mixed<A, B>(b));
+template <class First, class Second, class... None>
+XP_FN xp::Mixed<First, Second, None...> min(First a, Second b, None...) {
+    return min(xp::Mixed<First, Second>(a), xp::Mixed<First, Second>(b));
 }
-template <class A, class B, class... None>
-XP_FN xp::Mixed<A, B, None...> max(A a, B b, None...) {
-    return max(xp::Mixed<A, B>(a), xp::Mixed<A, B>(b));
+template <class First, class Second, class... None>
+XP_FN xp::Mixed<First, Second, None...> max(First a, Second b, None...) {
+    return max(xp::Mixed<First, Second>(a), xp::Mixed<First, Second>(b));
 }
 
 XP_FN int _floor_divide(int a, int b) { return xp::floor_quotient(a, b); }

@@ -30,7 +30,7 @@ namespace signature {
 
 typedef unsigned long long Word;
 enum Form : Word { value, pointer, view, carray, contiguous_carray };
-enum Family : Word { other, boolean, signed_integer, unsigned_integer, character, real, brain, complex };
+enum Family : Word { other, boolean, signed_integer, unsigned_integer, either_sign, real, brain, complex };
 
 // What a T is made of: numbers of one family and size, or else something `other`.
 template <Family F, Word Size> struct MadeOf { static constexpr Word family = F, size = Size; };
@@ -42,6 +42,7 @@ template <class T> struct IsEnum { static constexpr bool value = __is_enum(T); }
 
 template <class T> struct Parts<T, typename If<IsEnum<T>::value>::Then> : Parts<__underlying_type(T)> {};
 template <class T, size_t N> struct Parts<T[N]> : Parts<T> {};
+template <class T> struct Parts<T*> : MadeOf<either_sign, sizeof(T*)> {};
 // Any library's complex type.
 template <class T>
 struct Parts<T, typename If<sizeof(((T*)0)->imag()) * 2 == sizeof(T)>::Then> : MadeOf<complex, sizeof(T)> {};
@@ -53,7 +54,7 @@ struct Parts<T, typename If<sizeof(((T*)0)->imag()) * 2 == sizeof(T)>::Then> : M
     XP_PARTS(name##4, family, sizeof(T))
 #define XP_INTEGER(T, name) \
     XP_NUMBER(signed T, name, signed_integer) XP_NUMBER(unsigned T, u##name, unsigned_integer)
-XP_PARTS(bool, boolean, 1) XP_PARTS(char, character, 1)
+XP_PARTS(bool, boolean, 1) XP_PARTS(char, either_sign, 1)
 XP_INTEGER(char, char) XP_INTEGER(short, short) XP_INTEGER(int, int)
 XP_INTEGER(long, long) XP_INTEGER(long long, longlong)
 XP_NUMBER(float, float, real) XP_NUMBER(double, double, real)

@@ -89,7 +89,7 @@ const HOST: &[Header] = embed![
 /// Stand-ins for the toolkit's headers.
 const HOST_ALIASES: &[Header] = aliases! {
     "cuda.h" | "cuda_runtime.h" | "cuda_runtime_api.h" | "vector_types.h" => "host/cuda.h",
-    "device_launch_parameters.h" | "vector_functions.h" => "host/cuda.h",
+    "device_functions.h" | "device_launch_parameters.h" | "vector_functions.h" => "host/cuda.h",
     "cuda_fp16.h" => "host/fp16.h",
     "cuda_bf16.h" => "host/bf16.h",
     "cooperative_groups.h" | "cooperative_groups/reduce.h" => "host/groups.h",

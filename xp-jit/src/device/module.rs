@@ -45,6 +45,10 @@ pub struct Attributes {
     pub cluster: Option<[usize; 3]>,
 }
 
+impl Attributes {
+    pub(crate) const OF_HOST: Self = host::Function::ATTRIBUTES;
+}
+
 impl Module {
     /// `image` is whole, and was compiled for the device's target.
     pub(crate) fn load(device: Device, image: &[u8]) -> Result<Self> {
@@ -77,7 +81,7 @@ impl Function {
     pub(crate) fn prepare(self) -> Result<Attributes> {
         match self {
             Self::Cuda(function) => function.prepare(),
-            Self::Host(_) => Ok(host::Function::ATTRIBUTES),
+            Self::Host(_) => Ok(Attributes::OF_HOST),
         }
     }
 

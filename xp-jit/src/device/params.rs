@@ -12,7 +12,7 @@ pub(crate) struct Params {
 
 impl Params {
     /// Appends a field whose alignment is its size, as that of every dtype is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_bytes(&mut self, bytes: &[u8]) {
         // The size is a power of two.
         let start = (self.len + bytes.len() - 1) & !(bytes.len() - 1);

@@ -12,6 +12,10 @@ const KEYWORDS: &str = "\
     true try typedef typeid typename union unsigned using virtual void volatile wchar_t while xor \
     xor_eq";
 
+pub(super) fn is_keyword(word: &str) -> bool {
+    KEYWORDS.split(' ').any(|keyword| keyword == word)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Type {
     Fixed(DType),
@@ -86,7 +90,7 @@ fn param(piece: &str, output: bool) -> Result<Param> {
         bail!(Definition, "the name `i` is taken: it is the element's index");
     } else if !is_identifier(name) {
         bail!(Definition, "`{name}` is not a name; for an array to index, write `raw T x`");
-    } else if KEYWORDS.split(' ').any(|keyword| keyword == *name) {
+    } else if is_keyword(name) {
         bail!(Definition, "`{name}` is a keyword of C++");
     } else if *name == "_ind" || name.starts_with("_xp") || name.starts_with("_raw_") {
         bail!(Definition, "`_ind`, and names that begin with `_xp` or `_raw_`, are taken");

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use super::names::{Built, Name};
-use super::{Exports, Failure, SOURCE_NAME, Unit, headers, identify, search_path, variable};
+use super::{Exports, Failure, SOURCE_NAME, Text, Unit, headers, identify, search_path, variable};
 use crate::device::Target;
 use crate::{Result, error};
 
@@ -81,6 +81,14 @@ fn checks_alignment(target: Target, unit: &Unit) -> bool {
     target == Target::Sim || matches!(unit.exports, Exports::Named(_))
 }
 
+/// See `__activemask` in include/host/warps.h.
+fn asks_for_active_lanes(unit: &Unit) -> bool {
+    let asks = |text: &Text| {
+        ["__activemask", "coalesced_threads"].iter().any(|name| text.code.contains(name))
+    };
+    unit.context.texts().iter().any(asks)
+}
+
 /// What a binary depends on besides its source: the flags, the C library, and what `native` means.
 pub(super) fn description(target: Target, unit: &Unit) -> String {
     static MACHINE: LazyLock<String> =
@@ -136,6 +144,7 @@ impl Compiler {
             .arg(format!("-DXP_GLIBC={}", glibc_minor()))
             .args(flush.then_some("-DXP_FLUSH_SUBNORMALS"))
             .args(ALIGNMENT_FLAGS.split(' ').filter(|_| checks_alignment(target, unit)))
+            .args(asks_for_active_lanes(unit).then_some("-O0"))
             .args(&options.early_macros)
             .args(unit.context.include_options())
             .args(["main.cpp", "-o", "kernel.so"])

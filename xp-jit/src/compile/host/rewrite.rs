@@ -1,8 +1,9 @@
-//! The two things in CUDA source that no macro can turn into C++. Every line stays where it was.
+//! The things in CUDA source that no macro can turn into C++. Every line stays where it was.
 //!
 //! - `extern __shared__ T name[]` names the block's dynamic shared memory, whatever the name is. It
 //!   becomes a reference to that.
 //! - `asm(...)` becomes a call that fails when it is reached, so that the rest of a module runs.
+//! - `alignas` after `__shared__` is out of place in C++, and becomes an attribute.
 
 use std::ops::Range;
 
@@ -14,10 +15,14 @@ pub(super) fn for_host(code: &str) -> String {
     for (at, token) in tokens.iter().enumerate() {
         match token.text {
             "extern" => edits.extend(dynamic_shared(&tokens, at)),
+            "alignas" if at > 0 && tokens[at - 1].text == "__shared__" => {
+                edits.push(replace(token, "__align__"))
+            }
             "asm" | "__asm" | "__asm__" => edits.extend(inline_ptx(&tokens[at..])),
             _ => {}
         }
     }
+    edits.sort_by_key(|(range, _)| range.start);
     let (mut rewritten, mut copied) = (String::new(), 0);
     for (range, replacement) in edits {
         if range.start >= copied {
@@ -33,7 +38,11 @@ fn replace(token: &Token, with: impl Into<String>) -> (Range<usize>, String) {
 }
 
 fn dynamic_shared(tokens: &[Token], at: usize) -> Vec<(Range<usize>, String)> {
-    let len = tokens[at..].iter().position(|token| [";", "{", "#"].contains(&token.text));
+    let line_start = tokens[..=at].iter().rfind(|token| token.starts_line);
+    let in_macro = line_start.is_some_and(|token| token.text == "#");
+    let ends =
+        |token: &Token| [";", "{", "#"].contains(&token.text) || (in_macro && token.starts_line);
+    let len = tokens[at..].iter().position(ends);
     let declaration = &tokens[at..len.map_or(tokens.len(), |len| at + len)];
     let qualifiers = tokens[..at].iter().rev().take_while(|token| token.kind == Kind::Word);
     if !qualifiers.chain(declaration).any(|token| token.text == "__shared__") {
@@ -42,15 +51,11 @@ fn dynamic_shared(tokens: &[Token], at: usize) -> Vec<(Range<usize>, String)> {
     let mut edits = vec![replace(&tokens[at], "static")];
     for (start, three) in declaration.windows(3).enumerate() {
         if three[0].kind == Kind::Word && three[1].text == "[" && three[2].text == "]" {
-            let rest = &declaration[start + 2..];
-            let is_last = |&k: &usize| {
-                rest[k].text == "]"
-                    && rest.get(k + 1).is_none_or(|next| !["[", "]"].contains(&next.text))
-            };
+            let rest = &declaration[start..];
+            let last =
+                &rest[rest.iter().position(|token| token.text == ",").unwrap_or(rest.len()) - 1];
             edits.push(replace(&three[0], format!("(&{})", three[0].text)));
-            edits.extend(
-                (0..rest.len()).find(is_last).map(|k| replace(&rest[k], "] = XP_DYNAMIC_SHARED")),
-            );
+            edits.push(replace(last, format!("{} = XP_DYNAMIC_SHARED", last.text)));
         }
     }
     if edits.len() > 1 { edits } else { Vec::new() }
@@ -71,7 +76,7 @@ fn inline_ptx(tokens: &[Token]) -> Vec<(Range<usize>, String)> {
 }
 
 #[test]
-fn rewrites_only_those_two() {
+fn rewrites_only_those() {
     for (cuda, host) in [
         (
             "extern __shared__ float a[], b[][N[0]];",
@@ -80,6 +85,10 @@ fn rewrites_only_those_two() {
         (
             "__shared__ extern volatile T s[];",
             "__shared__ static volatile T (&s)[] = XP_DYNAMIC_SHARED;",
+        ),
+        (
+            "#define S(n) extern __shared__ int n[]\nint t[];",
+            "#define S(n) static __shared__ int (&n)[] = XP_DYNAMIC_SHARED\nint t[];",
         ),
         ("asm volatile(\"exit;\");", "XP_INLINE_PTX (\"exit;\");"),
     ] {

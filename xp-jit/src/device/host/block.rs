@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 
 use super::meet::{Pause, Paused, meet};
 use super::order::Order;
+use super::shared;
 use crate::device::Grid;
 use crate::device::grid::{coordinates, place};
 use crate::{Error, Result, error};
@@ -53,6 +54,7 @@ pub(super) struct Thread {
     block: [u32; 3],
     block_dim: [u32; 3],
     grid_dim: [u32; 3],
+    dynamic_shared: *mut u8,
     fiber: *const Running<'static>,
     suspend: unsafe extern "C" fn(*const Running, *mut Pause),
 }
@@ -105,8 +107,10 @@ impl Runner {
     /// The kernel's parameters are valid, and this block is safe to run.
     pub(super) unsafe fn run(&mut self, kernel: &Kernel, block: u64) -> Result<()> {
         IN_KERNEL.set(true);
-        // SAFETY: the caller promises the same.
-        let outcome = unsafe { self.run_to_end(kernel, block) };
+        let outcome = shared::with(kernel.grid.shared as usize, kernel.strict, |shared| {
+            // SAFETY: the caller promises the same.
+            unsafe { self.run_to_end(kernel, block, shared) }
+        });
         IN_KERNEL.set(false);
         for mut abandoned in self.waiting.drain(..) {
             // SAFETY: the fiber's Rust frames own nothing, and a failed kernel runs no destructors.
@@ -122,7 +126,12 @@ impl Runner {
     /// # Safety
     ///
     /// As for `run`. Fibers left in `waiting` must not be resumed.
-    unsafe fn run_to_end(&mut self, kernel: &Kernel, block: u64) -> Result<()> {
+    unsafe fn run_to_end(
+        &mut self,
+        kernel: &Kernel,
+        block: u64,
+        dynamic_shared: *mut u8,
+    ) -> Result<()> {
         let grid = &kernel.grid;
         let (threads, block_index) = (grid.thread_count(), coordinates(block, grid.blocks));
         let mut order = kernel.seed.map(|seed| Order::new(seed, block));
@@ -138,6 +147,7 @@ impl Runner {
                     block: block_index,
                     block_dim: grid.threads,
                     grid_dim: grid.blocks,
+                    dynamic_shared,
                     fiber: (&raw const running).cast(),
                     suspend,
                 };

@@ -1,7 +1,7 @@
 use std::ffi::c_void;
 
 use super::block::{Entry, Kernel};
-use super::grid;
+use super::{grid, shared};
 use crate::device::check::{ON_HOST, Record};
 use crate::device::{Attributes, Grid};
 use crate::{Result, bail};
@@ -14,10 +14,10 @@ impl Function {
     /// What a GPU would most likely be given, so that a kernel sees the same grid here.
     pub(in crate::device) const BLOCK: u32 = 256;
 
-    /// `DynamicShared`, in include/host/threads.h, has this many bytes.
+    /// An H100's limits.
     pub(in crate::device) const ATTRIBUTES: Attributes = Attributes {
         max_threads_per_block: 1024,
-        max_dynamic_shared_bytes: 227 << 10,
+        max_dynamic_shared_bytes: shared::LIMIT,
         registers: None,
         static_shared_bytes: None,
         local_bytes: None,

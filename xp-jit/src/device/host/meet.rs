@@ -110,7 +110,8 @@ pub(super) fn meet<P: Paused>(waiting: &mut [P], grid: &Grid, strict: bool) -> R
         // The lanes that wait for the same thing as the last one looked at.
         let mut met = 0;
         for lane in 0..warp.len() {
-            let (&Pause { reason, mask, .. }, bit) = (warp[lane].pause(), lane_bit(&warp[lane]));
+            let (&Pause { reason, mask, value, .. }, bit) =
+                (warp[lane].pause(), lane_bit(&warp[lane]));
             if strict && reason == Reason::WarpBarrier && mask & bit == 0 {
                 let thread = name(warp[lane].thread(), grid);
                 bail!(
@@ -119,7 +120,12 @@ pub(super) fn meet<P: Paused>(waiting: &mut [P], grid: &Grid, strict: bool) -> R
                 );
             }
             if met & bit == 0 {
-                let alike = |one: &&P| (one.pause().reason, one.pause().mask) == (reason, mask);
+                // At `__activemask` the value tells by which calls a lane has come.
+                let alike = |one: &&P| {
+                    let other = one.pause();
+                    (other.reason, other.mask) == (reason, mask)
+                        && (reason != Reason::Convergence || other.value == value)
+                };
                 met = warp.iter().filter(alike).map(lane_bit).sum();
             }
             // `__activemask` has the mask 0, so it waits for nobody.

@@ -10,6 +10,7 @@ mod meet;
 mod memory;
 mod module;
 mod order;
+mod shared;
 
 pub(crate) use function::Function;
 pub(super) use memory::Block;

@@ -8,7 +8,7 @@ pub(super) fn compare(
     devices: [Device; 2],
     args: &[Arg],
     tolerance: f64,
-    launch: impl Fn(&[Arg]) -> Result<()>,
+    launch: impl Fn(Device, &[Arg]) -> Result<()>,
     label: impl Fn(usize) -> String,
 ) -> Result<()> {
     let run_on = |device: Device| {
@@ -18,7 +18,7 @@ pub(super) fn compare(
             (Passed::Array { writable, .. }, Some(copy)) => Arg::array(copy, writable),
             _ => *arg,
         });
-        device.scope(|| launch(&moved.collect::<Vec<_>>()))?;
+        device.scope(|| launch(device, &moved.collect::<Vec<_>>()))?;
         device.stream().synchronize().map(|()| copies)
     };
     let (first, second) = (run_on(devices[0])?, run_on(devices[1])?);

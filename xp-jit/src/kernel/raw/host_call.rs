@@ -57,8 +57,8 @@ impl HostCall<'_> {
     /// It was a `T`. Only its size is checked.
     pub unsafe fn by_value<T: Copy>(&self, at: usize) -> Result<T> {
         match self.passed(at)? {
-            // SAFETY: the caller says that the bytes are those of a `T`.
             Passed::Bytes(bytes) if bytes.len() == size_of::<T>() => {
+                // SAFETY: the caller says that the bytes are those of a `T`.
                 Ok(unsafe { bytes.as_ptr().cast::<T>().read_unaligned() })
             }
             _ => bail!(Argument, "{} is not a struct of {} bytes", by_position(at), size_of::<T>()),

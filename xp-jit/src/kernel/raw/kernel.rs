@@ -2,8 +2,9 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use super::declarations::Kernel;
 use super::host_call::{self, HostFn};
-use super::marshal::{Expected, Marshalled, Parameters, by_position};
+use super::marshal::{Expected, Marshalled, Parameters, by_position, check_count};
 use super::resolve::Resolved;
 use super::signature::Signature;
 use super::{HostCall, RawModule, compare};
@@ -58,7 +59,8 @@ impl RawKernel {
         Self { checked: false, ..self }
     }
 
-    /// Has `cpu` call `function`, once for each launch, instead of compiling the kernel.
+    /// Has `cpu` call `function`, once for each launch, instead of compiling the kernel. The types
+    /// of the arguments are then checked only as the function takes them.
     #[must_use]
     pub fn on_cpu(
         self,
@@ -90,7 +92,8 @@ impl RawKernel {
     }
 
     /// Makes the launch on each of two devices, with copies of the arrays, and compares those that
-    /// were passed as `&mut`. The arrays themselves do not change.
+    /// were passed as `&mut`. The arrays themselves do not change. On both devices the module's
+    /// variables are first set to what [`write`](RawModule::write) last gave them.
     ///
     /// # Errors
     ///
@@ -109,8 +112,12 @@ impl RawKernel {
     ) -> Result<()> {
         let mut list = Args::new();
         args.append_to(&mut list);
-        // SAFETY: the copies have the layouts for which the caller vouches.
-        let run = |args: &[Arg]| unsafe { self.run(&launch, args) };
+
+        let run = |device, args: &[Arg]| {
+            self.module.repeat_writes(device)?;
+            // SAFETY: the copies have the layouts for which the caller vouches.
+            unsafe { self.run(&launch, args) }
+        };
         self.named(compare::compare(devices, &list, tolerance, run, |at| self.label(at)))
     }
 
@@ -145,7 +152,7 @@ impl RawKernel {
     unsafe fn run(&self, launch: &Launch, args: &[Arg]) -> Result<()> {
         let device = common_device(args, |at| self.label(at))?;
         if let Some(function) = self.on_cpu.as_ref().filter(|_| device == Device::cpu()) {
-            return if launch.is_empty() { Ok(()) } else { host_call::run(&**function, args) };
+            return self.run_in_rust(&**function, launch, args);
         }
         let (ready, stream) = (self.ready(device)?, device.stream());
         let mut marshalled = Marshalled::default();
@@ -177,6 +184,17 @@ impl RawKernel {
         }
     }
 
+    fn run_in_rust(&self, function: &HostFn, launch: &Launch, args: &[Arg]) -> Result<()> {
+        if let Some(declared) = self.module.0.declared(&self.name)? {
+            check_count(&labels(Some(declared), declared.params.len()), args.len())?;
+        }
+        if launch.is_empty() {
+            return Ok(());
+        }
+        launch.plan(&Attributes::OF_HOST, |_| Ok(256))?;
+        host_call::run(function, args)
+    }
+
     #[inline]
     fn ready(&self, device: Device) -> Result<&Ready> {
         let mut link = &*self.ready;
@@ -203,21 +221,34 @@ impl RawKernel {
                 .param_sizes()?
                 .map_or((0, Expected::Nothing), |sizes| (sizes.len(), Expected::Sizes(sizes))),
         };
-        let labels: Vec<_> =
-            match self.module.0.param_names(&self.name).filter(|names| names.len() == count) {
-                Some(names) => names.iter().map(|name| format!("`{name}`")).collect(),
-                None => (0..count).map(by_position).collect(),
-            };
+        let declared = self.module.0.declared(&self.name)?;
+        let labels = labels(declared, count);
+        let mut attributes = function.prepare()?;
+        // The host's compiler knows neither attribute.
+        if let (Function::Host(_), Some(declared)) = (function, declared) {
+            if declared.has_clusters {
+                bail!(Unsupported, "it has `__cluster_dims__`, and a cluster runs only on a GPU");
+            }
+            let most = &mut attributes.max_threads_per_block;
+            *most = declared.max_threads.map_or(*most, |bound| bound.clamp(1, *most));
+        }
         let guards = Guards::new(&self.name, labels.iter().cloned())?;
         Ok(Box::new(Ready {
             device,
             function,
-            attributes: function.prepare()?,
+            attributes,
             parameters: Parameters { expected, labels, guards },
             best_block: AtomicU64::new(u64::MAX),
             next: OnceLock::new(),
         }))
     }
+}
+
+/// How messages call each of `count` parameters.
+fn labels(declared: Option<&Kernel>, count: usize) -> Vec<String> {
+    let names = declared.map(|kernel| &kernel.params).filter(|names| names.len() == count);
+    let name = |at: usize| Some(format!("`{}`", names?[at].as_ref()?));
+    (0..count).map(|at| name(at).unwrap_or_else(|| by_position(at))).collect()
 }
 
 impl Ready {
@@ -227,7 +258,8 @@ impl Ready {
         if last >> 32 == u64::from(shared) {
             return Ok(last as u32);
         }
-        let threads = self.function.best_block(shared)?;
+        let threads =
+            self.function.best_block(shared)?.min(self.attributes.max_threads_per_block as u32);
         self.best_block.store(u64::from(shared) << 32 | u64::from(threads), Relaxed);
         Ok(threads)
     }

@@ -58,6 +58,15 @@ pub(super) fn by_position(at: usize) -> String {
     format!("argument {}", at + 1)
 }
 
+#[inline]
+pub(super) fn check_count(labels: &[String], given: usize) -> Result<()> {
+    if given != labels.len() {
+        let (count, labels) = (counted(labels.len(), "parameter"), labels.join(", "));
+        bail!(Argument, "it has {count} ({labels}), but the launch passes {given}");
+    }
+    Ok(())
+}
+
 impl Parameters {
     /// Without `strict`, an array is taken for whatever pointer is wanted.
     #[inline]
@@ -74,12 +83,7 @@ impl Parameters {
                 "a driver before CUDA 12.4 cannot tell a binary's parameters; launch it `unchecked`"
             ),
             Expected::Nothing => {}
-            _ if args.len() != self.labels.len() => {
-                let (count, labels) =
-                    (counted(self.labels.len(), "parameter"), self.labels.join(", "));
-                bail!(Argument, "it has {count} ({labels}), but the launch passes {}", args.len());
-            }
-            _ => {}
+            _ => check_count(&self.labels, args.len())?,
         }
         for (at, arg) in args.iter().enumerate() {
             let start = to.params.begin();

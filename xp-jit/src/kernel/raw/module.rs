@@ -116,7 +116,19 @@ impl RawModule {
         if len != values.len() {
             bail!(Shape, "`{name}` holds {len} of {}, but {} were given", T::DTYPE, values.len());
         }
-        variable.buffer().write(&variable.device().stream(), bytemuck::cast_slice(values))
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        variable.buffer().write(&variable.device().stream(), bytes)?;
+        self.0.written.lock().insert(name.into(), bytes.into());
+        Ok(())
+    }
+
+    /// Gives the variables on `device` the values that were last written on any.
+    pub(super) fn repeat_writes(&self, device: Device) -> Result<()> {
+        device.synchronize()?;
+        self.0.written.lock().iter().try_for_each(|(name, bytes)| {
+            let Resolved { module, symbol, .. } = self.0.resolve(device, name)?;
+            module.variable(&symbol)?.write(&device.stream(), bytes)
+        })
     }
 
     fn variable<T: Element>(&self, name: &str, to_write: bool) -> Result<Strided> {

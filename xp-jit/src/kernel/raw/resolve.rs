@@ -4,13 +4,13 @@
 //! in it, and those asked for. A template instance that is asked for later needs a second copy of
 //! the module, which cannot be allowed where the two would have different variables.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::declarations::Declarations;
+use super::declarations::{Declarations, Kernel};
 use super::signature::Signature;
 use crate::compile::{self, Context, Export, Loaded, Unit};
 use crate::device::check::Mode;
@@ -36,6 +36,8 @@ pub(super) struct Resolver {
     pub origin: Origin,
     scanned: OnceLock<(Context, Declarations)>,
     wanted: Mutex<BTreeSet<String>>,
+    /// What was last written to each variable, on any device.
+    pub written: Mutex<BTreeMap<String, Vec<u8>>>,
     copies: Mutex<Vec<Instance>>,
 }
 
@@ -43,6 +45,8 @@ struct Instance {
     device: Device,
     names: Vec<String>,
     loaded: Arc<Loaded>,
+    /// One that has been looked up in it and can be written, which the scan may have missed.
+    variable: Option<String>,
 }
 
 pub(super) struct Resolved {
@@ -58,6 +62,7 @@ impl Resolver {
             origin,
             scanned: OnceLock::new(),
             wanted: Mutex::default(),
+            written: Mutex::default(),
             copies: Mutex::default(),
         }
     }
@@ -77,14 +82,14 @@ impl Resolver {
             &source.headers,
             &source.options,
         )?;
-        let mut declarations = Declarations::default();
-        context.texts().iter().for_each(|text| declarations.scan(&text.code));
+        let declarations = Declarations::of(&context.all_code());
         Ok(self.scanned.get_or_init(|| (context, declarations)))
     }
 
-    /// The names that the source gives to the parameters of a kernel, once it has been resolved.
-    pub(super) fn param_names(&self, kernel: &str) -> Option<&[String]> {
-        Some(&self.scanned.get()?.1.kernel(kernel)?.params)
+    /// What the source says of a kernel, if it can be found there.
+    pub(super) fn declared(&self, kernel: &str) -> Result<Option<&Kernel>> {
+        let Origin::Source(source) = &self.origin else { return Ok(None) };
+        Ok(self.scanned(source)?.1.kernel(kernel))
     }
 
     /// The declared names, and those among `more`.
@@ -93,7 +98,10 @@ impl Resolver {
         more: impl IntoIterator<Item = &'a str>,
     ) -> Vec<String> {
         let kernels = declarations.kernels.iter().filter(|kernel| !kernel.is_template);
-        let declared = kernels.map(|kernel| &kernel.name).chain(&declarations.variables);
+        let declared = kernels
+            .map(|kernel| &kernel.name)
+            .chain(&declarations.variables)
+            .chain(&declarations.constants);
         declared
             .map(String::as_str)
             .chain(more)
@@ -143,33 +151,46 @@ impl Resolver {
         let has_name =
             |copy: &Instance| copy.device == device && copy.names.iter().any(|known| known == name);
         if !copies.iter().any(has_name) {
-            let stateless = declarations.variables.is_empty();
             let load = |names: Vec<String>| {
-                let loaded =
-                    compile::load(device, &Self::unit(source, context, &names)?, stateless)?;
-                Ok::<_, crate::Error>(Instance { device, names, loaded })
+                let loaded = compile::load(
+                    device,
+                    &Self::unit(source, context, &names)?,
+                    !declarations.may_have_state,
+                )?;
+                Ok::<_, crate::Error>(Instance { device, names, loaded, variable: None })
             };
             // Some other template instance that was asked for may be what does not compile.
             let (all, least) =
                 (self.wanted_names(declarations, Some(name)), Self::names(declarations, [name]));
-            let copy = if all == least { load(all) } else { load(all).or_else(|_| load(least)) }?;
-            if !stateless && copies.iter().any(|earlier| earlier.device == device) {
+            let mut copy =
+                if all == least { load(all) } else { load(all).or_else(|_| load(least)) }?;
+            let earlier: Vec<_> =
+                copies.iter().filter(|earlier| earlier.device == device).collect();
+            if !earlier.is_empty() {
                 copy.find(name, declarations)?;
-                bail!(
-                    Definition,
-                    "`{name}` was asked for after its module was loaded, and a second copy would not \
-                     share `{}`; ask for it before the first launch",
-                    declarations.variables[0]
-                );
+                let seen =
+                    earlier.into_iter().chain([&copy]).filter_map(|copy| copy.variable.as_ref());
+                if let Some(variable) = declarations.variables.iter().chain(seen).next() {
+                    bail!(
+                        Definition,
+                        "`{name}` was asked for after its module was loaded, and a second copy would \
+                         not share `{variable}`; ask for it before the first launch, or declare it \
+                         without a macro"
+                    );
+                }
             }
             copies.push(copy);
         }
-        copies.iter().find(|copy| has_name(copy)).expect("one has it now").find(name, declarations)
+        copies
+            .iter_mut()
+            .find(|copy| has_name(copy))
+            .expect("one has it now")
+            .find(name, declarations)
     }
 }
 
 impl Instance {
-    fn find(&self, name: &str, declarations: &Declarations) -> Result<Resolved> {
+    fn find(&mut self, name: &str, declarations: &Declarations) -> Result<Resolved> {
         let number =
             self.names.iter().position(|known| known == name).expect("it was compiled with it");
         let Loaded { module, exports } = &*self.loaded;
@@ -180,6 +201,9 @@ impl Instance {
         let words = crate::Stream::new(self.device)?.scope(|| words.read_span())?;
         let signature = Signature::decode(&words)
             .ok_or_else(|| error!(Device, "the signature of `{name}` is unreadable"))?;
+        if matches!(signature, Signature::Variable(item) if !item.constant) {
+            self.variable = Some(name.into());
+        }
         Ok(Resolved { module: *module, symbol, signature: Some(signature) })
     }
 }
@@ -187,6 +211,11 @@ impl Instance {
 fn symbol(name: &str, export: &Export, declarations: &Declarations) -> Result<String> {
     match export {
         Export::Found(symbol) => Ok(symbol.clone()),
+        Export::Missing(why) if declarations.kernel(name).is_some() => bail!(
+            Definition,
+            "`{name}` names no one kernel ({why}); a template needs its arguments, and an overload a \
+             name of its own"
+        ),
         Export::Missing(why) => {
             let kernels = declarations.kernels.iter();
             let kernels = kernels.map(|kernel| {
@@ -213,6 +242,7 @@ fn load_image(copies: &mut Vec<Instance>, device: Device, image: &[u8]) -> Resul
     copies.push(Instance {
         device,
         names: Vec::new(),
+        variable: None,
         loaded: Arc::new(Loaded { module, exports: Vec::new() }),
     });
     Ok(module)

@@ -16,10 +16,10 @@ pub(super) enum Form {
 /// What a C++ type is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Parts {
-    /// A struct, a pointer or `void`.
+    /// A struct or `void`.
     Other,
-    /// Plain `char`, whose sign is anybody's guess.
-    Character,
+    /// Plain `char`, or a pointer: the signed or the unsigned dtype will do.
+    Either([DType; 2]),
     /// A number, or a vector or array of them.
     Of(DType),
 }
@@ -63,7 +63,8 @@ impl Item {
             .get(form as usize)?;
         // The families, in NumPy's letters.
         let parts = match *b" biu-fBc".get(family as usize)? {
-            b'-' => Parts::Character,
+            b'-' if part_size == 1 => Parts::Either([DType::I8, DType::U8]),
+            b'-' => Parts::Either([DType::I64, DType::U64]),
             b'B' => Parts::Of(DType::BF16),
             letter => {
                 format!("{}{part_size}", letter as char).parse().map_or(Parts::Other, Parts::Of)
@@ -76,7 +77,7 @@ impl Item {
     /// The dtype that a scalar must be converted to, if the type is one number.
     pub(super) fn scalar_dtype(&self) -> Option<DType> {
         match (self.parts, self.size) {
-            (Parts::Character, 1) => Some(DType::I8),
+            (Parts::Either([signed, _]), size) if size == signed.size() => Some(signed),
             (Parts::Of(dtype), size) if size == dtype.size() => Some(dtype),
             // `cuComplex` is a `float2`.
             (Parts::Of(DType::F32), 8) => Some(DType::C64),
@@ -89,7 +90,8 @@ impl Item {
     #[inline]
     pub(super) fn is_made_of(&self, dtype: DType) -> bool {
         match (self.parts, dtype) {
-            (Parts::Other, _) | (Parts::Character, DType::I8 | DType::U8) => true,
+            (Parts::Other, _) => true,
+            (Parts::Either(both), _) => both.contains(&dtype),
             (Parts::Of(DType::F32), DType::C64) | (Parts::Of(DType::F64), DType::C128) => true,
             (parts, _) => parts == Parts::Of(dtype),
         }
@@ -102,7 +104,8 @@ impl fmt::Display for Item {
         match self.parts {
             Parts::Of(dtype) if dtype.size() == self.size => write!(f, "{dtype}"),
             Parts::Of(dtype) => write!(f, "{} x {dtype}", self.size / dtype.size()),
-            Parts::Character => f.write_str("int8 or uint8"),
+            Parts::Either([signed, _]) if self.form == Form::Value => write!(f, "{signed}"),
+            Parts::Either([signed, unsigned]) => write!(f, "{signed} or {unsigned}"),
             Parts::Other => write!(f, "a struct of {} bytes", self.size),
         }
     }

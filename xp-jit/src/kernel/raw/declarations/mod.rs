@@ -1,0 +1,225 @@
+//! Finds a source's kernels and variables from its tokens.
+//!
+//! They are exported whether or not they have been asked for, so that one compilation serves a whole
+//! module. This is a guess, made without the preprocessor; the compiler has the last word.
+
+use std::collections::HashMap;
+
+use crate::compile::lex::{self, Kind, Token};
+use crate::kernel::params::is_keyword;
+
+/// Words before parentheses that are no parameter list.
+const ATTRIBUTES: [&str; 9] = [
+    "__launch_bounds__",
+    "__cluster_dims__",
+    "__maxnreg__",
+    "__align__",
+    "__attribute__",
+    "__declspec",
+    "alignas",
+    "decltype",
+    "sizeof",
+];
+
+const QUALIFIERS: [&str; 4] = ["const", "volatile", "__restrict__", "__grid_constant__"];
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Declarations {
+    pub kernels: Vec<Kernel>,
+    /// Those that can be written.
+    pub variables: Vec<String>,
+    pub constants: Vec<String>,
+    /// Whether a launch could possibly leave something behind in the module.
+    pub may_have_state: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Kernel {
+    /// With its namespaces.
+    pub name: String,
+    pub is_template: bool,
+    /// The name of each parameter that has one.
+    pub params: Vec<Option<String>>,
+    /// From `__launch_bounds__`, if that is a plain number.
+    pub max_threads: Option<usize>,
+    pub has_clusters: bool,
+}
+
+impl Declarations {
+    pub(super) fn of(code: &str) -> Self {
+        let tokens = lex::tokens(code);
+        let state = ["static", "__device__", "__constant__", "__managed__"];
+        let may_have_state = tokens.iter().any(|token| state.contains(&token.text));
+        let mut found = Self { may_have_state, ..Self::default() };
+        found.scan(&preprocess(&tokens));
+        found
+    }
+
+    fn scan(&mut self, tokens: &[Token]) {
+        // What each open namespace or `extern "C"` block adds to a name.
+        let mut scopes: Vec<String> = Vec::new();
+        let (mut statement, mut rest) = (Vec::new(), tokens.iter());
+        while let Some(token) = rest.next() {
+            match (token.text, statement.as_slice()) {
+                ("{", [Token { text: "extern", .. }, _]) => scopes.push(String::new()),
+                ("{", words) if words.iter().any(|word| word.text == "namespace") => {
+                    let name = words.iter().skip_while(|word| word.text != "namespace").skip(1);
+                    let name: String = name.map(|word| word.text).collect();
+                    scopes.push(if name.is_empty() { name } else { name + "::" });
+                }
+                ("{", words) => {
+                    let mut depth = 1;
+                    rest.find(|token| {
+                        depth += i32::from(token.text == "{") - i32::from(token.text == "}");
+                        depth == 0
+                    });
+                    // After an initialiser or a struct's members the statement goes on.
+                    if parameter_list(words).is_none() {
+                        continue;
+                    }
+                    self.note_function(words, &scopes.concat());
+                }
+                (";", words) => self.note_variables(words, &scopes.concat()),
+                ("}", _) => drop(scopes.pop()),
+                _ => {
+                    statement.push(*token);
+                    continue;
+                }
+            }
+            statement.clear();
+        }
+    }
+
+    /// `head` is what comes before a function's body.
+    fn note_function(&mut self, head: &[Token], scope: &str) {
+        let Some(open) = parameter_list(head).filter(|&open| head[open - 1].kind == Kind::Word)
+        else {
+            return;
+        };
+        if has(head, &["__global__"]) {
+            let name = format!("{scope}{}", head[open - 1].text);
+            let bounds = head.windows(4).find(|four| {
+                four[0].text == "__launch_bounds__" && [",", ")"].contains(&four[3].text)
+            });
+            let params = &head[open + 1..];
+            let takes_none = matches!(
+                params,
+                [Token { text: ")", .. }, ..]
+                    | [Token { text: "void", .. }, Token { text: ")", .. }, ..]
+            );
+            self.kernels.retain(|earlier| earlier.name != name);
+            self.kernels.push(Kernel {
+                name,
+                is_template: has(head, &["template"]),
+                params: if takes_none { Vec::new() } else { declarators(params, 2) },
+                max_threads: bounds.and_then(|four| four[2].text.parse().ok()),
+                has_clusters: has(head, &["__cluster_dims__"]),
+            });
+        }
+    }
+
+    fn note_variables(&mut self, statement: &[Token], scope: &str) {
+        let is_variable = parameter_list(statement).is_none_or(|open| {
+            statement.get(open + 1).is_some_and(|first| first.kind == Kind::Literal)
+        });
+        if is_variable
+            && has(statement, &["__device__", "__constant__", "__managed__"])
+            && !has(statement, &["template", "typedef", "using", "__shared__"])
+            && (!has(statement, &["extern"]) || has(statement, &["="]))
+        {
+            let constant = has(statement, &["const", "constexpr"]) && !has(statement, &["*"]);
+            let names = declarators(statement, 1)
+                .into_iter()
+                .flatten()
+                .map(|name| format!("{scope}{name}"));
+            if constant { &mut self.constants } else { &mut self.variables }.extend(names);
+        }
+    }
+
+    /// The kernel that `name` is, or is an instance of.
+    pub(super) fn kernel(&self, name: &str) -> Option<&Kernel> {
+        let bare = name.split('<').next()?.trim().trim_start_matches("::");
+        self.kernels.iter().find(|kernel| kernel.name == bare)
+    }
+}
+
+fn has(tokens: &[Token], words: &[&str]) -> bool {
+    tokens.iter().any(|token| words.contains(&token.text))
+}
+
+/// Drops directives, and expands the macros that have no parameters and just one definition.
+fn preprocess<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
+    let (directives, code): (Vec<_>, Vec<_>) =
+        tokens.chunk_by(|_, next| !next.starts_line).partition(|line| line[0].text == "#");
+    let mut macros = HashMap::new();
+    for line in directives {
+        if let [_, Token { text: "define", .. }, name, body @ ..] = line {
+            let takes_arguments = body.first().is_some_and(|first| first.start == name.end());
+            let body = Some(body).filter(|_| !takes_arguments);
+            macros.entry(name.text).and_modify(|twice| *twice = None).or_insert(body);
+        }
+    }
+    let expand = |token: &Token<'a>| {
+        macros.get(token.text).copied().flatten().map_or(vec![*token], <[_]>::to_vec)
+    };
+    code.into_iter().flatten().flat_map(expand).collect()
+}
+
+/// The tokens outside all brackets, with their positions, up to a bracket that closes nothing. Each
+/// outermost opening bracket is among them.
+fn outermost<'a>(tokens: &'a [Token<'a>]) -> impl Iterator<Item = (usize, &'a Token<'a>)> {
+    let (mut round, mut angled) = (0, 0);
+    let steps = tokens.iter().enumerate().map_while(move |(at, token)| {
+        let outside = round == 0 && angled == 0;
+        match token.text {
+            "(" | "[" => round += 1,
+            ")" | "]" if round == 0 => return None,
+            ")" | "]" => round -= 1,
+            "<" if round == 0 => angled += 1,
+            ">" if round == 0 && angled > 0 => angled -= 1,
+            _ => {}
+        }
+        Some(outside.then_some((at, token)))
+    });
+    steps.flatten()
+}
+
+/// Where the parameters begin, if this declares a function.
+fn parameter_list(statement: &[Token]) -> Option<usize> {
+    let is_operator = statement.iter().any(|token| token.text == "operator");
+    let head = outermost(statement).take_while(|(_, token)| is_operator || token.text != "=");
+    let mut opens = head.filter(|&(at, token)| token.text == "(" && at > 0).map(|(at, _)| at);
+    let found = opens.find(|at| !ATTRIBUTES.contains(&statement[at - 1].text));
+    // In `operator<` the bracket is none.
+    found.or_else(|| {
+        statement.iter().position(|token| token.text == "(").filter(|&at| is_operator && at > 0)
+    })
+}
+
+/// The name that each item of a list declares: its last word, if it has `least` of them and that is
+/// not a type; or the one in `(*name)`.
+fn declarators(tokens: &[Token], least: usize) -> Vec<Option<String>> {
+    let outside: Vec<_> = outermost(tokens).collect();
+    let name = |item: &[(usize, &Token)]| {
+        let head = || item.iter().take_while(|(_, token)| token.text != "=");
+        let nested = head().find_map(|&(at, _)| match tokens.get(at..at + 3)? {
+            [Token { text: "(", .. }, Token { text: "*" | "&", .. }, name] => {
+                Some(name).filter(|name| name.kind == Kind::Word)
+            }
+            _ => None,
+        });
+        let is_name = |token: &&Token| {
+            token.kind == Kind::Word
+                && !ATTRIBUTES.contains(&token.text)
+                && !QUALIFIERS.contains(&token.text)
+        };
+        let words: Vec<_> = head().map(|&(_, token)| token).filter(is_name).collect();
+        let last =
+            words.last().copied().filter(|last| words.len() >= least && !is_keyword(last.text));
+        nested.or(last).map(|token| token.text.to_owned())
+    };
+    outside.split(|(_, token)| token.text == ",").map(name).collect()
+}
+
+#[cfg(test)]
+mod tests;
