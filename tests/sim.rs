@@ -103,6 +103,17 @@ fn a_write_beyond_the_dynamic_shared_memory() {
     );
 }
 
+/// CUDA promises nothing here: a GPU's compiler may merge the two calls.
+#[test]
+fn lanes_in_different_branches_are_not_active_together() {
+    let body = "const auto count = [t](int* to) {
+        const unsigned lanes = __activemask();
+        if (__ffs(lanes) - 1 == t % 32) atomicAdd(to, __popc(lanes));
+    };
+    if (t % 4) count(y); else count(y + 1);";
+    assert_eq!(on("sim", &kernel(body), two_warps()).unwrap()[..2], [48, 16]);
+}
+
 #[test]
 fn a_failed_assert() {
     let message =

@@ -14,6 +14,10 @@ pub fn array<T: Element>(values: &[T]) -> Array<T> {
     Array::from_slice(values.len(), values).unwrap()
 }
 
+pub fn one_thread() -> Launch {
+    Launch::grid(1).block(1)
+}
+
 pub fn launch(kernel: &RawKernel, launch: Launch, args: impl Inputs) -> xp::Result<()> {
     // SAFETY: the tests' kernels stay within their arrays, or are stopped by the checks under test.
     unsafe { kernel.launch(launch, args) }
