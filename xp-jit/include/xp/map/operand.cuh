@@ -65,7 +65,7 @@ struct Tiling {
     }
 };
 
-// See `Walk` in plan/map.rs.
+// See `Walk` in plan/map/mod.rs.
 enum Walk { dense, rows, splat, strided, staged, in_place };
 
 template <class T> struct Access { typedef T Value; static constexpr bool writes = true; };
