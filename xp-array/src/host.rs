@@ -17,14 +17,7 @@ impl<T: Element, O> ArrayBase<T, O> {
             return self.to_owned()?.raw.read_span();
         }
         let memory: Vec<T> = self.raw.read_span()?;
-        let element = |mut flat: usize| {
-            let mut offset = self.layout().offset() - span.start;
-            for (extent, stride) in self.shape().iter().zip(self.strides()).rev() {
-                offset += (flat % extent) as isize * stride;
-                flat /= extent;
-            }
-            memory[offset as usize]
-        };
+        let element = |at| memory[(self.layout().offset_of(at) - span.start) as usize];
         Ok((0..self.len()).map(element).collect())
     }
 

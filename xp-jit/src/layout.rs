@@ -77,6 +77,16 @@ impl Layout {
         self.span.clone()
     }
 
+    /// Where the element at this position in C order is. `position` is less than [`len`](Self::len).
+    pub fn offset_of(&self, mut position: usize) -> isize {
+        let mut offset = self.offset;
+        for (extent, stride) in self.shape.iter().zip(&self.strides).rev() {
+            offset += (position % extent) as isize * stride;
+            position /= extent;
+        }
+        offset
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.shape.iter().product()
@@ -140,6 +150,12 @@ pub(crate) fn contiguous_strides(shape: &[usize]) -> Strides {
     strides
 }
 
+/// How far the lowest element is from the highest.
+pub(crate) fn reach(shape: &[usize], strides: &[isize]) -> usize {
+    let axes = shape.iter().zip(strides);
+    axes.map(|(extent, stride)| extent.saturating_sub(1) * stride.unsigned_abs()).sum()
+}
+
 pub(crate) fn is_contiguous(shape: &[usize], strides: &[isize]) -> bool {
     let mut expected = 1;
     shape.iter().zip(strides).rev().all(|(&extent, &stride)| {
@@ -172,23 +188,24 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::plan::seeded())]
+            #![proptest_config(crate::plan::seeded())]
 
-        #[test]
-        fn span_and_overlap_agree_with_the_offsets(axes in vec((1usize..5, -20isize..20), 0..4)) {
-            let (shape, strides): (Vec<_>, Vec<_>) = axes.iter().copied().unzip();
-            let layout = Layout::new(&shape, &strides, 7).unwrap();
-            let offsets = axes.iter().fold(vec![7], |offsets, &(extent, stride)| {
-                let along = |at: isize| (0..extent as isize).map(move |k| at + k * stride);
-                offsets.into_iter().flat_map(along).collect()
-            });
-            let (low, high) = (offsets.iter().min().unwrap(), offsets.iter().max().unwrap());
-            prop_assert_eq!(layout.span(), *low..high + 1);
-            prop_assert_eq!(layout.is_contiguous(), offsets.iter().zip(7..).all(|(&a, b)| a == b));
-            let distinct = offsets.iter().collect::<HashSet<_>>().len() == offsets.len();
-            prop_assert!(distinct || layout.may_overlap());
+            #[test]
+            fn span_and_overlap_agree_with_the_offsets(axes in vec((1usize..5, -20isize..20), 0..4)) {
+                let (shape, strides): (Vec<_>, Vec<_>) = axes.iter().copied().unzip();
+                let layout = Layout::new(&shape, &strides, 7).unwrap();
+                let offsets = axes.iter().fold(vec![7], |offsets, &(extent, stride)| {
+                    let along = |at: isize| (0..extent as isize).map(move |k| at + k * stride);
+                    offsets.into_iter().flat_map(along).collect()
+                });
+                let (low, high) = (offsets.iter().min().unwrap(), offsets.iter().max().unwrap());
+                prop_assert_eq!(layout.span(), *low..high + 1);
+                prop_assert_eq!(layout.is_contiguous(), offsets.iter().zip(7..).all(|(&a, b)| a == b));
+                prop_assert!((0..layout.len()).map(|at| layout.offset_of(at)).eq(offsets.clone()));
+    let distinct = offsets.iter().collect::<HashSet<_>>().len() == offsets.len();
+                prop_assert!(distinct || layout.may_overlap());
+            }
         }
-    }
 
     #[test]
     fn absurd_sizes_are_errors() {

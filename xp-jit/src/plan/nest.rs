@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use crate::layout::{Shape, Strides, is_contiguous};
+use crate::layout::{Shape, Strides, is_contiguous, reach};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -44,11 +44,8 @@ impl Nest {
 
     /// Whether every position and every offset from an operand's address fits in 31 bits.
     pub(super) fn is_narrow(&self) -> bool {
-        let reach = |operand: &Operand| -> usize {
-            let axes = self.shape.iter().zip(&operand.strides);
-            axes.map(|(extent, stride)| (extent - 1) * stride.unsigned_abs()).sum()
-        };
-        self.operands.iter().map(reach).chain([self.len()]).all(|far| far <= i32::MAX as usize)
+        let reaches = self.operands.iter().map(|operand| reach(&self.shape, &operand.strides));
+        reaches.chain([self.len()]).all(|far| far <= i32::MAX as usize)
     }
 
     /// Drops axes of extent 1, and joins neighbours that every operand steps through evenly.

@@ -8,7 +8,7 @@ use super::{ArrayType, Body, Call, Field, Indexer, Variant};
 use crate::DType;
 use crate::device::Params;
 use crate::kernel::bind::Value;
-use crate::layout::{Shape, is_contiguous};
+use crate::layout::{Shape, is_contiguous, reach};
 use crate::plan::map::{Plan, Walk, tile_counts};
 use crate::plan::{Nest, Operand, divisor};
 
@@ -101,14 +101,11 @@ pub(crate) fn array(
     params.push_words([address, len]);
     params.push_words(shape.iter().copied());
     params.push_words(strides.iter().map(|&stride| (stride * dtype.size() as isize) as usize));
-    let axes = shape.iter().zip(strides);
-    let reach: usize =
-        axes.map(|(extent, stride)| extent.saturating_sub(1) * stride.unsigned_abs()).sum();
     ArrayType {
         dtype,
         rank: shape.len() as u8,
         contiguous: is_contiguous(shape, strides),
-        narrow: len.max((reach + 1) * dtype.size()) <= i32::MAX as usize,
+        narrow: len.max((reach(shape, strides) + 1) * dtype.size()) <= i32::MAX as usize,
     }
 }
 

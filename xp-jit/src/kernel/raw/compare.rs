@@ -29,8 +29,10 @@ pub(super) fn compare(
         };
         let (bytes_a, bytes_b) = (a.read_bytes()?, b.read_bytes()?);
         let pair = |flat| (element(a, &bytes_a, flat), element(b, &bytes_b, flat));
-        let mut differing =
-            (0..a.layout().len()).filter(|&flat| !pair(flat).1.is_near(&pair(flat).0, tolerance));
+        let mut differing = (0..a.layout().len()).filter(|&flat| {
+            let (x, y) = pair(flat);
+            !y.is_near(&x, tolerance)
+        });
         if let Some(flat) = differing.next() {
             let ((x, y), [on_a, on_b]) = (pair(flat), devices);
             bail!(
@@ -39,28 +41,20 @@ pub(super) fn compare(
                 label(at),
                 1 + differing.count(),
                 a.layout().len(),
-                coordinates(a, flat).rev().collect::<Vec<_>>()
+                coordinates(a.layout().shape(), flat)
             );
         }
     }
     Ok(())
 }
 
-/// The last axis first.
-fn coordinates(array: &Strided, mut flat: usize) -> impl DoubleEndedIterator<Item = usize> {
-    let along = array.layout().shape().iter().rev().map(|extent| {
-        let index = flat % extent;
-        flat /= extent;
-        index
-    });
-    along.collect::<smallvec::SmallVec<[_; 4]>>().into_iter()
+fn coordinates(shape: &[usize], flat: usize) -> Vec<usize> {
+    let along = |axis: usize| flat / shape[axis + 1..].iter().product::<usize>() % shape[axis];
+    (0..shape.len()).map(along).collect()
 }
 
 /// `bytes` are those of the array's span, which starts its buffer.
 fn element(array: &Strided, bytes: &[u8], flat: usize) -> Scalar {
-    let (layout, size) = (array.layout(), array.dtype().size());
-    let steps = coordinates(array, flat).zip(layout.strides().iter().rev());
-    let offset =
-        layout.offset() + steps.map(|(index, stride)| index as isize * stride).sum::<isize>();
+    let (offset, size) = (array.layout().offset_of(flat), array.dtype().size());
     Scalar::from_bytes(array.dtype(), &bytes[offset as usize * size..][..size])
 }

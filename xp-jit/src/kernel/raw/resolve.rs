@@ -4,6 +4,7 @@
 //! in it, and those asked for. A template instance that is asked for later needs a second copy of
 //! the module, which cannot be allowed where the two would have different variables.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -45,8 +46,8 @@ struct Instance {
     device: Device,
     names: Vec<String>,
     loaded: Arc<Loaded>,
-    /// One that has been looked up in it and can be written, which the scan may have missed.
-    variable: Option<String>,
+    /// Of the names that have been looked up in it, since reading one costs a stream and a copy.
+    signatures: BTreeMap<String, Signature>,
 }
 
 pub(super) struct Resolved {
@@ -157,7 +158,12 @@ impl Resolver {
                     &Self::unit(source, context, &names)?,
                     !declarations.may_have_state,
                 )?;
-                Ok::<_, crate::Error>(Instance { device, names, loaded, variable: None })
+                Ok::<_, crate::Error>(Instance {
+                    device,
+                    names,
+                    loaded,
+                    signatures: BTreeMap::new(),
+                })
             };
             // Some other template instance that was asked for may be what does not compile.
             let (all, least) =
@@ -168,8 +174,7 @@ impl Resolver {
                 copies.iter().filter(|earlier| earlier.device == device).collect();
             if !earlier.is_empty() {
                 copy.find(name, declarations)?;
-                let seen =
-                    earlier.into_iter().chain([&copy]).filter_map(|copy| copy.variable.as_ref());
+                let seen = earlier.into_iter().chain([&copy]).flat_map(Instance::variables);
                 if let Some(variable) = declarations.variables.iter().chain(seen).next() {
                     bail!(
                         Definition,
@@ -195,16 +200,27 @@ impl Instance {
             self.names.iter().position(|known| known == name).expect("it was compiled with it");
         let Loaded { module, exports } = &*self.loaded;
         let symbol = symbol(name, &exports[number], declarations)?;
-        let words =
-            Strided::over(module.variable(&compile::signature_symbol(number))?, DType::U64)?;
-        // The current stream may be busy, or being captured.
-        let words = crate::Stream::new(self.device)?.scope(|| words.read_span())?;
-        let signature = Signature::decode(&words)
-            .ok_or_else(|| error!(Device, "the signature of `{name}` is unreadable"))?;
-        if matches!(signature, Signature::Variable(item) if !item.constant) {
-            self.variable = Some(name.into());
-        }
-        Ok(Resolved { module: *module, symbol, signature: Some(signature) })
+        let signature = match self.signatures.entry(name.into()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                let words = Strided::over(
+                    module.variable(&compile::signature_symbol(number))?,
+                    DType::U64,
+                )?;
+                // The current stream may be busy, or being captured.
+                let words = crate::Stream::new(self.device)?.scope(|| words.read_span())?;
+                let unreadable = || error!(Device, "the signature of `{name}` is unreadable");
+                unknown.insert(Signature::decode(&words).ok_or_else(unreadable)?)
+            }
+        };
+        Ok(Resolved { module: *module, symbol, signature: Some(signature.clone()) })
+    }
+
+    /// Those that have been looked up and can be written. The scan may have missed them.
+    fn variables(&self) -> impl Iterator<Item = &String> {
+        self.signatures.iter().filter_map(|(name, signature)| {
+            matches!(signature, Signature::Variable(item) if !item.constant).then_some(name)
+        })
     }
 }
 
@@ -242,7 +258,7 @@ fn load_image(copies: &mut Vec<Instance>, device: Device, image: &[u8]) -> Resul
     copies.push(Instance {
         device,
         names: Vec::new(),
-        variable: None,
+        signatures: BTreeMap::new(),
         loaded: Arc::new(Loaded { module, exports: Vec::new() }),
     });
     Ok(module)

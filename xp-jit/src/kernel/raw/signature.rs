@@ -35,7 +35,7 @@ pub(super) struct Item {
     pub alignment: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Signature {
     Kernel(Vec<Item>),
     Variable(Item),
