@@ -21,17 +21,17 @@
 //! # Ok::<(), xp::Error>(())
 //! ```
 //!
-//! Start at [`ElementwiseKernel`], [`RawModule`], [`Array`] and [`Device`].
+//! Start at [`ElementwiseKernel`], [`ReductionKernel`], [`RawModule`], [`Array`] and [`Device`].
 
 pub use xp_array::{
     Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, Slice, ownership,
     s,
 };
 pub use xp_jit::{
-    Arg, ArgSpec, Attributes, ByValue, CacheStats, Complex, Complex32, Complex64, DType, Device,
-    Element, ElementwiseCall, ElementwiseKernel, Error, ErrorKind, Extent, Fresh, HostCall, Input,
-    Inputs, Launch, Null, Output, Outputs, RawKernel, RawModule, Result, Results, Scalar, Stream,
-    bf16, cache_stats, f16,
+    Arg, ArgSpec, Attributes, Axes, ByValue, CacheStats, Complex, Complex32, Complex64, DType,
+    Device, Element, ElementwiseCall, ElementwiseKernel, Error, ErrorKind, Extent, Fresh, HostCall,
+    Input, Inputs, Launch, Null, Output, Outputs, RawKernel, RawModule, ReductionCall,
+    ReductionKernel, Result, Results, Scalar, Stream, bf16, cache_stats, f16,
 };
 
 /// Runs the manual's examples as tests.

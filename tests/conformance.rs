@@ -10,10 +10,7 @@ use xp::{Arg, ArrayViewMut, DType, Device, Dyn, DynArray, ErrorKind};
 
 fn main() {
     println!("device: {}", Device::current().unwrap());
-    let trial = |case: Case| {
-        let unsupported = !case.is_elementwise() && !case.is_raw();
-        Trial::test(case.id().to_owned(), move || check(&case)).with_ignored_flag(unsupported)
-    };
+    let trial = |case: Case| Trial::test(case.id().to_owned(), move || check(&case));
     libtest_mimic::run(&Arguments::from_args(), cases::all().into_iter().map(trial).collect())
         .exit();
 }
@@ -79,14 +76,20 @@ fn run(case: &Case) -> xp::Result<Vec<Outcome>> {
         Device::current()?.synchronize()?;
         return views.iter().flatten().map(|view| outcome(view.view())).collect();
     }
-    let kernel = case.kernel()?;
+
     if outputs.is_empty() {
-        let results: Vec<DynArray> = case.call(&kernel).call(args)?;
+        let results: Vec<DynArray> = match case.is_reduction() {
+            true => case.along(&case.reduction()?).call(args)?,
+            false => case.call(&case.kernel()?).call(args)?,
+        };
         Device::current()?.synchronize()?;
         return results.iter().map(|array| outcome(array.view())).collect();
     }
     let (input_args, output_args) = args.split_at(inputs.len());
-    case.call(&kernel).call_into(input_args, output_args)?;
+    match case.is_reduction() {
+        true => case.along(&case.reduction()?).call_into(input_args, output_args)?,
+        false => case.call(&case.kernel()?).call_into(input_args, output_args)?,
+    }
     let outcomes =
         views[inputs.len()..].iter().flatten().map(|view| outcome(view.view())).collect();
     for (memory, json) in memory[inputs.len()..].iter().flatten().zip(outputs) {

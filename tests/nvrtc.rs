@@ -20,9 +20,7 @@ fn main() {
         a_wrong_name_or_a_broken_module_is_explained,
         no_part_of_a_cubin_passes_for_the_whole,
     ];
-    let cases = cases::all()
-        .into_iter()
-        .filter(|case| (case.is_elementwise() || case.is_raw()) && !case.is_refused());
+    let cases = cases::all().into_iter().filter(|case| !case.is_refused());
     tests.extend(cases.map(|case| Trial::test(case.id().to_owned(), move || compile(&case))));
     let ignored = common::lacks_nvrtc();
     let tests = tests.into_iter().map(|test| test.with_ignored_flag(ignored));
@@ -41,43 +39,47 @@ fn compile(case: &Case) -> Result<(), Failed> {
         assert_cubin(&case.raw_kernel()?.module().compile("sm_90")?);
         return Ok(());
     }
-    let kernel = case.kernel()?;
-    let lists = ["in_params", "out_params"].map(|list| case.0["kernel"][list].as_str().unwrap());
-    let params =
-        lists.iter().flat_map(|list| list.split(',')).filter(|param| !param.trim().is_empty());
-    let raw: Vec<_> =
-        params.map(|param| param.split_whitespace().any(|word| word == "raw")).collect();
     let given = || case.arguments("inputs").iter().chain(case.arguments("outputs"));
 
-    let describe = |json: &Json, enlarge: bool| {
+    let describe = |json: &Json, shape_if_enlarged: Option<Vec<usize>>| {
         if json.get("data").is_none() {
-            return Ok(ArgSpec::scalar(data::dtype(json)));
+            return ArgSpec::scalar(data::dtype(json));
         }
         let (shape, strides, offset) = cases::layout(json);
-        if enlarge {
-            let rank = case
-                .arguments("expect")
-                .first()
-                .map_or(1, |first| first["shape"].as_array().unwrap().len());
-            return ArgSpec::array(
-                data::dtype(json),
-                [vec![MANY], vec![2; rank.max(1) - 1]].concat(),
-            );
+        match shape_if_enlarged {
+            Some(shape) => ArgSpec::array(data::dtype(json), shape).unwrap(),
+            None => ArgSpec::view(data::dtype(json), shape, strides, offset).unwrap(),
         }
-        ArgSpec::view(data::dtype(json), shape, strides, offset)
     };
+    let as_given: Vec<_> = given().map(|json| describe(json, None)).collect();
+    let enlarged = |shapes: [Vec<usize>; 2]| -> Vec<_> {
+        let inputs = case.arguments("inputs").len();
+        let shape = |at| shapes[usize::from(at >= inputs)].clone();
+        let arguments = given().zip(case.raw_params()).enumerate();
+        arguments.map(|(at, (json, raw))| describe(json, (!raw).then(|| shape(at)))).collect()
+    };
+    let shape_of_result: Vec<usize> =
+        case.arguments("expect").first().map_or(vec![1], |first| data::list(&first["shape"]));
+
+    if case.is_reduction() {
+        let kernel = case.reduction()?;
+        if !shape_of_result.contains(&0) {
+            assert_cubin(&case.along(&kernel).compile("sm_90", &as_given)?);
+        }
+        assert_cubin(&kernel.axis(0).compile("sm_90", &enlarged([vec![MANY, 64], vec![64]]))?);
+        return Ok(());
+    }
+    let kernel = case.kernel()?;
     let is_empty = case.0["size"] == 0
         || given()
             .any(|json| json["shape"].as_array().is_some_and(|shape| shape.contains(&0.into())));
     if !is_empty {
-        let specs: Vec<_> = given().map(|json| describe(json, false)).collect::<Result<_, _>>()?;
-        assert_cubin(&case.call(&kernel).compile("sm_90", &specs)?);
+        assert_cubin(&case.call(&kernel).compile("sm_90", &as_given)?);
     }
-    let specs: Vec<_> =
-        given().zip(raw).map(|(json, raw)| describe(json, !raw)).collect::<Result<_, _>>()?;
+    let shape = [vec![MANY], vec![2; shape_of_result.len().max(1) - 1]].concat();
     let call =
         if case.0["size"].is_u64() { case.call(&kernel).size(MANY) } else { case.call(&kernel) };
-    assert_cubin(&call.compile("sm_90", &specs)?);
+    assert_cubin(&call.compile("sm_90", &enlarged([shape.clone(), shape]))?);
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Instant;
 
-use xp::{Array, ElementwiseKernel, Result};
+use xp::{Array, ElementwiseKernel, ReductionKernel, Result};
 
 use crate::timing::{Bench, report};
 
@@ -11,7 +11,8 @@ pub const CHILD_FLAG: &str = "--first-calls";
 
 /// One process fills an empty cache, and a second finds it full.
 pub fn rows(bench: &Bench) {
-    if !bench.wants("jit/map-cold") && !bench.wants("jit/map-disk") {
+    let ids = ["jit/map-cold", "jit/map-disk", "jit/reduce-cold", "jit/reduce-disk"];
+    if !ids.iter().any(|id| bench.wants(id)) {
         return;
     }
     let cache = tempfile::tempdir().expect("a temporary directory");
@@ -25,21 +26,36 @@ pub fn rows(bench: &Bench) {
     }
 }
 
-/// The median of 7 kernels.
 pub fn first_calls(label: &str) -> Result<()> {
     let x = Array::from_slice([32, 32], &[1.0f32; 1024])?;
+    let map = |k| {
+        ElementwiseKernel::new("T x", "T z", &format!("z = sqrt(x * x + {k})"), "first")?.call(&x)
+    };
+    row(["map", label], map, |k| vec![(k + 1.0).sqrt(); 1024])?;
+    let reduce = |k| {
+        let map = format!("x * x + {k}");
+        ReductionKernel::new("T x", "T z", &map, "a + b", "z = a", "0", "first")?.call(&x)
+    };
+    row(["reduce", label], reduce, |k| vec![(k + 1.0) * 1024.0])
+}
+
+/// The median of 7 kernels.
+fn row(
+    [kind, label]: [&str; 2],
+    first_call: impl Fn(u8) -> Result<Array<f32>>,
+    expected: fn(f32) -> Vec<f32>,
+) -> Result<()> {
+    let before = xp::cache_stats().compiles;
     let time = |k: u8| {
         let start = Instant::now();
-        let kernel =
-            ElementwiseKernel::new("T x", "T z", &format!("z = sqrt(x * x + {k})"), "first")?;
-        let z: Array<f32> = kernel.call(&x)?;
-        x.device().synchronize()?;
+        let z = first_call(k)?;
+        z.device().synchronize()?;
         let seconds = start.elapsed().as_secs_f64();
-        assert_eq!(z.to_vec()?, [f32::from(k + 1).sqrt(); 1024]);
+        assert_eq!(z.to_vec()?, expected(k.into()));
         Ok(seconds)
     };
     let times = (2..9).map(time).collect::<Result<_>>()?;
-    assert_eq!(xp::cache_stats().compiles, if label == "cold" { 7 } else { 0 });
-    report(&format!("jit/map-{label}"), "xp", times, None);
+    assert_eq!(xp::cache_stats().compiles - before, if label == "cold" { 7 } else { 0 });
+    report(&format!("jit/{kind}-{label}"), "xp", times, None);
     Ok(())
 }

@@ -8,6 +8,7 @@ mod data;
 mod jit;
 mod map;
 mod raw;
+mod reduce;
 mod timing;
 
 use xp::Device;
@@ -27,10 +28,14 @@ fn main() -> xp::Result<()> {
     map::peers_rows(&bench)?;
     map::saxpy_rows(&bench)?;
     map::layout_rows(&bench)?;
+    reduce::peers_rows(&bench)?;
+    reduce::other_rows(&bench)?;
+    reduce::sweep(&bench)?;
     if bench.on_gpu() {
         raw::launch_row(&bench)?;
     } else {
         map::rayon_rows(&bench)?;
+        reduce::rayon_rows(&bench)?;
     }
     jit::rows(&bench);
     Ok(())

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use xp::{Array, ArrayView, Complex32, ElementwiseKernel, Result, f16, s};
 
 use crate::data::{Checked, check, on_host, random};
-use crate::timing::{Bench, report};
+use crate::timing::Bench;
 
 type Snippet = [&'static str; 3];
 
@@ -26,11 +26,6 @@ fn branch(x: f32, y: f32) -> f32 {
 
 fn kernel([inputs, outputs, operation]: Snippet) -> Result<ElementwiseKernel> {
     ElementwiseKernel::new(inputs, outputs, operation, "workload")
-}
-
-/// The peers' "M", and the side of their square; on the CPU, a quarter and a half of those.
-fn sizes(bench: &Bench) -> (usize, usize) {
-    if bench.on_gpu() { (1 << 20, 8192) } else { (1 << 18, 4096) }
 }
 
 /// The views that are taken of a workload's two inputs.
@@ -104,7 +99,7 @@ fn add<T: Checked + Add<Output = T>>(
 /// Those that the peers run too.
 pub fn peers_rows(bench: &Bench) -> Result<()> {
     use Views::*;
-    let (m, n) = sizes(bench);
+    let (m, n) = bench.sizes();
     let square: &[usize] = &[n, n];
     binary(bench, "map/saxpy", ([&[64 * m]; 2], Whole), SAXPY, saxpy)?;
     let norm = ["float32 x, float32 y", "float32 z", "z = sqrtf((x - y) * (x - y) + 1e-6f)"];
@@ -154,7 +149,7 @@ pub fn saxpy_rows(bench: &Bench) -> Result<()> {
             |kernel, x, y, z| kernel.size(x.len()).call_into((x, y), z),
         ),
     ];
-    let len = 64 * sizes(bench).0;
+    let len = 64 * bench.sizes().0;
     for (id, snippet, call) in rows.into_iter().filter(|row| bench.wants(row.0)) {
         let (kernel, x, y) = (kernel(snippet)?, random::<f32>(&[len])?, random::<f32>(&[len])?);
         let mut z = y.to_owned()?;
@@ -168,7 +163,7 @@ pub fn saxpy_rows(bench: &Bench) -> Result<()> {
 /// Awkward layouts that the peers' list leaves out, to be compared with the floor.
 pub fn layout_rows(bench: &Bench) -> Result<()> {
     use Views::*;
-    let (m, n) = sizes(bench);
+    let (m, n) = bench.sizes();
     add::<f32>(bench, "layout/odd-rows", [&[n + 1, n - 1], &[n - 1]], Whole)?;
     add::<u8>(bench, "layout/rgb-u8", [&[n, n, 3], &[3]], Whole)?;
     add::<u8>(bench, "layout/interior-u8", [&[2 * n, 2 * n]; 2], Interior)?;
@@ -184,8 +179,7 @@ pub fn layout_rows(bench: &Bench) -> Result<()> {
     )
 }
 
-/// xp against loops written by hand, which write to memory that they already have. The two take
-/// turns, so that a machine whose speed drifts treats them alike.
+/// xp against loops written by hand, which write to memory that they already have.
 pub fn rayon_rows(bench: &Bench) -> Result<()> {
     fn versus(
         bench: &Bench,
@@ -197,31 +191,26 @@ pub fn rayon_rows(bench: &Bench) -> Result<()> {
         if !bench.wants(id) {
             return Ok(());
         }
-        let n = sizes(bench).1;
+        let n = bench.sizes().1;
         let (kernel, x, y) = (kernel(snippet)?, random::<f32>(&[n, n])?, random::<f32>(y_shape)?);
         let (xs, ys, mut zs) = (x.to_vec()?, y.to_vec()?, vec![0.0; n * n]);
-        let mut by_hand = || {
+        let by_hand = || {
             zs.par_chunks_mut(n).zip(xs.par_chunks(n)).enumerate().for_each(|(row, (zs, xs))| {
                 let inputs = xs.iter().zip(&ys[row * n % ys.len()..]);
                 zs.iter_mut().zip(inputs).for_each(|(z, (&x, &y))| *z = formula(x, y));
             });
             black_box(&zs);
-            Ok(())
         };
-        let mut by_xp = || kernel.call::<Array<f32>>((&x, &y));
+        let by_xp = || kernel.call::<Array<f32>>((&x, &y));
         let found = by_xp()?.to_vec()?;
-        let turns =
-            (0..15).map(|_| Ok((bench.batch(5, &mut by_xp)?, bench.batch(5, &mut by_hand)?)));
-        let (ours, theirs) = turns.collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        bench.beside_rayon(id, by_xp, by_hand)?;
         assert!(
             found.iter().zip(&zs).all(|(z, &expected)| z.is_near(expected)),
             "{id}: the result is wrong"
         );
-        let ratio = report(id, "xp", ours, None) / report(id, "rayon", theirs, None);
-        eprintln!("{id}: xp takes {ratio:.2} of rayon's time");
         Ok(())
     }
-    let n = sizes(bench).1;
+    let n = bench.sizes().1;
     versus(bench, "rayon/saxpy", &[n, n], SAXPY, saxpy)?;
     versus(bench, "rayon/branch-row-broadcast", &[n], BRANCH, branch)
 }

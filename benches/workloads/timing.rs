@@ -13,6 +13,11 @@ impl Bench {
         self.device.to_string().starts_with("cuda")
     }
 
+    /// The peers' "M", and the side of their square; on the CPU, a quarter and a half of those.
+    pub fn sizes(&self) -> (usize, usize) {
+        if self.on_gpu() { (1 << 20, 8192) } else { (1 << 18, 4096) }
+    }
+
     pub fn wants(&self, id: &str) -> bool {
         self.only.iter().any(|prefix| id.starts_with(prefix))
     }
@@ -27,6 +32,22 @@ impl Bench {
         }
         self.device.synchronize()?;
         Ok(start.elapsed().as_secs_f64() / count as f64)
+    }
+
+    /// Times xp and a loop written by hand. The two take turns, so that a machine whose speed drifts
+    /// treats them alike.
+    pub fn beside_rayon<R, S>(
+        &self,
+        id: &str,
+        mut by_xp: impl FnMut() -> Result<R>,
+        mut by_hand: impl FnMut() -> S,
+    ) -> Result<()> {
+        let mut by_hand = || Ok(by_hand());
+        let turns = (0..15).map(|_| Ok((self.batch(5, &mut by_xp)?, self.batch(5, &mut by_hand)?)));
+        let (ours, theirs) = turns.collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        let ratio = report(id, "xp", ours, None) / report(id, "rayon", theirs, None);
+        eprintln!("{id}: xp takes {ratio:.2} of rayon's time");
+        Ok(())
     }
 
     /// Reports the median of 7 batches of about 20 ms, after a warm-up.

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use serde_json::Value as Json;
-use xp::{ElementwiseCall, ElementwiseKernel, Launch, RawKernel, RawModule};
+use xp::{
+    ElementwiseCall, ElementwiseKernel, Launch, RawKernel, RawModule, ReductionCall,
+    ReductionKernel,
+};
 
 use super::data;
 
@@ -29,8 +32,8 @@ impl Case {
         self.0["id"].as_str().unwrap()
     }
 
-    pub fn is_elementwise(&self) -> bool {
-        self.0["kind"] == "elementwise"
+    pub fn is_reduction(&self) -> bool {
+        self.0["kind"] == "reduction"
     }
 
     pub fn is_raw(&self) -> bool {
@@ -56,6 +59,46 @@ impl Case {
             .after_loop(text("after_loop"))
             .options(self.options())
             .reduce_dims(kernel["reduce_dims"] != false))
+    }
+
+    pub fn reduction(&self) -> xp::Result<ReductionKernel> {
+        let kernel = &self.0["kernel"];
+        let text = |field: &str| kernel[field].as_str().unwrap_or_default();
+        let [inputs, outputs, map, reduce, post, identity] =
+            ["in_params", "out_params", "map_expr", "reduce_expr", "post_map_expr", "identity"]
+                .map(text);
+        let name = kernel["name"].as_str().unwrap_or("kernel");
+        Ok(ReductionKernel::new(inputs, outputs, map, reduce, post, identity, name)?
+            .reduce_type(text("reduce_type"))
+            .preamble(text("preamble"))
+            .options(self.options())
+            .reduce_dims(kernel["reduce_dims"] != false))
+    }
+
+    /// The kernel with the case's `axis` and `keepdims`.
+    pub fn along<'a>(&self, kernel: &'a ReductionKernel) -> ReductionCall<'a> {
+        let rank = |json: &Json| json["shape"].as_array().map_or(0, Vec::len);
+        let axes: Vec<i64> = match &self.0["axis"] {
+            Json::Null => {
+                let broadcast =
+                    self.arguments("inputs").iter().zip(self.raw_params()).filter(|pair| !pair.1);
+                (0..broadcast.map(|(json, _)| rank(json) as i64).max().unwrap_or(0)).collect()
+            }
+            Json::Number(axis) => vec![axis.as_i64().unwrap()],
+            axes => data::list(axes),
+        };
+        if self.0["keepdims"] == true { kernel.axis(axes).keepdims() } else { kernel.axis(axes) }
+    }
+
+    /// Whether each parameter of a snippet is raw.
+    pub fn raw_params(&self) -> impl Iterator<Item = bool> {
+        let lists =
+            ["in_params", "out_params"].map(|list| self.0["kernel"][list].as_str().unwrap());
+        let params = lists
+            .into_iter()
+            .flat_map(|list| list.split(','))
+            .filter(|param| !param.trim().is_empty());
+        params.map(|param| param.split_whitespace().any(|word| word == "raw"))
     }
 
     fn options(&self) -> impl Iterator<Item = &str> {

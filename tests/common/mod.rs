@@ -3,11 +3,17 @@
 
 pub mod cases;
 pub mod data;
+pub mod views;
 
-use xp::{Array, Element, ElementwiseKernel, Inputs, Launch, RawKernel};
+use xp::{Array, Element, ElementwiseKernel, Inputs, Launch, RawKernel, ReductionKernel};
 
 pub fn kernel(inputs: &str, outputs: &str, operation: &str) -> ElementwiseKernel {
     ElementwiseKernel::new(inputs, outputs, operation, "probe").unwrap()
+}
+
+/// The inputs, the outputs, the map, the reduction, the post map and the identity.
+pub fn reduction([inputs, outputs, map, reduce, post, identity]: [&str; 6]) -> ReductionKernel {
+    ReductionKernel::new(inputs, outputs, map, reduce, post, identity, "probe").unwrap()
 }
 
 pub fn array<T: Element>(values: &[T]) -> Array<T> {

@@ -33,7 +33,10 @@ pub use compile::{CacheStats, cache_stats};
 pub use device::{Attributes, Device, Stream};
 pub use dtype::{DType, Element};
 pub use error::{Error, ErrorKind, Result};
-pub use kernel::{ArgSpec, ElementwiseCall, ElementwiseKernel, HostCall, RawKernel, RawModule};
+pub use kernel::{
+    ArgSpec, Axes, ElementwiseCall, ElementwiseKernel, HostCall, RawKernel, RawModule,
+    ReductionCall, ReductionKernel,
+};
 pub use layout::Layout;
 pub use plan::{Extent, Launch};
 pub use scalar::Scalar;

@@ -25,7 +25,7 @@ impl Strided {
     pub fn zeros(device: Device, dtype: DType, shape: &[usize]) -> Result<Self> {
         let stream = device.stream();
         let array = Self::fresh(&stream, dtype, shape)?;
-        array.buffer.clear(&stream)?;
+        array.buffer.clear(&stream, array.buffer.len())?;
         Ok(array)
     }
 

@@ -120,11 +120,13 @@ impl Buffer {
         })
     }
 
-    pub(crate) fn clear(&self, stream: &Stream) -> Result<()> {
+    /// Zeroes the first `len` bytes.
+    pub(crate) fn clear(&self, stream: &Stream, len: usize) -> Result<()> {
+        assert!(len <= self.len());
         // SAFETY: both write just the buffer's own bytes, to which `access` gives sole access.
         unsafe {
-            let on_gpu = |queue: &cuda::Queue| queue.clear(self.address(), self.len());
-            self.access(stream, true, on_gpu, |memory| memory.write_bytes(0, self.len()))
+            let on_gpu = |queue: &cuda::Queue| queue.clear(self.address(), len);
+            self.access(stream, true, on_gpu, |memory| memory.write_bytes(0, len))
         }
     }
 

@@ -9,6 +9,7 @@ mod grid;
 mod host;
 mod module;
 mod params;
+mod scratch;
 mod stream;
 mod target;
 
@@ -23,6 +24,7 @@ pub(crate) use grid::Grid;
 pub use module::Attributes;
 pub(crate) use module::{Function, Module};
 pub(crate) use params::Params;
+pub(crate) use scratch::Scratch;
 pub use stream::Stream;
 pub(crate) use target::Target;
 

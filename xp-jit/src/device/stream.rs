@@ -3,8 +3,10 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::cuda::{self, Queue};
-use super::{Device, Kind, OnDrop, host};
+use super::{Device, Kind, OnDrop, Scratch, host};
 use crate::{Result, bail};
 
 /// A queue of work on one device. Work on different streams may overlap, except where it touches
@@ -81,6 +83,12 @@ impl Stream {
             streams.borrow().iter().rev().find(|stream| stream.device == device).cloned()
         });
         scoped.ok().flatten().unwrap_or_else(|| Self { device, cuda: Some(gpu.stream().clone()) })
+    }
+
+    /// Where the stream keeps its scratch memory, unless it is the host's or is being captured.
+    pub(super) fn kept_scratch(&self) -> Option<&Mutex<Option<Scratch>>> {
+        let stream = self.cuda.as_ref().filter(|stream| !stream.queue().is_capturing())?;
+        Some(&stream.scratch)
     }
 
     pub(super) fn queue(&self) -> Option<&Arc<Queue>> {

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use super::params::{Param, Signature, Type};
 use crate::args::Passed;
 use crate::error::counted;
-use crate::layout::{Shape, broadcast, element_count};
+use crate::layout::{Shape, Strides, broadcast, element_count};
+use crate::plan::{Operand, Role};
 use crate::{Arg, DType, Device, Error, Layout, Result, Scalar, bail, error};
 
 /// An argument as far as binding and planning care: it may be real or only described.
@@ -22,6 +23,14 @@ pub(crate) struct View<'a> {
     /// Of the first element.
     pub address: usize,
     pub writable: bool,
+}
+
+impl View<'_> {
+    /// For a loop that moves through it with these strides.
+    pub(super) fn operand(&self, param: &Param, strides: Strides) -> Operand {
+        let role = if param.written { Role::Write } else { Role::Read };
+        Operand { role, size: self.dtype.size(), address: self.address, strides }
+    }
 }
 
 pub(crate) type Values<'a> = SmallVec<[Value<'a>; 8]>;
@@ -49,10 +58,12 @@ impl<'a> Value<'a> {
     }
 }
 
+type DTypes = SmallVec<[DType; 16]>;
+
 pub(crate) struct Binding {
     /// One for each parameter.
-    pub dtypes: SmallVec<[DType; 16]>,
-    /// Of the loop, and of each output that is yet to be allocated.
+    pub dtypes: DTypes,
+    /// Of each output that is not raw.
     pub shape: Shape,
 }
 
@@ -96,12 +107,11 @@ pub(crate) fn common_device(args: &[Arg], describe: impl Fn(usize) -> String) ->
 
 /// `values` are the inputs, then all outputs or none. Their scalars are converted in place.
 /// `result_dtype` says what the caller asks for as each fresh output, if anything.
-pub(crate) fn bind(
+pub(crate) fn bind_dtypes(
     signature: &Signature,
     values: &mut [Value],
     result_dtype: impl Fn(usize) -> Option<DType>,
-    size: Option<usize>,
-) -> Result<Binding> {
+) -> Result<DTypes> {
     check_writes(signature, values)?;
     let dtypes = resolve_dtypes(signature, values, result_dtype)?;
     for ((param, value), &dtype) in signature.params.iter().zip(&mut *values).zip(&dtypes) {
@@ -111,7 +121,7 @@ pub(crate) fn bind(
             })?;
         }
     }
-    Ok(Binding { dtypes, shape: loop_shape(signature, values, size)? })
+    Ok(dtypes)
 }
 
 fn check_writes(signature: &Signature, values: &[Value]) -> Result<()> {
@@ -142,7 +152,7 @@ fn resolve_dtypes(
     signature: &Signature,
     values: &[Value],
     result_dtype: impl Fn(usize) -> Option<DType>,
-) -> Result<SmallVec<[DType; 16]>> {
+) -> Result<DTypes> {
     let params = &signature.params;
     let mut bound = SmallVec::<[(char, DType, &str); 4]>::new();
     for (at, Param { name, ty, .. }) in params.iter().enumerate() {
@@ -191,7 +201,7 @@ fn resolve_dtypes(
 }
 
 /// The arrays that broadcast, with their positions, names and shapes.
-fn broadcast_arrays<'a>(
+pub(super) fn broadcast_arrays<'a>(
     signature: &'a Signature,
     values: &'a [Value],
 ) -> impl Iterator<Item = (usize, &'a str, &'a [usize])> + Clone {
@@ -201,41 +211,35 @@ fn broadcast_arrays<'a>(
     })
 }
 
-fn loop_shape(signature: &Signature, values: &[Value], size: Option<usize>) -> Result<Shape> {
-    let arrays = broadcast_arrays(signature, values);
-    let mut shape = Shape::new();
-    match (arrays.clone().next(), size) {
-        (None, Some(size)) => shape.push(size),
-        (None, None) => bail!(
-            Argument,
-            "no array says how many elements there are, since raw ones do not count; call it with \
-             `.size(n)`"
-        ),
-        (Some((_, name, own)), Some(_)) => {
-            bail!(Argument, "`.size(..)` is not allowed, since `{name}` has a shape, {own:?}")
-        }
-        (Some(_), None) => {
-            let missing = signature.params[values.len()..].iter().find(|param| param.raw);
-            if let Some(Param { name, .. }) = missing {
-                bail!(Argument, "the size of the raw output `{name}` is unknown; use `call_into`");
-            }
-        }
-    }
+/// The shape that the arrays among `values` broadcast to, if there are any.
+pub(super) fn broadcast_shape(signature: &Signature, values: &[Value]) -> Result<Option<Shape>> {
+    let (arrays, mut shape) = (broadcast_arrays(signature, values), None);
     for (_, name, own) in arrays.clone() {
-        if !broadcast(&mut shape, own) {
+        if !broadcast(shape.get_or_insert_default(), own) {
             return Err(no_broadcast(arrays, name, own));
         }
     }
-    for (at, name, own) in arrays {
-        if at >= signature.input_count && own != shape.as_slice() {
-            bail!(
-                Shape,
-                "the output `{name}` has shape {own:?}, but the arguments broadcast to {shape:?}"
-            );
+    shape.as_deref().map(element_count).transpose()?;
+    Ok(shape)
+}
+
+/// Checks that the outputs among `values` have `shape`, and that those which are not can be made.
+/// `reason` leads up to that shape in a message.
+pub(super) fn check_outputs(
+    signature: &Signature,
+    values: &[Value],
+    shape: &[usize],
+    reason: &str,
+) -> Result<()> {
+    if let Some(Param { name, .. }) = signature.params[values.len()..].iter().find(|one| one.raw) {
+        bail!(Argument, "the size of the raw output `{name}` is unknown; use `call_into`");
+    }
+    for (at, name, own) in broadcast_arrays(signature, values) {
+        if at >= signature.input_count && own != shape {
+            bail!(Shape, "the output `{name}` has shape {own:?}, but {reason} {shape:?}");
         }
     }
-    element_count(&shape)?;
-    Ok(shape)
+    Ok(())
 }
 
 #[cold]

@@ -1,22 +1,20 @@
 //! The front end for C++ snippets.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
 
-use smallvec::SmallVec;
-
-use super::bind::{Value, Values, View, bind, common_device, expect_count};
-use super::map::{Body, Call, Engine};
-use super::params::Signature;
-use super::{ArgSpec, observe};
-use crate::args::{Args, Passed};
-use crate::compile::{self, Context, Unit, lex};
-use crate::device::check::Guards;
+use super::ArgSpec;
+use super::bind::{Binding, Value, bind_dtypes, broadcast_arrays, broadcast_shape, check_outputs};
+use super::body::{Body, Call};
+use super::map::{AFTER, BEFORE, Engine, OPERATION};
+use super::observe::Scan;
+use super::snippet::{self, Caller, Common, Defined, ResultDType};
+use crate::compile::{Context, Unit};
 use crate::device::{Target, Use};
-use crate::plan::map::Observes;
-use crate::{Arg, DType, Inputs, Layout, Outputs, Result, Results, Strided, bail};
+use crate::layout::element_count;
+use crate::plan::Observes;
+use crate::{Inputs, Outputs, Result, Results, Stream, bail};
 
-type Allocated = SmallVec<[Strided; 2]>;
+const TAKEN: [(&str, &str); 2] = [("i", "the element's index"), ("_ind", "the loop's indexer")];
 
 /// A C++ snippet that runs once for each element of its broadcast arguments, as CuPy's
 /// `ElementwiseKernel` does.
@@ -28,21 +26,14 @@ type Allocated = SmallVec<[Strided; 2]>;
 /// The snippet is trusted, as a linked C library is: only in checked mode are the indices into
 /// its raw arrays checked.
 #[derive(Clone)]
-pub struct ElementwiseKernel {
-    definition: Arc<Definition>,
-    engine: Arc<OnceLock<Engine>>,
-}
+pub struct ElementwiseKernel(Defined<Definition, Engine>);
 
 #[derive(Clone, Debug)]
 struct Definition {
-    name: String,
-    signature: Signature,
+    common: Common,
     operation: String,
-    preamble: String,
     loop_prep: String,
     after_loop: String,
-    options: Vec<String>,
-    reduce_dims: bool,
 }
 
 impl ElementwiseKernel {
@@ -56,31 +47,22 @@ impl ElementwiseKernel {
     /// If a list is malformed, or `name` is not an identifier. Mistakes in the C++ show when it is
     /// compiled.
     pub fn new(inputs: &str, outputs: &str, operation: &str, name: &str) -> Result<Self> {
-        if !lex::is_identifier(name) {
-            bail!(Definition, "{name:?} cannot name a kernel; use ASCII letters, digits and `_`");
-        }
-        let definition = Definition {
-            name: name.into(),
-            signature: Signature::parse(inputs, outputs).map_err(|why| why.in_kernel(name))?,
+        Ok(Self(Defined::new(Definition {
+            common: Common::new(inputs, outputs, name, &TAKEN)?,
             operation: operation.into(),
-            preamble: String::new(),
             loop_prep: String::new(),
             after_loop: String::new(),
-            options: Vec::new(),
-            reduce_dims: true,
-        };
-        Ok(Self { definition: Arc::new(definition), engine: Arc::default() })
+        })))
     }
 
-    fn with(mut self, change: impl FnOnce(&mut Definition)) -> Self {
-        change(Arc::make_mut(&mut self.definition));
-        Self { engine: Arc::default(), ..self }
+    fn with(self, change: impl FnOnce(&mut Definition)) -> Self {
+        Self(self.0.with(change))
     }
 
     /// Sets the code at file scope: includes, functions and types. It can use the placeholders.
     #[must_use]
     pub fn preamble(self, code: &str) -> Self {
-        self.with(|definition| definition.preamble = code.into())
+        self.with(|definition| definition.common.preamble = code.into())
     }
 
     /// Sets the code that each thread runs before its element. The operation sees its variables.
@@ -98,14 +80,16 @@ impl ElementwiseKernel {
     /// Sets NVRTC's options, such as `-DN=4`, `-I/path` or `--use_fast_math`.
     #[must_use]
     pub fn options(self, options: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.with(|definition| definition.options = options.into_iter().map(Into::into).collect())
+        self.with(|definition| {
+            definition.common.options = options.into_iter().map(Into::into).collect()
+        })
     }
 
     /// With `false`, `_ind.get()` gives coordinates in the arguments' own broadcast shape. By
     /// default axes may have been merged.
     #[must_use]
     pub fn reduce_dims(self, reduce: bool) -> Self {
-        self.with(|definition| definition.reduce_dims = reduce)
+        self.with(|definition| definition.common.reduce_dims = reduce)
     }
 
     /// Prepares a call over `size` elements, for a kernel whose arrays are all raw.
@@ -151,47 +135,40 @@ impl ElementwiseKernel {
         ElementwiseCall { kernel: self, size: None, block_size: None }
     }
 
-    /// A failure is not kept, since the next try may find a header readable.
     fn engine(&self) -> Result<&Engine> {
-        if let Some(engine) = self.engine.get() {
-            return Ok(engine);
-        }
-        let body = self.definition.body()?;
-        Ok(self.engine.get_or_init(|| Engine::new(body)))
+        self.0.engine(Definition::engine)
     }
 }
 
 impl fmt::Debug for ElementwiseKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Definition { name, operation, .. } = &*self.definition;
+        let Definition { common, operation, .. } = &*self.0.definition;
         f.debug_struct("ElementwiseKernel")
-            .field("name", name)
+            .field("name", &common.name)
             .field("operation", operation)
             .finish_non_exhaustive()
     }
 }
 
 impl Definition {
-    fn body(&self) -> Result<Body> {
+    fn engine(&self) -> Result<Engine> {
+        let Common { name, signature, preamble, options, reduce_dims } = &self.common;
         let fragments = [
-            (Body::PREAMBLE, self.preamble.as_str()),
-            (Body::BEFORE, &self.loop_prep),
-            (Body::OPERATION, &self.operation),
-            (Body::AFTER, &self.after_loop),
+            (Body::PREAMBLE, preamble.as_str()),
+            (BEFORE, &self.loop_prep),
+            (OPERATION, &self.operation),
+            (AFTER, &self.after_loop),
         ];
-        let context = Context::of_fragments(&fragments, &self.options)?;
-        let [before, after] =
-            [Body::BEFORE, Body::AFTER].map(|name| context.fragment(name).is_some());
-        let mut traits =
-            observe::traits(&context.all_code(), &self.signature.params, before, after);
-        if !context.is_complete() {
+        let context = Context::of_fragments(&fragments, options)?;
+        let code = context.all_code();
+        let scan = Scan::new(&code, &signature.params, context.is_complete());
+        let (mut traits, place) = (scan.traits(), scan.place(&["i"], "_ind"));
+        // These two run once for each thread, and the second in threads without an element too.
+        let has = |name| context.fragment(name).is_some();
+        if has(AFTER) || (has(BEFORE) && scan.has_effects()) {
             traits.observes = Observes::Threads;
-            traits.counts = true;
         }
-        let (name, signature) = (self.name.clone(), self.signature.clone());
-        let guards =
-            Guards::new(&name, signature.params.iter().map(|param| format!("`{}`", param.name)))?;
-        Ok(Body { name, signature, context, traits, guards, reduce_dims: self.reduce_dims })
+        Ok(Engine::new(Body::new(name, signature, context, traits, *reduce_dims)?, place))
     }
 }
 
@@ -217,116 +194,75 @@ impl ElementwiseCall<'_> {
 
     /// See [`ElementwiseKernel::call`].
     pub fn call<R: Results>(self, inputs: impl Inputs) -> Result<R> {
-        self.checked(|signature| {
-            let mut args = Args::new();
-            inputs.append_to(&mut args);
-            expect_count(signature.inputs(), args.len(), "input", "passes")?;
-            let asked_for = R::COUNT.unwrap_or(signature.outputs().len());
-            expect_count(signature.outputs(), asked_for, "output", "asks for")?;
-            let outputs = self.run(&args, R::dtype)?;
-            Ok(R::collect(outputs.into_iter()).expect("the outputs were counted"))
-        })
+        snippet::call(&self, inputs)
     }
 
     /// See [`ElementwiseKernel::call_into`].
     pub fn call_into(self, inputs: impl Inputs, outputs: impl Outputs) -> Result<()> {
-        self.checked(|signature| {
-            let mut args = Args::new();
-            inputs.append_to(&mut args);
-            expect_count(signature.inputs(), args.len(), "input", "passes")?;
-            outputs.append_to(&mut args);
-            expect_count(
-                signature.outputs(),
-                args.len() - signature.input_count,
-                "output",
-                "passes",
-            )?;
-            self.run(&args, |_| None).map(drop)
-        })
+        snippet::call_into(&self, inputs, outputs)
     }
 
     /// See [`ElementwiseKernel::source`].
     pub fn source(self, target: &str, arguments: &[ArgSpec]) -> Result<String> {
-        self.checked(|_| Ok(self.unit(target.parse()?, arguments)?.source))
+        snippet::source(&self, target, arguments)
     }
 
     /// See [`ElementwiseKernel::compile`].
     pub fn compile(self, target: &str, arguments: &[ArgSpec]) -> Result<Vec<u8>> {
-        self.checked(|_| {
-            let target = target.parse()?;
-            Ok(compile::binary(target, &self.unit(target, arguments)?)?.image)
-        })
+        snippet::binary(&self, target, arguments)
+    }
+}
+
+impl Caller for ElementwiseCall<'_> {
+    type Settings = Option<u32>;
+
+    fn common(&self) -> &Common {
+        &self.kernel.0.definition.common
     }
 
-    /// Checks the settings, runs `work`, and names the kernel in any error.
-    fn checked<R>(self, work: impl FnOnce(&Signature) -> Result<R>) -> Result<R> {
-        let Definition { name, signature, .. } = &*self.kernel.definition;
-        let checked = || match self.block_size {
-            None | Some(1..=1024) => work(signature),
-            Some(threads) => bail!(Argument, "a block has 1 to 1024 threads, not {threads}"),
-        };
-        checked().map_err(|why| why.in_kernel(name))
-    }
-
-    /// Allocates the outputs that are not among `args`, and launches.
-    fn run<'a>(
-        self,
-        args: &[Arg<'a>],
-        result_dtype: fn(usize) -> Option<DType>,
-    ) -> Result<Allocated> {
-        let signature = &self.kernel.definition.signature;
-        let mut fresh = Allocated::new();
-        {
-            let describe = |at: usize| format!("`{}`", signature.params[at].name);
-            let value = |(at, arg): (usize, &Arg<'a>)| match Value::of(arg.0) {
-                Some(value) => Ok(value),
-                None => bail!(Argument, "{} takes a number or an array", describe(at)),
-            };
-            let mut values: Values = args.iter().enumerate().map(value).collect::<Result<_>>()?;
-            let binding = bind(signature, &mut values, result_dtype, self.size)?;
-            let stream = common_device(args, describe)?.stream();
-            for &dtype in &binding.dtypes[args.len()..] {
-                fresh.push(Strided::fresh(&stream, dtype, &binding.shape)?);
+    fn bind(&self, values: &mut [Value], result: ResultDType) -> Result<(Binding, Option<u32>)> {
+        if let Some(threads @ (0 | 1025..)) = self.block_size {
+            bail!(Argument, "a block has 1 to 1024 threads, not {threads}");
+        }
+        let signature = &self.common().signature;
+        let dtypes = bind_dtypes(signature, values, result)?;
+        let shape = match self.size {
+            Some(size) => {
+                if let Some((_, name, own)) = broadcast_arrays(signature, values).next() {
+                    bail!(
+                        Argument,
+                        "`.size(..)` is not allowed, since `{name}` has a shape, {own:?}"
+                    )
+                }
+                [element_count(&[size])?].as_slice().into()
             }
-            if !binding.shape.contains(&0) {
-                let outputs = fresh.iter().map(|array| Passed::Array { array, writable: true });
-                values.extend(outputs.clone().filter_map(Value::of));
-                let passed = args.iter().map(|arg| arg.0).chain(outputs).zip(&signature.params);
-                let mut uses: SmallVec<[Use; 8]> = passed
-                    .filter_map(|(passed, param)| {
-                        Some(Use { buffer: passed.array()?.buffer(), writes: param.written })
-                    })
-                    .collect();
-                let call = Call {
-                    binding: &binding,
-                    values: &values,
-                    block_size: self.block_size,
-                    stream: Some(&stream),
+            None => {
+                let Some(shape) = broadcast_shape(signature, values)? else {
+                    bail!(
+                        Argument,
+                        "no array says how many elements there are, since raw ones do not count; \
+                         call it with `.size(n)`"
+                    )
                 };
-                // SAFETY: the values and the uses are of the same arrays, all on this device.
-                unsafe { self.kernel.engine()?.launch(&stream, &call, &mut uses)? };
+                check_outputs(signature, values, &shape, "the arguments broadcast to")?;
+                shape
             }
-        }
-        Ok(fresh)
+        };
+        Ok((Binding { dtypes, shape }, self.block_size))
     }
 
-    fn unit(&self, target: Target, arguments: &[ArgSpec]) -> Result<Unit<'_>> {
-        let signature = &self.kernel.definition.signature;
-        if arguments.len() != signature.params.len() {
-            expect_count(signature.inputs(), arguments.len(), "input", "describes")?;
-        }
-        let layout;
-        let mut values: Values = arguments.iter().map(ArgSpec::value).collect();
-        let binding = bind(signature, &mut values, |_| None, self.size)?;
-        layout = Layout::contiguous(&binding.shape)?;
-        if layout.is_empty() {
-            bail!(Shape, "a call over shape {:?} runs no code", binding.shape);
-        }
-        let fresh =
-            |&dtype| Value::Array(View { dtype, layout: &layout, address: 0, writable: true });
-        values.extend(binding.dtypes[arguments.len()..].iter().map(fresh));
-        let call =
-            Call { binding: &binding, values: &values, block_size: self.block_size, stream: None };
-        self.kernel.engine()?.unit(target, &call)
+    fn unit(&self, target: Target, call: &Call, block_size: Option<u32>) -> Result<Unit<'_>> {
+        self.kernel.engine()?.unit(target, call, block_size)
+    }
+
+    unsafe fn launch(
+        &self,
+        stream: &Stream,
+        call: &Call,
+        block_size: Option<u32>,
+        uses: &mut [Use],
+    ) -> Result<()> {
+        // SAFETY: the caller promises the same.
+        unsafe { self.kernel.engine()?.launch(stream, call, block_size, uses) }
     }
 }

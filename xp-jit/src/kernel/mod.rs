@@ -1,13 +1,21 @@
 //! The kinds of kernel, and the binding of a call's arguments to their parameters.
 
 mod bind;
+pub(crate) mod body;
 mod elementwise;
+pub(crate) mod fields;
 pub(crate) mod map;
 mod observe;
 pub(crate) mod params;
 mod raw;
+pub(crate) mod reduce;
+mod reduction;
+mod snippet;
 mod spec;
+mod variants;
 
 pub use elementwise::{ElementwiseCall, ElementwiseKernel};
 pub use raw::{HostCall, RawKernel, RawModule};
+pub use reduce::Axes;
+pub use reduction::{ReductionCall, ReductionKernel};
 pub use spec::ArgSpec;

@@ -6,10 +6,10 @@
 
 use std::collections::HashSet;
 
-use super::map::{Indexer, Traits};
+use super::body::{Indexer, Place, Traits};
 use super::params::Param;
 use crate::compile::lex::{self, Kind, Token};
-use crate::plan::map::Observes;
+use crate::plan::Observes;
 
 /// More tokens than this make a body that is slow to compile many times over.
 const HEAVY_TOKENS: usize = 600;
@@ -38,86 +38,102 @@ const THREAD_PREFIXES: [&str; 8] =
 const BEFORE_EXPRESSIONS: [&str; 8] =
     ["return", "else", "do", "sizeof", "and", "or", "not", "not_eq"];
 
-/// `code` is all of the user's text. `has_ending` says that there is an `after_loop`, which runs in
-/// threads without an element too. `has_beginning` says that there is a `loop_prep`.
-pub(super) fn traits(
-    code: &str,
-    params: &[Param],
-    has_beginning: bool,
-    has_ending: bool,
-) -> Traits {
-    let tokens = lex::tokens(code);
-    let words: HashSet<_> =
-        tokens.iter().filter(|t| t.kind == Kind::Word).map(|t| t.text).collect();
-    let is_param = |word: &str| params.iter().any(|param| param.name == word);
-    let names = |word: &str| words.contains(word) && !is_param(word);
-    let starts = |prefix: &str| words.iter().any(|word| word.starts_with(prefix));
-    // Pasting can make any name, but people use it for names of their own.
-    let pastes = tokens.iter().any(|token| token.text == "##");
+pub(super) struct Scan<'a> {
+    tokens: Vec<Token<'a>>,
+    words: HashSet<&'a str>,
+    params: &'a [Param],
+    /// False if there is code that the scan has not seen.
+    complete: bool,
+}
 
-    let whole: Vec<_> = params
-        .iter()
-        .map(|param| {
-            !param.raw && (names(&format!("_raw_{}", param.name)) || (pastes && names("_raw_")))
-        })
-        .collect();
-    let only_sized = |at: usize| {
-        tokens.get(at + 1..at + 3).is_some_and(|next| next[0].text == "." && next[1].text == "size")
-    };
-    let mut uses_of_ind = (0..tokens.len()).filter(|&at| tokens[at].text == "_ind").peekable();
-    let indexer = match uses_of_ind.peek() {
-        None => Indexer::Unused,
-        Some(_) => {
-            if uses_of_ind.all(only_sized) {
-                Indexer::Size
-            } else {
-                Indexer::Coordinates
-            }
+impl<'a> Scan<'a> {
+    /// `code` is all of the user's text.
+    pub(super) fn new(code: &'a str, params: &'a [Param], complete: bool) -> Self {
+        let tokens = lex::tokens(code);
+        let words = tokens.iter().filter(|t| t.kind == Kind::Word).map(|t| t.text).collect();
+        Self { tokens, words, params, complete }
+    }
+
+    fn names(&self, word: &str) -> bool {
+        self.words.contains(word) && !self.params.iter().any(|param| param.name == word)
+    }
+
+    fn starts(&self, prefix: &str) -> bool {
+        self.words.iter().any(|word| word.starts_with(prefix))
+    }
+
+    /// Whether it could tell how often it is run.
+    pub(super) fn has_effects(&self) -> bool {
+        self.starts("atomic") || self.names("printf")
+    }
+
+    /// `positions` are the names that need the loop counted.
+    pub(super) fn place(&self, positions: &[&str], indexer: &str) -> Place {
+        let tokens = &self.tokens;
+        let only_sized = |at: usize| {
+            let next = tokens.get(at + 1..at + 3);
+            next.is_some_and(|next| next[0].text == "." && next[1].text == "size")
+        };
+        let mut uses = (0..tokens.len()).filter(|&at| tokens[at].text == indexer);
+        let indexer = match self.names(indexer) {
+            false => Indexer::Unused,
+            true if uses.all(only_sized) => Indexer::Size,
+            true => Indexer::Coordinates,
+        };
+        let named = positions.iter().any(|name| self.names(name));
+        Place { counted: named || indexer == Indexer::Coordinates || !self.complete, indexer }
+    }
+
+    pub(super) fn traits(&self) -> Traits {
+        let Self { tokens, params, .. } = self;
+        // Pasting can make any name, but people use it for names of their own.
+        let pastes = tokens.iter().any(|token| token.text == "##") && self.names("_raw_");
+        let is_whole = |param: &Param| pastes || self.names(&format!("_raw_{}", param.name));
+        let whole: Vec<_> = params.iter().map(|param| !param.raw && is_whole(param)).collect();
+        let observes = if !self.complete
+            || THREAD_WORDS.into_iter().any(|word| self.names(word))
+            || THREAD_PREFIXES.into_iter().any(|prefix| self.starts(prefix))
+        {
+            Observes::Threads
+        } else if takes_an_address(tokens, params)
+            || params.iter().zip(&whole).any(|(param, &whole)| whole && param.written)
+        {
+            Observes::Addresses
+        } else {
+            Observes::Values
+        };
+        Traits {
+            observes,
+            heavy: tokens.len() > HEAVY_TOKENS,
+            asks_types: self.names("decltype"),
+            whole,
+            headers: self.headers(),
         }
-    };
-    let atomics = starts("atomic");
+    }
 
-    let observes = if has_ending
-        || (has_beginning && (atomics || names("printf")))
-        || THREAD_WORDS.into_iter().any(names)
-        || THREAD_PREFIXES.into_iter().any(starts)
-    {
-        Observes::Threads
-    } else if takes_an_address(&tokens, params)
-        || params.iter().zip(&whole).any(|(param, &whole)| whole && param.written)
-    {
-        Observes::Addresses
-    } else {
-        Observes::Values
-    };
-
-    let half_type = |word| names(word) && !is_declared(&tokens, word);
-    let headers = [
-        ("xp/atomics.cuh", atomics),
-        ("xp/carray.cuh", names("CArray") || names("CIndexer")),
-        ("xp/float16.cuh", half_type("float16") || half_type("bfloat16")),
-        ("xp/complex.cuh", names("complex") || names("thrust")),
-        (
-            "cuda_fp16.h",
-            half_type("half")
-                || half_type("half2")
-                || words.iter().any(|word| {
-                    is_intrinsic(word, "half") || (is_half_function(word) && half_type(word))
-                }),
-        ),
-        (
-            "cuda_bf16.h",
-            names("nv_bfloat16") || words.iter().any(|word| is_intrinsic(word, "bfloat16")),
-        ),
-    ];
-    Traits {
-        observes,
-        heavy: tokens.len() > HEAVY_TOKENS,
-        asks_types: names("decltype"),
-        counts: names("i") || indexer == Indexer::Coordinates,
-        indexer,
-        whole,
-        headers: headers.into_iter().filter(|header| header.1).map(|header| header.0).collect(),
+    fn headers(&self) -> Vec<&'static str> {
+        let Self { tokens, words, .. } = self;
+        let names = |word: &str| self.names(word);
+        let half_type = |word| names(word) && !is_declared(tokens, word);
+        let headers = [
+            ("xp/atomics.cuh", self.starts("atomic")),
+            ("xp/carray.cuh", names("CArray") || names("CIndexer")),
+            ("xp/float16.cuh", half_type("float16") || half_type("bfloat16")),
+            ("xp/complex.cuh", names("complex") || names("thrust")),
+            (
+                "cuda_fp16.h",
+                half_type("half")
+                    || half_type("half2")
+                    || words.iter().any(|word| {
+                        is_intrinsic(word, "half") || (is_half_function(word) && half_type(word))
+                    }),
+            ),
+            (
+                "cuda_bf16.h",
+                names("nv_bfloat16") || words.iter().any(|word| is_intrinsic(word, "bfloat16")),
+            ),
+        ];
+        headers.into_iter().filter(|header| header.1).map(|header| header.0).collect()
     }
 }
 
@@ -240,7 +256,8 @@ mod tests {
     use crate::kernel::params::Signature;
 
     fn of(code: &str) -> Traits {
-        traits(code, &Signature::parse("T x, T mask, raw T t", "T y").unwrap().params, false, false)
+        let signature = Signature::parse("T x, T mask, raw T t", "T y", &[]).unwrap();
+        Scan::new(code, &signature.params, true).traits()
     }
 
     #[test]

@@ -40,10 +40,11 @@ pub(crate) struct Signature {
 }
 
 impl Signature {
-    pub(crate) fn parse(inputs: &str, outputs: &str) -> Result<Self> {
-        let mut params = list(inputs, false)?;
+    /// `taken` has the names that the kind of kernel defines itself, and what each is.
+    pub(crate) fn parse(inputs: &str, outputs: &str, taken: &[(&str, &str)]) -> Result<Self> {
+        let mut params = list(inputs, false, taken)?;
         let input_count = params.len();
-        params.extend(list(outputs, true)?);
+        params.extend(list(outputs, true, taken)?);
         for (at, Param { name, .. }) in params.iter().enumerate() {
             if params[..at].iter().any(|earlier| earlier.name == *name) {
                 bail!(Definition, "two parameters are called `{name}`");
@@ -61,18 +62,20 @@ impl Signature {
     }
 }
 
-fn list(text: &str, outputs: bool) -> Result<Vec<Param>> {
+fn list(text: &str, outputs: bool, taken: &[(&str, &str)]) -> Result<Vec<Param>> {
     if text.trim().is_empty() {
         return Ok(Vec::new());
     }
     let parse = |piece: &str| match piece.trim() {
         "" => Err(error!(Definition, "the list `{}` has a comma too many", text.trim())),
-        piece => param(piece, outputs).map_err(|why| error!(Definition, "in `{piece}`, {why}")),
+        piece => {
+            param(piece, outputs, taken).map_err(|why| error!(Definition, "in `{piece}`, {why}"))
+        }
     };
     text.split(',').map(parse).collect()
 }
 
-fn param(piece: &str, output: bool) -> Result<Param> {
+fn param(piece: &str, output: bool, taken: &[(&str, &str)]) -> Result<Param> {
     let words: Vec<_> = piece.split_whitespace().collect();
     let [qualifiers @ .., ty, name] = words.as_slice() else {
         bail!(Definition, "a type or a name is missing; write `float32 x` or `T x`");
@@ -86,14 +89,14 @@ fn param(piece: &str, output: bool) -> Result<Param> {
         ),
         None => {}
     }
-    if *name == "i" {
-        bail!(Definition, "the name `i` is taken: it is the element's index");
+    if let Some((_, meaning)) = taken.iter().find(|taken| taken.0 == *name) {
+        bail!(Definition, "the name `{name}` is taken: it is {meaning}");
     } else if !is_identifier(name) {
         bail!(Definition, "`{name}` is not a name; for an array to index, write `raw T x`");
     } else if is_keyword(name) {
         bail!(Definition, "`{name}` is a keyword of C++");
-    } else if *name == "_ind" || name.starts_with("_xp") || name.starts_with("_raw_") {
-        bail!(Definition, "`_ind`, and names that begin with `_xp` or `_raw_`, are taken");
+    } else if name.starts_with("_xp") || name.starts_with("_raw_") {
+        bail!(Definition, "names that begin with `_xp` or `_raw_` are taken");
     }
     let ty = match ty.as_bytes() {
         &[letter] if is_identifier(ty) => Type::Placeholder(letter.into()),

@@ -4,10 +4,13 @@ mod divisor;
 pub(crate) mod launch;
 pub(crate) mod map;
 mod nest;
+pub(crate) mod reduce;
+mod walk;
 
 pub(crate) use divisor::divisor;
 pub use launch::{Extent, Launch};
 pub(crate) use nest::{Nest, Operand, Role};
+pub(crate) use walk::{Observes, Walk};
 
 /// Property tests give the same verdict on every run.
 #[cfg(test)]

@@ -26,7 +26,13 @@ pub(crate) struct Operand {
     pub strides: Strides,
 }
 
-/// The last axis is the innermost loop. There is at least one element.
+impl Operand {
+    pub(crate) fn count(strides: Strides) -> Self {
+        Self { role: Role::Count, size: 1, address: 0, strides }
+    }
+}
+
+/// The last axis is the innermost loop. Only a reduction's can have no elements.
 #[derive(Clone, Debug)]
 pub(crate) struct Nest {
     pub shape: Shape,
@@ -50,7 +56,13 @@ impl Nest {
 
     /// Drops axes of extent 1, and joins neighbours that every operand steps through evenly.
     pub(crate) fn merge(&mut self) {
-        let mut rank = 0;
+        self.merge_apart(0);
+    }
+
+    /// Merges the first `first` axes and the rest, each among themselves. Returns how many of the
+    /// first are left.
+    pub(super) fn merge_apart(&mut self, first: usize) -> usize {
+        let (mut rank, mut left) = (0, 0);
         for axis in 0..self.rank() {
             let extent = self.shape[axis];
             if extent == 1 {
@@ -60,24 +72,32 @@ impl Nest {
                 operand.strides[axis].checked_mul(extent as isize)
                     == Some(operand.strides[rank - 1])
             };
-            if rank > 0 && self.operands.iter().all(continues) {
+            let begins_group = rank == 0 || (axis >= first && rank == left);
+            if !begins_group && self.operands.iter().all(continues) {
                 self.shape[rank - 1] *= extent;
             } else {
                 self.shape[rank] = extent;
                 rank += 1;
+                left += usize::from(axis < first);
             }
             self.operands.iter_mut().for_each(|one| one.strides[rank - 1] = one.strides[axis]);
         }
         self.shape.truncate(rank);
         self.operands.iter_mut().for_each(|operand| operand.strides.truncate(rank));
+        left
     }
 
     /// Adds outer axes of extent 1 until there are `rank`.
     pub(super) fn pad(&mut self, rank: usize) {
         while self.rank() < rank {
-            self.shape.insert(0, 1);
-            self.operands.iter_mut().for_each(|operand| operand.strides.insert(0, 0));
+            self.insert_axis(0);
         }
+    }
+
+    /// Adds an axis of extent 1.
+    pub(super) fn insert_axis(&mut self, at: usize) {
+        self.shape.insert(at, 1);
+        self.operands.iter_mut().for_each(|operand| operand.strides.insert(at, 0));
     }
 
     /// Turns and sorts the axes so that one operand's memory is walked from low to high: the first
@@ -114,7 +134,7 @@ impl Nest {
         self.permute(&order);
     }
 
-    fn reverse(&mut self, axis: usize) {
+    pub(super) fn reverse(&mut self, axis: usize) {
         for operand in &mut self.operands {
             let to_last = operand.strides[axis] * (self.shape[axis] as isize - 1);
             operand.address = operand.address.wrapping_add_signed(to_last * operand.size as isize);
@@ -122,7 +142,7 @@ impl Nest {
         }
     }
 
-    fn permute(&mut self, order: &[usize]) {
+    pub(crate) fn permute(&mut self, order: &[usize]) {
         self.shape = order.iter().map(|&axis| self.shape[axis]).collect();
         for operand in &mut self.operands {
             operand.strides = order.iter().map(|&axis| operand.strides[axis]).collect();

@@ -1,52 +1,9 @@
-// The CPU schedule. A block is one thread, which runs through its tile a row at a time, in a loop
-// for the compiler to vectorise. Elements pass through locals, which turns a conditional write
-// into a blend.
+// The CPU schedule. A block is one thread, which runs through its tile a row at a time.
 #pragma once
-#include <xp/map/operand.cuh>
+#include <xp/walk/row.cuh>
 
 namespace xp {
 
-// One operand along one row.
-template <class Operand>
-struct Row {
-    const Operand& operand;
-    const long long start;
-    typename Operand::Value value;
-
-    XP_FN Row(const Operand& operand, long long start) : operand(operand), start(start) {
-        if constexpr (Operand::walk == splat) value = element(0);
-    }
-
-    XP_FN decltype(auto) element(long long column) const {
-        return operand.data[start + operand.step(0LL, column)];
-    }
-
-    XP_FN decltype(auto) get(long long column) {
-        if constexpr (Operand::walk == in_place) return element(column);
-        else if constexpr (Operand::walk == splat) return (value);
-        else return value = element(column);
-    }
-
-    XP_FN void store(long long column) {
-        if constexpr (Operand::writes && Operand::walk != in_place) element(column) = value;
-    }
-};
-
-template <bool Independent, class Body, class... Rows>
-XP_FN void run_row(long long width, Body& body, Rows... row) {
-    if constexpr (Independent) {
-#ifdef __clang__
-#pragma clang loop vectorize(assume_safety)
-#else
-#pragma GCC ivdep
-#endif
-        for (long long k = 0; k < width; ++k) body(row.get(k)...), (row.store(k), ...);
-    } else {
-        for (long long k = 0; k < width; ++k) body(row.get(k)...), (row.store(k), ...);
-    }
-}
-
-// Independent: no element's body can see what another's wrote.
 template <bool Independent, class Tiling, class Body, class... Operands>
 XP_FN void loops(const Tiling& tiling, Body body, const Operands&... operands) {
     const auto tile = tiling.tile();

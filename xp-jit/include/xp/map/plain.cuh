@@ -1,7 +1,7 @@
 // The schedule that CuPy's snippets may rely on: thread `i` takes element `i`, through references
 // into memory. Threads beyond the last element run the body too, told that they have none.
 #pragma once
-#include <xp/map/operand.cuh>
+#include <xp/walk/operand.cuh>
 
 namespace xp {
 

@@ -8,11 +8,12 @@ use std::mem;
 use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::sys;
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::Gpu;
 use super::driver::{check, fetch};
 use super::memory::Spares;
+use crate::device::Scratch;
 use crate::{Result, bail};
 
 const PER_THREAD: usize = 2;
@@ -23,6 +24,7 @@ const WAIT_EXTERNAL: u32 = 1;
 /// Keeps its queue open.
 pub(in crate::device) struct Stream {
     queue: Arc<Queue>,
+    pub(in crate::device) scratch: Mutex<Option<Scratch>>,
 }
 
 /// The work on one stream. Its handle may be used while the [`Stream`] or [`Queue::keep_open`]'s
@@ -68,7 +70,7 @@ impl Stream {
             open: RwLock::new(true),
             spares: owned.then(Spares::default),
         };
-        Self { queue: Arc::new(queue) }
+        Self { queue: Arc::new(queue), scratch: Mutex::default() }
     }
 
     pub(in crate::device) fn queue(&self) -> &Arc<Queue> {
@@ -78,6 +80,8 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        // It is freed on this stream, so while that is open.
+        *self.scratch.get_mut() = None;
         let queue = &self.queue;
         let mut open = queue.open.write();
         *open = false;

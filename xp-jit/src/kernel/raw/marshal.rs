@@ -9,7 +9,7 @@ use crate::args::Passed;
 use crate::device::check::Guards;
 use crate::device::{Params, Use};
 use crate::error::counted;
-use crate::kernel::map::pack_array;
+use crate::kernel::fields;
 use crate::{Arg, Error, Result, Stream, Strided, bail};
 
 /// What is known of a kernel's parameters.
@@ -201,7 +201,7 @@ fn pack(item: &Item, array: &Strided, strict: bool, params: &mut Params) -> Resu
         );
         params.push_words(strides.iter().map(|&stride| stride as usize));
     } else {
-        pack_array(params, dtype, array.address(), shape, strides);
+        fields::array(params, dtype, array.address(), shape, strides);
     }
     Ok(())
 }

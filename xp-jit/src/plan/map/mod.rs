@@ -1,31 +1,15 @@
 //! Chooses the schedule of an elementwise call. The schedules are in include/xp/map/.
 
-use smallvec::SmallVec;
-
-use super::{Nest, Operand, Role};
+use super::walk::{FILLS_THE_GPU, VECTOR_BYTES, Walks, in_loops, uniform};
+use super::{Nest, Observes, Operand, Role, Walk};
 use crate::device::{Grid, Target};
 use crate::layout::is_contiguous;
 use crate::{Result, bail};
 
-/// Below this many elements a GPU is not full, so each gets a thread of its own. Such calls then
-/// share one variant for each rank, which is also the quickest to compile.
-const FILLS_THE_GPU: usize = 1 << 18;
-const VECTOR_BYTES: usize = 16;
 const SHARED_BYTES: usize = 48 << 10;
 /// CuPy's, which snippets that look at their thread may count on.
 const PLAIN_THREADS: u32 = 128;
 const LANE_THREADS: usize = 256;
-
-/// What a body may be able to tell about the way it is run, from least to most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Observes {
-    /// Its elements may be copies.
-    Values,
-    /// Its elements must be references into memory.
-    Addresses,
-    /// Besides, element `i` must be thread `i`'s only one.
-    Threads,
-}
 
 /// What the planner needs to know about a body and a call.
 #[derive(Clone, Copy, Debug)]
@@ -46,23 +30,6 @@ pub(crate) enum Schedule {
     Loops { independent: bool },
 }
 
-/// How a schedule gets at one operand's elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Walk {
-    /// They are consecutive all through the loop, and aligned for vectors.
-    Dense,
-    /// They are consecutive along the last axis; on a GPU, aligned for vectors too.
-    Rows,
-    /// They do not change along the last axis.
-    Splat,
-    /// One by one, at any strides.
-    Strided,
-    /// Through shared memory.
-    Staged,
-    /// By reference, at any strides.
-    InPlace,
-}
-
 #[derive(Debug)]
 pub(crate) struct Plan {
     pub schedule: Schedule,
@@ -75,8 +42,6 @@ pub(crate) struct Plan {
     pub tile: Option<[usize; 2]>,
     pub grid: Grid,
 }
-
-type Walks = SmallVec<[Walk; 8]>;
 
 struct Choice {
     schedule: Schedule,
@@ -106,12 +71,6 @@ pub(crate) fn plan(target: Target, mut nest: Nest, needs: Needs) -> Result<Plan>
     }
     let wide = target == Target::Cpu || !nest.is_narrow();
     Ok(Plan { schedule, wide, nest, walks, tile, grid: Grid::of_schedule(blocks as u32, threads) })
-}
-
-/// The walk that suits any layout, for every operand.
-fn uniform(nest: &Nest, observes: Observes) -> Walks {
-    let walk = if observes == Observes::Values { Walk::Strided } else { Walk::InPlace };
-    SmallVec::from_elem(walk, nest.operands.len())
 }
 
 fn plain(nest: &Nest, needs: Needs) -> Choice {
@@ -263,14 +222,9 @@ fn loops(nest: &mut Nest, needs: Needs) -> Choice {
     // Where memory runs down the columns, a tile is as tall as it can be.
     let tall = (area / nest.shape[last - 1]).max(16);
     let width = nest.shape[last].min(if crosswise || by_columns { tall } else { area });
-    let walks = nest.operands.iter().map(|operand| match (needs.observes, operand.strides[last]) {
-        (Observes::Values, 1) => Walk::Rows,
-        (Observes::Values, 0) if operand.role == Role::Read => Walk::Splat,
-        (Observes::Values, _) => Walk::Strided,
-        _ => Walk::InPlace,
-    });
+    let walks = in_loops(nest, needs.observes);
     let independent = needs.observes == Observes::Values && !needs.scatters;
-    tiled(nest, Schedule::Loops { independent }, walks.collect(), [area / width, width], 1)
+    tiled(nest, Schedule::Loops { independent }, walks, [area / width, width], 1)
 }
 
 #[cfg(test)]

@@ -1,5 +1,5 @@
-// What the elementwise schedules share: the loop's shape, and how each array is walked. The host
-// fills these structs in field by field (kernel/map/pack.rs).
+// What all schedules share: the loop's shape, and how each array is walked. The host
+// fills these structs in field by field (kernel/fields.rs).
 #pragma once
 #include <xp/prelude.cuh>
 
@@ -65,7 +65,7 @@ struct Tiling {
     }
 };
 
-// See `Walk` in plan/map/mod.rs.
+// See `Walk` in plan/walk.rs.
 enum Walk { dense, rows, splat, strided, staged, in_place };
 
 template <class T> struct Access { typedef T Value; static constexpr bool writes = true; };

@@ -1,0 +1,42 @@
+//! Memory in which the blocks of one launch meet. The kernel's side is `xp::Scratch` in
+//! include/xp/reduce/fold.cuh.
+
+use super::{Buffer, Params, Stream};
+use crate::Result;
+
+/// Counters, which are zero whenever no kernel is running, and then room for partial results.
+///
+/// A GPU stream keeps one, since its launches follow each other. A graph may be replayed on any
+/// stream, and on the host any number of threads launch at once, so there each launch gets its own.
+#[derive(Clone)]
+pub(crate) struct Scratch(Buffer);
+
+impl Scratch {
+    pub(crate) const COUNTERS: usize = 4096;
+    pub(crate) const BYTES: usize = 2 << 20;
+    const COUNTER_BYTES: usize = Self::COUNTERS * size_of::<u32>();
+
+    /// For one launch on `stream`, and on no other.
+    pub(crate) fn of(stream: &Stream) -> Result<Self> {
+        let Some(kept) = stream.kept_scratch() else { return Self::new(stream) };
+        // The lock keeps other threads' launches behind the clearing.
+        let mut kept = kept.lock();
+        match &*kept {
+            Some(scratch) => Ok(scratch.clone()),
+            None => Ok(kept.insert(Self::new(stream)?).clone()),
+        }
+    }
+
+    fn new(stream: &Stream) -> Result<Self> {
+        let buffer = Buffer::new(stream, Self::COUNTER_BYTES + Self::BYTES)?;
+        buffer.clear(stream, Self::COUNTER_BYTES)?;
+        Ok(Self(buffer))
+    }
+
+    /// Appends the `xp::Scratch` of a launch with this many outputs.
+    pub(crate) fn push(scratch: Option<&Self>, to: &mut Params, outputs: usize) {
+        to.push_words(scratch.map_or([0; 3], |Self(buffer)| {
+            [buffer.address(), buffer.address() + Self::COUNTER_BYTES, Self::BYTES / outputs]
+        }));
+    }
+}

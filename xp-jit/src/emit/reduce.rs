@@ -1,0 +1,148 @@
+//! The source of a reduction. Its body is a struct, since the accumulator's type is known only after
+//! the preamble.
+
+use super::Source;
+use super::parts::{Parts, Stage, index_type};
+use crate::compile::{Text, Unit};
+use crate::kernel::body::{Body, Indexer};
+use crate::kernel::fields::{Field, Loop};
+use crate::kernel::params::Type;
+use crate::kernel::reduce::value::Form;
+use crate::kernel::reduce::{Fold, IDENTITY, MAP, POST, REDUCE, TYPE, Variant};
+use crate::plan::reduce::Schedule;
+
+pub(crate) fn unit<'a>(body: &'a Body, fold: &Fold, variant: &Variant) -> Unit<'a> {
+    let (schedule, arguments, division, bounds) = match variant.schedule {
+        Schedule::Teams { width, runs, depth, threads, ragged, shared } => (
+            "teams",
+            format!("{width}, {runs}, {depth}, {threads}, {ragged}, {shared}"),
+            "xp::Seating",
+            format!("__launch_bounds__({threads}) "),
+        ),
+        Schedule::Strips { independent } => {
+            ("strips", independent.to_string(), "unsigned long long", String::new())
+        }
+    };
+    let Variant { ranks: [outer, inner], across, wide, .. } = *variant;
+    let first = format!("xp::Folding<{}, {outer}, {inner}, {across}> _xp_loop;", index_type(wide));
+    let mut parts = Parts::new(body, outer + inner, first);
+    parts.members.push(format!("{division} _xp_division;"));
+    let [map, post] = stages(body, fold, variant, &mut parts);
+    parts.members.push("xp::Scratch _xp_scratch;".into());
+
+    let mut source = parts.begin(&format!("xp/reduce/{schedule}.cuh"));
+    source.line(0, "\ntemplate <class Body> XP_FN void _xp_run(const _xp_call& _xp) {");
+    source.line(1, format!("xp::{schedule}<{arguments}>("));
+    source.line(2, "_xp._xp_loop, _xp._xp_division, _xp._xp_scratch, Body{_xp},");
+    let [inputs, outputs] = [&map, &post].map(|stage| stage.walked.join(", "));
+    source.line(2, format!("xp::operands({inputs}), xp::operands({outputs}));"));
+    source.line(0, "}\n");
+    source.line(
+        0,
+        format!("typedef {} IndexT;", if variant.long_rows { "long long" } else { "int" }),
+    );
+    parts.preamble(&mut source);
+    functions(&mut source, body, fold, &parts.outer, [&map, &post]);
+    let symbol = body.symbol();
+    source.line(
+        0,
+        format!("extern \"C\" __global__ void {bounds}{symbol}(XP_BY_VALUE _xp_call _xp) {{"),
+    );
+    source.line(1, "_xp_run<_xp_body>(_xp);");
+    source.line(0, "}");
+    parts.unit(source)
+}
+
+/// What the map and the post fragment see.
+fn stages(body: &Body, fold: &Fold, variant: &Variant, parts: &mut Parts) -> [Stage; 2] {
+    let [mut map, mut post] = [Stage::default(), Stage::default()];
+    for &field in &variant.fields {
+        let walked = parts.add(field);
+        match field {
+            Field::Walked { param, .. } if param as usize >= body.signature.input_count => {
+                post.extend(walked);
+            }
+            Field::Counter(Loop::Outputs, _) => {
+                map.extend(walked.clone());
+                post.extend(walked);
+            }
+            _ => map.extend(walked),
+        }
+    }
+    if fold.input.counted && fold.output.counted {
+        map.inner.push("ptrdiff_t _j = _J * (ptrdiff_t)_xp._xp_loop.outputs() + _i;".into());
+    }
+    if fold.input.indexer == Indexer::Coordinates {
+        map.inner.push("_in_ind.set(_j);".into());
+    }
+    if fold.output.indexer == Indexer::Coordinates {
+        post.inner.push("_out_ind.set(_i);".into());
+    }
+    [map, post]
+}
+
+fn functions(source: &mut Source, body: &Body, fold: &Fold, outer: &[String], stages: [&Stage; 2]) {
+    let ([map, post], fragment) = (stages, |name| body.context.fragment(name));
+    match (fragment(TYPE), body.signature.outputs()[0].ty) {
+        (ty @ Some(_), _) => {
+            source.line(0, "\ntypedef");
+            source.fragment(ty, "_type_reduce;");
+        }
+        (None, Type::Fixed(dtype)) => {
+            source.line(0, format!("\ntypedef {} _type_reduce;", dtype.cpp()))
+        }
+        (None, Type::Placeholder(letter)) => {
+            source.line(0, format!("\ntypedef {letter} _type_reduce;"))
+        }
+    }
+    let identity = fragment(IDENTITY);
+    source.line(0, "\nstruct _xp_body {");
+    source.line(1, "typedef _type_reduce _xp_type;");
+    source.line(1, format!("static constexpr bool _xp_has_identity = {};", identity.is_some()));
+    source.line(1, "const _xp_call& _xp;");
+    // The inner block lets `a` and `b` hide parameters of those names.
+    let mut function = |head: String, inner: &[String], write: &dyn Fn(&mut Source)| {
+        source.line(0, "");
+        source.line(1, format!("XP_FN {head} const {{"));
+        source.lines(2, outer);
+        source.line(2, "{");
+        source.lines(3, inner);
+        write(source);
+        source.line(2, "}");
+        source.line(1, "}");
+    };
+    if identity.is_some() {
+        function("_xp_type _xp_identity()".into(), &[], &|source| {
+            source.line(3, "return _xp_type(");
+            source.fragment(identity, ");");
+        });
+    }
+    function(format!("_xp_type _xp_map({})", map.elements.join(", ")), &map.inner, &|source| {
+        value(source, fragment(MAP), &fold.forms[0], ["return static_cast<_xp_type>(", ");"]);
+    });
+    let pair = ["_xp_type &a = _xp_a, &b = _xp_b;".into()];
+    function("_xp_type _xp_reduce(_xp_type _xp_a, _xp_type _xp_b)".into(), &pair, &|source| {
+        value(source, fragment(REDUCE), &fold.forms[1], ["_xp_a = (", "); return _xp_a;"]);
+    });
+    let params: String = post.elements.iter().map(|element| format!(", {element}")).collect();
+    let inner = [&post.inner[..], &["_xp_type& a = _xp_a;".into()]].concat();
+    function(format!("void _xp_post(_xp_type _xp_a{params})"), &inner, &|source| {
+        source.fragment(fragment(POST), ";");
+    });
+    source.line(0, "};\n");
+}
+
+/// A fragment that gives a value, with `around` around its expression.
+fn value(source: &mut Source, text: Option<&Text>, form: &Form, around: [&str; 2]) {
+    let Some(text) = text else { return };
+    match form {
+        Form::Returns => source.fragment(Some(text), "; __trap();"),
+        Form::Expression(range) => {
+            if range.start > 0 {
+                source.excerpt(text, 0..range.start, "");
+            }
+            source.line(3, around[0]);
+            source.excerpt(text, range.clone(), around[1]);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What a front end hands to either engine: a body once, and then its calls.
+
+use std::ops::Range;
+
+use super::bind::{Binding, Value, View};
+use super::params::Signature;
+use crate::compile::Context;
+use crate::device::check::Guards;
+use crate::plan::Observes;
+use crate::{Result, Stream};
+
+/// C++ text over named parameters. The engine says which fragments the context has.
+pub(crate) struct Body {
+    pub name: String,
+    pub signature: Signature,
+    pub context: Context,
+    pub traits: Traits,
+    /// In checked mode.
+    pub guards: Option<Guards>,
+    /// Whether indexers and `_raw_x` show the loop with its axes merged.
+    pub reduce_dims: bool,
+}
+
+impl Body {
+    /// The fragment at file scope.
+    pub(crate) const PREAMBLE: &str = "preamble";
+
+    pub(super) fn new(
+        name: &str,
+        signature: &Signature,
+        context: Context,
+        traits: Traits,
+        reduce_dims: bool,
+    ) -> Result<Self> {
+        let params = signature.params.iter().map(|param| format!("`{}`", param.name));
+        let (guards, signature) = (Guards::new(name, params)?, signature.clone());
+        Ok(Self { name: name.into(), signature, context, traits, guards, reduce_dims })
+    }
+
+    pub(crate) fn symbol(&self) -> String {
+        format!("xp_{}_kernel", self.name)
+    }
+
+    /// Whether it needs some parameter as `_raw_<name>`.
+    pub(super) fn wants_wholes(&self) -> bool {
+        self.traits.whole.contains(&true)
+    }
+}
+
+/// What a body needs from the engine.
+#[derive(Debug)]
+pub(crate) struct Traits {
+    pub observes: Observes,
+    pub heavy: bool,
+    /// Whether it might notice that an array is declared as a reference.
+    pub asks_types: bool,
+    /// For each parameter, whether it needs the whole array too, as `_raw_<name>`.
+    pub whole: Vec<bool>,
+    /// Beyond those that its dtypes call for.
+    pub headers: Vec<&'static str>,
+}
+
+/// What a body wants to know about its place in a loop.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Place {
+    /// Whether it needs the position in C order, such as `i`.
+    pub counted: bool,
+    pub indexer: Indexer,
+}
+
+/// How much of an indexer, such as `_ind`, a body uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Indexer {
+    Unused,
+    Size,
+    Coordinates,
+}
+
+/// A call whose arguments are bound, and whose outputs exist and are not empty.
+pub(crate) struct Call<'a> {
+    pub binding: &'a Binding,
+    /// One for each parameter.
+    pub values: &'a [Value<'a>],
+    /// `None` if the call is only described.
+    pub stream: Option<&'a Stream>,
+}
+
+impl Call<'_> {
+    /// Whether an array that is written may share memory with another argument, as foreign views
+    /// can. Then a write must show at once, as it does in CuPy.
+    pub(super) fn has_aliases(&self, signature: &Signature) -> bool {
+        let bytes = |View { layout, dtype, address, .. }: &View| -> Range<usize> {
+            let at = |offset| {
+                address.wrapping_add_signed((offset - layout.offset()) * dtype.size() as isize)
+            };
+            at(layout.span().start)..at(layout.span().end)
+        };
+        let arrays = || {
+            let values = self.values.iter().enumerate();
+            values.filter_map(|(at, value)| Some((at, bytes(value.view()?))))
+        };
+        self.stream.is_some()
+            && arrays().filter(|(at, _)| signature.params[*at].written).any(|(at, written)| {
+                arrays().any(|(other, range)| {
+                    other != at && range.start < written.end && written.start < range.end
+                })
+            })
+    }
+}

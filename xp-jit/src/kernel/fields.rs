@@ -1,0 +1,185 @@
+//! Lays out a call as a generated kernel's one parameter. Its fields and its bytes are made side by
+//! side, so that they cannot disagree. The C++ structs are in include/xp/walk/operand.cuh and
+//! include/xp/carray.cuh.
+
+use std::iter::repeat_n;
+
+use smallvec::SmallVec;
+
+use super::bind::Value;
+use super::body::{Body, Call, Indexer};
+use crate::DType;
+use crate::device::Params;
+use crate::layout::{contiguous_strides, is_contiguous, reach};
+use crate::plan::{Nest, Operand, Walk, divisor};
+
+/// `param` is a position in the signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Field {
+    Scalar {
+        param: u32,
+        dtype: DType,
+    },
+    /// An array that the schedule walks.
+    Walked {
+        param: u32,
+        dtype: DType,
+        walk: Walk,
+    },
+    /// A raw array; or, where the parameter is not raw, `_raw_<name>`.
+    Indexed {
+        param: u32,
+        ty: ArrayType,
+    },
+    /// The source of a position.
+    Counter(Loop, Walk),
+    Indexer {
+        of: Loop,
+        rank: u8,
+        narrow: bool,
+    },
+}
+
+pub(crate) type Fields = SmallVec<[Field; 8]>;
+
+/// What a position or an indexer refers to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Loop {
+    /// An elementwise kernel's `i` and `_ind`.
+    Elements,
+    /// A reduction's `_J` and `_in_ind`.
+    Inputs,
+    /// A reduction's `_i` and `_out_ind`.
+    Outputs,
+}
+
+/// The template arguments of a `CArray`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ArrayType {
+    pub dtype: DType,
+    pub rank: u8,
+    pub contiguous: bool,
+    /// Whether positions and offsets in bytes fit an `int`.
+    pub narrow: bool,
+}
+
+/// The schedule's own members come first, straight into `params`.
+pub(super) struct Packer<'a> {
+    pub params: Params,
+    pub fields: Fields,
+    /// Those that are yet to be packed: the arrays in the signature's order, then the counters.
+    operands: &'a [Operand],
+    walks: &'a [Walk],
+}
+
+impl<'a> Packer<'a> {
+    #[inline]
+    pub(super) fn new(operands: &'a [Operand], walks: &'a [Walk]) -> Self {
+        Self { params: Params::default(), fields: Fields::new(), operands, walks }
+    }
+
+    /// `xp::Space`
+    #[inline]
+    pub(super) fn space(&mut self, shape: &[usize], wide: bool) {
+        self.params.push_words([shape.iter().product()]);
+        for &extent in shape {
+            let [multiplier, shift] = divisor(extent.max(1), if wide { 64 } else { 32 });
+            self.params.push_words([extent, multiplier, shift]);
+        }
+    }
+
+    /// The arguments. `shown` has the walked arrays as the body sees them, if it looks.
+    /// With `carry_on`, a failed check does not end its thread.
+    #[inline]
+    pub(super) fn values(&mut self, body: &Body, call: &Call, shown: &[Nest], carry_on: bool) {
+        let mut shown = shown.iter().flat_map(|nest| {
+            nest.operands.iter().map(|operand| (&nest.shape[..], &operand.strides[..]))
+        });
+        for (at, value) in call.values.iter().enumerate() {
+            let param = at as u32;
+            let (view, indexed) = match value {
+                Value::Scalar(scalar) => {
+                    self.params.push_bytes(scalar.bytes());
+                    self.fields.push(Field::Scalar { param, dtype: scalar.dtype() });
+                    continue;
+                }
+                Value::Array(view) if body.signature.params[at].raw => {
+                    (view, Some((view.layout.shape(), view.layout.strides())))
+                }
+                Value::Array(view) => {
+                    let walk = self.operand();
+                    self.fields.push(Field::Walked { param, dtype: view.dtype, walk });
+                    (view, shown.next().filter(|_| body.traits.whole[at]))
+                }
+            };
+            let Some((shape, strides)) = indexed else { continue };
+            let ty = array(&mut self.params, view.dtype, view.address, shape, strides);
+            if let Some(guards) = body.guards.filter(|_| ty.rank > 0) {
+                guards.push(&mut self.params, at, call.stream, carry_on);
+            }
+            self.fields.push(Field::Indexed { param, ty });
+        }
+    }
+
+    pub(super) fn counter(&mut self, of: Loop) {
+        let walk = self.operand();
+        self.fields.push(Field::Counter(of, walk));
+    }
+
+    /// The `CIndexer` of a loop over `len` elements, if the body uses it.
+    pub(super) fn indexer(&mut self, of: Loop, used: Indexer, len: usize, shown: Option<&Nest>) {
+        let shape = match (used, shown) {
+            (Indexer::Unused, _) => return,
+            (Indexer::Coordinates, Some(shown)) => &shown.shape[..],
+            _ => &[len],
+        };
+        let zeros = repeat_n(0, shape.len());
+        self.params.push_words([len].into_iter().chain(shape.iter().copied()).chain(zeros));
+        let narrow = len <= i32::MAX as usize;
+        self.fields.push(Field::Indexer { of, rank: shape.len() as u8, narrow });
+    }
+
+    /// The next `xp::Operand`.
+    #[inline]
+    fn operand(&mut self) -> Walk {
+        let (Operand { address, strides, .. }, walk) = (&self.operands[0], self.walks[0]);
+        (self.operands, self.walks) = (&self.operands[1..], &self.walks[1..]);
+        self.params.push_words([*address]);
+        self.params.push_words(strides.iter().map(|&stride| stride as usize));
+        walk
+    }
+}
+
+/// `CArray`, without its guard.
+pub(super) fn array(
+    params: &mut Params,
+    dtype: DType,
+    address: usize,
+    shape: &[usize],
+    strides: &[isize],
+) -> ArrayType {
+    let len: usize = shape.iter().product();
+    params.push_words([address, len]);
+    params.push_words(shape.iter().copied());
+    params.push_words(strides.iter().map(|&stride| (stride * dtype.size() as isize) as usize));
+    ArrayType {
+        dtype,
+        rank: shape.len() as u8,
+        contiguous: is_contiguous(shape, strides),
+        narrow: len.max((reach(shape, strides) + 1) * dtype.size()) <= i32::MAX as usize,
+    }
+}
+
+/// A loop as CuPy shows it to a snippet, which is simplified less than the one that runs.
+pub(super) fn as_shown(mut nest: Nest, reduce_dims: bool) -> Nest {
+    if !reduce_dims || nest.rank() < 2 {
+        return nest;
+    }
+    if nest.operands.iter().all(|operand| is_contiguous(&nest.shape, &operand.strides)) {
+        nest.shape = [nest.len()].as_slice().into();
+        nest.operands.iter_mut().for_each(|one| one.strides = contiguous_strides(&nest.shape));
+    } else if nest.rank() > 2 {
+        nest.merge();
+    }
+    nest
+}

@@ -1,0 +1,122 @@
+//! The elementwise engine. A front end hands it a [`Body`]; it plans each call, compiles the
+//! variant that the plan needs, and launches it.
+
+use smallvec::SmallVec;
+
+use super::body::{Body, Call, Indexer, Place};
+use super::fields::{Fields, Loop, Packer, as_shown};
+use super::variants::Variants;
+use crate::compile::Unit;
+use crate::device::{Grid, Params, Target, Use};
+use crate::layout::{Shape, contiguous_strides};
+use crate::plan::map::{Needs, Schedule, plan, tile_counts};
+use crate::plan::{Nest, Observes, Operand};
+use crate::{Result, Stream, emit};
+
+/// The fragments of a body besides its preamble. Any of them may be blank.
+pub(crate) const BEFORE: &str = "loop_prep";
+pub(crate) const OPERATION: &str = "operation";
+pub(crate) const AFTER: &str = "after_loop";
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    pub schedule: Schedule,
+    pub rank: u8,
+    pub wide: bool,
+    /// The kernel's one parameter is a struct: the schedule's loop, then these.
+    pub fields: Fields,
+}
+
+pub(crate) struct Engine {
+    body: Body,
+    place: Place,
+    variants: Variants<Variant>,
+}
+
+impl Engine {
+    pub(crate) fn new(body: Body, place: Place) -> Self {
+        Self { body, place, variants: Variants::new() }
+    }
+
+    /// What `call` would compile, if none of its arrays overlap.
+    pub(crate) fn unit(
+        &self,
+        target: Target,
+        call: &Call,
+        block_size: Option<u32>,
+    ) -> Result<Unit<'_>> {
+        Ok(self.emit(&self.prepare(target, call, block_size)?.1))
+    }
+
+    /// # Safety
+    ///
+    /// The call's values are real arrays on the stream's device, and `uses` lists their buffers.
+    pub(crate) unsafe fn launch(
+        &self,
+        stream: &Stream,
+        call: &Call,
+        block_size: Option<u32>,
+        uses: &mut [Use],
+    ) -> Result<()> {
+        let device = stream.device();
+        let (grid, variant, params) = self.prepare(device.target(), call, block_size)?;
+        let function = self.variants.load(device, &self.body, variant, |new| self.emit(new))?;
+        // SAFETY: the parameters and the source were made from the same variant, and the plan stays
+        // within each array's layout. What the body's own C++ does is trusted.
+        unsafe { function.launch(stream, &grid, &[params.at(0)], uses) }
+    }
+
+    fn emit(&self, variant: &Variant) -> Unit<'_> {
+        emit::map::unit(&self.body, self.place, variant)
+    }
+
+    fn prepare(
+        &self,
+        target: Target,
+        call: &Call,
+        block_size: Option<u32>,
+    ) -> Result<(Grid, Variant, Params)> {
+        let Body { signature, traits, .. } = &self.body;
+        let shape = &call.binding.shape;
+        let (mut scatters, mut in_place) = (false, call.has_aliases(signature));
+        let mut nest = Nest { shape: shape.clone(), operands: SmallVec::new() };
+        for (at, (param, value)) in signature.params.iter().zip(call.values).enumerate() {
+            match value.view() {
+                Some(_) if param.raw => scatters |= param.written,
+                Some(view) => {
+                    // An input that is written may be broadcast, so that threads share an element.
+                    in_place |= param.written && at < signature.input_count;
+                    nest.operands.push(view.operand(param, view.layout.strides_over(shape)));
+                }
+                None => {}
+            }
+        }
+        let shown = (self.place.indexer == Indexer::Coordinates || self.body.wants_wholes())
+            .then(|| as_shown(nest.clone(), self.body.reduce_dims));
+        if self.place.counted {
+            nest.operands.push(Operand::count(contiguous_strides(shape)));
+        }
+        let observes =
+            traits.observes.max(if in_place { Observes::Addresses } else { Observes::Values });
+        let plan =
+            plan(target, nest, Needs { observes, heavy: traits.heavy, scatters, block_size })?;
+
+        let (nest, wide) = (&plan.nest, plan.wide);
+        let mut packer = Packer::new(&nest.operands, &plan.walks);
+        match plan.tile {
+            None => packer.space(&nest.shape, wide),
+            Some(tile) => {
+                packer.space(&tile_counts(&nest.shape, tile).collect::<Shape>(), wide);
+                packer.params.push_words(nest.shape[nest.rank() - 2..].iter().copied().chain(tile));
+            }
+        }
+        packer.values(&self.body, call, shown.as_slice(), false);
+        if self.place.counted {
+            packer.counter(Loop::Elements);
+        }
+        packer.indexer(Loop::Elements, self.place.indexer, nest.len(), shown.as_ref());
+        let Packer { params, fields, .. } = packer;
+        let variant = Variant { schedule: plan.schedule, rank: nest.rank() as u8, wide, fields };
+        Ok((plan.grid, variant, params))
+    }
+}
