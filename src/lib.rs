@@ -41,4 +41,5 @@ pub use xp_jit::{
 #[doc = include_str!("../docs/devices.md")]
 #[doc = include_str!("../docs/elementwise.md")]
 #[doc = include_str!("../docs/raw.md")]
+#[doc = include_str!("../docs/reductions.md")]
 struct Manual;

@@ -137,13 +137,43 @@ fn small_arrays() {
 #[test]
 fn large_arrays_reach_every_schedule() {
     let sources = dot().check(runner(90, 3), large_shape());
-    // The width, the slots and the loads of a thread; whether rows are ragged, and blocks share them.
-    let teams = ["<4, 1, 4, true, true>", "<4, 1, 4, true, false>", "<4, 1, 4, false, true>"];
-    assert_reached(&sources, &[]);
-    let _ = teams;
-    assert_reached(&sources, &["teams<4, 4, 1", "teams<2,", "teams<1, 1,", "teams<1, 8, 1"]);
+    // The width of the vectors, and the slots and loads of a thread.
+    assert_reached(
+        &sources,
+        &["teams<4, 1,", "teams<4, 2,", "teams<2,", "teams<1, 1,", "teams<1, 2,"],
+    );
+    // Whether rows are ragged, and who works on one.
+    let teams = ["false, xp::a_thread", "false, xp::in_a_block", "false, xp::across_blocks"];
+    assert_reached(&sources, &teams);
+    assert_reached(&sources, &["true, xp::in_a_block", "true, xp::across_blocks"]);
+    // The ranks of the groups of axes, and whether vectors lie across the outputs.
     assert_reached(&sources, &["unsigned, 1, 1, true>", "unsigned, 2, 1,", "unsigned, 1, 2,"]);
     assert_reached(&sources, &["long, 1, 1, true>", "long, 1, 1, false>", "xp::splat"]);
+}
+
+/// Arrays that run along different axes are read in patches, which doubles those axes.
+#[test]
+fn large_arrays_in_different_orders() {
+    let x = Array::<i32>::arange(1 << 19).unwrap().reshape([2, 512, 512]).unwrap();
+    let (values, turned) = (x.to_vec().unwrap(), x.view().permute([0, 2, 1]).unwrap());
+    let product = |at: usize| {
+        values[at].wrapping_mul(values[at >> 18 << 18 | (at & 511) << 9 | (at >> 9 & 511)])
+    };
+    let kernel = reduction(["T x, T y", "T z", "x * y + _J", "a + b", "z = a", "0"]);
+    let specs = [ArgSpec::of(&x).unwrap(), ArgSpec::of(&turned).unwrap()];
+
+    assert_reached(&kernel.axis([1, 2]).source("sim", &specs).unwrap(), &["unsigned, 1, 4, false"]);
+    let planes: Array<i32> = kernel.axis([1, 2]).call((&x, &turned)).unwrap();
+    let plane = |first: usize| {
+        (0..1 << 18)
+            .fold(0i32, |sum, j| sum.wrapping_add(product(first + j)).wrapping_add(j as i32))
+    };
+    assert_eq!(planes.to_vec().unwrap(), [plane(0), plane(1 << 18)]);
+
+    assert_reached(&kernel.axis(0).source("sim", &specs).unwrap(), &["unsigned, 1, 4, true"]);
+    let pairs: Array<i32> = kernel.axis(0).call((&x, &turned)).unwrap();
+    let pair = |at| product(at).wrapping_add(product(at + (1 << 18))).wrapping_add(1);
+    assert!(pairs.to_vec().unwrap().into_iter().eq((0..1 << 18).map(pair)));
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod common;
 
 use std::process::Command;
 
-use common::{array, assert_shows, kernel, launch};
+use common::{array, assert_shows, kernel, launch, reduction};
 use libtest_mimic::{Arguments, Trial};
 use xp::{Array, Device, ErrorKind, Launch, RawKernel, s};
 
@@ -18,6 +18,7 @@ fn main() {
     let tests = tests![
         "1" an_index_outside_a_raw_array,
         "1" a_failed_check_in_every_schedule_leaves_the_device_usable,
+        "1" a_failed_check_in_a_reduction_leaves_the_next_one_right,
         "1" an_index_outside_a_view,
         "1" what_a_kernel_prints_appears,
         "sync" the_launch_at_fault_returns_the_error,
@@ -104,6 +105,16 @@ fn poke() -> RawKernel {
 }
 
 const POKED: &str = "kernel `poke`: `image` has length 2 along axis 0, but was given index 2, by thread 2, in block (0, 1, 0)";
+
+/// Many blocks share the output, and every thread of theirs fails.
+fn a_failed_check_in_a_reduction_leaves_the_next_one_right() {
+    let gather = reduction(["T at, raw T table", "T y", "table[at]", "a + b", "y = a", "0"]);
+    let at = array(&vec![2; 1 << 19]);
+    let message = failure(gather.call::<Array<i32>>((&at, array(&[5, 6]))).map(drop));
+    assert_shows(&message, "kernel `probe`: `table` has length 2, but was given index 2");
+    let total: Array<i32> = gather.call((&at, array(&[5, 6, 7]))).unwrap();
+    assert_eq!(total.item().unwrap(), 7 << 19);
+}
 
 fn an_index_outside_a_view() {
     let (poke, mut image) = (poke(), Array::<i32>::zeros([3, 1]).unwrap());

@@ -2,16 +2,8 @@
 
 mod common;
 
-use std::fmt::Debug;
-
-use common::{array, assert_shows, kernel};
+use common::{array, assert_shows, kernel, refused};
 use xp::{Arg, Array, Device, DynArray, ElementwiseKernel, ErrorKind::*};
-
-#[track_caller]
-fn refused<T: Debug>(outcome: xp::Result<T>, kind: xp::ErrorKind, message: &str) {
-    let error = outcome.unwrap_err();
-    assert_eq!((error.kind(), error.to_string()), (kind, format!("kernel `probe`: {message}")));
-}
 
 #[test]
 fn malformed_definitions() {

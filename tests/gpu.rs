@@ -5,7 +5,7 @@ mod common;
 
 use std::ptr::null_mut;
 
-use common::{array, kernel, launch, trials};
+use common::{array, kernel, launch, reduction, trials};
 use cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, sys};
 use libtest_mimic::Arguments;
 use xp::{
@@ -26,6 +26,7 @@ fn main() {
         a_chain_of_launches_stays_in_order,
         another_librarys_memory_and_stream,
         a_warmed_call_is_legal_in_a_capture,
+        reductions_on_several_streams_and_in_a_graph_keep_apart,
         arrays_on_two_devices_are_refused,
         running_out_of_memory_leaves_the_device_usable,
         a_fault_is_reported_as_one,
@@ -132,27 +133,61 @@ fn another_librarys_memory_and_stream() {
     assert_eq!(theirs.clone_dtoh(&x).unwrap(), [1, 2, 3, 4], "xp frees neither");
 }
 
+/// Records `work` as another library would, and returns what replays it. The arrays that it uses
+/// must outlive the replays.
+fn capture(stream: &Stream, work: impl FnOnce()) -> Box<dyn Fn(&Stream)> {
+    let (raw, mut graph, mut replay) = (stream.as_raw().cast(), null_mut(), null_mut());
+    // SAFETY: the stream is open, and each call fills in the handle that it is given.
+    unsafe {
+        sys::cuStreamBeginCapture_v2(raw, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)
+            .result()
+            .unwrap();
+        stream.scope(work);
+        sys::cuStreamEndCapture(raw, &mut graph).result().unwrap();
+        sys::cuGraphInstantiateWithFlags(&mut replay, graph, 0).result().unwrap();
+    }
+    Box::new(move |stream| {
+        // SAFETY: the graph is never destroyed, and the tests keep its arrays.
+        unsafe { sys::cuGraphLaunch(replay, stream.as_raw().cast()) }.result().unwrap();
+    })
+}
+
+/// Each has few enough blocks for the others to run beside it, and they share their outputs.
+fn reductions_on_several_streams_and_in_a_graph_keep_apart() {
+    let add = reduction(["T x, T by", "T y", "x * by", "a + b", "y += a", "0"]);
+    let (x, streams) =
+        (gpu().scope(|| array(&vec![1i64; 1 << 19])), [stream(), stream(), stream()]);
+    let mut totals = [0; 4].map(|_| gpu().scope(|| array(&[0i64]).reshape([]).unwrap()));
+    let [on_first, on_second, on_foreign, in_graph] = &mut totals;
+    streams[0].scope(|| add.call_into((&x, 0), &mut *in_graph)).unwrap();
+    let replay = capture(&streams[0], || add.call_into((&x, 4), in_graph).unwrap());
+    let theirs = CudaContext::new(0).unwrap().new_stream().unwrap();
+    gpu().synchronize().unwrap();
+    for _ in 0..300 {
+        streams[0].scope(|| add.call_into((&x, 1), &mut *on_first)).unwrap();
+        streams[1].scope(|| add.call_into((&x, 2), &mut *on_second)).unwrap();
+        // SAFETY: the stream outlives its wrapper.
+        let foreign = unsafe { Stream::from_raw(gpu(), theirs.cu_stream().cast()) }.unwrap();
+        foreign.scope(|| add.call_into((&x, 3), &mut *on_foreign)).unwrap();
+        replay(&streams[2]);
+    }
+    gpu().synchronize().unwrap();
+
+    assert_eq!(totals.map(|total| total.item().unwrap()), [1, 2, 3, 4].map(|by| (300 * by) << 19));
+}
+
 fn a_warmed_call_is_legal_in_a_capture() {
     let (quick, stream) = (quick(), stream());
     // One array was last used on another stream, and one is dropped in the middle.
     let mut x = gpu().scope(|| array(&[10, 20]));
     let unrelated = stream.scope(|| array(&[0]));
-    let (raw, mut graph, mut replay) = (stream.as_raw().cast(), null_mut(), null_mut());
-    // SAFETY: the stream and `x` outlive the graph's launches.
-    unsafe {
-        sys::cuStreamBeginCapture_v2(raw, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)
-            .result()
-            .unwrap();
-        stream.scope(|| {
-            let temporary: Array<i32> = quick.call(&x).unwrap();
-            drop(unrelated);
-            quick.call_into(&temporary, &mut x).unwrap();
-            assert!(x.to_vec().unwrap_err().to_string().contains("captured"));
-        });
-        sys::cuStreamEndCapture(raw, &mut graph).result().unwrap();
-        sys::cuGraphInstantiateWithFlags(&mut replay, graph, 0).result().unwrap();
-        (0..3).for_each(|_| sys::cuGraphLaunch(replay, raw).result().unwrap());
-    }
+    let replay = capture(&stream, || {
+        let temporary: Array<i32> = quick.call(&x).unwrap();
+        drop(unrelated);
+        quick.call_into(&temporary, &mut x).unwrap();
+        assert!(x.to_vec().unwrap_err().to_string().contains("captured"));
+    });
+    (0..3).for_each(|_| replay(&stream));
     stream.synchronize().unwrap();
     assert_eq!(x.to_vec().unwrap(), [16, 26]);
 }

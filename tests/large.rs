@@ -1,8 +1,8 @@
-//! More than 2^32 elements. These need a little over 4 GB on the device.
+//! Very many elements, mostly more than 2^32. These need about 5 GB on the device.
 
 mod common;
 
-use common::kernel;
+use common::{kernel, noise, reduction};
 use xp::{Array, s};
 
 #[test]
@@ -29,7 +29,33 @@ fn so_do_offsets() {
     let last_column = table.slice(s![..;-1, -1]).unwrap().to_vec().unwrap();
     assert!(last_column.into_iter().eq((0..SIDE).rev().map(|r| expected(r, SIDE - 1))));
 
+    let sum = reduction(["uint8 x", "uint64 y", "x", "a + b", "y = a", "0"]);
+    let sums = |axis| sum.axis(axis).call::<Array<u64>>(&table).unwrap().to_vec().unwrap();
+    let total = |of: &dyn Fn(usize) -> u8| (0..SIDE).map(|k| u64::from(of(k))).sum::<u64>();
+    assert_eq!(sums(0)[SIDE - 1], total(&|r| expected(r, SIDE - 1)));
+    assert_eq!(sums(1)[SIDE - 1], total(&|c| expected(SIDE - 1, c)));
+
     let peek = kernel("raw T x, int64 at", "T y", "y = x[at]");
     let far: Array<u8> = peek.size(1).call((table.t(), SIDE * SIDE - 2)).unwrap();
     assert_eq!(far.item().unwrap(), expected(SIDE - 2, SIDE - 1));
+}
+
+#[test]
+fn one_output_has_more_than_32_bits_of_positions() {
+    const LEN: usize = (1 << 32) + 5;
+    let sum = reduction(["uint8 x", "uint64 y", "x + _J", "a + b", "y = a + sizeof(IndexT)", "0"]);
+    let one = Array::<u8>::from_vec(vec![1]).unwrap();
+    let found: Array<u64> = sum.call(one.view().as_strided([LEN], [0], 0).unwrap()).unwrap();
+    assert_eq!(u128::from(found.item().unwrap()), LEN as u128 * (LEN as u128 + 1) / 2 + 8);
+}
+
+#[test]
+fn a_long_float_sum_is_precise() {
+    let x = noise(1 << 27);
+    let sum = reduction(["T x", "T y", "x", "a + b", "y = a", "0"]);
+    let found = f64::from(sum.call::<Array<f32>>(&x).unwrap().item().unwrap());
+    let parts = (0..8).flat_map(|k| x.slice(s![k << 24..(k + 1) << 24]).unwrap().to_vec().unwrap());
+    let exact: f64 = parts.map(f64::from).sum();
+    println!("the relative error is {:.1e}", found / exact - 1.0);
+    assert!((found / exact - 1.0).abs() < 1e-6, "{found} is not {exact}");
 }

@@ -3,7 +3,7 @@
 mod common;
 
 use common::cases::{self, Case};
-use common::{data, kernel, trials};
+use common::{data, kernel, reduction, trials};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value as Json;
 use xp::{ArgSpec, DType, ErrorKind, RawKernel, RawModule};
@@ -11,6 +11,7 @@ use xp::{ArgSpec, DType, ErrorKind, RawKernel, RawModule};
 fn main() {
     let mut tests = trials![
         every_schedule_compiles_for_every_width,
+        reductions_compile_for_every_width_and_older_gpus,
         other_architectures_and_the_users_own,
         the_toolkits_headers_are_found,
         the_stand_ins_compile_beside_the_options_macros,
@@ -94,6 +95,16 @@ fn every_schedule_compiles_for_every_width() {
                 assert!(add.source("sm_90", &specs).unwrap().contains(schedule));
                 assert_cubin(&add.compile("sm_90", &specs).unwrap());
             }
+        }
+    }
+}
+
+fn reductions_compile_for_every_width_and_older_gpus() {
+    let sum = reduction(["T x", "T y", "_J == 7 ? T(x + x) : x", "a + b", "y = a", ""]);
+    for (dtype, arch) in [(DType::U8, "sm_75"), (DType::F32, "sm_80"), (DType::C128, "sm_90")] {
+        for shape in [[1 << 20, 2], [1 << 33, 64]] {
+            let specs = [ArgSpec::array(dtype, shape).unwrap()];
+            (0..2).for_each(|axis| assert_cubin(&sum.axis(axis).compile(arch, &specs).unwrap()));
         }
     }
 }

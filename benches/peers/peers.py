@@ -20,7 +20,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from workloads import WORKLOADS, M, Shape, Workload
+from workloads import SWEEP, WORKLOADS, M, Shape, Workload
 
 Timing = tuple[float, dict[str, int]]
 
@@ -166,7 +166,7 @@ def first_calls(who: str, label: str) -> None:
 
 
 def run_peer(who: str, prefixes: tuple[str, ...]) -> None:
-    for workload in WORKLOADS:
+    for workload in WORKLOADS + (SWEEP if who == "cupy" else []):
         if workload.id.startswith(prefixes):
             try:
                 us, more = PEERS[who](workload, make_inputs(workload))

@@ -2,7 +2,7 @@
 """Lay results side by side: table.py peers.jsonl [xp.jsonl]. All files must come from one run.
 
 The project's lines have who = "xp". The floor is a workload's bytes at the bandwidth of limit/copy;
-it does not bind the *-2m, *-4m and *-5m rows, which partly fit in L2.
+it does not bind the *-2m, *-4m and *-5m rows, which partly fit in L2. The sweep is left to plot.py.
 """
 
 import json
@@ -17,6 +17,8 @@ times: dict[str, dict[str, float]] = defaultdict(dict)
 moved: dict[str, int] = {}
 for path in sys.argv[1:]:
     for row in map(json.loads, Path(path).read_text().splitlines()):
+        if row["id"].startswith("sweep/"):
+            continue
         times[row["id"]][row["who"]] = row["us"]
         if "bytes" in row:
             moved[row["id"]] = row["bytes"]

@@ -151,4 +151,20 @@ CALLS = [
     Workload("call/fuse", f32(*[(1024,)] * 3), damped_norm),
 ]
 
+
+def odd_shape(k: int) -> Shape:
+    """Near [2^k, 2^(26 - k)]: the shorter extent is just above its power of two, or 1."""
+    short = 1 << min(k, 26 - k) | 1
+    long = 64 * M // short | 1
+    return (short, long) if 2 * k <= 26 else (long, short)
+
+
+# Only CuPy runs these, and plot.py draws them.
+SWEEP = [
+    l2(f"sweep/{kind}-{axis}-{k:02}", shape, axis)
+    for k in range(27)
+    for kind, shape in [("even", (1 << k, 1 << (26 - k))), ("odd", odd_shape(k))]
+    for axis in (0, 1)
+]
+
 WORKLOADS = ELEMENTWISE + REDUCTIONS + FUSED + CALLS

@@ -6,6 +6,10 @@ functions are held to the real ones. Where bits matter, a case returns them as i
 """
 
 import json
+import os
+
+# CuPy's other path for reductions lacks most of the names that these cases use.
+os.environ["CUPY_ACCELERATORS"] = ""
 
 import cupy
 import numpy as np
@@ -50,6 +54,19 @@ def case(name, inputs, outputs, operation, args, given=(), size=None, **more):
     if given:
         row["outputs"] = [describe(a) for a in given]
     row["expect"] = [describe(result.get()) for result in results]
+    print(json.dumps(row, separators=(",", ":")))
+
+
+def reduction(name, texts, args, given=(), axis=None, keepdims=False, **more):
+    fields = ["in_params", "out_params", "map_expr", "reduce_expr", "post_map_expr", "identity"]
+    kernel = dict(zip(fields, texts)) | more
+    on_gpu = [cupy.asarray(a) if isinstance(a, np.ndarray) else a for a in (*args, *given)]
+    first = cupy.ReductionKernel(**kernel)(*on_gpu, axis=axis, keepdims=keepdims)
+    row = {"id": f"library/{name}", "kind": "reduction", "kernel": kernel}
+    row |= {"axis": axis, "keepdims": keepdims, "inputs": [describe(a) for a in args]}
+    if given:
+        row["outputs"] = [describe(a) for a in given]
+    row["expect"] = [describe(result.get()) for result in on_gpu[len(args) :] or [first]]
     print(json.dumps(row, separators=(",", ":")))
 
 
@@ -434,6 +451,55 @@ template <class A, class B> A max(A a, B b) { return a + b; }"""
     table("limits", "T x", "T", limits, [row[:1]], preamble=preamble)
 
 
+def reductions():
+    x = rng.integers(-9, 10, (2, 3, 4, 5)).astype("int32")
+    w = rng.integers(1, 5, (3, 1, 5)).astype("int32")
+
+    def total(name, inputs, map_expr, post, args, **more):
+        reduction(name, [inputs, "int64 y", map_expr, "a + b", post, "0"], args, **more)
+
+    positions = "x * (_j + 1000 * _J + 1000000 * _i)"
+    total("reduced-positions", "T x", positions, "y = a + _i", [x], axis=(3, 1))
+    sizes = "y = a + 100 * _in_ind.ndim + 1000 * _out_ind.ndim + 10000 * sizeof(IndexT)"
+    place = "x * w * (_in_ind.get()[0] + 10 * _in_ind.get()[_in_ind.ndim - 1])"
+    for merged in [True, False]:
+        for axis in [(0,), (1, 3), (2, 3)]:
+            name = f"coordinates-{'merged' if merged else 'whole'}-{len(axis)}{axis[0]}"
+            post = f"{sizes} + 100000 * _out_ind.get()[_out_ind.ndim - 1]"
+            more = {"axis": axis, "keepdims": axis == (1, 3), "reduce_dims": merged}
+            total(name, "T x, T w", place, post, [x, w], **more)
+    whole = "_raw_x[_in_ind.size() - 1 - _j] * _raw_w.shape()[0] + _raw_x.ndim"
+    total("reduced-wholes", "T x, T w", whole, "y = a + _raw_y.size()", [x, w], axis=2)
+    total("input-called-i", "T i, T a", "i * a", "y = a", [x, np.int32(3)], axis=-1)
+    total("written-reduced-input", "_non_const T x", "++x", "y = a", [x], axis=0)
+    preamble = """struct Span {
+    T low, high;
+    __device__ Span(T low, T high) : low(low), high(high) {}
+    __device__ Span(T both) : low(both), high(both) {}
+};
+__device__ Span join(const Span& p, const Span& q) {
+    return Span(min(p.low, q.low), max(p.high, q.high));
+}"""
+    texts = [
+        "T x",
+        "T low, raw T high",
+        "x",
+        "join(a, b)",
+        "low = a.low, high[_i] = a.high",
+        "99, -99",
+    ]
+    given = [np.zeros((4, 5), "int32"), np.zeros(20, "int32")]
+    more = {"axis": (0, 1), "reduce_type": "Span", "preamble": preamble}
+    reduction("identity-of-two-arguments", texts, [x], given, **more)
+    wrapping = ["T x", "T y", "x * 9", "a + b", "y = a", "0"]
+    reduction("narrow-sum-wraps", wrapping, [x.astype("int8")], axis=(1, 2, 3))
+    reduction(
+        "bool-accumulates-in-bool", ["T x", "bool y", "x", "a + b", "y = a", "0"], [x], axis=0
+    )
+    halves = ["T x", "T y", "x", "max(a, b)", "y = a", "-CUDART_INF_F"]
+    reduction("half-maximum", halves, [x.astype("float16")], axis=1)
+
+
 for group in [
     real_functions,
     complex_functions,
@@ -443,5 +509,6 @@ for group in [
     atomics,
     threads,
     views,
+    reductions,
 ]:
     group()

@@ -20,6 +20,12 @@ pub fn array<T: Element>(values: &[T]) -> Array<T> {
     Array::from_slice(values.len(), values).unwrap()
 }
 
+/// Uniform in [0.5, 1.5).
+pub fn noise(len: usize) -> Array<f32> {
+    let mix = "unsigned h = i * 2654435761u; h = (h ^ h >> 15) * 2246822519u; y = 0.5f + (h >> 9) * 0x1p-23f";
+    kernel("", "float32 y", mix).size(len).call(()).unwrap()
+}
+
 pub fn one_thread() -> Launch {
     Launch::grid(1).block(1)
 }
@@ -32,6 +38,12 @@ pub fn launch(kernel: &RawKernel, launch: Launch, args: impl Inputs) -> xp::Resu
 #[track_caller]
 pub fn assert_shows(text: &str, part: &str) {
     assert!(text.contains(part), "{part}\nis not in:\n{text}");
+}
+
+#[track_caller]
+pub fn refused<T: std::fmt::Debug>(outcome: xp::Result<T>, kind: xp::ErrorKind, message: &str) {
+    let error = outcome.unwrap_err();
+    assert_eq!((error.kind(), error.to_string()), (kind, format!("kernel `probe`: {message}")));
 }
 
 /// Tests that need NVRTC are ignored without it, unless `XP_NVRTC` says that it should be there.

@@ -9,16 +9,19 @@ use crate::kernel::fields::{Field, Loop};
 use crate::kernel::params::Type;
 use crate::kernel::reduce::value::Form;
 use crate::kernel::reduce::{Fold, IDENTITY, MAP, POST, REDUCE, TYPE, Variant};
-use crate::plan::reduce::Schedule;
+use crate::plan::reduce::{Schedule, THREADS, Team};
 
 pub(crate) fn unit<'a>(body: &'a Body, fold: &Fold, variant: &Variant) -> Unit<'a> {
     let (schedule, arguments, division, bounds) = match variant.schedule {
-        Schedule::Teams { width, runs, depth, threads, ragged, shared } => (
-            "teams",
-            format!("{width}, {runs}, {depth}, {threads}, {ragged}, {shared}"),
-            "xp::Seating",
-            format!("__launch_bounds__({threads}) "),
-        ),
+        Schedule::Teams { width, runs, depth, ragged, team } => {
+            let team = match team {
+                Team::Thread => "a_thread",
+                Team::Block => "in_a_block",
+                Team::Blocks => "across_blocks",
+            };
+            let arguments = format!("{width}, {runs}, {depth}, {ragged}, xp::{team}, {THREADS}");
+            ("teams", arguments, "xp::Seating", format!("__launch_bounds__({THREADS}) "))
+        }
         Schedule::Strips { independent } => {
             ("strips", independent.to_string(), "unsigned long long", String::new())
         }

@@ -100,6 +100,15 @@ impl Nest {
         self.operands.iter_mut().for_each(|operand| operand.strides.insert(at, 0));
     }
 
+    /// Makes two axes of one. `inner` divides its extent, and is that of the second.
+    pub(super) fn split(&mut self, axis: usize, inner: usize) {
+        self.shape[axis] /= inner;
+        self.shape.insert(axis + 1, inner);
+        for Operand { strides, .. } in &mut self.operands {
+            strides.insert(axis, strides[axis] * inner as isize);
+        }
+    }
+
     /// Turns and sorts the axes so that one operand's memory is walked from low to high: the first
     /// output's; without one, that of `i`, which raw outputs tend to follow; or the largest input's.
     pub(super) fn follow_memory(&mut self) {

@@ -14,10 +14,14 @@ struct Bytes {
     typename Word<unit>::type words[Size / unit];
 };
 
-template <int Width, int Runs, int Depth, int Threads, class Loop, class Body>
+// See `Team` in plan/reduce/teams.rs.
+enum Team { a_thread, in_a_block, across_blocks };
+
+template <int Width, int Runs, int Depth, Team Who, int Threads, class Loop, class Body>
 struct Member {
     typedef typename Loop::Index Index;
     static constexpr int abreast = Loop::across ? Width : 1, along = Width / abreast;
+    static constexpr bool alone = Who == a_thread;
 
     const Loop& loop;
     const Seating& seating;
@@ -30,15 +34,18 @@ struct Member {
     XP_FN Member(const Loop& loop, const Seating& seating, const Body& body)
         : loop(loop), seating(seating), body(body) {
         const auto seat = seating.seats.at(threadIdx.x);
-        lane = seat.along[1];
-        const unsigned slot = seat.along[0] * seating.columns() + seat.along[2];
+        lane = alone ? 0 : seat.along[1];
+        const unsigned slots = alone ? Threads : seating.slots();
+        const unsigned slot = alone ? threadIdx.x : seat.along[0] * seating.columns() + seat.along[2];
 #pragma unroll
         for (int run = 0; run < Runs; ++run) {
-            output[run] = (((Index)blockIdx.x * Runs + run) * seating.slots() + slot) * abreast;
-            live[run] = slot < seating.slots() && output[run] < loop.outputs();
+            output[run] = (((Index)blockIdx.x * Runs + run) * slots + slot) * abreast;
+            live[run] = (alone || slot < slots) && output[run] < loop.outputs();
         }
         totals.clear(body);
     }
+
+    XP_FN unsigned lanes() const { return alone ? 1 : seating.lanes(); }
 
     // Folds Count vectors of each slot: those at `first`, `first + apart` and so on, below `end`.
     template <int Size, int Count, bool Whole, class... Held>
@@ -69,30 +76,30 @@ struct Member {
     // With Ragged, a row may begin and end in the middle of a vector. Those of all operands do so
     // alike, and there is one reduced axis.
     template <bool Ragged, class... Inputs>
-    XP_FN void fold_share(unsigned shares, const Inputs&... inputs) {
+    XP_FN void fold_share(unsigned share, unsigned shares, const Inputs&... inputs) {
         Index begin = 0, end = loop.length();
         if constexpr (Ragged) {
             const auto start = loop.line(output[0], 0).at(0);
             begin = (Lanes<Inputs, Width, 1>(inputs).before_vector(start) | ...);
             end -= (end - begin) % Width;
-            const Index loose = blockIdx.y == 0 ? begin + loop.length() - end : 0;
+            const Index loose = share == 0 ? begin + loop.length() - end : 0;
 #pragma unroll 1
-            for (Index k = lane; k < loose; k += seating.lanes()) {
+            for (Index k = lane; k < loose; k += lanes()) {
                 const Index at = k < begin ? k : k - begin + end;
                 fold<1, 1, false>(at, 0, loop.length(), Lanes<Inputs, 1, 1>(inputs)...);
             }
         }
-        const Index apart = seating.lanes() * along, step = apart * Depth * shares;
-        Index first = begin + apart * Depth * blockIdx.y + lane * along;
-        if constexpr (Runs == 1 && Depth > 1) {
+        const Index apart = lanes() * along, step = apart * Depth * shares;
+        Index first = begin + apart * Depth * share + lane * along;
+        if constexpr (Runs == 1) {
             if (!live[0]) return;
 #pragma unroll 1
             for (; first + apart * (Depth - 1) < end; first += step) {
                 fold<Width, Depth, true>(first, apart, end, Lanes<Inputs, Width, Depth>(inputs)...);
             }
         }
-#pragma unroll 1
-        for (; first < end; first += step) {
+        // What is left is less than one step, as it is from the start where there are several slots.
+        if (first < end) {
             fold<Width, Depth, false>(first, apart, end, Lanes<Inputs, Width, Runs * Depth>(inputs)...);
         }
     }
@@ -112,16 +119,16 @@ struct Member {
         totals.clear(body);
         constexpr int batch = sizeof totals <= 16 ? 4 : 1;
 #pragma unroll 1
-        for (unsigned first = lane; live[0] && first < shares; first += batch * seating.lanes()) {
+        for (unsigned first = lane; live[0] && first < shares; first += batch * lanes()) {
             Partial loaded[batch];
 #pragma unroll
             for (int k = 0; k < batch; ++k) {
-                const unsigned share = first + k * seating.lanes();
+                const unsigned share = first + k * lanes();
                 if (share < shares) loaded[k] = partials[share * slots];
             }
 #pragma unroll
             for (int k = 0; k < batch; ++k) {
-                if (first + k * seating.lanes() < shares) totals.merge(body, &loaded[k]);
+                if (first + k * lanes() < shares) totals.merge(body, &loaded[k]);
             }
         }
         combine_team<Threads>(seating, lane, body, totals);
@@ -148,18 +155,18 @@ struct Member {
     }
 };
 
-// Only with Shared may the grid have more than one row.
-template <int Width, int Runs, int Depth, int Threads, bool Ragged, bool Shared, class Loop,
-          class Body, class Inputs, class Outputs>
+template <int Width, int Runs, int Depth, bool Ragged, Team Who, int Threads, class Loop, class Body,
+          class Inputs, class Outputs>
 XP_FN void teams(const Loop& loop, const Seating& seating, const Scratch& scratch, const Body& body,
                  Inputs inputs, Outputs outputs) {
     await_stream();
-    const unsigned shares = Shared ? scratch.shares<Total<Body>>() : 1;
-    if (Shared && blockIdx.y >= shares) return;
-    Member<Width, Runs, Depth, Threads, Loop, Body> me(loop, seating, body);
-    inputs([&](const auto&... list) XP_INLINE { me.template fold_share<Ragged>(shares, list...); });
-    combine_team<Threads>(seating, me.lane, body, me.totals);
-    if constexpr (Shared) {
+    const unsigned share = Who == across_blocks ? blockIdx.y : 0;
+    const unsigned shares = Who == across_blocks ? scratch.shares<Total<Body>>() : 1;
+    if (share >= shares) return;
+    Member<Width, Runs, Depth, Who, Threads, Loop, Body> me(loop, seating, body);
+    inputs([&](const auto&... list) XP_INLINE { me.template fold_share<Ragged>(share, shares, list...); });
+    if constexpr (Who != a_thread) combine_team<Threads>(seating, me.lane, body, me.totals);
+    if constexpr (Who == across_blocks) {
         if (shares > 1 && !me.gather(scratch, shares)) return;
     }
     if (me.lane == 0) outputs([&](const auto&... list) XP_INLINE { me.finish(list...); });

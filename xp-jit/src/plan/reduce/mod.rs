@@ -3,18 +3,18 @@
 //! Nothing here depends on the number of cores or multiprocessors, so neither does the order in
 //! which elements are combined.
 
+mod folding;
 mod strips;
 mod teams;
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
-pub(crate) use teams::Seating;
+pub(crate) use teams::{Seating, THREADS, Team};
 
+use self::folding::Folding;
 use super::walk::Walks;
-use super::{Nest, Observes, Operand, Role};
+use super::{Nest, Observes};
 use crate::device::{Grid, Scratch, Target};
-use crate::layout::Shape;
 use crate::{Result, bail};
 
 /// The most rows that a grid can have.
@@ -34,7 +34,7 @@ pub(crate) struct Needs {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Schedule {
-    Teams { width: u8, runs: u8, depth: u8, threads: u16, ragged: bool, shared: bool },
+    Teams { width: u8, runs: u8, depth: u8, ragged: bool, team: Team },
     Strips { independent: bool },
 }
 
@@ -44,20 +44,6 @@ pub(crate) enum Division {
     Seats(Seating),
     /// One thread takes this many outputs.
     Tile(usize),
-}
-
-/// A nest whose axes are in two groups, the kept and the reduced.
-#[derive(Clone, Debug)]
-pub(crate) struct Folding {
-    /// Its operands are inputs, outputs and counts, in any order. An output does not move along the
-    /// reduced axes.
-    pub nest: Nest,
-    /// The number of axes in the first group.
-    pub outer: usize,
-    /// Whether the kept axes are the second group, where vectors lie.
-    pub across: bool,
-    /// The positions of the outputs among the operands.
-    outputs: Range<usize>,
 }
 
 #[derive(Debug)]
@@ -82,6 +68,7 @@ struct Choice {
     threads: usize,
 }
 
+/// The operands are the inputs, then the `outputs`, then any counts.
 /// Bit `k` of `reduced` stands for axis `k`. Only those axes may have the extent 0.
 pub(crate) fn plan(
     target: Target,
@@ -106,100 +93,5 @@ pub(crate) fn plan(
     Ok(Plan { schedule, wide: target == Target::Cpu || far, folding, walks, division, grid })
 }
 
-impl Folding {
-    /// The kept axes come first. Each group follows the largest input's memory from low to high, is
-    /// merged as far as it can be, and has at least one axis.
-    fn new(mut nest: Nest, reduced: u64, outputs: Range<usize>) -> Self {
-        let is_reduced = |axis: &usize| reduced >> axis & 1 == 1;
-        let mut order: Shape = (0..nest.rank()).collect();
-        match leader(&nest, &outputs).map(|leader| leader.strides.clone()) {
-            Some(leading) if !nest.shape.contains(&0) => {
-                order
-                    .iter()
-                    .filter(|&&axis| leading[axis] < 0)
-                    .for_each(|&axis| nest.reverse(axis));
-                order.sort_by_key(|axis| (is_reduced(axis), Reverse(spacing(leading[*axis]))));
-            }
-            _ => order.sort_by_key(is_reduced),
-        }
-        if !order.is_sorted() {
-            nest.permute(&order);
-        }
-        let mut outer = nest.merge_apart(nest.rank() - reduced.count_ones() as usize);
-        if outer == nest.rank() {
-            nest.insert_axis(outer);
-        }
-        if outer == 0 {
-            nest.insert_axis(0);
-            outer = 1;
-        }
-        Self { nest, outer, across: false, outputs }
-    }
-
-    /// Makes the kept axes the second group.
-    fn turn_across(&mut self) {
-        let order: Shape = (self.outer..self.nest.rank()).chain(0..self.outer).collect();
-        self.nest.permute(&order);
-        (self.outer, self.across) = (self.nest.rank() - self.outer, true);
-    }
-
-    fn kept(&self) -> Range<usize> {
-        if self.across { self.outer..self.nest.rank() } else { 0..self.outer }
-    }
-
-    fn reduced(&self) -> Range<usize> {
-        if self.across { 0..self.outer } else { self.outer..self.nest.rank() }
-    }
-
-    pub(crate) fn outputs(&self) -> usize {
-        self.nest.shape[self.kept()].iter().product()
-    }
-
-    /// The number of elements for each output.
-    fn length(&self) -> usize {
-        self.nest.shape[self.reduced()].iter().product()
-    }
-
-    fn inputs(&self) -> impl Iterator<Item = &Operand> + Clone {
-        inputs(&self.nest, &self.outputs)
-    }
-
-    /// Whether neighbouring outputs have their elements closer together in `input` than one
-    /// output's neighbouring elements are.
-    fn runs_across(&self, input: &Operand) -> bool {
-        let closest = |axes: Range<usize>| axes.map(|axis| spacing(input.strides[axis])).min();
-        closest(self.kept()) < closest(self.reduced())
-    }
-
-    /// The extents of the innermost kept axis and the innermost reduced one.
-    fn innermost(&self) -> [usize; 2] {
-        [self.kept(), self.reduced()].map(|axes| self.nest.shape[axes.end - 1])
-    }
-
-    fn leader(&self) -> Option<&Operand> {
-        leader(&self.nest, &self.outputs)
-    }
-}
-
-/// Orders strides by size, with 0 as the largest: an axis that is not moved along goes outermost.
-fn spacing(stride: isize) -> usize {
-    stride.unsigned_abs().wrapping_sub(1)
-}
-
-fn inputs<'a>(
-    nest: &'a Nest,
-    outputs: &Range<usize>,
-) -> impl Iterator<Item = &'a Operand> + Clone + use<'a> {
-    let others = nest.operands[..outputs.start].iter().chain(&nest.operands[outputs.end..]);
-    others.filter(|operand| operand.role != Role::Count)
-}
-
-/// The first of the inputs with the most bytes.
-fn leader<'a>(nest: &'a Nest, outputs: &Range<usize>) -> Option<&'a Operand> {
-    inputs(nest, outputs).min_by_key(|input| Reverse(footprint(nest, input)))
-}
-
-fn footprint(nest: &Nest, operand: &Operand) -> usize {
-    let moved = nest.shape.iter().zip(&operand.strides).filter(|(_, stride)| **stride != 0);
-    operand.size * moved.map(|(extent, _)| extent).product::<usize>()
-}
+#[cfg(test)]
+mod tests;

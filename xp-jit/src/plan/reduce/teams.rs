@@ -1,20 +1,27 @@
 //! The GPU's schedule: which way its vectors lie, and how many threads and blocks an output gets.
+//! The numbers were measured on an H100.
 
-use super::{Choice, Division, Folding, Needs, Schedule, footprint};
+use super::{Choice, Division, Folding, Needs, Schedule};
 use crate::plan::walk::{FILLS_THE_GPU, VECTOR_BYTES, Walks, uniform};
 use crate::plan::{Observes, Operand, Role, Walk};
 
+pub(crate) const THREADS: usize = 256;
 const WARP: usize = 32;
 /// Of a line in the caches.
 const LINE_BYTES: usize = 128;
+/// This many threads keep a GPU's memory busy.
+const BUSY_THREADS: usize = 1 << 17;
+/// No thread makes more loads for one output, which bounds the growth of rounding errors.
+const LONGEST_CHAIN: usize = 1024;
 
-fn knob(name: &str) -> Option<usize> {
-    static ON: std::sync::LazyLock<bool> =
-        std::sync::LazyLock::new(|| std::env::var_os("K_ON").is_some());
-    if !*ON {
-        return None;
-    }
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).filter(|&value| value != 0)
+/// Who works on one output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Team {
+    Thread,
+    /// Some threads of one block.
+    Block,
+    /// Threads of several blocks.
+    Blocks,
 }
 
 /// A block's threads, by rows, lanes and columns. See `xp::Seating`.
@@ -33,128 +40,152 @@ impl Seating {
     }
 }
 
+/// What a thread's loads look like.
+struct Loads {
+    /// Whether memory runs across the outputs.
+    across: bool,
+    /// In elements, and in bytes of the largest input.
+    width: usize,
+    bytes: usize,
+    /// Whether rows may begin and end within a vector.
+    ragged: bool,
+    /// How many a thread can have in flight.
+    flight: usize,
+}
+
 pub(super) fn choose(folding: &mut Folding, needs: Needs) -> Choice {
-    let threads = knob("K_THREADS").unwrap_or(256);
     let large = folding.nest.len() >= FILLS_THE_GPU;
-    let size = folding.leader().map_or(4, |leader| leader.size);
-    let across = folding.leader().is_some_and(|leader| folding.runs_across(leader));
-    let (width, ragged) = match large && needs.observes == Observes::Values {
-        true => vectors(folding, across, needs),
-        false => (1, false),
-    };
-    let walks = if width > 1 {
-        walks(folding, width, ragged)
-    } else {
-        uniform(&folding.nest, needs.observes)
-    };
+    let tuned = large && needs.observes == Observes::Values;
+    if large {
+        folding.interleave();
+    }
+    let loads = loads(folding, tuned, needs);
+    let Loads { across, width, bytes, ragged, flight } = loads;
     let abreast = if folding.across { width } else { 1 };
     let (slots, items) = (folding.outputs() / abreast, folding.length() / (width / abreast));
-    let bytes = width * size;
 
-    // How many loads a thread has in flight, and how many it makes in all where it can choose.
-    let flight = match (large, needs.heavy) {
-        (false, _) => 4,
-        (true, true) => 2,
-        (true, false) => (64 / bytes).clamp(4, 8),
+    // Lanes cost a combination, so a thread takes several loads where there are threads enough.
+    let columns = columns(folding, &loads);
+    let most = if across { 32 } else { 8 };
+    let load = (slots * items / BUSY_THREADS).clamp(flight.min(most), most);
+    let together = match (bytes, columns) {
+        (VECTOR_BYTES, _) => LINE_BYTES,
+        (_, 1) => 0,
+        _ => LINE_BYTES / 2,
     };
-    let flight = knob("K_FLIGHT").unwrap_or(flight);
-    let load = (slots * items / (1 << 17)).clamp(flight, knob("K_LOAD").unwrap_or(2) * flight);
-
-    let [kept_run, reduced_run] = folding.innermost();
-    let crosswise = |input: &Operand| {
-        folding.runs_across(input) != across
-            && 4 * footprint(&folding.nest, input) > folding.nest.len()
-    };
-    let columns = if folding.inputs().any(crosswise) {
-        8
-    } else if across {
-        knob("K_COLUMNS").unwrap_or((512 / bytes).min(128))
-    } else if folding.reduced().len() > 1 && reduced_run * size < LINE_BYTES {
-        (2 * LINE_BYTES / (reduced_run * size).max(1)).next_power_of_two().min(64)
-    } else {
-        1
-    };
-    let run = kept_run / abreast;
-    let columns = if run < 2 * columns && columns > 1 { run.min(threads) } else { columns };
-
-    let coalescing = (knob("K_SPAN").unwrap_or(32) / (columns * bytes)).min(items).max(1);
-    let lanes = (items / load).max(coalescing).next_power_of_two();
-    let lanes = knob("K_LANES").unwrap_or(lanes).min(threads / columns);
-    let rows = (threads / (lanes * columns)).min(slots.div_ceil(columns));
-
+    let coalesced = (together / (bytes * columns)).min(items);
+    let lanes = (1 << (items * 4 / 3 / load).max(coalesced).max(1).ilog2()).min(THREADS / columns);
     let each = items.div_ceil(lanes);
-    let depth = if large && !ragged { each.next_power_of_two().min(flight) } else { flight };
-    let runs = (flight / depth).min(if needs.compound { 2 } else { (32 / abreast).min(8) });
-    let runs = knob("K_RUNS").unwrap_or(runs);
-    let groups = slots.div_ceil(runs * rows * columns);
 
-    // Sharing an output among blocks costs about as much as a few loads after each other.
-    let most_shares = if runs > 1 || (!large && each <= 4 * depth) { 1 } else { each / load };
-    let filling = knob("K_BLOCKS").unwrap_or(512) / groups;
-    let shares = filling.max(each / knob("K_CHAIN").unwrap_or(256)).min(most_shares);
+    let depth = if large && !ragged { each.next_power_of_two().min(flight) } else { flight };
+    let most_runs = if needs.compound || needs.heavy || abreast > 8 { 2 } else { 4 };
+    let wanted = if bytes == VECTOR_BYTES { flight / 2 } else { flight };
+    let runs = if large && each <= depth { (wanted / depth).clamp(1, most_runs) } else { 1 };
+    let mut extents = [(THREADS / (lanes * columns)).min(slots.div_ceil(columns)), lanes, columns];
+
+    // The last block reads all partial results, so there are fewer blocks where each has many. Those
+    // of the next launch are placed while these run, and unevenly unless both sets fit or neither does.
+    let blocks: usize = match (columns * abreast, bytes) {
+        (..16, _) => 1024,
+        (_, VECTOR_BYTES) => 256,
+        _ => 512,
+    };
+
+    let filling = blocks.div_ceil(slots.div_ceil(extents[0] * columns));
+    let shares = filling.max(each / LONGEST_CHAIN).min(each / (2 * flight));
+    let team = match (shares, lanes) {
+        (2.., _) => Team::Blocks,
+        (_, 1) if large => Team::Thread,
+        _ => Team::Block,
+    };
+    if team == Team::Thread {
+        extents = [1, 1, THREADS];
+    }
+    let [width_, runs_, depth] = [width, runs, depth].map(|count| count as u8);
     Choice {
-        schedule: Schedule::Teams {
-            width: width as u8,
-            runs: runs as u8,
-            depth: depth as u8,
-            threads: threads as u16,
-            ragged,
-            shared: shares > 1,
-        },
-        walks,
-        division: Division::Seats(Seating { extents: [rows, lanes, columns] }),
-        groups,
+        schedule: Schedule::Teams { width: width_, runs: runs_, depth, ragged, team },
+        walks: if tuned { walks(folding, width) } else { uniform(&folding.nest, needs.observes) },
+        division: Division::Seats(Seating { extents }),
+        groups: slots.div_ceil(runs * extents[0] * extents[2]),
         shares,
-        threads: (rows * lanes * columns).next_multiple_of(WARP),
+        threads: extents.iter().product::<usize>().next_multiple_of(WARP),
     }
 }
 
-/// The width of the vectors, and whether rows may begin and end within one. Turns the folding if
-/// they lie across it.
-fn vectors(folding: &mut Folding, across: bool, needs: Needs) -> (usize, bool) {
+/// Turns the folding if vectors lie across it.
+fn loads(folding: &mut Folding, tuned: bool, needs: Needs) -> Loads {
+    let size = folding.leader().map_or(4, |leader| leader.size);
+    let across = folding.leader().is_some_and(|leader| folding.runs_across(leader));
+    if !tuned {
+        return Loads { across, width: 1, bytes: size, ragged: false, flight: 4 };
+    }
+    let (width, ragged) = vectors(folding, across, needs);
+    if across && width > 1 {
+        folding.turn_across();
+    }
+    let streams = folding.inputs().filter(|input| folding.is_large(input)).count();
+    let flight = if across && width > 8 { 4 } else { (32 / (width * size)).max(8) };
+    let flight = flight / streams.next_power_of_two();
+    let flight = if needs.heavy { 2 } else { flight.max(2) };
+    Loads { across, width, bytes: width * size, ragged, flight }
+}
+
+/// The width of the vectors, and whether rows may begin and end within one.
+fn vectors(folding: &Folding, across: bool, needs: Needs) -> (usize, bool) {
     let axis = if across { folding.kept() } else { folding.reduced() }.end - 1;
     let Some(leader) = folding.leader().filter(|leader| leader.strides[axis] == 1) else {
         return (1, false);
     };
-    let mut size =
-        folding.inputs().filter(|input| input.strides[axis] != 0).map(|input| input.size).max();
-    if across && folding.length() < 16 {
-        let outputs = &folding.nest.operands[folding.outputs.clone()];
-        size = size.max(outputs.iter().map(|output| output.size).max());
-    }
+    // Where few elements make an output, the outputs need vectors too.
+    let outputs = folding.output_arrays().iter().filter(|_| folding.length() < 16);
+    let moving = folding.inputs().chain(outputs).filter(|operand| operand.strides[axis] != 0);
+    let size = moving.map(|operand| operand.size).max().unwrap_or(leader.size);
     let most = if needs.heavy || needs.compound { 4 } else { VECTOR_BYTES };
-    let widest = (VECTOR_BYTES / size.unwrap_or(4)).min(most);
-    let widest = knob("K_WIDTH").unwrap_or(widest).min(widest);
-    let extent = folding.nest.shape[axis];
-    if !across && folding.reduced().len() == 1 && extent >= knob("K_RAGGED").unwrap_or(32) * widest
-    {
+    let (widest, extent) = ((VECTOR_BYTES / size).min(most), folding.nest.shape[axis]);
+    if !across && folding.reduced().len() == 1 && extent >= 32 * widest {
         return (widest, widest > 1);
     }
     let others = leader.strides.iter().enumerate().filter(|&(other, _)| other != axis);
-    let multiples = others.map(|(_, stride)| stride.unsigned_abs());
-    let bits =
-        multiples.fold(widest | extent | (leader.address / leader.size), |all, one| all | one);
-    let width = 1 << bits.trailing_zeros();
-    if across && width > 1 {
-        folding.turn_across();
-    }
-    (width, false)
+    let starts =
+        others.map(|(_, stride)| stride.unsigned_abs()).chain([leader.address / leader.size]);
+    (1 << starts.fold(widest | extent, |all, one| all | one).trailing_zeros(), false)
+}
+
+/// How many neighbouring threads take neighbouring slots.
+fn columns(folding: &Folding, loads: &Loads) -> usize {
+    let [kept_run, reduced_run] = folding.innermost();
+    let run = kept_run / if folding.across { loads.width } else { 1 };
+    let run_bytes = (reduced_run * loads.bytes / loads.width).max(1);
+    let crosswise = |input| folding.runs_across(input) != loads.across && folding.is_large(input);
+    let wanted = if folding.inputs().any(crosswise) {
+        WARP
+    } else if loads.across && loads.bytes == VECTOR_BYTES {
+        16
+    } else if loads.across {
+        // Unaligned rows spill over into their neighbours' lines, which matters less in wide ones.
+        (run / 64).next_power_of_two().clamp((LINE_BYTES / loads.bytes).max(16), 128)
+    } else if folding.reduced().len() > 1 && run_bytes < LINE_BYTES {
+        (2 * LINE_BYTES / run_bytes).next_power_of_two().min(64)
+    } else {
+        return 1;
+    };
+    if run < 2 * wanted { run } else { wanted }
 }
 
 /// An operand gets vectors if they begin where the leader's do.
-fn walks(folding: &Folding, width: usize, ragged: bool) -> Walks {
+fn walks(folding: &Folding, width: usize) -> Walks {
     let last = folding.nest.rank() - 1;
-    let phases = |operand: &Operand| {
-        let start = (operand.address / operand.size) as isize;
-        let all = operand.strides[..last].iter().copied().chain([start]);
-        all.map(|step| step as usize % width).collect::<crate::layout::Shape>()
+    let start = |operand: &Operand| (operand.address / operand.size) as isize;
+    let in_phase = |operand: &Operand, leader: &Operand| {
+        let steps = operand.strides[..last].iter().zip(&leader.strides);
+        let mut gaps = steps.map(|(own, its)| own - its).chain([start(operand) - start(leader)]);
+        operand.size * width <= VECTOR_BYTES && gaps.all(|gap| gap % width as isize == 0)
     };
-    let leading = folding.leader().map(phases);
-    let _ = ragged;
-    let walk = |operand: &Operand| match operand.strides[last] {
-        0 if operand.role != Role::Write => Walk::Splat,
-        1 if operand.role == Role::Count => Walk::Rows,
-        1 if operand.size * width <= VECTOR_BYTES && Some(phases(operand)) == leading => Walk::Rows,
+    let leader = folding.leader();
+    let walk = |operand: &Operand| match (operand.strides[last], operand.role) {
+        (0, Role::Read | Role::Count) if width > 1 => Walk::Splat,
+        (1, Role::Count) => Walk::Rows,
+        (1, _) if leader.is_some_and(|leader| in_phase(operand, leader)) => Walk::Rows,
         _ => Walk::Strided,
     };
     folding.nest.operands.iter().map(walk).collect()

@@ -1,0 +1,148 @@
+//! A reduction's loops, arranged to follow its memory.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use crate::layout::Shape;
+use crate::plan::{Nest, Operand};
+
+/// A nest whose axes are in two groups, the kept and the reduced, each with at least one.
+#[derive(Clone, Debug)]
+pub(crate) struct Folding {
+    /// An output does not move along the reduced axes.
+    pub nest: Nest,
+    /// The number of axes in the first group.
+    pub outer: usize,
+    /// Whether the kept axes are the second group, where vectors lie.
+    pub across: bool,
+    /// Positions among the operands.
+    outputs: Range<usize>,
+    /// That of the first of the inputs with the most bytes.
+    leader: Option<usize>,
+}
+
+impl Folding {
+    /// The kept axes come first. Each group follows the leader's memory from low to high, and is
+    /// merged as far as it can be.
+    pub(super) fn new(mut nest: Nest, reduced: u64, outputs: Range<usize>) -> Self {
+        let inputs = nest.operands[..outputs.start].iter().enumerate();
+        let leader =
+            inputs.min_by_key(|(_, input)| Reverse(footprint(&nest, input))).map(|one| one.0);
+        let is_reduced = |axis: &usize| reduced >> axis & 1 == 1;
+        let mut order: Shape = (0..nest.rank()).collect();
+        match leader.map(|at| nest.operands[at].strides.clone()) {
+            Some(leading) if !nest.shape.contains(&0) => {
+                let backwards = order.iter().filter(|&&axis| leading[axis] < 0);
+                backwards.for_each(|&axis| nest.reverse(axis));
+                order.sort_by_key(|axis| (is_reduced(axis), Reverse(spacing(leading[*axis]))));
+            }
+            _ => order.sort_by_key(is_reduced),
+        }
+        if !order.is_sorted() {
+            nest.permute(&order);
+        }
+        let mut outer = nest.merge_apart(nest.rank() - reduced.count_ones() as usize);
+        if outer == nest.rank() {
+            nest.insert_axis(outer);
+        }
+        if outer == 0 {
+            nest.insert_axis(0);
+            outer = 1;
+        }
+        Self { nest, outer, across: false, outputs, leader }
+    }
+
+    /// Makes the kept axes the second group.
+    pub(super) fn turn_across(&mut self) {
+        let order: Shape = (self.outer..self.nest.rank()).chain(0..self.outer).collect();
+        self.nest.permute(&order);
+        (self.outer, self.across) = (self.nest.rank() - self.outer, true);
+    }
+
+    /// Where another large array runs along a different axis of the group that the leader runs along,
+    /// cuts both axes into patches, so that a few steps use whole sectors of both arrays.
+    pub(super) fn interleave(&mut self) {
+        let Some(leader) = self.leader() else { return };
+        let is_kept = self.runs_across(leader);
+        let group = if is_kept { self.kept() } else { self.reduced() };
+        let last = group.end - 1;
+        let arrays = self.nest.operands[..self.outputs.end].iter().filter(|one| self.is_large(one));
+        let closest = |array: &Operand| {
+            (0..self.nest.rank()).min_by_key(|&axis| spacing(array.strides[axis]))
+        };
+        let Some(other) =
+            arrays.filter_map(closest).find(|axis| (group.start..last).contains(axis))
+        else {
+            return;
+        };
+        let side = |axis: usize, most: usize| 1 << (self.nest.shape[axis] | most).trailing_zeros();
+        let (height, width) = (side(other, 16), side(last, 8));
+        if height < 4 || width < 4 {
+            return;
+        }
+        self.nest.split(last, width);
+        self.nest.split(other, height);
+        let mut order: Shape = (0..self.nest.rank()).collect();
+        order[other + 1..last + 2].rotate_left(1);
+        self.nest.permute(&order);
+        self.outer += if is_kept { 2 } else { 0 };
+    }
+
+    pub(super) fn kept(&self) -> Range<usize> {
+        if self.across { self.outer..self.nest.rank() } else { 0..self.outer }
+    }
+
+    pub(super) fn reduced(&self) -> Range<usize> {
+        if self.across { 0..self.outer } else { self.outer..self.nest.rank() }
+    }
+
+    pub(crate) fn outputs(&self) -> usize {
+        self.nest.shape[self.kept()].iter().product()
+    }
+
+    /// The number of elements for each output.
+    pub(super) fn length(&self) -> usize {
+        self.nest.shape[self.reduced()].iter().product()
+    }
+
+    /// The extents of the innermost kept axis and the innermost reduced one.
+    pub(super) fn innermost(&self) -> [usize; 2] {
+        [self.kept(), self.reduced()].map(|axes| self.nest.shape[axes.end - 1])
+    }
+
+    pub(super) fn inputs(&self) -> std::slice::Iter<'_, Operand> {
+        self.nest.operands[..self.outputs.start].iter()
+    }
+
+    pub(super) fn output_arrays(&self) -> &[Operand] {
+        &self.nest.operands[self.outputs.clone()]
+    }
+
+    pub(super) fn leader(&self) -> Option<&Operand> {
+        self.leader.map(|at| &self.nest.operands[at])
+    }
+
+    /// Whether it has at least an eighth of the leader's bytes.
+    pub(super) fn is_large(&self, array: &Operand) -> bool {
+        self.leader()
+            .is_some_and(|leader| footprint(&self.nest, array) >= footprint(&self.nest, leader) / 8)
+    }
+
+    /// Whether neighbouring outputs have their elements closer together in `input` than one
+    /// output's neighbouring elements are.
+    pub(super) fn runs_across(&self, input: &Operand) -> bool {
+        let closest = |axes: Range<usize>| axes.map(|axis| spacing(input.strides[axis])).min();
+        closest(self.kept()) < closest(self.reduced())
+    }
+}
+
+/// Orders strides by size, with 0 as the largest: an axis that is not moved along goes outermost.
+fn spacing(stride: isize) -> usize {
+    stride.unsigned_abs().wrapping_sub(1)
+}
+
+/// The bytes of its different elements.
+fn footprint(nest: &Nest, operand: &Operand) -> usize {
+    let moved = nest.shape.iter().zip(&operand.strides).filter(|(_, stride)| **stride != 0);
+    operand.size * moved.map(|(extent, _)| extent).product::<usize>()
+}
