@@ -91,16 +91,19 @@ struct Member {
         }
         const Index apart = lanes() * along, step = apart * Depth * shares;
         Index first = begin + apart * Depth * share + lane * along;
-        if constexpr (Runs == 1) {
+        // Whole steps check no bounds. Small calls go without that loop, and compile faster for it.
+        constexpr bool has_whole_steps = Runs == 1 && Width * Depth > 4;
+        if constexpr (has_whole_steps) {
             if (!live[0]) return;
 #pragma unroll 1
             for (; first + apart * (Depth - 1) < end; first += step) {
                 fold<Width, Depth, true>(first, apart, end, Lanes<Inputs, Width, Depth>(inputs)...);
             }
         }
-        // What is left is less than one step, as it is from the start where there are several slots.
-        if (first < end) {
+#pragma unroll 1
+        for (; first < end; first += step) {
             fold<Width, Depth, false>(first, apart, end, Lanes<Inputs, Width, Runs * Depth>(inputs)...);
+            if (has_whole_steps || Runs > 1) break;
         }
     }
 
