@@ -99,10 +99,31 @@ fn fragments_may_be_statements() {
             "if (a) { return a + b; } else { return b; }",
             "if (!a) return; y = a",
         ),
+        (
+            "T d = x; d * d;",
+            "#pragma unroll\nfor (int k = 0; k < 1; ++k) a += b;\nreturn a;",
+            "y = a",
+        ),
         ("[&] { return x * x; }()", "a\n+ b", "y = 0, y += a // done"),
     ] {
         assert_is(reduction(["T x", "T y", map, reduce, post, "0 // zero"]).call(&x), &[], &[106]);
     }
+}
+
+#[test]
+fn an_input_is_a_constant_and_no_reference() {
+    let map = "xp::is_same<decltype(x), const T>::value";
+    assert_is(
+        reduction(["T x", "T y", map, "a + b", "y = a", "0"]).call(array(&[5, 6])),
+        &[],
+        &[2],
+    );
+}
+
+#[test]
+fn a_header_comes_whatever_the_fragment_before_ends_in() {
+    let rounded = reduction(["T x", "T y", "float16(x)", "a + b", "y = a", ""]);
+    assert_is(rounded.reduce_type("float").call(array(&[2049])), &[], &[2048]);
 }
 
 /// Such an operator works in CuPy, though it is not commutative.
@@ -183,7 +204,7 @@ fn malformed_definitions() {
         ),
         (
             ["T x", "T y", "x", "a.n += b.n; a.s += b.s", "y = a"],
-            "the statements of `reduce` give no value; end them with `return value;`",
+            "the statements of `reduce` may give no value; end them with `return value;`",
         ),
         (
             ["T x", "T y", "x", "a + b", ""],
@@ -236,4 +257,7 @@ fn a_mistake_is_shown_in_its_fragment() {
     }
     let error = reduction(good).reduce_type("float32").call::<DynArray>(array(&[1])).unwrap_err();
     assert_shows(&error.to_string(), "--> reduce_type:1:1\n");
+    let huge = reduction(["T x", "T y", "Huge()", "a", "y = 1", ""]).reduce_type("Huge");
+    let error = huge.preamble("struct Huge { char all[1 << 18]; };").call::<DynArray>(array(&[1]));
+    assert_shows(&error.unwrap_err().to_string(), "at most 16 KB");
 }

@@ -95,10 +95,10 @@ impl Context {
         &self.texts
     }
 
-    /// All of the user's code.
+    /// All of the user's code, with a `;` between the pieces so that no two run together.
     pub(crate) fn all_code(&self) -> String {
         let texts = self.texts.iter().map(|text| &text.code).chain(&self.options.early_macros);
-        texts.map(|text| format!("{text}\n\n")).collect()
+        texts.map(|text| format!("{text}\n\n;\n")).collect()
     }
 
     /// False if an include is computed by a macro. Then the compiler searches the directories

@@ -43,6 +43,16 @@ pub(super) struct Walked {
     types: [String; 2],
 }
 
+impl Walked {
+    /// Shows a constant element as a copy instead of a reference.
+    pub(super) fn copied(mut self) -> Self {
+        if self.types[1].starts_with("const ") {
+            self.types[1].pop();
+        }
+        self
+    }
+}
+
 impl Extend<Walked> for Stage {
     fn extend<I: IntoIterator<Item = Walked>>(&mut self, members: I) {
         for Walked { name, types: [given, seen] } in members {

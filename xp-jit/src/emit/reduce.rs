@@ -2,7 +2,7 @@
 //! the preamble.
 
 use super::Source;
-use super::parts::{Parts, Stage, index_type};
+use super::parts::{Parts, Stage, Walked, index_type};
 use crate::compile::{Text, Unit};
 use crate::kernel::body::{Body, Indexer};
 use crate::kernel::fields::{Field, Loop};
@@ -69,6 +69,7 @@ fn stages(body: &Body, fold: &Fold, variant: &Variant, parts: &mut Parts) -> [St
                 map.extend(walked.clone());
                 post.extend(walked);
             }
+            _ if body.traits.asks_types => map.extend(walked.map(Walked::copied)),
             _ => map.extend(walked),
         }
     }

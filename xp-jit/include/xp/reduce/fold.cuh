@@ -11,6 +11,7 @@ namespace xp {
 // Room for a value whose type need have no default constructor.
 template <class T>
 union Room {
+    static_assert(sizeof(T) <= 16384, "an accumulator can have at most 16 KB");
     T value;
     XP_FN Room() {}
     XP_FN ~Room() {}

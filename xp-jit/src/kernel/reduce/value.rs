@@ -17,22 +17,31 @@ pub(crate) enum Form {
 
 /// `name` is the fragment's, for messages.
 pub(crate) fn form(name: &str, code: &str) -> Result<Form> {
-    let tokens = lex::tokens(code);
+    let (mut tokens, mut in_directive) = (lex::tokens(code), false);
+    tokens.retain(|token| {
+        in_directive = if token.starts_line { token.text == "#" } else { in_directive };
+        !in_directive
+    });
     let statements = statements(&tokens);
     let Some((&last, earlier)) = statements.split_last() else {
         bail!(Definition, "`{name}` is empty; it is an expression, such as `x * x` or `a + b`")
     };
-    let semicolon =
-        last.iter().find(|token| token.text == ";" && token.end() == last[last.len() - 1].end());
-    let is_expression = !STATEMENTS.contains(&last[0].text);
-    // Among statements, a last assignment or call is there for its effect, and not for its value.
-    if is_expression && (earlier.is_empty() || (semicolon.is_none() && !assigns(last))) {
+    let text = |at: usize| last.get(at).map_or("", |token| token.text);
+    // Among statements, assigning to anything but all of `a` is done for its effect.
+    let is_value =
+        earlier.is_empty() || !assigns(last) || (text(0) == "a" && !".[".contains(text(1)));
+    let returns = last.iter().any(|token| token.text == "return");
+    if !STATEMENTS.contains(&text(0)) && is_value {
         let start = if earlier.is_empty() { 0 } else { last[0].start };
+        let semicolon = last.last().filter(|token| token.text == ";");
         Ok(Form::Expression(start..semicolon.map_or(code.len(), |token| token.start)))
-    } else if tokens.iter().any(|token| token.text == "return") {
+    } else if returns && ["return", "else", "{"].contains(&text(0)) && text(1) != "if" {
         Ok(Form::Returns)
     } else {
-        bail!(Definition, "the statements of `{name}` give no value; end them with `return value;`")
+        bail!(
+            Definition,
+            "the statements of `{name}` may give no value; end them with `return value;`"
+        )
     }
 }
 
@@ -93,6 +102,11 @@ mod tests {
             ("T d = x - y; d * d >= 1 == (d = 2)", "d * d >= 1 == (d = 2)"),
             ("T s = 0; for (int k = 0; k < 3; ++k) { s += x; } s", "s"),
             ("if (x < 0) return 0;\nsqrt(x)", "sqrt(x)"),
+            ("if (x < 0) return 0; sqrt(x);", "sqrt(x)"),
+            ("auto twice = [](T v) { return 2 * v; }; twice(x);", "twice(x)"),
+            ("if (isnan(a)) return a; a += b", "a += b"),
+            ("#pragma unroll\nfor (int k = 0; k < 3; ++k) { a += b; }\na", "a"),
+            ("#if ODD\nreturn x;\n#else\nreturn -x;\n#endif", "returned"),
             ("return x", "returned"),
             ("if (a > b) { return a; } else { return b; }", "returned"),
         ] {
@@ -107,7 +121,8 @@ mod tests {
             " ; // x",
             "a.n += b.n; a.s += b.s",
             "a.n = 1; a.s <<= 1",
-            "f(a); g(b);",
+            "if (a.n) return a; a.n = 1",
+            "if (a) return a; else if (b) return b;",
             "if (b > a) a = b",
         ] {
             assert_eq!(value(code), None, "{code}");
