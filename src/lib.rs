@@ -27,12 +27,16 @@ pub use xp_array::{
     Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, Slice, ownership,
     s,
 };
+#[doc(hidden)]
+pub use xp_jit::__private;
 pub use xp_jit::{
-    Arg, ArgSpec, Attributes, Axes, ByValue, CacheStats, Complex, Complex32, Complex64, DType,
-    Device, Element, ElementwiseCall, ElementwiseKernel, Error, ErrorKind, Extent, Fresh, HostCall,
-    Input, Inputs, Launch, Null, Output, Outputs, RawKernel, RawModule, ReductionCall,
-    ReductionKernel, Result, Results, Scalar, Stream, bf16, cache_stats, f16,
+    Arg, ArgSpec, Atomic, Attributes, Axes, ByValue, CacheStats, Complex, Complex32, Complex64,
+    DType, Device, Element, ElementwiseCall, ElementwiseKernel, Error, ErrorKind, Extent, Float,
+    Fresh, HostCall, Input, Inputs, Launch, Null, Output, Outputs, RawKernel, RawModule, Reads,
+    ReductionCall, ReductionKernel, Result, Results, Scalar, Storable, Stream, StructType, Value,
+    View, ViewMut, Writes, bf16, cache_stats, f16, gpu,
 };
+pub use xp_jit_macros::{Storable, Value, device, kernel};
 
 /// Runs the manual's examples as tests.
 #[cfg(doctest)]

@@ -9,7 +9,9 @@ mod jit;
 mod map;
 mod raw;
 mod reduce;
+mod rust;
 mod timing;
+mod unchecked;
 
 use xp::Device;
 
@@ -33,6 +35,7 @@ fn main() -> xp::Result<()> {
     reduce::sweep(&bench)?;
     if bench.on_gpu() {
         raw::launch_row(&bench)?;
+        rust::rows(&bench)?;
     } else {
         map::rayon_rows(&bench)?;
         reduce::rayon_rows(&bench)?;

@@ -1,6 +1,6 @@
 //! Arrays as the arguments and results of kernels.
 
-use xp_jit::{Arg, DType, Element, Fresh, Input, Output, Strided};
+use xp_jit::{Arg, DType, Fresh, Input, Output, Reads, Storable, Strided, Writes};
 
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayView, ArrayViewMut, DynArray};
@@ -26,6 +26,21 @@ inputs! {
 impl<T, O: Mutable> Output for &mut ArrayBase<T, O> {}
 impl<T> Output for ArrayViewMut<'_, T> {}
 
+macro_rules! reads {
+    ($($ty:ty),*) => {$(
+        impl<T: Storable, O> Reads<T> for $ty {
+            fn strided(&self) -> &Strided {
+                &self.raw
+            }
+        }
+    )*};
+}
+
+reads!(ArrayBase<T, O>, &ArrayBase<T, O>, &mut ArrayBase<T, O>);
+
+impl<T: Storable, O: Mutable> Writes<T> for &mut ArrayBase<T, O> {}
+impl<T: Storable> Writes<T> for ArrayViewMut<'_, T> {}
+
 impl<'a, T, O> From<&'a ArrayBase<T, O>> for Arg<'a> {
     fn from(array: &'a ArrayBase<T, O>) -> Self {
         Arg::array(&array.raw, false)
@@ -38,7 +53,7 @@ impl<'a, T, O: Mutable> From<&'a mut ArrayBase<T, O>> for Arg<'a> {
     }
 }
 
-impl<T: Element> Fresh for Array<T> {
+impl<T: Storable> Fresh for Array<T> {
     const DTYPE: Option<DType> = Some(T::DTYPE);
 
     fn wrap(array: Strided) -> Self {

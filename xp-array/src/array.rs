@@ -1,7 +1,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use xp_jit::{DType, Device, Element, Layout, Result, Strided, bail};
+use xp_jit::{DType, Device, Layout, Result, Storable, Strided, bail};
 
 use ownership::{Mutable, Owned, Shared, Unique};
 
@@ -147,7 +147,7 @@ impl<O> ArrayBase<Dyn, O> {
     /// # Errors
     ///
     /// If they are of another dtype. To keep the array in that case, call this on a view.
-    pub fn into_typed<T: Element>(self) -> Result<ArrayBase<T, O>> {
+    pub fn into_typed<T: Storable>(self) -> Result<ArrayBase<T, O>> {
         if self.dtype() != T::DTYPE {
             bail!(DType, "the array holds {}, not {}", self.dtype(), T::DTYPE);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use xp_jit::{DType, Device, Element, ElementwiseKernel, Result, Strided};
+use xp_jit::{DType, Device, Element, ElementwiseKernel, Result, Storable, Strided};
 
 use crate::{Array, ArrayBase, DynArray};
 
@@ -36,7 +36,7 @@ fn builtin(inputs: &str, operation: &str, name: &str) -> ElementwiseKernel {
     ElementwiseKernel::new(inputs, "T y", operation, name).expect("its definition is well formed")
 }
 
-impl<T: Element> Array<T> {
+impl<T: Storable> Array<T> {
     /// A copy of `values`, which are in C order.
     ///
     /// # Errors
@@ -55,7 +55,9 @@ impl<T: Element> Array<T> {
     pub fn zeros(shape: impl IntoShape) -> Result<Self> {
         DynArray::zeros_of(T::DTYPE, shape)?.into_typed()
     }
+}
 
+impl<T: Element> Array<T> {
     /// 0, 1, and so on up to `len - 1`, converted to `T` as C++ would.
     pub fn arange(len: usize) -> Result<Self> {
         static ARANGE: Builtin = Builtin::new(|| builtin("", "y = T(i)", "arange"));

@@ -2,12 +2,12 @@
 
 use std::ptr;
 
-use xp_jit::{Device, Element, Result, Strided};
+use xp_jit::{Device, Result, Storable, Strided};
 
 use crate::ownership::Mutable;
 use crate::{ArrayBase, ArrayView, ArrayViewMut, IntoShape};
 
-impl<T: Element> ArrayView<'_, T> {
+impl<T: Storable> ArrayView<'_, T> {
     /// A view of memory on `device` that xp neither frees nor tracks. `first` points to the element
     /// at index zero, and `strides` count elements.
     ///
@@ -33,7 +33,7 @@ impl<T: Element> ArrayView<'_, T> {
     }
 }
 
-impl<T: Element> ArrayViewMut<'_, T> {
+impl<T: Storable> ArrayViewMut<'_, T> {
     /// As [`ArrayView::from_raw_parts`], for memory that kernels may write.
     ///
     /// # Safety
@@ -50,7 +50,7 @@ impl<T: Element> ArrayViewMut<'_, T> {
     }
 }
 
-impl<T: Element, O> ArrayBase<T, O> {
+impl<T: Storable, O> ArrayBase<T, O> {
     /// The address of the first element on its device. xp does not know of accesses through it:
     /// queue them on the stream that last used the array, or synchronise before and after.
     pub fn as_ptr(&self) -> *const T {

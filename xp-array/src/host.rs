@@ -1,19 +1,19 @@
 //! Copies to the host. They wait for the work that is queued.
 
-use xp_jit::{Element, Result, bail};
+use xp_jit::{Result, Storable, bail};
 
 use crate::ArrayBase;
 
 /// Up to this many bytes, fetching the gaps too is cheaper than compiling a kernel to skip them.
 const GATHER_ON_HOST: usize = 1 << 20;
 
-impl<T: Element, O> ArrayBase<T, O> {
+impl<T: Storable, O> ArrayBase<T, O> {
     /// The elements in C order.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let span = self.layout().span();
         if self.is_contiguous() {
             return self.raw.read_span();
-        } else if span.len().max(self.len()) * size_of::<T>() > GATHER_ON_HOST {
+        } else if span.len().max(self.len()) > GATHER_ON_HOST / size_of::<T>() {
             return self.to_owned()?.raw.read_span();
         }
         let memory: Vec<T> = self.raw.read_span()?;

@@ -1,20 +1,25 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Complex32, Complex64, Error, Result, Scalar, bf16, error, f16};
+use crate::{Complex32, Complex64, Error, Result, Storable, bf16, error, f16};
 
-/// A Rust type that arrays can hold: `bool`, the integers of 8 to 64 bits, [`f16`](struct@f16),
-/// [`bf16`], `f32`, `f64`, [`Complex32`] and [`Complex64`].
-pub trait Element:
-    Copy + PartialEq + fmt::Debug + Send + Sync + Into<Scalar> + sealed::Sealed + 'static
-{
-    /// Its dtype.
-    const DTYPE: DType;
+/// What is known at run time of a struct with `#[derive(Storable)]`.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct StructType {
+    /// With its module.
+    path: &'static str,
+    size: usize,
+    alignment: usize,
 }
 
-mod sealed {
-    /// Implementers have no padding, and except for `bool` every bit pattern is a value.
-    pub trait Sealed: bytemuck::NoUninit {}
+impl StructType {
+    #[doc(hidden)]
+    pub const fn of<T>(path: &'static str) -> Self {
+        assert!(size_of::<T>() > 0, "a struct in an array cannot be empty");
+        assert!(align_of::<T>() <= 64, "a struct in an array can be aligned to at most 64 bytes");
+        Self { path, size: size_of::<T>(), alignment: align_of::<T>() }
+    }
 }
 
 macro_rules! dtypes {
@@ -25,20 +30,40 @@ macro_rules! dtypes {
         #[non_exhaustive]
         pub enum DType {
             $(#[doc = concat!("`", $name, "`; in C++, `", $cpp, "`.")] $variant,)*
+            /// A struct, which snippets can only copy.
+            Struct(&'static StructType),
         }
 
         impl DType {
             /// The size of one element, in bytes.
             pub const fn size(self) -> usize {
-                match self { $(Self::$variant => size_of::<$rust>(),)* }
+                match self {
+                    $(Self::$variant => size_of::<$rust>(),)*
+                    Self::Struct(ty) => ty.size,
+                }
+            }
+
+            /// What a device needs, which for a complex number is more than Rust does.
+            pub(crate) const fn alignment(self) -> usize {
+                if let Self::Struct(ty) = self { ty.alignment } else { self.size() }
+            }
+
+            pub(crate) fn is_struct(self) -> bool {
+                matches!(self, Self::Struct(_))
             }
 
             fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
+                match self {
+                    $(Self::$variant => $name,)*
+                    Self::Struct(ty) => ty.path,
+                }
             }
 
-            pub(crate) fn cpp(self) -> &'static str {
-                match self { $(Self::$variant => $cpp,)* }
+            pub(crate) fn cpp(self) -> Cow<'static, str> {
+                match self {
+                    $(Self::$variant => $cpp.into(),)*
+                    Self::Struct(ty) => format!("xp::Struct<{}, {}>", ty.size, ty.alignment).into(),
+                }
             }
 
             fn spelled(word: &str) -> Option<Self> {
@@ -50,8 +75,8 @@ macro_rules! dtypes {
         }
 
         $(
-            impl sealed::Sealed for $rust {}
-            impl Element for $rust {
+            // SAFETY: it is a number.
+            unsafe impl Storable for $rust {
                 const DTYPE: DType = DType::$variant;
             }
         )*

@@ -17,11 +17,14 @@ mod args;
 mod compile;
 mod device;
 mod dtype;
+mod element;
 mod emit;
 mod error;
+mod float;
 mod kernel;
 mod layout;
 mod plan;
+mod rust;
 mod scalar;
 mod strided;
 
@@ -31,13 +34,22 @@ pub use num_complex::{Complex, Complex32, Complex64};
 pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Results};
 pub use compile::{CacheStats, cache_stats};
 pub use device::{Attributes, Device, Stream};
-pub use dtype::{DType, Element};
+pub use dtype::{DType, StructType};
+pub use element::{Element, Storable};
 pub use error::{Error, ErrorKind, Result};
+pub use float::Float;
 pub use kernel::{
     ArgSpec, Axes, ElementwiseCall, ElementwiseKernel, HostCall, RawKernel, RawModule,
     ReductionCall, ReductionKernel,
 };
 pub use layout::Layout;
 pub use plan::{Extent, Launch};
+pub use rust::{Atomic, Reads, Value, View, ViewMut, Writes, gpu};
 pub use scalar::Scalar;
 pub use strided::Strided;
+
+/// What the macros' code refers to. It may change in any version.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::rust::*;
+}

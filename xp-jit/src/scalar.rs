@@ -2,9 +2,10 @@ use std::fmt;
 
 use bytemuck::pod_read_unaligned as read;
 
+use crate::element::as_bytes;
 use crate::{Complex32, Complex64, DType, Element, bf16, f16};
 
-/// One value of any dtype, made with `From`. Kernels take it by value.
+/// One number of any dtype, made with `From`. Kernels take it by value.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Scalar {
     dtype: DType,
@@ -12,7 +13,7 @@ pub struct Scalar {
 }
 
 /// A value in a type that is wide enough for every dtype of its kind.
-enum Wide {
+pub enum Wide {
     Integer(i128),
     Real(f64),
     Complex(Complex64),
@@ -66,11 +67,11 @@ impl Scalar {
 
     fn of<T: Element>(value: T) -> Self {
         let mut scalar = Self::zero(T::DTYPE);
-        scalar.bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
+        scalar.bytes[..size_of::<T>()].copy_from_slice(as_bytes(&[value]));
         scalar
     }
 
-    fn widen(&self) -> Wide {
+    pub(crate) fn widen(&self) -> Wide {
         let bytes = self.bytes();
         let unsigned = i128::from_le_bytes(self.bytes);
         let spare_bits = 128 - 8 * bytes.len();
@@ -90,6 +91,7 @@ impl Scalar {
                 Wide::Complex(Complex64::new(z.re.into(), z.im.into()))
             }
             DType::C128 => Wide::Complex(read(bytes)),
+            DType::Struct(_) => unreachable!("a scalar is a number"),
         }
     }
 
@@ -125,13 +127,14 @@ impl Scalar {
             DType::F64 => Self::of(real?),
             DType::C64 => Self::of(Complex32::new(single, z.im as f32)),
             DType::C128 => Self::of(z),
+            DType::Struct(_) => return None,
         })
     }
 }
 
 /// An `f32` that rounds to 16 bits as `x` itself would: an inexact one is marked in its last bit,
 /// so that it cannot land on a tie.
-fn round_to_odd(x: f64) -> f32 {
+pub(crate) fn round_to_odd(x: f64) -> f32 {
     let nearest = x as f32;
     if f64::from(nearest) == x || x.is_nan() {
         return nearest;

@@ -1,7 +1,8 @@
 use std::ptr::NonNull;
 
 use crate::device::Buffer;
-use crate::{DType, Device, Element, Layout, Result, Stream, bail};
+use crate::element::as_bytes;
+use crate::{DType, Device, Layout, Result, Storable, Stream, bail};
 
 /// Elements of one dtype, laid out in a buffer on a device: what typed arrays and views wrap.
 ///
@@ -18,7 +19,11 @@ impl Strided {
     /// Contiguous, with unspecified but initialised contents.
     pub(crate) fn fresh(stream: &Stream, dtype: DType, shape: &[usize]) -> Result<Self> {
         let layout = Layout::contiguous(shape)?;
-        Ok(Self { buffer: Buffer::new(stream, layout.len() * dtype.size())?, dtype, layout })
+        let Some(bytes) = layout.len().checked_mul(dtype.size()).filter(|&bytes| bytes < 1 << 62)
+        else {
+            bail!(OutOfMemory, "no device has room for shape {shape:?} of {dtype}")
+        };
+        Ok(Self { buffer: Buffer::new(stream, bytes)?, dtype, layout })
     }
 
     /// Contiguous zeros.
@@ -30,14 +35,14 @@ impl Strided {
     }
 
     /// A contiguous copy of `values`, which are in C order.
-    pub fn from_slice<T: Element>(device: Device, shape: &[usize], values: &[T]) -> Result<Self> {
+    pub fn from_slice<T: Storable>(device: Device, shape: &[usize], values: &[T]) -> Result<Self> {
         let len = Layout::contiguous(shape)?.len();
         if len != values.len() {
             bail!(Shape, "shape {shape:?} holds {len} values, but {} were given", values.len());
         }
         let stream = device.stream();
         let array = Self::fresh(&stream, T::DTYPE, shape)?;
-        array.buffer.write(&stream, bytemuck::cast_slice(values))?;
+        array.buffer.write(&stream, as_bytes(values))?;
         Ok(array)
     }
 
@@ -58,11 +63,11 @@ impl Strided {
     ) -> Result<Self> {
         let below = -Layout::new(shape, strides, 0)?.span().start;
         let layout = Layout::new(shape, strides, below)?;
-        let size = dtype.size();
-        if !layout.is_empty() && (first.is_null() || !first.addr().is_multiple_of(size)) {
+        let (size, alignment) = (dtype.size(), dtype.alignment());
+        if !layout.is_empty() && (first.is_null() || !first.addr().is_multiple_of(alignment)) {
             bail!(
                 Argument,
-                "a {dtype} pointer must be a multiple of {size} and not null: {first:p}"
+                "a {dtype} pointer must be a multiple of {alignment} and not null: {first:p}"
             );
         }
         let base = first.expose_provenance().wrapping_sub(below as usize * size);
@@ -125,7 +130,7 @@ impl Strided {
     }
 
     /// Waits for queued work, and copies all of the layout's [`span`](Layout::span) to the host.
-    pub fn read_span<T: Element>(&self) -> Result<Vec<T>> {
+    pub fn read_span<T: Storable>(&self) -> Result<Vec<T>> {
         if T::DTYPE != self.dtype {
             bail!(DType, "the array holds {}, not {}", self.dtype, T::DTYPE);
         }

@@ -61,6 +61,7 @@ fn words(array: ArrayView<'_, Dyn>, precision: Option<usize>) -> Result<Vec<Stri
     let widen = |z: Complex<f32>| Complex::new(z.re.into(), z.im.into());
     Ok(match array.dtype() {
         DType::Bool => read(&array, |value| if value { truth } else { "False" }.into())?,
+        DType::Struct(_) => vec![format!("<{}>", array.dtype()); array.len()],
         DType::I8 => integers(read::<i8, _>(&array, i128::from)?),
         DType::I16 => integers(read::<i16, _>(&array, i128::from)?),
         DType::I32 => integers(read::<i32, _>(&array, i128::from)?),

@@ -1,18 +1,11 @@
 // Checked mode: an index out of range writes a record for the host, and ends the thread. A trap
-// would ruin the context. The structs mirror those in device/check.rs.
+// would ruin the context. The host's side is device/check.rs.
 #pragma once
 
 #ifdef XP_CHECKED
-namespace xp {
+#include <xp/record.cuh>
 
-struct Record {
-    enum : unsigned { empty, claimed, written };
-    unsigned state;
-    unsigned site;
-    long long index, length, axis;
-    unsigned block[3], thread[3];
-    alignas(16) char sink[256];
-};
+namespace xp {
 
 // Arrays that a kernel makes for itself have no record, and are not checked.
 struct Guard {
@@ -39,16 +32,10 @@ struct Guard {
     }
 
 private:
-    static __device__ __noinline__ void report(volatile Record* record, unsigned site,
-                                               long long index, long long length, int axis) {
-        if (record->state != Record::empty) return;
-        if (atomicCAS((unsigned*)&record->state, Record::empty, Record::claimed) != Record::empty) return;
-        record->site = site;
-        record->index = index, record->length = length, record->axis = axis;
-        record->block[0] = blockIdx.x, record->block[1] = blockIdx.y, record->block[2] = blockIdx.z;
-        record->thread[0] = threadIdx.x, record->thread[1] = threadIdx.y, record->thread[2] = threadIdx.z;
-        __threadfence_system();
-        record->state = Record::written;
+    static __device__ __noinline__ void report(Record* record, unsigned site, long long index,
+                                               long long length, int axis) {
+        const long long words[] = {index, length, axis};
+        record->report(site, (const unsigned long long*)words, 3);
     }
 };
 

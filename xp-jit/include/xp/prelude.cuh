@@ -49,6 +49,9 @@ template <class First> struct is_same<First, First> { static constexpr bool valu
 
 template <class T> struct is_class { static constexpr bool value = __is_class(T); };
 
+// An element that is a Rust struct.
+template <int Size, int Alignment> struct alignas(Alignment) Struct { unsigned char bytes[Size]; };
+
 // The type in which two numbers of different built-in types are compared.
 template <class First, class Second, class... None>
 using Mixed = typename enable_if<

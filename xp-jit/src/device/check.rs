@@ -1,10 +1,11 @@
-//! Checked mode. A kernel that finds an index out of range writes a [`Record`] and ends the thread;
-//! the host reads it when it next waits. The kernel's side is include/xp/guard.cuh.
+//! Failed checks: those of checked mode, and those that Rust kernels always make. The kernel writes
+//! a [`Record`] and ends the thread; the host reads it when it next waits. The kernel's side is
+//! include/xp/record.cuh.
 
 use std::cell::UnsafeCell;
 use std::collections::HashMap;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
@@ -39,14 +40,41 @@ impl Mode {
     }
 }
 
-/// The kernel and the parameter that each site's number stands for.
-static SITES: LazyLock<Mutex<Sites>> = LazyLock::new(Mutex::default);
+/// The numbers that a kernel sends from a site, and what makes text of them.
+pub(crate) type Payload = [u64; 32];
+pub(crate) type Describe = Arc<dyn Fn(&Payload) -> String + Send + Sync>;
 
-#[derive(Default)]
-struct Sites {
-    names: Vec<String>,
-    /// The first number of each list that has been seen.
-    known: HashMap<Vec<String>, u32>,
+static SITES: Mutex<Vec<Describe>> = Mutex::new(Vec::new());
+
+/// Numbers the sites, and returns the number of the first.
+pub(crate) fn add_sites(sites: impl Iterator<Item = Describe>) -> u32 {
+    let mut all = SITES.lock();
+    let first = all.len() as u32;
+    all.extend(sites);
+    first
+}
+
+pub(super) fn describe(site: u32, payload: &Payload) -> String {
+    let describe = SITES.lock().get(site as usize).cloned();
+    describe.map_or("a check failed".into(), |describe| describe(payload))
+}
+
+/// That of the record for launches on `stream`. Without a stream nothing will be launched.
+#[inline]
+pub(crate) fn record_address(stream: Option<&Stream>) -> usize {
+    match stream.and_then(Stream::queue) {
+        Some(queue) => queue.gpu().record().address(),
+        None => ON_HOST.with(Record::address),
+    }
+}
+
+/// The site of an array parameter; include/xp/guard.cuh sends its numbers.
+fn array_site(array: String) -> Describe {
+    Arc::new(move |payload| {
+        let [index, length, axis] = [0, 1, 2].map(|at| payload[at] as i64);
+        let along = if axis < 0 { String::new() } else { format!(" along axis {axis}") };
+        format!("{array} has length {length}{along}, but was given index {index}")
+    })
 }
 
 /// What a kernel's array parameters need in order to report a failed check.
@@ -58,18 +86,17 @@ pub(crate) struct Guards {
 impl Guards {
     /// `None` unless checks are on. `params` says how a message calls each parameter.
     pub(crate) fn new(kernel: &str, params: impl Iterator<Item = String>) -> Result<Option<Self>> {
+        /// The first number of each list that has been seen.
+        static KNOWN: LazyLock<Mutex<HashMap<Vec<String>, u32>>> = LazyLock::new(Mutex::default);
         Ok(Mode::current()?.is_on().then(|| {
             let list = params.map(|param| format!("kernel `{kernel}`: {param}")).collect();
-            let Sites { names, known } = &mut *SITES.lock();
-            let first_site = *known.entry(list).or_insert_with_key(|list| {
-                names.extend_from_slice(list);
-                (names.len() - list.len()) as u32
-            });
+            let add = |list: &Vec<_>| add_sites(list.iter().cloned().map(array_site));
+            let first_site = *KNOWN.lock().entry(list).or_insert_with_key(add);
             Self { first_site }
         }))
     }
 
-    /// Appends the `xp::Guard` of one parameter. Without a stream nothing will be launched.
+    /// Appends the `xp::Guard` of one parameter.
     pub(crate) fn push(
         self,
         to: &mut Params,
@@ -77,11 +104,7 @@ impl Guards {
         stream: Option<&Stream>,
         cooperative: bool,
     ) {
-        let record = match stream.and_then(Stream::queue) {
-            Some(queue) => queue.gpu().record().map_or(0, Record::address),
-            None => ON_HOST.with(Record::address),
-        };
-        to.push_words([record]);
+        to.push_words([record_address(stream)]);
         to.push_bytes(&(self.first_site + param as u32).to_ne_bytes());
         to.push_bytes(&u32::from(cooperative).to_ne_bytes());
     }
@@ -92,9 +115,9 @@ thread_local! {
     pub(super) static ON_HOST: Record = const { Record::new() };
 }
 
-const EMPTY: u32 = 0;
+pub(super) const EMPTY: u32 = 0;
 const CLAIMED: u32 = 1;
-const WRITTEN: u32 = 2;
+pub(super) const WRITTEN: u32 = 2;
 
 #[repr(C, align(16))]
 pub(super) struct Record {
@@ -107,11 +130,9 @@ pub(super) struct Record {
 #[repr(C)]
 #[derive(Clone, Copy)]
 struct Details {
-    index: i64,
-    length: i64,
-    axis: i64,
     block: [u32; 3],
     thread: [u32; 3],
+    payload: Payload,
 }
 
 // SAFETY: the details are touched only by whoever has moved the state to CLAIMED, and the host never
@@ -120,7 +141,7 @@ unsafe impl Sync for Record {}
 
 impl Record {
     pub(super) const fn new() -> Self {
-        let details = Details { index: 0, length: 0, axis: 0, block: [0; 3], thread: [0; 3] };
+        let details = Details { block: [0; 3], thread: [0; 3], payload: [0; 32] };
         Self {
             state: AtomicU32::new(EMPTY),
             site: AtomicU32::new(0),
@@ -143,17 +164,10 @@ impl Record {
             return Ok(());
         }
         // SAFETY: this thread has claimed the record.
-        let Details { index, length, axis, block, thread } =
-            unsafe { self.details.get().read_volatile() };
-        let site = self.site.load(Ordering::Relaxed) as usize;
+        let Details { block, thread, payload } = unsafe { self.details.get().read_volatile() };
+        let site = self.site.load(Ordering::Relaxed);
         self.state.store(EMPTY, Ordering::Release);
-        let site = SITES.lock().names.get(site).cloned().unwrap_or("an array".into());
-        let along = if axis < 0 { String::new() } else { format!(" along axis {axis}") };
-        bail!(
-            Fault,
-            "{site} has length {length}{along}, but was given index {index}, by thread {}, in block {}",
-            place(thread),
-            place(block)
-        )
+        let failure = describe(site, &payload);
+        bail!(Fault, "{failure}, by thread {}, in block {}", place(thread), place(block))
     }
 }

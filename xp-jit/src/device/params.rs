@@ -29,6 +29,25 @@ impl Params {
         words.into_iter().for_each(|word| self.push_bytes(&(word as u64).to_ne_bytes()));
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Pads with zeros to a multiple of a power of two.
+    #[inline]
+    pub(crate) fn align(&mut self, alignment: usize) {
+        self.len = (self.len + alignment - 1) & !(alignment - 1);
+        while self.len > 16 * self.words.len() {
+            self.words.push(0);
+        }
+    }
+
+    /// Replaces the first 8-byte fields.
+    #[inline]
+    pub(crate) fn begin_with<const N: usize>(&mut self, words: [usize; N]) {
+        bytemuck::cast_slice_mut(&mut self.words)[..N].copy_from_slice(&words);
+    }
+
     /// Begins another parameter, and returns where it starts. The one before is padded with zeros.
     #[inline]
     pub(crate) fn begin(&mut self) -> usize {

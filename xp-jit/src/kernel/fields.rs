@@ -161,7 +161,7 @@ pub(super) fn array(
     let len: usize = shape.iter().product();
     params.push_words([address, len]);
     params.push_words(shape.iter().copied());
-    params.push_words(strides.iter().map(|&stride| (stride * dtype.size() as isize) as usize));
+    params.push_words(strides.iter().map(|&stride| (stride as usize).wrapping_mul(dtype.size())));
     ArrayType {
         dtype,
         rank: shape.len() as u8,

@@ -86,6 +86,7 @@ impl Engine {
                 Some(view) => {
                     // An input that is written may be broadcast, so that threads share an element.
                     in_place |= param.written && at < signature.input_count;
+                    in_place |= view.dtype.is_struct();
                     nest.operands.push(view.operand(param, view.layout.strides_over(shape)));
                 }
                 None => {}

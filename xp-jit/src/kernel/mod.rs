@@ -4,6 +4,7 @@ mod bind;
 pub(crate) mod body;
 mod elementwise;
 pub(crate) mod fields;
+mod launchable;
 pub(crate) mod map;
 mod observe;
 pub(crate) mod params;
@@ -15,6 +16,7 @@ mod spec;
 mod variants;
 
 pub use elementwise::{ElementwiseCall, ElementwiseKernel};
+pub(crate) use launchable::Launchable;
 pub use raw::{HostCall, RawKernel, RawModule};
 pub use reduce::Axes;
 pub use reduction::{ReductionCall, ReductionKernel};

@@ -52,6 +52,8 @@ impl ArgSpec {
 
     pub(super) fn value(&self) -> Value<'_> {
         match &self.array {
+            // No scalar is a struct, so binding refuses this one.
+            None if self.dtype.is_struct() => Value::Scalar(0.into()),
             None => Value::Scalar(Scalar::zero(self.dtype)),
             Some((layout, address)) => {
                 Value::Array(View { dtype: self.dtype, layout, address: *address, writable: true })

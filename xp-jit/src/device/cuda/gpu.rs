@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 use super::driver::{self, check, fetch};
 use super::memory::Pool;
 use super::stream::Stream;
-use crate::device::check::{self, Record};
+use crate::device::Log;
+use crate::device::check::Record;
 use crate::error::counted;
 use crate::{Result, bail};
 
@@ -20,8 +21,10 @@ pub(in crate::device) struct Gpu {
     pub(super) multiprocessors: u32,
     /// The most that a block can have, in bytes.
     pub(super) shared_limit: usize,
-    /// Where kernels report a failed check, in checked mode.
+    /// Where kernels report a failed check.
     record: OnceLock<&'static Record>,
+    /// Where they print, once one has been loaded that does.
+    log: OnceLock<&'static Log>,
     pool: OnceLock<Pool>,
     stream: OnceLock<Arc<Stream>>,
 }
@@ -40,9 +43,8 @@ impl Gpu {
         }
         let gpu = &*Box::leak(Box::new(Self::retain(ordinal)?));
         let _current = gpu.enter()?;
-        if check::Mode::current()?.is_on() {
-            let _ = gpu.record.set(mapped_record()?);
-        }
+        // SAFETY: zeros are an empty record.
+        let _ = gpu.record.set(unsafe { mapped() }?);
         // The stream refers to the GPU, so these two come second.
         let _ = gpu.pool.set(Pool::new(ordinal)?);
         let _ = gpu.stream.set(Arc::new(Stream::new(gpu)?));
@@ -77,6 +79,7 @@ impl Gpu {
                     Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
                 )? as usize,
                 record: OnceLock::new(),
+                log: OnceLock::new(),
                 pool: OnceLock::new(),
                 stream: OnceLock::new(),
             })
@@ -95,14 +98,24 @@ impl Gpu {
         self.driver
     }
 
-    pub(in crate::device) fn record(&self) -> Option<&'static Record> {
-        self.record.get().copied()
+    pub(in crate::device) fn record(&self) -> &'static Record {
+        self.record.wait()
+    }
+
+    pub(in crate::device) fn log(&self) -> Result<&'static Log> {
+        if self.log.get().is_none() {
+            let _current = self.enter()?;
+            // SAFETY: zeros are an empty log.
+            let _ = self.log.set(unsafe { mapped() }?);
+        }
+        Ok(self.log.wait())
     }
 
     /// Turns the outcome of a wait, and any check that has failed meanwhile, into a result.
     pub(super) fn waited(&self, outcome: sys::CUresult) -> Result<()> {
         check("waiting for the GPU", outcome)?;
-        self.record().map_or(Ok(()), Record::take)
+        self.log.get().inspect(|log| log.print());
+        self.record().take()
     }
 
     pub(super) fn pool(&self) -> &Pool {
@@ -136,14 +149,18 @@ impl Gpu {
 }
 
 /// In pinned memory that the GPU can reach, so that reading it costs the host no copy.
-fn mapped_record() -> Result<&'static Record> {
+///
+/// # Safety
+///
+/// Zeros are a value of `T`.
+unsafe fn mapped<T>() -> Result<&'static T> {
     const PORTABLE_AND_MAPPED: u32 = 3;
-    // SAFETY: the call fills in the address of a whole page, which is never freed.
+    // SAFETY: the call fills in the address of whole pages, which are never freed.
     unsafe {
-        let allocate = |to| sys::cuMemHostAlloc(to, size_of::<Record>(), PORTABLE_AND_MAPPED);
-        let record = fetch("preparing checked mode", allocate)?.cast::<Record>();
-        record.write(Record::new());
-        Ok(&*record)
+        let allocate = |to| sys::cuMemHostAlloc(to, size_of::<T>(), PORTABLE_AND_MAPPED);
+        let memory = fetch("making room for the kernels' reports", allocate)?.cast::<T>();
+        memory.write_bytes(0, 1);
+        Ok(&*memory)
     }
 }
 

@@ -27,6 +27,9 @@ pub(super) fn compare(
         else {
             continue;
         };
+        if a.dtype().is_struct() {
+            bail!(Unsupported, "{} holds structs, which cannot be compared", label(at));
+        }
         let (bytes_a, bytes_b) = (a.read_bytes()?, b.read_bytes()?);
         let pair = |flat| (element(a, &bytes_a, flat), element(b, &bytes_b, flat));
         let mut differing = (0..a.layout().len()).filter(|&flat| {

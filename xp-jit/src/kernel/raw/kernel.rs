@@ -1,5 +1,5 @@
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use std::sync::{Arc, OnceLock};
 
 use super::declarations::Kernel;
@@ -11,6 +11,7 @@ use super::{HostCall, RawModule, compare};
 use crate::args::Args;
 use crate::device::Function;
 use crate::device::check::Guards;
+use crate::kernel::Launchable;
 use crate::kernel::bind::common_device;
 use crate::plan::launch;
 use crate::{Arg, Attributes, Device, Inputs, Launch, Result, bail};
@@ -29,11 +30,8 @@ pub struct RawKernel {
 /// The kernel on one device.
 struct Ready {
     device: Device,
-    function: Function,
-    attributes: Attributes,
+    launchable: Launchable,
     parameters: Parameters,
-    /// The last amount of shared memory that was asked about, and below it the best block for that.
-    best_block: AtomicU64,
     next: OnceLock<Box<Ready>>,
 }
 
@@ -123,14 +121,14 @@ impl RawKernel {
 
     /// What the kernel uses on the current device, and its limits there.
     pub fn attributes(&self) -> Result<Attributes> {
-        self.named(self.ready(Device::current()?).map(|ready| ready.attributes))
+        self.named(self.ready(Device::current()?).map(|ready| ready.launchable.attributes))
     }
 
     /// How many blocks of this many threads, and this much dynamic shared memory, the current device
     /// runs at once: the largest grid of a cooperative launch, and a good one for a grid-stride loop.
     pub fn resident_blocks(&self, threads: usize, shared_bytes: usize) -> Result<usize> {
         self.named(self.ready(Device::current()?).and_then(
-            |Ready { function, attributes, .. }| {
+            |Ready { launchable: Launchable { function, attributes, .. }, .. }| {
                 let [threads, ..] = launch::block([threads, 1, 1], attributes)?;
                 function.resident_blocks(threads, launch::shared_bytes(shared_bytes, attributes)?)
             },
@@ -165,23 +163,9 @@ impl RawKernel {
         if launch.is_empty() {
             return Ok(());
         }
-        let grid = launch.plan(&ready.attributes, |shared| ready.best_block(shared))?;
-        if grid.cooperative && matches!(ready.function, Function::Cuda(_)) {
-            let (blocks, most) = (
-                grid.block_count(),
-                ready.function.resident_blocks(grid.thread_count(), grid.shared)?,
-            );
-            if blocks > most as u64 {
-                bail!(
-                    Argument,
-                    "a cooperative launch of {blocks} blocks is too large: {most} fit at once"
-                );
-            }
-        }
+        let (grid, function) = (ready.launchable.grid(launch)?, ready.launchable.function);
         // SAFETY: the arguments suit the parameters, and the caller vouches for what the kernel does.
-        unsafe {
-            ready.function.launch(&stream, &grid, &marshalled.addresses(), &mut marshalled.uses)
-        }
+        unsafe { function.launch(&stream, &grid, &marshalled.addresses(), &mut marshalled.uses) }
     }
 
     fn run_in_rust(&self, function: &HostFn, launch: &Launch, args: &[Arg]) -> Result<()> {
@@ -223,22 +207,20 @@ impl RawKernel {
         };
         let declared = self.module.0.declared(&self.name)?;
         let labels = labels(declared, count);
-        let mut attributes = function.prepare()?;
+        let mut launchable = Launchable::new(function)?;
         // The host's compiler knows neither attribute.
         if let (Function::Host(_), Some(declared)) = (function, declared) {
             if declared.has_clusters {
                 bail!(Unsupported, "it has `__cluster_dims__`, and a cluster runs only on a GPU");
             }
-            let most = &mut attributes.max_threads_per_block;
+            let most = &mut launchable.attributes.max_threads_per_block;
             *most = declared.max_threads.map_or(*most, |bound| bound.clamp(1, *most));
         }
         let guards = Guards::new(&self.name, labels.iter().cloned())?;
         Ok(Box::new(Ready {
             device,
-            function,
-            attributes,
+            launchable,
             parameters: Parameters { expected, labels, guards },
-            best_block: AtomicU64::new(u64::MAX),
             next: OnceLock::new(),
         }))
     }
@@ -249,20 +231,6 @@ fn labels(declared: Option<&Kernel>, count: usize) -> Vec<String> {
     let names = declared.map(|kernel| &kernel.params).filter(|names| names.len() == count);
     let name = |at: usize| Some(format!("`{}`", names?[at].as_ref()?));
     (0..count).map(|at| name(at).unwrap_or_else(|| by_position(at))).collect()
-}
-
-impl Ready {
-    #[inline]
-    fn best_block(&self, shared: u32) -> Result<u32> {
-        let last = self.best_block.load(Relaxed);
-        if last >> 32 == u64::from(shared) {
-            return Ok(last as u32);
-        }
-        let threads =
-            self.function.best_block(shared)?.min(self.attributes.max_threads_per_block as u32);
-        self.best_block.store(u64::from(shared) << 32 | u64::from(threads), Relaxed);
-        Ok(threads)
-    }
 }
 
 impl fmt::Debug for RawKernel {

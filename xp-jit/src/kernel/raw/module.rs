@@ -6,6 +6,7 @@ use super::resolve::{Origin, Resolved, Resolver, Source};
 use super::signature::Signature;
 use super::{RawKernel, image};
 use crate::compile::lex;
+use crate::element::as_bytes;
 use crate::{Device, Element, Result, Strided, bail, error};
 
 /// A CUDA source file, PTX or a cubin, with its kernels and variables.
@@ -116,7 +117,7 @@ impl RawModule {
         if len != values.len() {
             bail!(Shape, "`{name}` holds {len} of {}, but {} were given", T::DTYPE, values.len());
         }
-        let bytes: &[u8] = bytemuck::cast_slice(values);
+        let bytes = as_bytes(values);
         variable.buffer().write(&variable.device().stream(), bytes)?;
         self.0.written.lock().insert(name.into(), bytes.into());
         Ok(())

@@ -90,6 +90,7 @@ impl Item {
     #[inline]
     pub(super) fn is_made_of(&self, dtype: DType) -> bool {
         match (self.parts, dtype) {
+            (_, DType::Struct(_)) => dtype.size() == self.size,
             (Parts::Other, _) => true,
             (Parts::Either(both), _) => both.contains(&dtype),
             (Parts::Of(DType::F32), DType::C64) | (Parts::Of(DType::F64), DType::C128) => true,

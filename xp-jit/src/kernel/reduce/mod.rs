@@ -105,6 +105,7 @@ impl Engine {
         let mut nest = Nest { shape: over.shape.clone(), operands: SmallVec::new() };
         let mut input_count = 0;
         for (at, (param, value)) in signature.params.iter().zip(call.values).enumerate() {
+            in_place |= value.view().is_some_and(|view| view.dtype.is_struct());
             match value.view() {
                 Some(_) if param.raw => scatters |= param.written,
                 Some(view) if at < signature.input_count => {

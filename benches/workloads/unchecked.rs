@@ -1,0 +1,78 @@
+//! The examples' kernels without their bounds checks. Each is safe to launch as its original is in
+//! rust.rs: with arrays of the sizes that it is told, and the example's block.
+
+use xp::{device, gpu, kernel};
+
+use crate::rust::matmul::TILE;
+use crate::rust::nbody::{BLOCK, Body, Vector, pulled};
+
+#[device]
+unsafe fn at<T>(items: &[T], index: usize) -> &T {
+    // SAFETY: see above.
+    unsafe { items.get_unchecked(index) }
+}
+
+#[device]
+unsafe fn at_mut<T>(items: &mut [T], index: usize) -> &mut T {
+    // SAFETY: see above.
+    unsafe { items.get_unchecked_mut(index) }
+}
+
+#[kernel(contract)]
+pub unsafe fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
+    let i = gpu::index();
+    if i < y.len() {
+        // SAFETY: see above.
+        unsafe { *at_mut(y, i) += a * at(x, i) }
+    }
+}
+
+#[kernel(contract)]
+pub unsafe fn matmul([rows, inner, columns]: [usize; 3], a: &[f32], b: &[f32], c: &mut [f32]) {
+    let a_tile = gpu::shared::<[f32; TILE * TILE]>();
+    let b_tile = gpu::shared::<[f32; TILE * TILE]>();
+    let ([x, y, _], [column, row, _]) = (gpu::thread_index(), gpu::position());
+    let mut sum = 0.0;
+    // SAFETY: see above.
+    unsafe {
+        for start in (0..inner).step_by(TILE) {
+            *at_mut(a_tile, y * TILE + x) =
+                if row < rows && start + x < inner { *at(a, row * inner + start + x) } else { 0.0 };
+            *at_mut(b_tile, y * TILE + x) = if start + y < inner && column < columns {
+                *at(b, (start + y) * columns + column)
+            } else {
+                0.0
+            };
+            gpu::barrier();
+            for k in 0..TILE {
+                sum += at(a_tile, y * TILE + k) * at(b_tile, k * TILE + x);
+            }
+            gpu::barrier();
+        }
+        if row < rows && column < columns {
+            *at_mut(c, row * columns + column) = sum;
+        }
+    }
+}
+
+#[kernel(contract)]
+pub unsafe fn kick(step: f32, bodies: &[Body], velocities: &mut [Vector]) {
+    let (tile, i, me) = (gpu::shared::<[Body; BLOCK]>(), gpu::index(), gpu::thread_index()[0]);
+    // SAFETY: see above.
+    unsafe {
+        let place = if i < bodies.len() { at(bodies, i).place } else { Vector::default() };
+        let mut acceleration = Vector::default();
+        for start in (0..bodies.len()).step_by(BLOCK) {
+            *at_mut(tile, me) =
+                if start + me < bodies.len() { *at(bodies, start + me) } else { Body::default() };
+            gpu::barrier();
+            for other in tile.iter() {
+                acceleration = pulled(acceleration, place, *other);
+            }
+            gpu::barrier();
+        }
+        if i < bodies.len() {
+            *at_mut(velocities, i) = at(velocities, i).plus(step, acceleration);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Each function here is run by rustc on the host and by xp on the current device, for all pairs of
+//! edge values. The bits must agree, apart from those of NaNs, unless a tolerance is given. Where
+//! NVRTC is installed, each is compiled for a GPU too.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod edges;
+
+use edges::Edges;
+use libtest_mimic::{Arguments, Trial};
+use xp::{Array, Complex64, Device, Element, Launch};
+
+/// Makes a module of each function, and `trials()` of them all. `~ t` allows an error of `t` times the
+/// result's magnitude, or times 1 if that is larger.
+macro_rules! functions {
+    ($(
+        fn $name:ident($a:ident: $A:ty, $b:ident: $B:ty) -> [$R:ty; $len:literal] $(~ $tolerance:expr =>)? $body:block
+    )*) => {
+        $(mod $name {
+            #[allow(unused_imports)]
+            use super::*;
+
+            #[xp::device]
+            fn function($a: $A, $b: $B) -> [$R; $len] $body
+
+            #[xp::kernel]
+            fn apply(a: &[$A], b: &[$B], results: &mut [$R]) {
+                let i = xp::gpu::index();
+                if i < a.len() * b.len() {
+                    results[i * $len..][..$len].copy_from_slice(&function(a[i / b.len()], b[i % b.len()]));
+                }
+            }
+
+            pub fn trials() -> [libtest_mimic::Trial; 2] {
+                let tolerance = [0.0 $(, $tolerance)?].into_iter().fold(0.0, f64::max);
+                let run = move || crate::compare(function, |on, a, b, to| apply(on, a, b, to), tolerance);
+                crate::both(module_path!(), run, apply::compile)
+            }
+        })*
+
+        pub fn trials() -> Vec<libtest_mimic::Trial> {
+            [$($name::trials()),*].into_iter().flatten().collect()
+        }
+    };
+}
+
+mod data;
+mod floats;
+mod flow;
+mod integers;
+
+fn main() {
+    println!("device: {}", Device::current().unwrap());
+    let all = [data::trials(), floats::trials(), flow::trials(), integers::trials()];
+    libtest_mimic::run(&Arguments::from_args(), all.into_iter().flatten().collect()).exit();
+}
+
+fn both(
+    path: &str,
+    run: impl FnOnce() + Send + 'static,
+    compile: fn(&str) -> xp::Result<Vec<u8>>,
+) -> [Trial; 2] {
+    static LACKS_NVRTC: std::sync::LazyLock<bool> = std::sync::LazyLock::new(common::lacks_nvrtc);
+    let name = path.trim_start_matches("differential::");
+    let agrees = Trial::test(name, || {
+        run();
+        Ok(())
+    });
+    let compiles = Trial::test(format!("{name}::nvrtc"), move || {
+        assert!(compile("sm_90")?.starts_with(b"\x7fELF"));
+        Ok(())
+    });
+    [agrees, compiles.with_ignored_flag(*LACKS_NVRTC)]
+}
+
+type Launcher<A, B, R> = fn(Launch, &Array<A>, &Array<B>, &mut Array<R>) -> xp::Result<()>;
+
+fn compare<A: Edges, B: Edges, R: Element, const N: usize>(
+    function: fn(A, B) -> [R; N],
+    launch: Launcher<A, B, R>,
+    tolerance: f64,
+) {
+    let (firsts, seconds) = (A::edges(), B::edges());
+    let pairs = firsts.len() * seconds.len();
+    let mut results = Array::zeros(pairs * N).unwrap();
+    launch(Launch::over(pairs), &common::array(&firsts), &common::array(&seconds), &mut results)
+        .unwrap();
+    let (results, mut wrong) = (results.to_vec().unwrap(), Vec::new());
+    for (at, found) in results.chunks(N).enumerate() {
+        let (a, b) = (firsts[at / seconds.len()], seconds[at % seconds.len()]);
+        for (k, (&found, expected)) in found.iter().zip(function(a, b)).enumerate() {
+            if !agree(found, expected, tolerance) {
+                wrong.push((
+                    k,
+                    format!("result {k} of ({a:?}, {b:?}) is {found:?}, not {expected:?}"),
+                ));
+            }
+        }
+    }
+    wrong.sort_by_key(|one| one.0);
+    let count = wrong.len();
+    wrong.dedup_by_key(|one| one.0);
+    assert!(
+        count == 0,
+        "{count} are wrong:\n{}",
+        wrong.into_iter().map(|one| one.1 + "\n").collect::<String>()
+    );
+}
+
+/// The text of a float tells all bit patterns apart but those of NaN.
+fn agree<R: Element>(found: R, expected: R, tolerance: f64) -> bool {
+    let [z, w] = [found, expected].map(Element::cast::<Complex64>);
+    format!("{found:?}") == format!("{expected:?}")
+        || (tolerance > 0.0 && w.is_finite() && (z - w).norm() <= tolerance * w.norm().max(1.0))
+}

@@ -1,0 +1,199 @@
+//! Rust kernels that fail or print, on the current device. A GPU has one record for failures, so the
+//! tests run one after another.
+
+mod common;
+
+use common::{array, assert_shows, one_thread, trials};
+use libtest_mimic::Arguments;
+use xp::{Array, Device, ErrorKind, Launch, Storable, View, device, gpu, kernel};
+
+const PRINTING_CHILD: &str = "XP_TEST_PRINT";
+
+fn main() {
+    if std::env::var_os(PRINTING_CHILD).is_some() {
+        return print();
+    }
+    let tests = trials![
+        each_check_names_its_line_and_the_next_launch_works,
+        a_failure_is_placed_in_the_function_that_has_it,
+        a_thread_that_fails_writes_nothing_more_and_holds_up_no_barrier,
+        messages_are_formatted_as_rust_does_it,
+        functions_that_call_each_other_are_refused,
+        the_simulator_names_a_barrier_that_some_threads_miss,
+    ];
+    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
+    libtest_mimic::run(&arguments, tests).exit();
+}
+
+/// The error of the launch, or else of the wait that follows it.
+fn failure(launch: xp::Result<()>) -> String {
+    let error = launch.and_then(|()| Device::current()?.synchronize()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Fault, "{error}");
+    error.to_string()
+}
+
+const BEFORE_CHECKS: u32 = line!() + 5;
+
+#[kernel]
+fn check(which: u32, n: i32, table: View<i32, 2>, x: &mut [i32]) {
+    let at = n as usize;
+    match which {
+        1 => x[at + 3] = 1,
+        2 => x[0] = [1, 2][at - 1],
+        3 => x[0] = table[[1, at + 2]],
+        4 => x[at + 2..1].fill(0),
+        5 => x[0] = 7 / n,
+        6 => x[0] %= n,
+        7 => x[0] = i32::MIN / (n - 1),
+        8 => assert!(n > 0),
+        9 => assert!(n > 0, "{n} is {:>5.1} short", 1.25 - n as f32),
+        10 => assert_eq!([n, 1], [0, 2], "row {}", which),
+        11 => x[0] = n.checked_div(n).unwrap(),
+        12 => x[0] = n.clamp(1, n),
+        13 => x[0] = n.ilog2() as i32,
+        14 => x[0] = (n - 1).isqrt(),
+        15 => x.copy_from_slice(&[n]),
+        16 => _ = (0..9).step_by(at),
+        17 => unreachable!(),
+        _ => x[0] += 1,
+    }
+}
+
+fn each_check_names_its_line_and_the_next_launch_works() {
+    let messages = [
+        "index 3 is out of range for length 3",
+        "index 18446744073709551615 is out of range for length 2",
+        "index 2 is out of range for length 2 along axis 1",
+        "2..1 is no range within length 3",
+        "the divisor is zero",
+        "the divisor is zero",
+        "the quotient overflows",
+        "assertion failed: n > 0",
+        "0 is   1.2 short",
+        "assertion `left == right` failed: row 10 (left: [0, 1], right: [0, 2])",
+        "`unwrap` was called on `None`",
+        "`clamp` needs a minimum that is at most its maximum",
+        "the logarithm needs a positive integer",
+        "the square root needs an integer that is not negative",
+        "a slice of length 1 cannot be copied into one of length 3",
+        "the step is zero",
+        "unreachable code was reached",
+    ];
+    let (table, mut x) = (Array::zeros([2, 2]).unwrap(), array(&[0; 3]));
+    for (which, message) in (1..).zip(messages) {
+        let line = BEFORE_CHECKS + which;
+        assert_eq!(
+            failure(check(one_thread(), which, 0, &table, &mut x)),
+            format!(
+                "kernel `check`: {message}, at tests/failures.rs:{line}, by thread 0, in block 0"
+            )
+        );
+        check(one_thread(), 0, 0, &table, &mut x).unwrap();
+        assert_eq!(x.to_vec().unwrap(), [which as i32, 0, 0]);
+    }
+}
+
+fn a_failure_is_placed_in_the_function_that_has_it() {
+    #[kernel]
+    fn weigh(tallies: &mut [xp_test_library::Tally]) {
+        tallies[0].add(if gpu::index() == 70 { 3 } else { 0 });
+    }
+
+    let message = failure(weigh(Launch::grid(2).block(64), &mut Array::zeros(1).unwrap()));
+    assert_shows(&message, "index 3 is out of range for length 3, at tests/library/src/lib.rs:");
+    assert_shows(&message, "by thread 6, in block 1");
+}
+
+fn a_thread_that_fails_writes_nothing_more_and_holds_up_no_barrier() {
+    #[kernel]
+    fn divide(x: &mut [i32]) {
+        let quotient = 100 / x[gpu::index()];
+        x[gpu::index()] = 1 + gpu::block::sum(quotient).min(0);
+    }
+
+    let mut x = Array::arange(256).unwrap();
+    assert_shows(&failure(divide(Launch::grid(1).block(256), &mut x)), "the divisor is zero");
+    assert_eq!(x.to_vec().unwrap()[0], 0);
+}
+
+#[derive(Clone, Copy, Debug, Storable)]
+#[repr(C)]
+struct Cell {
+    row: u8,
+    marks: [i8; 3],
+}
+
+fn print() {
+    #[kernel]
+    #[allow(clippy::print_literal)]
+    fn show(x: &[f32], cell: Cell) {
+        let (width, flag) = (8, true);
+        print!("{} {:?} {1:e} ", x[0], x[1]);
+        println!("{flag} {:#06x} {name:>width$.2}|{}", 255u8, "text", name = &x[1]);
+        println!("{{{cell:?}}} {:?} {}", [[1u16, 2], [3, 4]], xp::Complex32::new(1.0, -2.0));
+        println!();
+    }
+
+    #[kernel]
+    fn chatter() {
+        println!("{}", gpu::index() / 10_000);
+    }
+
+    let device = Device::current().unwrap();
+    show(one_thread(), array(&[0.1, 1234.5]), Cell { row: 7, marks: [-1, 0, 1] }).unwrap();
+    device.synchronize().unwrap();
+    println!("after");
+    for threads in [5000, 2] {
+        chatter(Launch::grid(threads).block(1)).unwrap();
+        device.synchronize().unwrap();
+    }
+}
+
+fn messages_are_formatted_as_rust_does_it() {
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = child.env(PRINTING_CHILD, "1").output().unwrap();
+    let [printed, warned] =
+        [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    assert_eq!(warned, "xp: 904 messages were lost; kernels can print 4096 between two waits\n");
+    let shown = "0.1 1234.5 1.2345e3 true 0x00ff  1234.50|text\n\
+                 {Cell { row: 7, marks: [-1, 0, 1] }} [[1, 2], [3, 4]] 1-2i\n\nafter\n";
+    assert_eq!(printed, shown.to_owned() + &"0\n".repeat(4098));
+}
+
+fn functions_that_call_each_other_are_refused() {
+    #[device]
+    fn is_even(n: u32) -> bool {
+        n == 0 || is_odd(n - 1)
+    }
+
+    #[device]
+    fn is_odd(n: u32) -> bool {
+        n != 0 && is_even(n - 1)
+    }
+
+    #[kernel]
+    fn parity(x: &mut [bool]) {
+        x[0] = is_even(4);
+    }
+
+    let error = parity(one_thread(), &mut array(&[false])).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Definition);
+    assert_shows(&error.to_string(), "kernel `parity`: `is_even` leads back to itself");
+}
+
+fn the_simulator_names_a_barrier_that_some_threads_miss() {
+    #[kernel]
+    fn uneven() {
+        if gpu::index() > 0 {
+            gpu::barrier();
+        }
+    }
+    let line = line!() - 3;
+
+    let message =
+        "sim".parse::<Device>().unwrap().scope(|| failure(uneven(Launch::grid(1).block(2))));
+    assert_shows(
+        &message,
+        &format!("not all threads reach the barrier at tests/failures.rs:{line}"),
+    );
+}

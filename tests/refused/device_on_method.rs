@@ -1,0 +1,8 @@
+struct Solver;
+
+impl Solver {
+    #[xp::device]
+    fn step(&self) {}
+}
+
+fn main() {}

@@ -1,0 +1,4 @@
+#[xp::device]
+struct Gain(f32);
+
+fn main() {}

@@ -1,0 +1,6 @@
+#[derive(xp::Value)]
+enum Mode {
+    Fast,
+}
+
+fn main() {}

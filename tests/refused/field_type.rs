@@ -1,0 +1,6 @@
+#[derive(xp::Value)]
+struct Settings {
+    name: String,
+}
+
+fn main() {}

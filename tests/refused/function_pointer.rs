@@ -1,0 +1,6 @@
+#[xp::device]
+fn one(_: fn(f32)) -> u32 {
+    1
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+struct Solver;
+
+impl Solver {
+    #[xp::kernel]
+    fn step(&self) {}
+}
+
+fn main() {}

@@ -1,0 +1,4 @@
+#[xp::kernel]
+mod kernels {}
+
+fn main() {}

@@ -1,0 +1,6 @@
+#[xp::kernel]
+fn probe(x: &[f32]) -> f32 {
+    x[0]
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+#[xp::device(contract)]
+fn one() -> u32 {
+    1
+}
+
+fn main() {}

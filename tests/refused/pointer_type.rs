@@ -1,0 +1,6 @@
+#[xp::device]
+fn one(_: *const f32) -> u32 {
+    1
+}
+
+fn main() {}

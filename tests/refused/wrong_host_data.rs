@@ -1,0 +1,9 @@
+#[xp::kernel]
+fn probe(x: &mut [f32]) {
+    x[0] = 1.0;
+}
+
+fn main() -> xp::Result<()> {
+    let mut x = vec![0.0f32];
+    probe(xp::Launch::over(1), &mut x)
+}

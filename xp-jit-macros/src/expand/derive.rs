@@ -1,0 +1,140 @@
+//! `#[derive(Value)]` and `#[derive(Storable)]`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Fields, Result};
+
+use super::{quiet, with_values};
+use crate::names;
+use crate::options::{Attribute, Options};
+
+pub(crate) fn derive(item: TokenStream, storable: bool) -> TokenStream {
+    let expand = || {
+        let (item, mut options): (DeriveInput, _) = (syn::parse2(item)?, Options::default());
+        for attr in item.attrs.iter().filter(|attr| attr.path().is_ident("xp")) {
+            options.read(attr.meta.require_list()?.tokens.clone(), Attribute::Derive)?;
+        }
+        let Data::Struct(data) = &item.data else {
+            let message =
+                "device code has only structs; use an integer with constants, or an `Option`";
+            return Err(Error::new(item.ident.span(), message));
+        };
+        let value = value(&item, &data.fields, &options.private);
+        let stored = storable.then(|| stored(&item, &data.fields, &options.private));
+        let stored = stored.map(|stored| stored.unwrap_or_else(Error::into_compile_error));
+        Ok(quote!(#value #stored))
+    };
+    expand().unwrap_or_else(Error::into_compile_error)
+}
+
+fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStream {
+    let (name, generics, quiet) = (&item.ident, with_values(&item.generics, private), quiet());
+    let (params, args, bounds) = generics.split_for_impl();
+    let members: Vec<_> = fields.members().collect();
+    let (label, labels) = (names::cpp(name), members.iter().map(names::member));
+    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
+    // All errors about a field are at its type, and the same, so rustc shows one.
+    let of: Vec<_> =
+        types.iter().map(|ty| quote_spanned!(ty.span()=> <#ty as #private::Value>)).collect();
+    let constructor = matches!(fields, Fields::Unnamed(_)).then(|| {
+        quote! {
+            #quiet
+            impl #params #name #args #bounds {
+                #[doc(hidden)]
+                pub fn __xp_tie(_: #private::Probe<Self>, new: fn(#(#types),*) -> Self) -> fn(#(#types),*) -> Self {
+                    new
+                }
+            }
+
+            impl #params #private::Callee for #name #args #bounds {
+                fn describe(program: &mut #private::Program) -> ::std::string::String {
+                    ::std::format!("rs::construct<{}>", <Self as #private::Value>::declare(program))
+                }
+            }
+        }
+    });
+    quote! {
+        #constructor
+
+        #[diagnostic::do_not_recommend]
+        impl #params #private::Receiver for #name #args #bounds {
+            type Methods = Self;
+        }
+
+        #quiet
+        #[diagnostic::do_not_recommend]
+        impl #params #private::Value for #name #args #bounds {
+            const ALIGN: usize = #private::Packer::widest(&[::core::mem::align_of::<Self>() #(, #of::ALIGN)*]);
+
+            fn declare(program: &mut #private::Program) -> ::std::string::String {
+                program.structure::<Self>(#label, |program| ::std::vec![#((#labels, #of::declare(program))),*])
+            }
+
+            fn constant(&self, program: &mut #private::Program) -> ::std::string::String {
+                let fields = <[::std::string::String]>::join(&[#(#of::constant(&self.#members, program)),*], ", ");
+                ::std::format!("{}{{{}}}", <Self as #private::Value>::declare(program), fields)
+            }
+
+            fn pack<'xp>(&'xp self, packer: &mut #private::Packer<'xp>) -> #private::Result<()> {
+                #(packer.aligned(#of::ALIGN, |packer| #of::pack(&self.#members, packer))?;)*
+                ::core::result::Result::Ok(())
+            }
+        }
+    }
+}
+
+fn stored(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Result<TokenStream> {
+    let name = &item.ident;
+    let reprs = item.attrs.iter().filter(|attr| attr.path().is_ident("repr"));
+    let words: Vec<_> = reprs
+        .filter_map(|attr| attr.meta.require_list().ok())
+        .flat_map(|list| list.tokens.clone())
+        .map(|word| word.to_string())
+        .collect();
+    let has = |wanted: &str| words.iter().any(|word| word == wanted);
+    if !(has("C") || has("transparent")) || has("packed") {
+        return Err(Error::new(
+            name.span(),
+            "a struct in an array needs `#[repr(C)]`, without `packed`",
+        ));
+    } else if let Some(param) = item.generics.params.first() {
+        let message = "a struct in an array cannot be generic; declare one for each type, or derive `xp::Value`";
+        return Err(Error::new_spanned(param, message));
+    }
+    let sizes = fields
+        .iter()
+        .map(|syn::Field { ty, .. }| quote_spanned!(ty.span()=> #private::field_size::<#ty>()));
+    let padded = format!(
+        "`{name}` has padding, which an array cannot hold; reorder its fields, or add ones that fill it"
+    );
+    let no_padding = quote_spanned! {Span::call_site().located_at(name.span())=>
+        const _: () = ::core::assert!(::core::mem::size_of::<#name>() == 0 #(+ #sizes)*, #padded);
+    };
+    Ok(quote! {
+        #no_padding
+
+        #[diagnostic::do_not_recommend]
+        impl #private::Plain for #name {}
+
+        #[diagnostic::do_not_recommend]
+        // SAFETY: it is laid out as in C, without padding, and its fields are such too.
+        unsafe impl #private::Field for #name {}
+
+        // SAFETY: as above.
+        unsafe impl #private::Storable for #name {
+            const DTYPE: #private::DType = #private::DType::Struct(&#private::StructType::of::<Self>(
+                ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)),
+            ));
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl #private::Printed for #name {
+            type Read = Self;
+
+            fn read(reader: &mut #private::Reader) -> Self {
+                reader.take()
+            }
+        }
+    })
+}

@@ -1,0 +1,112 @@
+//! `#[device]`: the item as it is, and beside it the way to its C++.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::{Error, FnArg, ImplItem, ItemFn, ItemImpl, Type, parse_quote};
+
+use super::{description, hidden_struct, quiet, with_values};
+use crate::holes::program;
+use crate::options::Options;
+
+pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
+    let (private, signature, program) =
+        (&options.private, &function.sig, program(Span::call_site()));
+    if let Some(receiver) = signature.receiver() {
+        let message = "put `#[device]` on the whole `impl`, not on its methods";
+        let refusal = Error::new_spanned(receiver, message).into_compile_error();
+        return quote!(#refusal #function);
+    }
+    let description = match &options.intrinsic {
+        Some(name) => {
+            let types = signature.generics.type_params().map(|param| &param.ident);
+            quote!({
+                let types = [#(<#types as #private::Value>::declare(#program)),*];
+                #program.intrinsic(#name, &types)
+            })
+        }
+        None => description(private, (&function.attrs, signature, &function.block), true)
+            .unwrap_or_else(Error::into_compile_error),
+    };
+    // What is refused in a signature could not be repeated here.
+    let types = signature.inputs.iter().filter_map(|input| match input {
+        FnArg::Typed(typed) if matches!(*typed.ty, Type::ImplTrait(_)) => Some(quote!(())),
+        FnArg::Typed(syn::PatType { ty, .. }) => Some(quote!(#ty)),
+        FnArg::Receiver(_) => None,
+    });
+    let (name, unsafety, result) = (&signature.ident, signature.unsafety, &signature.output);
+    let pointer = quote!(#unsafety fn(#(#types),*) #result);
+    let (hidden, quiet, mut generics) =
+        (hidden_struct(function), quiet(), with_values(&signature.generics, private));
+    // A bound that fails here would be reported a second time, and no intrinsic needs its own.
+    if options.intrinsic.is_some() {
+        generics.type_params_mut().for_each(|param| param.bounds = parse_quote!(#private::Value));
+    }
+    let (params, args, bounds) = generics.split_for_impl();
+    quote! {
+        #[allow(unstable_name_collisions)]
+        #function
+        #hidden
+
+        #quiet
+        impl #params #name #args #bounds {
+            #[doc(hidden)]
+            pub fn __xp_tie(_: #private::Probe<Self>, function: #pointer) -> #pointer {
+                function
+            }
+        }
+
+        #quiet
+        impl #params #private::Callee for #name #args #bounds {
+            fn describe(#program: &mut #private::Program) -> ::std::string::String {
+                #description
+            }
+        }
+    }
+}
+
+pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
+    if let Some((_, name, _)) = &block.trait_ {
+        let message = "device code cannot call a trait's methods; write them in a plain `impl`";
+        let refusal = Error::new_spanned(name, message).into_compile_error();
+        return quote!(#refusal #block);
+    }
+    let (private, program, quiet) = (&options.private, program(Span::call_site()), quiet());
+    let (generics, owner) = (with_values(&block.generics, private), &block.self_ty);
+    let method = |item: &ImplItem| {
+        let ImplItem::Fn(method) = item else { return None };
+        let (signature, own) = (&method.sig, &method.sig.generics);
+        let description = match own
+            .params
+            .iter()
+            .find(|param| !matches!(param, syn::GenericParam::Lifetime(_)))
+        {
+            Some(param) => {
+                let message = "a method in device code can be generic only through its `impl`; write a `#[device]` function";
+                Err(Error::new_spanned(param, message))
+            }
+            None => description(private, (&method.attrs, signature, &method.block), false),
+        };
+        let description = description.unwrap_or_else(Error::into_compile_error);
+        let name = signature.ident.unraw().to_string();
+        let borrows =
+            signature.receiver().is_some_and(|receiver| matches!(*receiver.ty, Type::Reference(_)));
+        let conditions = method.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+        let (params, _, bounds) = generics.split_for_impl();
+        let lifetimes = own.lifetimes().map(|param| &param.lifetime);
+        Some(quote! {
+            #(#conditions)*
+            #quiet
+            #[diagnostic::do_not_recommend]
+            impl #params #private::Method<{ #private::name_hash(#name) }> for #owner #bounds {
+                const BORROWS: bool = #borrows;
+
+                fn describe<#(#lifetimes),*>(#program: &mut #private::Program, _: &str) -> ::std::string::String {
+                    #description
+                }
+            }
+        })
+    };
+    let methods = block.items.iter().filter_map(method);
+    quote!(#[allow(unstable_name_collisions)] #block #(#methods)*)
+}

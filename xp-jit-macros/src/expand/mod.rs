@@ -1,0 +1,121 @@
+//! The items that each macro emits. After a refusal they are still emitted, with nothing in them, so
+//! that one mistake gives one error.
+
+mod derive;
+mod device;
+mod kernel;
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::{
+    Attribute, Block, Error, GenericParam, Generics, Item, ItemFn, Result, Signature, parse_quote,
+};
+
+pub(crate) use derive::derive;
+
+use crate::holes::program;
+use crate::options::{self, Options};
+use crate::parse::{self, Parsed};
+use crate::{cpp, names};
+
+pub(crate) fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(options, item, options::Attribute::Kernel, |options, item| match item {
+        Item::Fn(function) => kernel::expand(options, function),
+        other => misplaced(&other, "`#[kernel]` goes on a function"),
+    })
+}
+
+pub(crate) fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(options, item, options::Attribute::Device, |options, item| match item {
+        Item::Fn(function) => device::function(options, &function),
+        Item::Impl(block) => device::methods(options, &block),
+        other => misplaced(
+            &other,
+            "`#[device]` goes on a function or an `impl`; for a struct, derive `xp::Value`",
+        ),
+    })
+}
+
+fn attribute(
+    tokens: TokenStream,
+    item: TokenStream,
+    which: options::Attribute,
+    expand: impl FnOnce(&Options, Item) -> TokenStream,
+) -> TokenStream {
+    let mut options = Options::default();
+    let refusal = options.read(tokens, which).err().map(Error::into_compile_error);
+    // rustc reports a mistake in the syntax better.
+    let Ok(mut parsed) = syn::parse2(item.clone()) else { return item };
+    parse::keep_groups(&mut parsed);
+    let expanded = expand(&options, parsed);
+    quote!(#refusal #expanded)
+}
+
+fn misplaced(item: &Item, message: &str) -> TokenStream {
+    let refusal = Error::new(Span::call_site(), message).into_compile_error();
+    quote!(#refusal #item)
+}
+
+/// For generated items, which hold the user's tokens and would be linted as theirs.
+fn quiet() -> TokenStream {
+    quote! {
+        #[allow(warnings, unused, unreachable_code, unreachable_pub, unused_qualifications, unused_results)]
+        #[allow(trivial_casts, trivial_numeric_casts, missing_docs, missing_debug_implementations)]
+        #[allow(nonstandard_style, unstable_name_collisions, overflowing_literals)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+    }
+}
+
+/// The same, where each type parameter must be something that device code has.
+fn with_values(generics: &Generics, private: &TokenStream) -> Generics {
+    let mut generics = generics.clone();
+    generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(#private::Value)));
+    generics
+}
+
+/// The struct that has a function's name. Types and values are named apart, so both come with any
+/// import of that name.
+fn hidden_struct(function: &ItemFn) -> TokenStream {
+    let (visibility, name, quiet) = (&function.vis, &function.sig.ident, quiet());
+    let (mut params, mut uses) = (Vec::new(), Vec::new());
+    for param in &function.sig.generics.params {
+        match param {
+            GenericParam::Lifetime(syn::LifetimeParam { lifetime, .. }) => {
+                params.push(quote!(#lifetime));
+                uses.push(quote!(&#lifetime ()));
+            }
+            GenericParam::Type(syn::TypeParam { ident, .. }) => {
+                params.push(quote!(#ident));
+                uses.push(quote!(#ident));
+            }
+            GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {
+                params.push(quote!(const #ident: #ty))
+            }
+        }
+    }
+    quote! {
+        #[doc(hidden)]
+        #quiet
+        #visibility struct #name<#(#params),*> { uses: ::core::marker::PhantomData<fn() -> (#(#uses,)*)> }
+    }
+}
+
+/// An expression that adds the function to [`program`], and gives its C++ name. `Self` tells it from
+/// others.
+fn description(
+    private: &TokenStream,
+    parts: (&[Attribute], &Signature, &Block),
+    is_free: bool,
+) -> Result<TokenStream> {
+    let Parsed { function, holes, probed } = parse::function(private, parts, is_free)?;
+    let (name, file, template) =
+        (names::cpp(&parts.1.ident), &function.file, cpp::template(&function));
+    let (program, fillings) = (program(Span::call_site()), holes.fillings);
+    Ok(quote! {
+        #program.function::<Self>([#name, #file, #template], |#program| {
+            use #private::Owner as _;
+            #probed
+            ::std::vec![#(#fillings),*]
+        })
+    })
+}

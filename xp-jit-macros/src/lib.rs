@@ -1,0 +1,59 @@
+//! xp's attributes and derives. Programs use them through the `xp-kernels` crate.
+//!
+//! A function passes through three steps:
+//!
+//! | module | turns | into |
+//! |---|---|---|
+//! | `parse` | its syntax | a small tree (`ir`), and a copy of the body with probes for its types |
+//! | `cpp` | that tree | C++, with holes for whatever only rustc knows |
+//! | `expand` | both | the items that fill the holes at run time, and a launcher |
+
+mod cpp;
+mod expand;
+mod holes;
+mod ir;
+mod names;
+mod options;
+mod parse;
+
+use proc_macro::TokenStream;
+
+/// Makes a function a GPU kernel. Calling it then launches it: it takes a `Launch` first, and
+/// arrays for its slices and views, and returns `xp::Result<()>`.
+///
+/// The body means what it means in a release build of Rust. The manual's page on Rust kernels lists
+/// what it may contain.
+///
+/// | option | effect |
+/// |---|---|
+/// | `contract` | lets `a * b + c` round only once, in the kernel and all that it calls |
+/// | `fast_math` | also allows approximate division and functions, and flushes subnormals |
+/// | `crate = path` | names xp, where it is not `::xp` |
+///
+/// For a kernel `f`, `f::source()` gives the CUDA source, `f::compile("sm_90")` compiles it into the
+/// cache without a GPU, and `f::attributes()` says what it uses on the current device.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand::kernel(options.into(), item.into()).into()
+}
+
+/// Lets kernels call a function, or the functions of an `impl` block of a struct. They remain
+/// ordinary Rust functions too. It takes the option `crate = path`.
+#[proc_macro_attribute]
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand::device(options.into(), item.into()).into()
+}
+
+/// Lets device code use a struct, and kernels take it as a parameter. Its fields may be of any type
+/// that device code has, views included. `#[xp(crate = path)]` names xp, where it is not `::xp`.
+#[proc_macro_derive(Value, attributes(xp))]
+pub fn derive_value(item: TokenStream) -> TokenStream {
+    expand::derive(item.into(), false).into()
+}
+
+/// As [`Value`], and lets arrays and shared memory hold the struct too. It must be `#[repr(C)]` and
+/// `Copy`, have no padding, and be made of numbers other than `bool`.
+#[proc_macro_derive(Storable, attributes(xp))]
+pub fn derive_storable(item: TokenStream) -> TokenStream {
+    expand::derive(item.into(), true).into()
+}

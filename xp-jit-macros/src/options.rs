@@ -1,0 +1,72 @@
+//! What stands in an attribute's parentheses.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::parse::Parser;
+use syn::{LitStr, Path, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Attribute {
+    Kernel,
+    Device,
+    Derive,
+}
+
+pub(crate) struct Options {
+    /// The module that generated code refers to.
+    pub private: TokenStream,
+    pub contract: bool,
+    pub fast_math: bool,
+    /// The C++ that stands for one of xp's own functions.
+    pub intrinsic: Option<LitStr>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            private: quote!(::xp::__private),
+            contract: false,
+            fast_math: false,
+            intrinsic: None,
+        }
+    }
+}
+
+impl Options {
+    pub(crate) fn read(&mut self, tokens: TokenStream, of: Attribute) -> Result<()> {
+        let parser = syn::meta::parser(|option| {
+            let name = option.path.get_ident().map(ToString::to_string).unwrap_or_default();
+            match (name.as_str(), of) {
+                ("crate", _) => {
+                    let root: Path = option.value()?.parse()?;
+                    self.private = quote!(#root::__private);
+                }
+                ("contract", Attribute::Kernel) => self.contract = true,
+                ("fast_math", Attribute::Kernel) => self.fast_math = true,
+                ("intrinsic", Attribute::Device) => self.intrinsic = Some(option.value()?.parse()?),
+                ("contract" | "fast_math", Attribute::Device) => {
+                    return Err(option.error(
+                        "put this option on the kernel; it covers all that the kernel calls",
+                    ));
+                }
+                (_, Attribute::Kernel) => {
+                    return Err(
+                        option.error("the options are `contract`, `fast_math` and `crate = path`")
+                    );
+                }
+                _ => return Err(option.error("the only option is `crate = path`")),
+            }
+            Ok(())
+        });
+        parser.parse2(tokens)
+    }
+
+    pub(crate) fn for_nvrtc(&self) -> [&'static str; 3] {
+        let arithmetic = match (self.fast_math, self.contract) {
+            (true, _) => "--use_fast_math",
+            (false, true) => "--fmad=true",
+            (false, false) => "--fmad=false",
+        };
+        [arithmetic, "--generate-line-info", "--disable-warnings"]
+    }
+}

@@ -1,0 +1,228 @@
+//! Expressions in general, places, and aggregates.
+
+use quote::{ToTokens, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr as Syntax, Lit, RangeLimits, Result, Stmt, UnOp};
+
+use super::{Parser, node, refuse};
+use crate::holes::program;
+use crate::ir::{Apply, Expr, Kind};
+use crate::names::{self, hidden};
+
+/// What may become of a place, which matters where it turns out to be a constant or a value.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Access {
+    pub written: bool,
+    /// A reference to it may outlive the statement.
+    pub borrowed: bool,
+}
+
+/// Whether it is a literal, or made of one in a way that lets a cast give that its type.
+pub(super) fn is_literal(expr: &Syntax) -> bool {
+    match expr {
+        Syntax::Lit(_) => true,
+        Syntax::Paren(inner) => is_literal(&inner.expr),
+        Syntax::Group(inner) => is_literal(&inner.expr),
+        Syntax::Unary(inner) => !matches!(inner.op, UnOp::Deref(_)) && is_literal(&inner.expr),
+        Syntax::Block(inner) => {
+            matches!(&inner.block.stmts[..], [Stmt::Expr(tail, None)] if is_literal(tail))
+        }
+        _ => false,
+    }
+}
+
+pub(super) fn pure(before: String, args: Vec<Expr>, after: &'static str) -> Kind {
+    Kind::Apply(Apply { before, args, after, acts: false })
+}
+
+/// A token on the line where it begins, found without going through all of it.
+fn start(expr: &Syntax) -> proc_macro2::Span {
+    match expr {
+        Syntax::If(inner) => inner.if_token.span,
+        Syntax::Match(inner) => inner.match_token.span,
+        Syntax::Binary(inner) => inner.op.span(),
+        Syntax::MethodCall(inner) => inner.method.span(),
+        Syntax::Block(inner) => inner.block.brace_token.span.open(),
+        Syntax::ForLoop(inner) => inner.for_token.span,
+        Syntax::While(inner) => inner.while_token.span,
+        Syntax::Loop(inner) => inner.loop_token.span,
+        Syntax::Paren(inner) => inner.paren_token.span.open(),
+        _ => expr.span(),
+    }
+}
+
+impl Parser<'_> {
+    /// An expression whose value is needed where it stands.
+    pub(super) fn value(&mut self, syntax: &mut Syntax) -> Result<Expr> {
+        let (at, expr) = (start(syntax), self.onward(syntax)?);
+        Ok(match expr.is_statement() {
+            true => node(Kind::Typed(self.typed(syntax, at), expr.into()), at),
+            false => expr,
+        })
+    }
+
+    pub(super) fn values<'s>(
+        &mut self,
+        all: impl IntoIterator<Item = &'s mut Syntax>,
+    ) -> Result<Vec<Expr>> {
+        all.into_iter().map(|syntax| self.value(syntax)).collect()
+    }
+
+    /// An expression whose value is dropped, or is that of something larger.
+    pub(super) fn onward(&mut self, syntax: &mut Syntax) -> Result<Expr> {
+        let at = start(syntax);
+        let is_constant = is_literal(syntax);
+        let kind = match syntax {
+            Syntax::Lit(syn::ExprLit {
+                lit: Lit::Str(_) | Lit::ByteStr(_) | Lit::CStr(_) | Lit::Char(_),
+                ..
+            }) => {
+                return refuse(
+                    syntax,
+                    "device code has text only in the format of a message; use numbers, such as `b'a'`",
+                );
+            }
+            Syntax::Paren(inner) => return self.onward(&mut inner.expr),
+            Syntax::Group(inner) => return self.onward(&mut inner.expr),
+            _ if is_constant => return Ok(self.constant(syntax)),
+            Syntax::Const(_) => return Ok(self.constant(syntax)),
+            Syntax::Cast(cast) if is_literal(&cast.expr) => return Ok(self.constant(syntax)),
+            Syntax::Path(_) => {
+                return Ok(self.variable(syntax).unwrap_or_else(|| self.constant(syntax)));
+            }
+            Syntax::Field(_)
+            | Syntax::Index(_)
+            | Syntax::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }) => {
+                return self.place(syntax, Access::default());
+            }
+            Syntax::Reference(reference) => {
+                let access = Access { written: reference.mutability.is_some(), borrowed: true };
+                Kind::Borrow(self.place(&mut reference.expr, access)?.into())
+            }
+            Syntax::Cast(cast) => {
+                let args = vec![self.value(&mut cast.expr)?];
+                pure(format!("rs::cast<{}>(", self.typed(syntax, at)), args, ")")
+            }
+            Syntax::Unary(_) | Syntax::Binary(_) | Syntax::Assign(_) => {
+                self.operator(syntax, at)?
+            }
+            Syntax::Call(_) => return self.call(syntax),
+            Syntax::MethodCall(_) => self.method(syntax)?,
+            Syntax::Macro(_) => return self.invocation(syntax),
+            Syntax::Tuple(_)
+            | Syntax::Array(_)
+            | Syntax::Repeat(_)
+            | Syntax::Struct(_)
+            | Syntax::Range(_) => self.aggregate(syntax, at)?,
+            Syntax::Closure(closure) => {
+                return refuse(
+                    closure.or1_token,
+                    "device code has no closures; write a `#[device]` function, or a loop",
+                );
+            }
+            Syntax::Try(attempt) => {
+                return refuse(
+                    attempt.question_token,
+                    "device code has no `?`; write `let Some(x) = .. else { return .. };`",
+                );
+            }
+            Syntax::RawAddr(_) => {
+                return refuse(syntax, "device code has no raw pointers; use a reference");
+            }
+            _ => return self.flow(syntax, at),
+        };
+        Ok(node(kind, at))
+    }
+
+    fn variable(&mut self, syntax: &mut Syntax) -> Option<Expr> {
+        let Syntax::Path(path) = syntax else { return None };
+        let name = path.path.get_ident().filter(|_| path.qself.is_none())?.clone();
+        let local = self.local(&name)?;
+        if name == "self" {
+            *syntax = Syntax::Verbatim(hidden("this", name.span()).into_token_stream());
+        }
+        Some(node(local, name.span()))
+    }
+
+    pub(super) fn place(&mut self, syntax: &mut Syntax, access: Access) -> Result<Expr> {
+        if let Some(variable) = self.variable(syntax) {
+            return Ok(variable);
+        }
+        let at = start(syntax);
+        let kind = match syntax {
+            Syntax::Paren(inner) => return self.place(&mut inner.expr, access),
+            Syntax::Group(inner) => return self.place(&mut inner.expr, access),
+            Syntax::Path(_) if !access.written => {
+                let (probe, program) = (self.holes.probe(at), program(at));
+                let hole = self.in_scope(quote_spanned!(at=> #program.stored(#probe.at(&#syntax))));
+                *syntax = Syntax::Verbatim(quote_spanned!(at=> (*#probe.at(&#syntax))));
+                Kind::Stored(hole)
+            }
+            Syntax::Field(field) => Kind::Field(
+                self.place(&mut field.base, access)?.into(),
+                names::member(&field.member),
+            ),
+            Syntax::Index(index) => {
+                let at = index.bracket_token.span.join();
+                let base = self.place(&mut index.expr, access)?.into();
+                let probe = self.receiver(&mut index.expr, at);
+                let callee = self.method_hole(
+                    &probe,
+                    "index",
+                    quote_spanned!(at=> ::std::string::String::new()),
+                );
+                let index = self.value(&mut index.index)?.into();
+                return Ok(node(Kind::Index { callee, base, index }, at));
+            }
+            Syntax::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => {
+                Kind::Deref(self.value(expr)?.into())
+            }
+            _ => {
+                let value = self.value(syntax)?;
+                Kind::Temporary(value.into(), access.borrowed.then(|| self.typed(syntax, at)))
+            }
+        };
+        Ok(node(kind, at))
+    }
+
+    fn aggregate(&mut self, syntax: &mut Syntax, at: proc_macro2::Span) -> Result<Kind> {
+        Ok(match syntax {
+            Syntax::Tuple(tuple) => {
+                let args = self.values(&mut tuple.elems)?;
+                pure(format!("{}{{", self.typed(syntax, at)), args, "}")
+            }
+            Syntax::Array(array) => {
+                let args = self.values(&mut array.elems)?;
+                pure(format!("{}{{{{", self.typed(syntax, at)), args, "}}")
+            }
+            Syntax::Repeat(repeat) => {
+                let args = vec![self.value(&mut repeat.expr)?];
+                pure(format!("rs::repeat<{}>(", self.typed(syntax, at)), args, ")")
+            }
+            Syntax::Struct(literal) => {
+                let mut fields = Vec::new();
+                for field in &mut literal.fields {
+                    field.colon_token.get_or_insert_default();
+                    fields.push((names::member(&field.member), self.value(&mut field.expr)?));
+                }
+                let base = literal.rest.as_mut().map(|base| self.value(base)).transpose()?;
+                let at = literal.path.span();
+                Kind::Struct { ty: self.typed(syntax, at), fields, base: base.map(Box::new) }
+            }
+            Syntax::Range(range) => {
+                let name = match (&range.start, &range.end) {
+                    (Some(_), Some(_)) => "range",
+                    (Some(_), None) => "range_from",
+                    (None, Some(_)) => "range_to",
+                    (None, None) => "range_full",
+                };
+                let closed =
+                    if let RangeLimits::Closed(_) = range.limits { "_inclusive" } else { "" };
+                let ends =
+                    [&mut range.start, &mut range.end].into_iter().filter_map(Option::as_deref_mut);
+                pure(format!("rs::{name}{closed}("), self.values(ends)?, ")")
+            }
+            _ => unreachable!("it is no aggregate"),
+        })
+    }
+}

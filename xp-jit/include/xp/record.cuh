@@ -1,0 +1,26 @@
+// Where a kernel reports a failed check to the host. It mirrors the struct in device/check.rs.
+#pragma once
+
+namespace xp {
+
+struct Record {
+    enum : unsigned { empty, claimed, written };
+    unsigned state;
+    unsigned site;
+    unsigned block[3], thread[3];
+    unsigned long long payload[32];
+    alignas(16) char sink[256];
+
+    // Only the first failure is kept. What the words mean is up to the site.
+    __device__ __forceinline__ void report(unsigned site, const unsigned long long* words, int count) volatile {
+        if (state != empty || atomicCAS((unsigned*)&state, empty, claimed) != empty) return;
+        this->site = site;
+        for (int k = 0; k < count; ++k) payload[k] = words[k];
+        block[0] = blockIdx.x, block[1] = blockIdx.y, block[2] = blockIdx.z;
+        thread[0] = threadIdx.x, thread[1] = threadIdx.y, thread[2] = threadIdx.z;
+        __threadfence_system();
+        state = written;
+    }
+};
+
+}  // namespace xp

@@ -1,0 +1,81 @@
+//! The Rust types that arrays hold.
+
+use std::fmt;
+
+use crate::rust::{Numbers, Operand, Plain, Printed, Value};
+use crate::scalar::{Wide, round_to_odd};
+use crate::{Complex, DType, Scalar, bf16, f16};
+
+/// A type that arrays can hold: an [`Element`], or a struct with `#[derive(Storable)]`.
+///
+/// # Safety
+///
+/// Only xp and that derive implement it. The type has no padding, its dtype has its size and
+/// alignment, and except for `bool` any bytes are a value.
+#[diagnostic::on_unimplemented(
+    message = "arrays cannot hold `{Self}`",
+    note = "use a number, or a `#[repr(C)]` struct with `#[derive(xp::Storable)]`"
+)]
+pub unsafe trait Storable:
+    Copy + Send + Sync + Plain + Printed<Read = Self> + 'static
+{
+    /// Its dtype.
+    const DTYPE: DType;
+}
+
+/// A number that arrays can hold: `bool`, the integers of 8 to 64 bits, [`f16`](struct@f16),
+/// [`bf16`], `f32`, `f64`, [`Complex32`](crate::Complex32) and [`Complex64`](crate::Complex64).
+pub trait Element:
+    Storable
+    + PartialEq
+    + fmt::Debug
+    + Default
+    + Into<Scalar>
+    + Value<Methods = Numbers>
+    + Operand
+    + Convert
+{
+    /// A constant for generic code: `T::of(0.5)`. It is `value.cast()`.
+    fn of(value: f64) -> Self {
+        value.cast()
+    }
+
+    /// As `as`, for any two types. A complex number loses its imaginary part, and anything but zero
+    /// is `true`.
+    fn cast<To: Element>(self) -> To {
+        To::narrow(Into::<Scalar>::into(self).widen())
+    }
+}
+
+/// It cannot be named outside, which seals [`Element`].
+pub trait Convert {
+    fn narrow(wide: Wide) -> Self;
+}
+
+pub(crate) fn as_bytes<T: Storable>(values: &[T]) -> &[u8] {
+    // SAFETY: a `Storable` type has no padding.
+    unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
+}
+
+macro_rules! converts {
+    ($($ty:ty),*: |$wide:ident| $narrowed:expr) => {$(
+        impl Convert for $ty {
+            fn narrow($wide: Wide) -> Self {
+                $narrowed
+            }
+        }
+
+        impl Element for $ty {}
+    )*};
+}
+
+converts!(i8, i16, i32, i64, u8, u16, u32, u64, f32, f64: |wide| match wide {
+    Wide::Integer(n) => n as Self,
+    Wide::Real(re) | Wide::Complex(Complex { re, .. }) => re as Self,
+});
+converts!(f16, bf16: |wide| Self::from_f32(round_to_odd(f64::narrow(wide))));
+converts!(Complex<f32>, Complex<f64>: |wide| match wide {
+    Wide::Complex(z) => Self::new(z.re.cast(), z.im.cast()),
+    real => Self::new(Convert::narrow(real), 0.0),
+});
+converts!(bool: |wide| Complex::<f64>::narrow(wide) != Complex::ZERO);

@@ -1,0 +1,108 @@
+//! Generic code over the floating-point types.
+
+use std::fmt::Display;
+use std::ops::{
+    Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign,
+};
+
+use crate::{Element, bf16, f16};
+
+/// `$wide` is the type that `$ty` computes in.
+macro_rules! floats {
+    ($constants:tt $methods:tt $tests:tt) => {
+        floats!(@trait $constants $methods $tests);
+        floats!(@impl f16, f32, $constants $methods $tests);
+        floats!(@impl bf16, f32, $constants $methods $tests);
+        floats!(@impl f32, f32, $constants $methods $tests);
+        floats!(@impl f64, f64, $constants $methods $tests);
+    };
+    (@trait [$($constant:ident)*] [$($method:ident($($more:ident),*))*] [$($test:ident)*]) => {
+        /// [`f16`](struct@f16), [`bf16`], `f32` and `f64`, with the constants and methods of `f32`.
+        /// The 16-bit types compute in `f32`, and round the result.
+        pub trait Float:
+            Element + PartialOrd + Display + Neg<Output = Self>
+            + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+            + Rem<Output = Self> + AddAssign + SubAssign + MulAssign + DivAssign + RemAssign
+        {
+            $(
+                #[doc = concat!("As [`f32::", stringify!($constant), "`].")]
+                const $constant: Self;
+            )*
+            $(
+                #[doc = concat!("As [`f32::", stringify!($method), "`].")]
+                fn $method(self $(, $more: Self)*) -> Self;
+            )*
+            $(
+                #[doc = concat!("As [`f32::", stringify!($test), "`].")]
+                fn $test(self) -> bool;
+            )*
+
+            /// As [`f32::powi`].
+            fn powi(self, exponent: i32) -> Self;
+
+            /// As [`f32::sin_cos`].
+            fn sin_cos(self) -> (Self, Self) {
+                (self.sin(), self.cos())
+            }
+
+            /// The error function.
+            fn erf(self) -> Self {
+                libm::erf(self.cast()).cast()
+            }
+
+            /// `1 - self.erf()`, without the cancellation.
+            fn erfc(self) -> Self {
+                libm::erfc(self.cast()).cast()
+            }
+        }
+    };
+    (@impl $ty:ty, $wide:ty, [$($constant:ident)*] [$($method:ident($($more:ident),*))*] [$($test:ident)*]) => {
+        impl Float for $ty {
+            $(const $constant: Self = Self::$constant;)*
+            $(fn $method(self $(, $more: Self)*) -> Self {
+                Narrow::narrow(<$wide>::from(self).$method($($more.into()),*))
+            })*
+            $(fn $test(self) -> bool {
+                Self::$test(self)
+            })*
+
+            fn powi(self, exponent: i32) -> Self {
+                Narrow::narrow(<$wide>::from(self).powi(exponent))
+            }
+        }
+    };
+}
+
+floats! {
+    [EPSILON INFINITY MAX MIN MIN_POSITIVE NAN NEG_INFINITY]
+    [
+        abs() acos() acosh() asin() asinh() atan() atan2(other) atanh() cbrt() ceil() clamp(low, high)
+        copysign(sign) cos() cosh() div_euclid(divisor) exp() exp2() exp_m1() floor() fract()
+        hypot(other) ln() ln_1p() log(base) log10() log2() max(other) min(other) mul_add(by, plus)
+        powf(exponent) recip() rem_euclid(divisor) round() round_ties_even() signum() sin() sinh()
+        sqrt() tan() tanh() to_degrees() to_radians() trunc()
+    ]
+    [is_finite is_infinite is_nan is_normal is_sign_negative is_sign_positive]
+}
+
+trait Narrow<To> {
+    fn narrow(self) -> To;
+}
+
+impl<T> Narrow<T> for T {
+    fn narrow(self) -> T {
+        self
+    }
+}
+
+impl Narrow<f16> for f32 {
+    fn narrow(self) -> f16 {
+        f16::from_f32(self)
+    }
+}
+
+impl Narrow<bf16> for f32 {
+    fn narrow(self) -> bf16 {
+        bf16::from_f32(self)
+    }
+}

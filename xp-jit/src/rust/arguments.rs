@@ -1,0 +1,166 @@
+//! A launch's arguments, laid out as the kernel's one parameter.
+
+use smallvec::SmallVec;
+
+use super::Value;
+use crate::device::{Params, Use};
+use crate::{Device, Error, Result, Strided, bail};
+
+/// An array or a view of `T`, or a reference to one: what a kernel's `&[T]` or `View` is given.
+#[diagnostic::on_unimplemented(
+    message = "the kernel needs an array of `{T}` here, not `{Self}`",
+    note = "pass `&array` or a view; copy host data with `Array::from_slice` first"
+)]
+pub trait Reads<T> {
+    #[doc(hidden)]
+    fn strided(&self) -> &Strided;
+}
+
+/// `&mut array` or a mutable view, of `T`: what a kernel is given for anything that it may write.
+#[diagnostic::on_unimplemented(
+    message = "the kernel writes an array of `{T}` here, so it cannot take `{Self}`",
+    note = "pass `&mut array` or a mutable view"
+)]
+pub trait Writes<T>: Reads<T> {}
+
+/// Keeps the first error, so that a launcher is a plain list of calls.
+pub struct Packer<'a> {
+    pub(super) params: Params,
+    pub(super) uses: SmallVec<[Use<'a>; 8]>,
+    /// That of the first array, and its parameter.
+    pub(super) device: Option<(Device, &'static str)>,
+    pub(super) failure: Option<Error>,
+    param: &'static str,
+}
+
+impl Default for Packer<'_> {
+    /// With room for the `rs::Context`.
+    #[inline]
+    fn default() -> Self {
+        let mut params = Params::default();
+        params.push_words([0; 3]);
+        Self { params, uses: SmallVec::new(), device: None, failure: None, param: "" }
+    }
+}
+
+impl<'a> Packer<'a> {
+    /// The alignment of a struct whose fields have these.
+    pub const fn widest(alignments: &[usize]) -> usize {
+        match alignments {
+            [] => 1,
+            [first, rest @ ..] => {
+                let others = Self::widest(rest);
+                if *first > others { *first } else { others }
+            }
+        }
+    }
+
+    /// A parameter that is passed by value.
+    #[inline]
+    pub fn value<T: Value>(&mut self, name: &'static str, value: &'a T) {
+        self.param(name, |packer| packer.field(value));
+    }
+
+    /// A slice parameter.
+    #[inline]
+    pub fn slice<T>(&mut self, name: &'static str, array: &'a impl Reads<T>, writes: bool) {
+        let array = array.strided();
+        self.param(name, |packer| {
+            let layout = array.layout();
+            if !layout.is_contiguous() && !layout.is_empty() {
+                bail!(
+                    Argument,
+                    "is a slice, but shape {:?} with strides {:?} is not contiguous; declare a `View`, \
+                     or pass `to_owned()`",
+                    layout.shape(),
+                    layout.strides()
+                );
+            }
+            packer.array(array, writes)?;
+            packer.params.push_words([layout.len()]);
+            Ok(())
+        });
+    }
+
+    /// A view parameter.
+    pub fn view<T>(
+        &mut self,
+        name: &'static str,
+        array: &'a impl Reads<T>,
+        writes: bool,
+        rank: usize,
+    ) {
+        self.param(name, |packer| packer.strided(array.strided(), writes, rank));
+    }
+
+    #[inline]
+    fn param(&mut self, name: &'static str, pack: impl FnOnce(&mut Self) -> Result<()>) {
+        self.param = name;
+        if let Err(why) = pack(self) {
+            self.failure.get_or_insert_with(|| Error::new(why.kind(), format!("`{name}` {why}")));
+        }
+    }
+
+    #[inline]
+    pub(super) fn field<T: Value>(&mut self, value: &'a T) -> Result<()> {
+        self.aligned(T::ALIGN, |packer| value.pack(packer))
+    }
+
+    /// A part of a value, with the padding before and after it.
+    #[inline]
+    pub fn aligned(
+        &mut self,
+        alignment: usize,
+        pack: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        self.params.align(alignment);
+        let start = self.params.len();
+        pack(self)?;
+        // An empty struct takes a byte.
+        if self.params.len() == start {
+            self.push(&[0]);
+        }
+        self.params.align(alignment);
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, bytes: &[u8]) {
+        self.params.push_bytes(bytes);
+    }
+
+    /// An `rs::View`.
+    pub(super) fn strided(&mut self, array: &'a Strided, writes: bool, rank: usize) -> Result<()> {
+        let (shape, strides) = (array.layout().shape(), array.layout().strides());
+        if shape.len() != rank {
+            bail!(Shape, "has rank {rank}, but was given shape {shape:?}");
+        }
+        self.array(array, writes)?;
+        self.params.push_words(shape.iter().copied());
+        self.params.push_words(strides.iter().map(|&stride| stride as usize));
+        // C++ has no empty arrays.
+        self.params.push_words([0; 2].into_iter().filter(|_| rank == 0));
+        Ok(())
+    }
+
+    #[inline]
+    fn array(&mut self, array: &'a Strided, writes: bool) -> Result<()> {
+        let (layout, own) = (array.layout(), array.device());
+        let (device, first) = *self.device.get_or_insert((own, self.param));
+        if device != own {
+            bail!(
+                Device,
+                "is on {own} and `{first}` is on {device}; arrays never move by themselves"
+            );
+        } else if writes && layout.may_overlap() {
+            let (shape, strides) = (layout.shape(), layout.strides());
+            bail!(
+                Argument,
+                "is written, but shape {shape:?} with strides {strides:?} overlaps itself"
+            );
+        }
+        self.params.push_words([array.address()]);
+        self.uses.push(Use { buffer: array.buffer(), writes });
+        Ok(())
+    }
+}

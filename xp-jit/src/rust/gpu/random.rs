@@ -1,0 +1,67 @@
+//! Random numbers that are a function of a seed and a counter, such as an element's index. They need
+//! no state, and are the same on every device and on the host, normal ones up to rounding.
+
+use std::f32::consts::TAU as TAU_32;
+use std::f64::consts::TAU;
+
+use xp_jit_macros::device;
+
+/// Philox4x32-10, by Salmon, Moraes, Dror and Shaw: 128 random bits.
+#[device(crate = crate)]
+pub fn philox(mut key: [u32; 2], mut counter: [u32; 4]) -> [u32; 4] {
+    for _ in 0..10 {
+        let first = 0xd251_1f53 * u64::from(counter[0]);
+        let second = 0xcd9e_8d57 * u64::from(counter[2]);
+        counter = [
+            (second >> 32) as u32 ^ counter[1] ^ key[0],
+            second as u32,
+            (first >> 32) as u32 ^ counter[3] ^ key[1],
+            first as u32,
+        ];
+        key = [key[0].wrapping_add(0x9e37_79b9), key[1].wrapping_add(0xbb67_ae85)];
+    }
+    counter
+}
+
+/// 128 random bits: [`philox`], with the low halves first and the counter's last two words zero.
+#[device(crate = crate)]
+pub fn bits(seed: u64, counter: u64) -> [u32; 4] {
+    philox([seed as u32, (seed >> 32) as u32], [counter as u32, (counter >> 32) as u32, 0, 0])
+}
+
+#[device(crate = crate)]
+fn fraction(word: u32) -> f32 {
+    (word >> 8) as f32 / 16_777_216.0
+}
+
+#[device(crate = crate)]
+fn long_fraction(high: u32, low: u32) -> f64 {
+    ((u64::from(high) << 32 | u64::from(low)) >> 11) as f64 / 9_007_199_254_740_992.0
+}
+
+/// Uniform in [0, 1).
+#[device(crate = crate)]
+pub fn uniform(seed: u64, counter: u64) -> f32 {
+    fraction(bits(seed, counter)[0])
+}
+
+/// As [`uniform`], with 53 bits.
+#[device(crate = crate)]
+pub fn uniform_f64(seed: u64, counter: u64) -> f64 {
+    let [high, low, ..] = bits(seed, counter);
+    long_fraction(high, low)
+}
+
+/// Normal, with the mean 0 and the variance 1.
+#[device(crate = crate)]
+pub fn normal(seed: u64, counter: u64) -> f32 {
+    let [radius, _, angle, _] = bits(seed, counter);
+    (-2.0 * (1.0 - fraction(radius)).ln()).sqrt() * (TAU_32 * fraction(angle)).cos()
+}
+
+/// As [`normal`], with 53 bits.
+#[device(crate = crate)]
+pub fn normal_f64(seed: u64, counter: u64) -> f64 {
+    let [a, b, c, d] = bits(seed, counter);
+    (-2.0 * (1.0 - long_fraction(a, b)).ln()).sqrt() * (TAU * long_fraction(c, d)).cos()
+}

@@ -1,0 +1,141 @@
+//! Which methods device code has. A method is known by a hash of its name, so that one which is
+//! missing is a compile error at its call.
+
+use std::iter::{Copied, Enumerate, Rev, Skip, StepBy, Zip};
+use std::ops::{Range, RangeFrom, RangeInclusive};
+use std::slice::{Iter, IterMut};
+
+use super::{Atomic, Program, View, ViewMut};
+
+/// FNV-1a.
+pub const fn name_hash(name: &str) -> u64 {
+    let (mut hash, mut at) = (0xcbf2_9ce4_8422_2325_u64, 0);
+    while at < name.len() {
+        hash = (hash ^ name.as_bytes()[at] as u64).wrapping_mul(0x100_0000_01b3);
+        at += 1;
+    }
+    hash
+}
+
+/// A type that may have methods in device code.
+#[diagnostic::on_unimplemented(
+    message = "device code cannot use `{Self}`",
+    note = "it has numbers, tuples, arrays, slices, views, `Option`, and structs with `#[derive(xp::Value)]`"
+)]
+pub trait Receiver {
+    /// What has them: a family of built-in types, or a struct itself.
+    type Methods: ?Sized;
+}
+
+/// A method or an associated function.
+#[diagnostic::on_unimplemented(
+    message = "device code does not have this method",
+    label = "not available on the device",
+    note = "if it is your own, put `#[xp::device]` on its `impl`; otherwise write it out, or as a `#[xp::device]` function"
+)]
+pub trait Method<const NAME: u64> {
+    /// Whether it takes its receiver by reference.
+    const BORROWS: bool;
+
+    /// See [`Program::method`].
+    fn describe(program: &mut Program, result: &str) -> String;
+}
+
+/// A name that is followed by `<>` is told its result's type.
+macro_rules! families {
+    ($(
+        $(#[$doc:meta])* $family:ident in $namespace:literal of $header:literal, borrows: $borrows:literal {
+            $($method:ident $(<$($told:lifetime)?>)? $(= $cpp:literal)?)*
+        }
+    )*) => {$(
+        $(#[$doc])*
+        pub enum $family {}
+
+        $(#[diagnostic::do_not_recommend]
+        impl Method<{ name_hash(stringify!($method)) }> for $family {
+            const BORROWS: bool = $borrows;
+
+            fn describe(program: &mut Program, _result: &str) -> String {
+                program.include($header);
+                let names = [stringify!($method), $($cpp)?];
+                let told: &[&str] = &[$("<", _result, ">" $($told)?)?];
+                format!("rs::{}::{}{}", $namespace, names[names.len() - 1], told.concat())
+            }
+        })*
+    )*};
+}
+
+families! {
+    /// rustc has checked that the very type has the method.
+    Numbers in "num" of "xp/rust/complex.cuh", borrows: false {
+        cast<> cis<> from<> from_bits<> from_f32<> from_f64<> from_polar<> i<> into<> new<> = "new_" of<>
+        abs clamp clone div_euclid max min rem_euclid signum to_f32 to_f64
+
+        abs_diff cast_signed cast_unsigned checked_add checked_div checked_mul checked_neg checked_rem
+        checked_sub count_ones count_zeros div_ceil ilog10 ilog2 is_multiple_of is_negative is_positive
+        is_power_of_two isqrt leading_ones leading_zeros next_multiple_of next_power_of_two
+        overflowing_add overflowing_mul overflowing_sub pow reverse_bits rotate_left rotate_right
+        saturating_add saturating_mul saturating_sub swap_bytes trailing_ones trailing_zeros
+        unsigned_abs wrapping_abs wrapping_add wrapping_add_signed wrapping_div wrapping_mul
+        wrapping_neg wrapping_pow wrapping_rem wrapping_shl wrapping_shr wrapping_sub
+
+        acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 exp_m1 floor
+        fract hypot is_finite is_infinite is_nan is_normal is_sign_negative is_sign_positive
+        is_subnormal ln ln_1p log log10 log2 mul_add powf powi recip round round_ties_even sin sin_cos
+        sinh sqrt tan tanh to_bits to_degrees to_radians trunc
+
+        arg conj inv l1_norm norm norm_sqr powc powu scale to_polar unscale
+    }
+    Sequences in "seq" of "xp/rust/containers.cuh", borrows: true {
+        as_mut_slice as_slice copy_from_slice fill get get_mut get_unchecked get_unchecked_mut index
+        is_empty iter iter_mut len split_at split_at_mut swap
+    }
+    Views in "view" of "xp/rust/containers.cuh", borrows: true {
+        get_unchecked get_unchecked_mut index is_empty len shape
+    }
+    Options in "option" of "xp/rust/containers.cuh", borrows: false {
+        copied is_none is_some unwrap unwrap_or
+    }
+    Atomics in "atomic" of "xp/rust/atomics.cuh", borrows: true {
+        compare_and_swap fetch_add fetch_and fetch_max fetch_min fetch_or fetch_sub fetch_xor load store
+        swap
+    }
+    /// They can be run from both ends.
+    Iterators in "iter" of "xp/rust/iterators.cuh", borrows: false {
+        clone contains copied enumerate rev skip step_by zip
+    }
+    Pairs in "iter" of "xp/rust/iterators.cuh", borrows: false {
+        enumerate zip
+    }
+}
+
+macro_rules! receivers {
+    ($([$($generics:tt)*] $ty:ty => $methods:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Receiver for $ty {
+            type Methods = $methods;
+        }
+    )*};
+}
+
+receivers! {
+    [T: Receiver + ?Sized] &T => T::Methods;
+    [T: Receiver + ?Sized] &mut T => T::Methods;
+    [T] [T] => Sequences;
+    [T, const N: usize] [T; N] => Sequences;
+    [T, const N: usize] View<'_, T, N> => Views;
+    [T, const N: usize] ViewMut<'_, T, N> => Views;
+    [T] Option<T> => Options;
+    [T] Atomic<T> => Atomics;
+    [T] Range<T> => Iterators;
+    [T] RangeFrom<T> => Iterators;
+    [T] RangeInclusive<T> => Iterators;
+    [T] Iter<'_, T> => Iterators;
+    [T] IterMut<'_, T> => Iterators;
+    [I] Copied<I> => Iterators;
+    [I] Rev<I> => Iterators;
+    [I] Skip<I> => Iterators;
+    [I] StepBy<I> => Iterators;
+    [I] Enumerate<I> => Pairs;
+    [I, J] Zip<I, J> => Pairs;
+}

@@ -1,0 +1,149 @@
+//! The C++ of one kernel, and of all that it uses.
+
+use std::any::TypeId;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt::Write;
+
+use super::site::Site;
+use super::{Reader, Value};
+use crate::{Error, Result, error};
+
+/// The hidden struct that has a function's name, and the same generic parameters.
+pub trait Callee {
+    /// Adds it to the program, and returns its C++ name.
+    fn describe(program: &mut Program) -> String;
+}
+
+/// Declarations are added as they are asked for, each after those that it needs.
+#[derive(Default)]
+pub struct Program {
+    headers: BTreeSet<&'static str>,
+    code: String,
+    /// The C++ names of structs and functions, by their types and, for methods, their names. `None`
+    /// while one is being described.
+    known: HashMap<(TypeId, &'static str), Option<String>>,
+    /// Those of constants that have an address, by their definitions.
+    constants: HashMap<String, String>,
+    names: HashSet<String>,
+    pub(super) sites: Vec<Site>,
+    shared_calls: usize,
+    failure: Option<Error>,
+}
+
+impl Program {
+    pub(super) fn include(&mut self, header: &'static str) {
+        self.headers.insert(header);
+    }
+
+    /// The includes and the declarations.
+    pub(super) fn text(&self) -> Result<String> {
+        let headers = ["xp/rust/iterators.cuh"].into_iter().chain(self.headers.iter().copied());
+        let headers: String = headers.map(|header| format!("#include <{header}>\n")).collect();
+        self.failure.clone().map_or_else(|| Ok(headers + &self.code), Err)
+    }
+
+    fn unique(&mut self, namespace: &str, name: &str) -> String {
+        let candidates = (1..).map(|k| if k == 1 { name.into() } else { format!("{name}_{k}") });
+        let mut free = candidates.filter(|name| self.names.insert(format!("{namespace}::{name}")));
+        free.next().expect("there is no end to them")
+    }
+
+    /// Declares `T`, or its method `name`, unless that has been done. `define` is given its C++ name.
+    fn once<T: ?Sized>(
+        &mut self,
+        [namespace, name]: [&'static str; 2],
+        define: impl FnOnce(&mut Self, &str) -> String,
+    ) -> String {
+        let key = (typeid::of::<T>(), name);
+        match self.known.get(&key) {
+            Some(Some(known)) => return known.clone(),
+            Some(None) => {
+                let why = "device code has no recursion, so write it with a loop and indices";
+                self.failure
+                    .get_or_insert(error!(Definition, "`{name}` leads back to itself; {why}"));
+                return String::new();
+            }
+            None => self.known.insert(key, None),
+        };
+        let own = self.unique(namespace, name);
+        let definition = define(self, &own);
+        let _ = write!(self.code, "\nnamespace {namespace} {{\n{definition}}}\n");
+        let whole = format!("{namespace}::{own}");
+        self.known.insert(key, Some(whole.clone()));
+        whole
+    }
+
+    /// In `template` each hole is a NUL, its number and a NUL. The first two are the function's name
+    /// and the number of its file's site, and `holes` gives the others.
+    pub fn function<F: ?Sized>(
+        &mut self,
+        [name, file, template]: [&'static str; 3],
+        holes: impl FnOnce(&mut Self) -> Vec<String>,
+    ) -> String {
+        self.once::<F>(["fn", name], |program, own| {
+            let mut texts = vec![own.into(), program.site(Site::Checks { file })];
+            texts.extend(holes(program));
+            let pieces = template.split('\0').enumerate();
+            let hole = |number: &str| &texts[number.parse::<usize>().expect("holes have numbers")];
+            pieces.map(|(at, piece)| if at % 2 == 0 { piece } else { hole(piece) }).collect()
+        })
+    }
+
+    /// One of include/xp/rust/gpu.cuh. In `name`, `$` stands for the types, and `#` for a number that
+    /// no other call has.
+    pub fn intrinsic(&mut self, name: &str, types: &[String]) -> String {
+        self.include("xp/rust/gpu.cuh");
+        self.shared_calls += usize::from(name.contains('#'));
+        let name = name.replace('#', &self.shared_calls.to_string());
+        format!("rs::gpu::{}", name.replace('$', &types.join(", ")))
+    }
+
+    /// `fields` gives the name and the type of each.
+    pub fn structure<T: Value>(
+        &mut self,
+        name: &'static str,
+        fields: impl FnOnce(&mut Self) -> Vec<(&'static str, String)>,
+    ) -> String {
+        self.once::<T>(["ty", name], |program, own| {
+            let fields = fields(program).into_iter();
+            let fields: String = fields.map(|(name, ty)| format!("    {ty} {name};\n")).collect();
+            format!("struct alignas({}) {own} {{\n{fields}}};\n", T::ALIGN)
+        })
+    }
+
+    /// A place that holds `value`, for as long as the kernel runs.
+    pub fn stored<T: Value>(&mut self, value: &T) -> String {
+        let (ty, value) = (T::declare(self), value.constant(self));
+        self.store(ty, value)
+    }
+
+    pub(super) fn store(&mut self, ty: String, value: String) -> String {
+        let key = format!("{ty} {value}");
+        if !self.constants.contains_key(&key) {
+            let name = format!("_xp_constant_{}", self.constants.len());
+            let _ = write!(self.code, "\nstatic __device__ const {ty} {name} = {value};\n");
+            self.constants.insert(key.clone(), format!("rs::stored({name})"));
+        }
+        self.constants[&key].clone()
+    }
+
+    /// Notes that something has no meaning on a device.
+    pub(super) fn refuse(&mut self, why: Error) -> String {
+        self.failure.get_or_insert(why);
+        String::new()
+    }
+
+    /// The number of a site that prints what `format` makes of its values; or, with a file, fails so.
+    pub fn message(
+        &mut self,
+        file: Option<&'static str>,
+        format: impl Fn(&mut Reader) -> String + Send + Sync + 'static,
+    ) -> String {
+        self.site(Site::Message { file, format: Box::new(format) })
+    }
+
+    fn site(&mut self, site: Site) -> String {
+        self.sites.push(site);
+        (self.sites.len() - 1).to_string()
+    }
+}
