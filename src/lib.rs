@@ -1,4 +1,4 @@
-//! Runs a few lines of C++ over arrays on a GPU, at the speed of its memory, with no build step
+//! Runs a few lines of C++ or Rust over arrays on a GPU, at the speed of its memory, with no build step
 //! beyond `cargo build`. Without a GPU the same program runs on the CPU.
 //!
 //! ```
@@ -21,7 +21,8 @@
 //! # Ok::<(), xp::Error>(())
 //! ```
 //!
-//! Start at [`ElementwiseKernel`], [`ReductionKernel`], [`RawModule`], [`Array`] and [`Device`].
+//! Start at [`ElementwiseKernel`], [`ReductionKernel`], [`RawModule`], [`macro@kernel`], [`Array`]
+//! and [`Device`].
 
 pub use xp_array::{
     Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, Slice, ownership,
@@ -46,4 +47,5 @@ pub use xp_jit_macros::{Storable, Value, device, kernel};
 #[doc = include_str!("../docs/elementwise.md")]
 #[doc = include_str!("../docs/raw.md")]
 #[doc = include_str!("../docs/reductions.md")]
+#[doc = include_str!("../docs/rust.md")]
 struct Manual;

@@ -69,12 +69,12 @@ pub fn rows(bench: &Bench) -> Result<()> {
     if bench.wants("rust/matmul") {
         let n = 4096;
         let (a, b, launch) =
-            (random::<f32>(&[n, n])?, random::<f32>(&[n, n])?, matmul::launch([n; 3]));
+            (random::<f32>(&[n, n])?, random::<f32>(&[n, n])?, matmul::launch([n as u32; 3]));
         let cuda = twins.kernel("matmul")?;
         let contestants: [Contestant<f32>; 3] = [
-            &|c| matmul::matmul(launch, [n; 3], &a, &b, c),
+            &|c| matmul::matmul(launch, [n as u32; 3], &a, &b, c),
             // SAFETY: all three matrices have the side `n`, and the block is a tile.
-            &|c| unsafe { unchecked::matmul(launch, [n; 3], &a, &b, c) },
+            &|c| unsafe { unchecked::matmul(launch, [n as u32; 3], &a, &b, c) },
             // SAFETY: as above.
             &|c| unsafe { cuda.launch(launch, (n, n, n, &a, &b, c)) },
         ];

@@ -6,6 +6,8 @@ use xp::{device, gpu, kernel};
 use crate::rust::matmul::TILE;
 use crate::rust::nbody::{BLOCK, Body, Vector, pulled};
 
+type Row = [f32; TILE];
+
 #[device]
 unsafe fn at<T>(items: &[T], index: usize) -> &T {
     // SAFETY: see above.
@@ -28,29 +30,36 @@ pub unsafe fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
 }
 
 #[kernel(contract)]
-pub unsafe fn matmul([rows, inner, columns]: [usize; 3], a: &[f32], b: &[f32], c: &mut [f32]) {
-    let a_tile = gpu::shared::<[f32; TILE * TILE]>();
-    let b_tile = gpu::shared::<[f32; TILE * TILE]>();
+pub unsafe fn matmul([rows, inner, columns]: [u32; 3], a: &[f32], b: &[f32], c: &mut [f32]) {
+    let a_tile = gpu::shared::<[Row; TILE]>();
+    let b_tile = gpu::shared::<[Row; TILE]>();
     let ([x, y, _], [column, row, _]) = (gpu::thread_index(), gpu::position());
-    let mut sum = 0.0;
+    let (row, column, mut sum, mut start) = (row as u32, column as u32, 0.0, 0);
     // SAFETY: see above.
     unsafe {
-        for start in (0..inner).step_by(TILE) {
-            *at_mut(a_tile, y * TILE + x) =
-                if row < rows && start + x < inner { *at(a, row * inner + start + x) } else { 0.0 };
-            *at_mut(b_tile, y * TILE + x) = if start + y < inner && column < columns {
-                *at(b, (start + y) * columns + column)
+        while start < inner {
+            let (across, down) = (start + x as u32, start + y as u32);
+            let from_a = if row < rows && across < inner {
+                *at(a, (row * inner + across) as usize)
             } else {
                 0.0
             };
+            let from_b = if down < inner && column < columns {
+                *at(b, (down * columns + column) as usize)
+            } else {
+                0.0
+            };
+            (*at_mut(at_mut::<Row>(a_tile, y), x), *at_mut(at_mut::<Row>(b_tile, y), x)) =
+                (from_a, from_b);
             gpu::barrier();
             for k in 0..TILE {
-                sum += at(a_tile, y * TILE + k) * at(b_tile, k * TILE + x);
+                sum += at(at::<Row>(a_tile, y), k) * at(at::<Row>(b_tile, k), x);
             }
             gpu::barrier();
+            start += TILE as u32;
         }
         if row < rows && column < columns {
-            *at_mut(c, row * columns + column) = sum;
+            *at_mut(c, (row * columns + column) as usize) = sum;
         }
     }
 }

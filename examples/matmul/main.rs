@@ -5,7 +5,8 @@ mod kernel;
 use xp::Array;
 
 fn main() -> xp::Result<()> {
-    let sizes @ [rows, inner, columns] = [150, 200, 70];
+    let sizes = [150, 200, 70];
+    let [rows, inner, columns] = sizes.map(|size| size as usize);
     // Small integers, so that the product is exact.
     let values = |len: usize| (0..len).map(|at| (at * 7 % 11) as f32 - 5.0).collect::<Vec<_>>();
     let (left, right) = (values(rows * inner), values(inner * columns));

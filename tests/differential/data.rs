@@ -1,5 +1,5 @@
 //! Tuples, arrays, structs, references, constants and generics.
-#![allow(clippy::all, reason = "odd code is the point")]
+#![allow(clippy::all, const_item_mutation, reason = "odd code is the point")]
 
 use xp::gpu::random;
 use xp::{Element, Float, Storable, Value, device};
@@ -109,6 +109,22 @@ unsafe fn bump(items: &mut [i32], at: usize) {
     // SAFETY: the caller promises it.
     unsafe { *items.get_unchecked_mut(at) += *items.get_unchecked(0) }
 }
+
+#[device]
+fn promoted(which: bool) -> (&'static [i32], &'static Point) {
+    (if which { &[10, 20, 30] } else { PRIMES.split_at(1).1 }, &Point { x: -4, y: 2 * 3 })
+}
+
+macro_rules! plus_a_hundred {
+    ($name:ident, |$x:ident| $given:expr) => {
+        #[device]
+        fn $name($x: i32) -> i32 {
+            let t = 100;
+            $given * 2 + t
+        }
+    };
+}
+plus_a_hundred!(hygienic, |t| t + 1);
 
 mod elsewhere {
     const SECRET: i32 = 17;
@@ -245,6 +261,20 @@ functions! {
             (CORNER.1[a as usize % 2] * E) as i64 + CORNER.2.unwrap() as i64, OFFSET,
             (copy[1] + SQUARES[1]) as i64, const { 1 << 40 } + size_of::<Point>() as i64,
         ]
+    }
+
+    fn references_to_constants(a: u8, b: bool) -> [i32; 6] {
+        let (items, point) = promoted(b);
+        let squares = if b { SQUARES.as_slice() } else { [7, 8, 9].as_slice() };
+        let larger = if b { CORNER.0.max() } else { Point::ORIGIN.max() };
+        Point::ORIGIN.shift(5);
+        SQUARES.swap(1, 2);
+        let part = items.get(a as usize..2).unwrap_or(&[4]);
+        [total(items), point.x * point.y, (squares[2] + SQUARES[1]) as i32, *larger, Point::ORIGIN.x, total(part)]
+    }
+
+    fn macros_keep_their_names_apart(a: i32, _b: bool) -> [i32; 1] {
+        [hygienic(a)]
     }
 
     fn generics(a: f32, b: f64) -> [f64; 6] {

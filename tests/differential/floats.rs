@@ -49,7 +49,8 @@ fn exact<T: Float>(a: T, b: T) -> [T; 28] {
 #[device]
 fn inexact<T: Float>(a: T, b: T) -> [T; 28] {
     let (sine, cosine) = a.sin_cos();
-    // Rust's own formulas for the inverse hyperbolic functions overflow early.
+    // Rust's own formulas for the inverse hyperbolic functions overflow early. And one step above
+    // the greatest float is infinity, so `hypot` is kept below that.
     let tame = a.clamp(T::of(-1e4), T::of(1e4));
     [
         a.exp(),
@@ -61,7 +62,7 @@ fn inexact<T: Float>(a: T, b: T) -> [T; 28] {
         a.log10(),
         a.log(b),
         a.cbrt(),
-        a.hypot(b),
+        (a * T::of(0.5)).hypot(b * T::of(0.5)),
         a.powf(b),
         a.powi(3),
         a.powi(-2),

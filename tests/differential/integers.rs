@@ -1,5 +1,7 @@
 //! Operators, methods and casts, for each integer type.
 
+#![allow(clippy::unnecessary_cast, reason = "one text serves all widths")]
+
 macro_rules! of_all {
     ($($name:ident: $T:ident, $kind:ident;)*) => {
         $(mod $name {
@@ -75,6 +77,10 @@ macro_rules! of_all {
 macro_rules! signed {
     () => {
         functions! {
+            fn widened_negations(a: T, b: T) -> [i64; 7] {
+                [-a as i64, (0 as T).wrapping_sub(a) as i64, a.wrapping_mul(-1) as i64, (!a + 1) as i64, a.wrapping_abs() as i64, -(b as i64) as T as i64, (-a > 0) as i64]
+            }
+
             fn signs(a: T, b: T) -> [T; 8] {
                 let tests = T::from(a.is_negative()) + 2 * T::from(a.is_positive());
                 [-a, -&b, a.wrapping_abs(), a.max(-T::MAX).abs(), a.unsigned_abs() as T, a.signum(), tests, (a.cast_unsigned() >> 1) as T]

@@ -1,6 +1,6 @@
 #[derive(xp::Value)]
 struct Settings {
-    name: String,
+    letter: char,
 }
 
 fn main() {}

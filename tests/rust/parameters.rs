@@ -284,7 +284,10 @@ fn contract_allows_one_rounding_and_is_not_the_default() {
     fused(one_thread(), &mut b).unwrap();
     fast(one_thread(), &mut c).unwrap();
     let [a, b, c] = [a, b, c].map(|x| x.to_vec().unwrap()[0]);
-    assert_eq!((a, b), (0.0, f32::EPSILON * f32::EPSILON));
+    assert_eq!(a, 0.0);
+    // The host's compiler need not take the chance.
+    let on_host = !Device::current().unwrap().to_string().starts_with("cuda");
+    assert!(b == f32::EPSILON * f32::EPSILON || (on_host && b == 0.0));
     assert!((c - std::f32::consts::E).abs() < 1e-5);
 }
 

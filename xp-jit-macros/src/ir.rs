@@ -42,7 +42,7 @@ pub(crate) enum Kind {
     Constant(Hole),
     Borrow(Box<Expr>),
     Apply(Apply),
-    /// `holder` declares a variable for the receiver, and is there if the arguments have effects.
+    /// `holder` declares a variable for the receiver, if it is in a constant or the arguments have effects.
     Method {
         callee: Hole,
         holder: Option<Hole>,
@@ -159,6 +159,13 @@ impl Expr {
             self.kind,
             Kind::Constant(_) | Kind::Stored(_) | Kind::Local { mutable: false, .. }
         )
+    }
+
+    pub(crate) fn is_in_constant(&self) -> bool {
+        match &self.kind {
+            Kind::Field(base, _) | Kind::Index { base, .. } => base.is_in_constant(),
+            kind => matches!(kind, Kind::Stored(_)),
+        }
     }
 
     pub(crate) fn is_statement(&self) -> bool {

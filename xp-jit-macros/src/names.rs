@@ -42,6 +42,21 @@ pub(crate) fn member(member: &Member) -> String {
     }
 }
 
+/// What `name` refers to among `declared`, of which the innermost is last.
+///
+/// A `macro_rules!` keeps its own names apart from those that it is given. Stable Rust shows where a
+/// name came from only in the debug text of its span, which begins with a number for that.
+pub(crate) fn resolve<'a, T>(
+    name: &Ident,
+    declared: impl Iterator<Item = (&'a Ident, T)>,
+) -> Option<T> {
+    let origin = |ident: &Ident| {
+        format!("{:?}", ident.span()).split_once(" bytes").map(|parts| parts.0.to_owned())
+    };
+    let namesakes = declared.filter(|(ident, _)| ident.unraw() == name.unraw());
+    namesakes.max_by_key(|(ident, _)| origin(ident) == origin(name)).map(|found| found.1)
+}
+
 /// A variable of the generated Rust, which the user's code cannot name. Errors point to `at`.
 pub(crate) fn hidden(name: &str, at: Span) -> Ident {
     Ident::new(name, Span::mixed_site().located_at(at))

@@ -54,7 +54,14 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
             }
         }
     });
+    // A struct with parameters is checked when a kernel is generated.
+    let no_drop = item.generics.params.is_empty().then(|| {
+        quote_spanned! {Span::call_site().located_at(name.span())=>
+            const _: () = ::core::assert!(!::core::mem::needs_drop::<#name>(), "device code runs no `Drop`; call a method instead");
+        }
+    });
     quote! {
+        #no_drop
         #constructor
 
         #[diagnostic::do_not_recommend]
@@ -111,8 +118,14 @@ fn stored(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Result<
     let no_padding = quote_spanned! {Span::call_site().located_at(name.span())=>
         const _: () = ::core::assert!(::core::mem::size_of::<#name>() == 0 #(+ #sizes)*, #padded);
     };
+    let not_empty = fields.iter().map(|syn::Field { ty, .. }| {
+        quote_spanned! {Span::call_site().located_at(ty.span())=>
+            const _: () = ::core::assert!(::core::mem::size_of::<#ty>() > 0, "a struct in an array cannot have an empty field; remove it");
+        }
+    });
     Ok(quote! {
         #no_padding
+        #(#not_empty)*
 
         #[diagnostic::do_not_recommend]
         impl #private::Plain for #name {}

@@ -89,8 +89,11 @@ pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
         };
         let description = description.unwrap_or_else(Error::into_compile_error);
         let name = signature.ident.unraw().to_string();
-        let borrows =
-            signature.receiver().is_some_and(|receiver| matches!(*receiver.ty, Type::Reference(_)));
+        let receiver = match signature.receiver().map(|receiver| &*receiver.ty) {
+            Some(Type::Reference(reference)) if reference.mutability.is_some() => quote!(Mutably),
+            Some(Type::Reference(_)) => quote!(ByReference),
+            _ => quote!(ByValue),
+        };
         let conditions = method.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
         let (params, _, bounds) = generics.split_for_impl();
         let lifetimes = own.lifetimes().map(|param| &param.lifetime);
@@ -99,7 +102,7 @@ pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
             #quiet
             #[diagnostic::do_not_recommend]
             impl #params #private::Method<{ #private::name_hash(#name) }> for #owner #bounds {
-                const BORROWS: bool = #borrows;
+                const TAKES: #private::Takes = #private::Takes::#receiver;
 
                 fn describe<#(#lifetimes),*>(#program: &mut #private::Program, _: &str) -> ::std::string::String {
                     #description

@@ -61,7 +61,7 @@ fn quiet() -> TokenStream {
     quote! {
         #[allow(warnings, unused, unreachable_code, unreachable_pub, unused_qualifications, unused_results)]
         #[allow(trivial_casts, trivial_numeric_casts, missing_docs, missing_debug_implementations)]
-        #[allow(nonstandard_style, unstable_name_collisions, overflowing_literals)]
+        #[allow(nonstandard_style, unstable_name_collisions)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
     }
 }

@@ -13,8 +13,10 @@ use crate::ir::{Apply, Expr, Kind};
 
 const PRIMITIVES: &str = "bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64";
 
-/// The methods that can be used on a constant where it is, without a copy.
-const READERS: [&str; 5] = ["get", "get_unchecked", "is_empty", "iter", "len"];
+/// Whether a built-in method of this name takes `&mut self`.
+fn mutates(name: &str) -> bool {
+    name.contains("_mut") || ["copy_from_slice", "fill", "swap"].contains(&name)
+}
 
 fn is_type(segment: &PathSegment) -> bool {
     let name = segment.ident.to_string();
@@ -127,14 +129,22 @@ impl Parser<'_> {
     pub(super) fn method(&mut self, syntax: &mut Syntax) -> Result<Kind> {
         let Syntax::MethodCall(call) = syntax else { unreachable!("it is a method call") };
         let (name, at) = (call.method.unraw().to_string(), call.method.span());
-        let access = Access { written: !READERS.contains(&name.as_str()), borrowed: false };
-        let receiver = self.place(&mut call.receiver, access)?.into();
+        // A trait of the user's could have a safe method of that name.
+        if name.starts_with("get_unchecked") && !self.is_unsafe {
+            return refuse(
+                &call.method,
+                "this method leaves out a check, so it needs an `unsafe` block",
+            );
+        }
+        let access = Access { written: mutates(&name), borrowed: false };
+        let receiver = Box::new(self.place(&mut call.receiver, access)?);
+        let constant = receiver.is_in_constant();
         let probe = self.receiver(&mut call.receiver, at);
         let args = self.values(&mut call.args)?;
         let (private, program) = (self.private, program(at));
-        let holder = args.iter().any(Expr::has_effects).then(|| {
+        let holder = (constant || args.iter().any(Expr::has_effects)).then(|| {
             self.holes.add(
-                quote_spanned!(at=> #program.holder::<{ #private::name_hash(#name) }, _>(#probe)),
+                quote_spanned!(at=> #program.holder::<{ #private::name_hash(#name) }, _>(#probe, #constant)),
             )
         });
         let result = if name == "into" || name == "cast" {

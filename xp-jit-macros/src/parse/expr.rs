@@ -24,8 +24,9 @@ pub(super) fn is_literal(expr: &Syntax) -> bool {
         Syntax::Paren(inner) => is_literal(&inner.expr),
         Syntax::Group(inner) => is_literal(&inner.expr),
         Syntax::Unary(inner) => !matches!(inner.op, UnOp::Deref(_)) && is_literal(&inner.expr),
-        Syntax::Block(inner) => {
-            matches!(&inner.block.stmts[..], [Stmt::Expr(tail, None)] if is_literal(tail))
+        Syntax::Block(syn::ExprBlock { block, .. })
+        | Syntax::Const(syn::ExprConst { block, .. }) => {
+            matches!(&block.stmts[..], [Stmt::Expr(tail, None)] if is_literal(tail))
         }
         _ => false,
     }
@@ -97,7 +98,13 @@ impl Parser<'_> {
             }
             Syntax::Reference(reference) => {
                 let access = Access { written: reference.mutability.is_some(), borrowed: true };
-                Kind::Borrow(self.place(&mut reference.expr, access)?.into())
+                let place = self.place(&mut reference.expr, access)?;
+                // An iterator would be copied where it is used, and so must not be lent.
+                if access.written && matches!(place.kind, Kind::Local { .. }) {
+                    let probe = self.receiver(&mut reference.expr, at);
+                    self.holes.type_of(&probe);
+                }
+                Kind::Borrow(place.into())
             }
             Syntax::Cast(cast) => {
                 let args = vec![self.value(&mut cast.expr)?];
@@ -149,6 +156,7 @@ impl Parser<'_> {
             return Ok(variable);
         }
         let at = start(syntax);
+        let is_promoted = !access.written && self.is_promoted(syntax, access.borrowed);
         let kind = match syntax {
             Syntax::Paren(inner) => return self.place(&mut inner.expr, access),
             Syntax::Group(inner) => return self.place(&mut inner.expr, access),
@@ -157,6 +165,11 @@ impl Parser<'_> {
                 let hole = self.in_scope(quote_spanned!(at=> #program.stored(#probe.at(&#syntax))));
                 *syntax = Syntax::Verbatim(quote_spanned!(at=> (*#probe.at(&#syntax))));
                 Kind::Stored(hole)
+            }
+            _ if is_promoted => {
+                self.probe(syntax, at);
+                let program = program(at);
+                Kind::Stored(self.in_scope(quote_spanned!(at=> #program.stored(&#syntax))))
             }
             Syntax::Field(field) => Kind::Field(
                 self.place(&mut field.base, access)?.into(),
@@ -183,6 +196,48 @@ impl Parser<'_> {
             }
         };
         Ok(node(kind, at))
+    }
+
+    /// Whether rustc makes a constant of it, so that a reference to it lasts for ever. Arithmetic
+    /// counts only with `computed`, since the host would not let it wrap.
+    fn is_promoted(&self, syntax: &Syntax, computed: bool) -> bool {
+        let is = |part: &Syntax| self.is_promoted(part, computed);
+        match syntax {
+            Syntax::Lit(literal) => {
+                matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_))
+            }
+            Syntax::Const(_) => true,
+            Syntax::Path(path) => {
+                path.path.get_ident().is_none_or(|name| self.local(name).is_none())
+            }
+            Syntax::Paren(syn::ExprParen { expr, .. })
+            | Syntax::Group(syn::ExprGroup { expr, .. })
+            | Syntax::Cast(syn::ExprCast { expr, .. })
+            | Syntax::Repeat(syn::ExprRepeat { expr, .. })
+            | Syntax::Unary(syn::ExprUnary { expr, op: UnOp::Neg(_) | UnOp::Not(_), .. })
+            | Syntax::Reference(syn::ExprReference { expr, mutability: None, .. }) => is(expr),
+            Syntax::Binary(both) => computed && is(&both.left) && is(&both.right),
+            Syntax::Tuple(syn::ExprTuple { elems, .. })
+            | Syntax::Array(syn::ExprArray { elems, .. }) => elems.iter().all(is),
+            Syntax::Struct(literal) => literal
+                .fields
+                .iter()
+                .map(|field| &field.expr)
+                .chain(literal.rest.as_deref())
+                .all(is),
+            Syntax::Call(call) => {
+                let Syntax::Path(path) = &*call.func else { return false };
+                let name = path
+                    .path
+                    .segments
+                    .last()
+                    .map(|last| last.ident.to_string())
+                    .unwrap_or_default();
+                (name.starts_with(char::is_uppercase) || name == "size_of")
+                    && call.args.iter().all(is)
+            }
+            _ => false,
+        }
     }
 
     fn aggregate(&mut self, syntax: &mut Syntax, at: proc_macro2::Span) -> Result<Kind> {

@@ -8,7 +8,7 @@ use syn::{BinOp, Block, Expr as Syntax, Item, Lifetime, Local, LocalInit, Pat, R
 use super::expr::Access;
 use super::{Parser, Target, node, refuse};
 use crate::ir::{Arm, Condition, Expr, Kind, Label, Pattern, Statement};
-use crate::names::hidden;
+use crate::names::{self, hidden};
 
 impl Parser<'_> {
     pub(super) fn flow(&mut self, syntax: &mut Syntax, at: Span) -> Result<Expr> {
@@ -17,9 +17,12 @@ impl Parser<'_> {
                 return self
                     .targeted(name, false, |parser, label| parser.block(block, Some(label)));
             }
-            Syntax::Block(syn::ExprBlock { block, .. })
-            | Syntax::Unsafe(syn::ExprUnsafe { block, .. }) => {
-                return self.block(block, None);
+            Syntax::Block(inner) => return self.block(&mut inner.block, None),
+            Syntax::Unsafe(inner) => {
+                let outside = std::mem::replace(&mut self.is_unsafe, true);
+                let block = self.block(&mut inner.block, None);
+                self.is_unsafe = outside;
+                return block;
             }
             Syntax::If(branch) => {
                 let mut arms = vec![self.arm(&mut branch.cond, &mut branch.then_branch)?];
@@ -87,10 +90,17 @@ impl Parser<'_> {
     }
 
     fn find_target(&self, name: Option<&Lifetime>, at: Span) -> Result<Label> {
-        let fits = |target: &&Target| {
-            if name.is_some() { target.name.as_ref() == name } else { target.is_loop }
+        let found = match name {
+            Some(name) => {
+                let named = self
+                    .targets
+                    .iter()
+                    .filter_map(|target| Some((&target.name.as_ref()?.ident, target)));
+                names::resolve(&name.ident, named)
+            }
+            None => self.targets.iter().rfind(|target| target.is_loop),
         };
-        let found = self.targets.iter().rev().find(fits).map(|target| target.label);
+        let found = found.map(|target| target.label);
         found.ok_or_else(|| {
             syn::Error::new(
                 at,

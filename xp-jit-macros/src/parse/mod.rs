@@ -54,6 +54,7 @@ pub(crate) fn function(
         taken: HashSet::new(),
         targets: Vec::new(),
         labels: 0,
+        is_unsafe: signature.unsafety.is_some(),
     };
     let original =
         (is_free && signature.generics.params.is_empty()).then(|| signature.inputs.clone());
@@ -128,12 +129,13 @@ struct Parser<'a> {
     /// The loops and labelled blocks that are open.
     targets: Vec<Target>,
     labels: Label,
+    is_unsafe: bool,
 }
 
 #[derive(Default)]
 struct Scope {
     /// Their Rust names, their C++ names, and whether they are mutable.
-    variables: Vec<(String, String, bool)>,
+    variables: Vec<(Ident, String, bool)>,
     /// The block's constants and imports.
     items: Vec<Item>,
 }
@@ -176,9 +178,9 @@ impl Parser<'_> {
     }
 
     fn local(&self, name: &Ident) -> Option<Kind> {
-        let wanted = names::cpp(name);
-        let mut variables = self.scopes.iter().flat_map(|scope| &scope.variables).rev();
-        let (_, name, mutable) = variables.find(|variable| variable.0 == wanted)?;
+        let variables = self.scopes.iter().flat_map(|scope| &scope.variables);
+        let (_, name, mutable) =
+            names::resolve(name, variables.map(|variable| (&variable.0, variable)))?;
         Some(Kind::Local { name: name.clone(), mutable: *mutable })
     }
 

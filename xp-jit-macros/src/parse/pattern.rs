@@ -24,7 +24,7 @@ impl Parser<'_> {
     pub(super) fn bind(&mut self, ident: &Ident, mutable: bool, and: Option<Pattern>) -> Pattern {
         let name = self.fresh(ident);
         let scope = self.scopes.last_mut().expect("one is open");
-        scope.variables.push((names::cpp(ident), name.clone(), mutable));
+        scope.variables.push((ident.clone(), name.clone(), mutable));
         Pattern::Bind { name, mutable, and: and.map(Box::new) }
     }
 
@@ -56,6 +56,11 @@ impl Parser<'_> {
                     (Default::default(), Box::new(Pat::Verbatim(quote::quote!(_))))
                 });
                 self.bind(&name.ident, name.mutability.is_some(), and)
+            }
+            Pat::Path(path)
+                if path.path.segments.last().is_some_and(|last| last.ident == "None") =>
+            {
+                Pattern::None
             }
             Pat::Path(path) => Pattern::Compare(vec![("eq", self.named_bound(path))]),
             Pat::Lit(literal) => {
@@ -149,11 +154,7 @@ impl Parser<'_> {
     }
 
     fn named_bound(&mut self, path: &impl ToTokens) -> Bound {
-        let (private, program) = (self.private, program(path.span()));
-        Bound::Constant(
-            self.in_scope(
-                quote_spanned!(path.span()=> #private::Value::constant(&#path, #program)),
-            ),
-        )
+        let program = program(path.span());
+        Bound::Constant(self.in_scope(quote_spanned!(path.span()=> #program.compared(&#path))))
     }
 }

@@ -27,6 +27,17 @@ pub trait Receiver {
     type Methods: ?Sized;
 }
 
+/// How a method takes its receiver.
+#[derive(PartialEq, Eq)]
+pub enum Takes {
+    /// `self`
+    ByValue,
+    /// `&self`; or any reference, for a built-in method, since the macros know those that write.
+    ByReference,
+    /// `&mut self`
+    Mutably,
+}
+
 /// A method or an associated function.
 #[diagnostic::on_unimplemented(
     message = "device code does not have this method",
@@ -34,8 +45,8 @@ pub trait Receiver {
     note = "if it is your own, put `#[xp::device]` on its `impl`; otherwise write it out, or as a `#[xp::device]` function"
 )]
 pub trait Method<const NAME: u64> {
-    /// Whether it takes its receiver by reference.
-    const BORROWS: bool;
+    /// Of its receiver.
+    const TAKES: Takes;
 
     /// See [`Program::method`].
     fn describe(program: &mut Program, result: &str) -> String;
@@ -44,7 +55,7 @@ pub trait Method<const NAME: u64> {
 /// A name that is followed by `<>` is told its result's type.
 macro_rules! families {
     ($(
-        $(#[$doc:meta])* $family:ident in $namespace:literal of $header:literal, borrows: $borrows:literal {
+        $(#[$doc:meta])* $family:ident in $namespace:literal of $header:literal, $takes:ident {
             $($method:ident $(<$($told:lifetime)?>)? $(= $cpp:literal)?)*
         }
     )*) => {$(
@@ -53,7 +64,7 @@ macro_rules! families {
 
         $(#[diagnostic::do_not_recommend]
         impl Method<{ name_hash(stringify!($method)) }> for $family {
-            const BORROWS: bool = $borrows;
+            const TAKES: Takes = Takes::$takes;
 
             fn describe(program: &mut Program, _result: &str) -> String {
                 program.include($header);
@@ -67,7 +78,7 @@ macro_rules! families {
 
 families! {
     /// rustc has checked that the very type has the method.
-    Numbers in "num" of "xp/rust/complex.cuh", borrows: false {
+    Numbers in "num" of "xp/rust/complex.cuh", ByValue {
         cast<> cis<> from<> from_bits<> from_f32<> from_f64<> from_polar<> i<> into<> new<> = "new_" of<>
         abs clamp clone div_euclid max min rem_euclid signum to_f32 to_f64
 
@@ -86,25 +97,25 @@ families! {
 
         arg conj inv l1_norm norm norm_sqr powc powu scale to_polar unscale
     }
-    Sequences in "seq" of "xp/rust/containers.cuh", borrows: true {
+    Sequences in "seq" of "xp/rust/containers.cuh", ByReference {
         as_mut_slice as_slice copy_from_slice fill get get_mut get_unchecked get_unchecked_mut index
         is_empty iter iter_mut len split_at split_at_mut swap
     }
-    Views in "view" of "xp/rust/containers.cuh", borrows: true {
+    Views in "view" of "xp/rust/containers.cuh", ByReference {
         get_unchecked get_unchecked_mut index is_empty len shape
     }
-    Options in "option" of "xp/rust/containers.cuh", borrows: false {
+    Options in "option" of "xp/rust/containers.cuh", ByValue {
         copied is_none is_some unwrap unwrap_or
     }
-    Atomics in "atomic" of "xp/rust/atomics.cuh", borrows: true {
+    Atomics in "atomic" of "xp/rust/atomics.cuh", ByReference {
         compare_and_swap fetch_add fetch_and fetch_max fetch_min fetch_or fetch_sub fetch_xor load store
         swap
     }
     /// They can be run from both ends.
-    Iterators in "iter" of "xp/rust/iterators.cuh", borrows: false {
+    Iterators in "iter" of "xp/rust/iterators.cuh", ByValue {
         clone contains copied enumerate rev skip step_by zip
     }
-    Pairs in "iter" of "xp/rust/iterators.cuh", borrows: false {
+    Pairs in "iter" of "xp/rust/iterators.cuh", ByValue {
         enumerate zip
     }
 }

@@ -19,7 +19,7 @@ mod view;
 pub use arguments::{Packer, Reads, Writes};
 pub use atomic::Atomic;
 pub use launch::{Entry, Kernel, attributes, compile, launch, source};
-pub use methods::{Method, Numbers, Receiver, name_hash};
+pub use methods::{Method, Numbers, Receiver, Takes, name_hash};
 pub use probe::{NotDevice, Operand, Owner, Probe, never, operands};
 pub use program::{Callee, Program};
 pub use site::{Printed, Reader};

@@ -6,7 +6,7 @@
 
 use std::marker::PhantomData;
 
-use super::methods::{Method, Numbers, Receiver};
+use super::methods::{Method, Numbers, Receiver, Takes};
 use super::{Callee, Printed, Program, Reader, Value};
 
 /// Stands for the type of one expression.
@@ -62,6 +62,14 @@ impl Program {
         T::declare(self)
     }
 
+    /// A constant in a pattern.
+    pub fn compared<T: Value>(&mut self, constant: &T) -> String
+    where
+        (T, T): Operands,
+    {
+        constant.constant(self)
+    }
+
     /// The C++ name of a function.
     pub fn callee<F: Callee>(&mut self, _: Probe<F>) -> String {
         F::describe(self)
@@ -77,11 +85,13 @@ impl Program {
     }
 
     /// How to declare a variable that holds a method's receiver while its arguments are evaluated.
-    pub fn holder<const NAME: u64, T>(&mut self, _: Probe<T>) -> String
+    /// As in Rust, a `constant` is copied before it is changed.
+    pub fn holder<const NAME: u64, T>(&mut self, _: Probe<T>, constant: bool) -> String
     where
         T: Receiver<Methods: Method<NAME>> + ?Sized,
     {
-        if T::Methods::BORROWS { "auto&&" } else { "auto" }.into()
+        let copies = T::Methods::TAKES == if constant { Takes::Mutably } else { Takes::ByValue };
+        if copies { "auto" } else { "auto&&" }.into()
     }
 
     /// What gets a printed value back from a kernel's message.

@@ -105,6 +105,12 @@ impl Program {
         fields: impl FnOnce(&mut Self) -> Vec<(&'static str, String)>,
     ) -> String {
         self.once::<T>(["ty", name], |program, own| {
+            if std::mem::needs_drop::<T>() {
+                program.refuse(error!(
+                    Definition,
+                    "`{name}` has a `Drop`, which device code would not run"
+                ));
+            }
             let fields = fields(program).into_iter();
             let fields: String = fields.map(|(name, ty)| format!("    {ty} {name};\n")).collect();
             format!("struct alignas({}) {own} {{\n{fields}}};\n", T::ALIGN)

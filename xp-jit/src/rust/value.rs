@@ -8,7 +8,8 @@ use crate::{Complex, Result, bail, bf16, f16};
 /// a [`View`](crate::View), or a struct with `#[derive(Value)]` or `#[derive(Storable)]`.
 #[diagnostic::on_unimplemented(
     message = "device code cannot use `{Self}`",
-    note = "it has numbers, tuples, arrays, slices, views, `Option`, and structs with `#[derive(xp::Value)]`"
+    note = "it has numbers, tuples, arrays, slices, views, `Option`, and structs with `#[derive(xp::Value)]`",
+    note = "a range or an iterator cannot be lent or passed on; make it where the loop is"
 )]
 pub trait Value: Receiver + Sized {
     /// In C++.

@@ -16,33 +16,43 @@ XP_METHOD auto as_slice(Site, S&& items) { return all(items); }
 XP_METHOD auto as_mut_slice(Site, S&& items) { return all(items); }
 XP_METHOD auto iter(Site, S&& items) { return iterate(all(items)); }
 XP_METHOD auto iter_mut(Site, S&& items) { return iterate(all(items)); }
-XP_METHOD auto get_unchecked(Site, S&& items, usize at) { return ref(items.items[at]); }
-XP_METHOD auto get_unchecked_mut(Site, S&& items, usize at) { return ref(items.items[at]); }
 
-XP_METHOD auto& index(Site site, S&& items, usize at) {
-    require(site, at < all(items).len, bad_index, at, all(items).len);
-    return items.items[at];
+// An index is a position, or else one of these.
+XP_FN usize within(usize at, usize) { return at; }
+XP_FN Range<usize> within(Range<usize> part, usize) { return part; }
+XP_FN Range<usize> within(Inclusive<usize> part, usize) { return {part.start, part.end + (part.end != ~0ull)}; }
+XP_FN Range<usize> within(From<usize> part, usize len) { return {part.start, len}; }
+XP_FN Range<usize> within(UpTo<usize> part, usize) { return {0, part.end}; }
+XP_FN Range<usize> within(Through<usize> part, usize len) { return within(range_inclusive(0ull, part.end), len); }
+XP_FN Range<usize> within(All, usize len) { return {0, len}; }
+
+XP_FN bool fits(usize at, usize len) { return at < len; }
+XP_FN bool fits(Range<usize> part, usize len) { return part.start <= part.end && part.end <= len; }
+
+template <class T> XP_FN Ref<T> pick(Slice<T> slice, usize at) { return slice.items[at]; }
+template <class T> XP_FN Slice<T> pick(Slice<T> slice, Range<usize> part) {
+    return {slice.items + part.start, part.end - part.start};
 }
 
-XP_METHOD auto index(Site site, S&& items, Range<usize> part) {
-    auto slice = all(items);
-    require(site, part.start <= part.end && part.end <= slice.len, bad_range, part.start, part.end, slice.len);
-    slice.items += part.start, slice.len = part.end - part.start;
-    return *slice;
-}
-XP_METHOD auto index(Site site, S&& items, Inclusive<usize> part) {
-    return index(site, items, range(part.start, part.end + (part.end != ~0ull)));
-}
-XP_METHOD auto index(Site site, S&& items, From<usize> part) { return index(site, items, range(part.start, all(items).len)); }
-XP_METHOD auto index(Site site, S&& items, UpTo<usize> part) { return index(site, items, range(0ull, part.end)); }
-XP_METHOD auto index(Site site, S&& items, Through<usize> part) { return index(site, items, range_inclusive(0ull, part.end)); }
-XP_METHOD auto index(Site, S&& items, All) { return *all(items); }
+#define XP_INDEXED template <class S, class At> XP_FN
+XP_INDEXED auto get_unchecked(Site, S&& items, At at) { return pick(all(items), within(at, all(items).len)); }
+XP_INDEXED auto get_unchecked_mut(Site site, S&& items, At at) { return get_unchecked(site, items, at); }
 
-XP_METHOD auto get(Site, S&& items, usize at) {
-    typedef Option<decltype(ref(items.items[0]))> Found;
-    return at < all(items).len ? Found{true, items.items[at]} : Found{};
+XP_INDEXED auto get(Site site, S&& items, At at) {
+    typedef Option<decltype(get_unchecked(site, items, at))> Found;
+    const usize len = all(items).len;
+    return fits(within(at, len), len) ? Found{true, get_unchecked(site, items, at)} : Found{};
 }
-XP_METHOD auto get_mut(Site site, S&& items, usize at) { return get(site, items, at); }
+XP_INDEXED auto get_mut(Site site, S&& items, At at) { return get(site, items, at); }
+
+XP_INDEXED decltype(auto) index(Site site, S&& items, At at) {
+    const usize len = all(items).len;
+    const auto wanted = within(at, len);
+    if constexpr (Kind<At>::integer) require(site, fits(wanted, len), bad_index, wanted, len);
+    else require(site, fits(wanted, len), bad_range, wanted.start, wanted.end, len);
+    return *pick(all(items), wanted);
+}
+#undef XP_INDEXED
 
 XP_METHOD auto split_at(Site site, S&& items, usize at) {
     typedef decltype(all(items)) Part;

@@ -8,6 +8,7 @@ namespace rs { namespace num {
 #define XP_METHOD template <class T> XP_FN
 
 XP_METHOD auto widened(T a) {
+    static_assert(!Kind<T>::integer, "device code cannot call a trait's method on an integer");
     if constexpr (is_half<T>) return a.wide();
     else return a;
 }
@@ -121,8 +122,8 @@ XP_METHOD T rem_euclid(Site site, T a, T b) {
 }
 
 XP_METHOD T clone(Site, T a) { return a; }
-XP_METHOD f32 to_f32(Site, T a) { return rs::cast<f32>(a); }
-XP_METHOD f64 to_f64(Site, T a) { return rs::cast<f64>(a); }
+template <class Format> XP_FN f32 to_f32(Site, Half<Format> a) { return a.wide(); }
+template <class Format> XP_FN f64 to_f64(Site, Half<Format> a) { return a.wide(); }
 
 // These are told the type of their result.
 #define XP_CAST(name) template <class To, class T> XP_FN To name(Site, T a) { return rs::cast<To>(a); }

@@ -37,13 +37,26 @@ XP_COMPLEX operator/(T a, Complex<T> b) {
 }
 #undef XP_COMPLEX
 
+// The low bits of an integer. ptxas 13.0 widens a 16-bit negation of -32768 to 32768, so the compiler
+// is kept from narrowing any arithmetic to i16.
+template <class To, class From> XP_FN To wrap(From value) {
+#ifndef XP_HOST
+    if constexpr (xp::is_same<To, i16>::value) {
+        i16 low;
+        asm("cvt.s16.s32 %0, %1;" : "=h"(low) : "r"(i32(value)));
+        return low;
+    }
+#endif
+    return To(value);
+}
+
 // The operators on values; those further down take references too.
 namespace on {
 
 #define XP_WRAPPING(name, op)                                          \
     template <class A, class B> XP_FN auto name(A a, B b) {            \
         if constexpr (Kind<A>::integer) {                              \
-            return A(typename Kind<A>::Work(a) op typename Kind<A>::Work(b)); \
+            return wrap<A>(typename Kind<A>::Work(a) op typename Kind<A>::Work(b)); \
         } else if constexpr (is_bool<A>) {                             \
             return Bool(bool(a) op bool(b));                           \
         } else {                                                       \
@@ -182,7 +195,7 @@ template <class To, class From> XP_FN To cast(From from) {
         // g++ 12 makes `trunc` of a float's way to an integer and back, and so would give -0.
         if (Kind<From>::integer && from == 0) return 0;
 #endif
-        return To(from);
+        return wrap<To>(from);
     }
 }
 

@@ -21,9 +21,13 @@ typedef double f64;
 #ifdef XP_HOST
 #define XP_INFINITY __builtin_inf()
 #define XP_NAN __builtin_nan("")
+#elif __CUDACC_VER_MAJOR__ >= 13
+#define XP_INFINITY (1.0 / 0.0)
+#define XP_NAN __builtin_bit_cast(double, 0x7ff8000000000000ull)
 #else
 #define XP_INFINITY (1.0 / 0.0)
-#define XP_NAN (0.0 / 0.0)
+// The compiler divides as an x86 does, whose NaN is negative.
+#define XP_NAN (-(0.0 / 0.0))
 #endif
 
 namespace rs {
@@ -127,6 +131,7 @@ template <class T, class... Outer> XP_FN auto bind(T& place, const Outer&...) {
 template <class T> XP_FN constexpr T& stored(const T& constant) { return const_cast<T&>(constant); }
 
 template <class Whole, class T> XP_FN Whole repeat(T item) {
+    static_assert(sizeof(Whole) <= 512 << 10, "a thread's arrays can have at most 512 KB");
     Whole whole;
     for (auto& one : whole.items) one = item;
     return whole;
