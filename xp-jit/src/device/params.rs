@@ -26,7 +26,14 @@ impl Params {
     /// Appends 8-byte fields: pointers, extents and strides.
     #[inline]
     pub(crate) fn push_words(&mut self, words: impl IntoIterator<Item = usize>) {
-        words.into_iter().for_each(|word| self.push_bytes(&(word as u64).to_ne_bytes()));
+        for word in words {
+            let at = self.len.div_ceil(8);
+            self.len = 8 * at + 8;
+            match self.words.get_mut(at / 2) {
+                Some(pair) => bytemuck::cast_mut::<_, [usize; 2]>(pair)[at % 2] = word,
+                None => self.words.push(bytemuck::cast([word, 0])),
+            }
+        }
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -7,6 +7,7 @@ pub(crate) fn divisor(extent: usize, bits: u32) -> [usize; 2] {
     let excess = (1 << shift) - extent;
     // The narrow form spares the common case a 128-bit division.
     let quotient = match bits {
+        _ if excess == 0 => 0,
         32 => ((excess as u64) << 32) / extent as u64,
         _ => (((excess as u128) << 64) / extent as u128) as u64,
     };
