@@ -64,10 +64,11 @@ pub(super) fn choose(folding: &mut Folding, needs: Needs) -> Choice {
     let abreast = if folding.across { width } else { 1 };
     let (slots, items) = (folding.outputs() / abreast, folding.length() / (width / abreast));
 
-    // Lanes cost a combination, so a thread takes several loads where there are threads enough.
     let columns = columns(folding, &loads);
+    // Lanes cost a combination, so a thread takes several loads where there are threads enough.
     let most = if across { 32 } else { 8 };
     let load = (slots * items / BUSY_THREADS).clamp(flight.min(most), most);
+    // Neighbouring threads should read this many bytes in a row, though.
     let together = match (bytes, columns) {
         (VECTOR_BYTES, _) => LINE_BYTES,
         (_, 1) => 0,
@@ -77,6 +78,7 @@ pub(super) fn choose(folding: &mut Folding, needs: Needs) -> Choice {
     let lanes = (1 << (items * 4 / 3 / load).max(coalesced).max(1).ilog2()).min(THREADS / columns);
     let each = items.div_ceil(lanes);
 
+    // Where an output has too few loads to keep a thread busy, that takes several outputs.
     let depth = if large && !ragged { each.next_power_of_two().min(flight) } else { flight };
     let most_runs = if needs.compound || needs.heavy || abreast > 8 { 2 } else { 4 };
     let wanted = if bytes == VECTOR_BYTES { flight / 2 } else { flight };
@@ -90,7 +92,6 @@ pub(super) fn choose(folding: &mut Folding, needs: Needs) -> Choice {
         (_, VECTOR_BYTES) => 256,
         _ => 512,
     };
-
     let filling = blocks.div_ceil(slots.div_ceil(extents[0] * columns));
     let shares = filling.max(each / LONGEST_CHAIN).min(each / (2 * flight));
     let team = match (shares, lanes) {
