@@ -4,6 +4,10 @@
 #include <xp/half_formats.cuh>
 #include <xp/prelude.cuh>
 
+#if !defined(XP_HOST) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 2
+#error kernels in Rust need NVRTC 12.2 or later; an older one crashes on some of them
+#endif
+
 typedef signed char i8;
 typedef short i16;
 typedef int i32;
