@@ -124,8 +124,7 @@ impl Nest {
         let leading = leader.strides.clone();
         (0..self.rank()).filter(|&axis| leading[axis] < 0).for_each(|axis| self.reverse(axis));
         let mut order: Shape = (0..self.rank()).collect();
-        // An axis that the leader does not move along goes outermost.
-        order.sort_by_key(|&axis| Reverse(leading[axis].unsigned_abs().wrapping_sub(1)));
+        order.sort_by_key(|&axis| Reverse(spacing(leading[axis])));
         self.permute(&order);
     }
 
@@ -157,4 +156,9 @@ impl Nest {
             operand.strides = order.iter().map(|&axis| operand.strides[axis]).collect();
         }
     }
+}
+
+/// Orders strides by size, with 0 as the largest: an axis that is not moved along goes outermost.
+pub(super) fn spacing(stride: isize) -> usize {
+    stride.unsigned_abs().wrapping_sub(1)
 }

@@ -59,9 +59,7 @@ impl Program {
             Some(Some(known)) => return known.clone(),
             Some(None) => {
                 let why = "device code has no recursion, so write it with a loop and indices";
-                self.failure
-                    .get_or_insert(error!(Definition, "`{name}` leads back to itself; {why}"));
-                return String::new();
+                return self.refuse(error!(Definition, "`{name}` leads back to itself; {why}"));
             }
             None => self.known.insert(key, None),
         };

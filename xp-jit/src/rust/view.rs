@@ -1,6 +1,5 @@
 //! Strided views of a fixed rank, as device code indexes them.
 
-use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
 use super::{Atomic, Packer, Program, Reads, Value, Writes};
@@ -29,7 +28,6 @@ pub struct View<'a, T, const N: usize> {
 pub struct ViewMut<'a, T, const N: usize> {
     memory: Memory<'a, &'a mut [T]>,
     shape: [usize; N],
-    exclusive: PhantomData<&'a mut Strided>,
 }
 
 impl<T, const N: usize> Clone for View<'_, T, N> {
@@ -96,13 +94,13 @@ impl<'a, T, const N: usize> ViewMut<'a, T, N> {
     {
         let array = A::strided(array);
         let memory = Memory::Array { array, writes: true };
-        Ok(Self { memory, shape: shape_of(array)?, exclusive: PhantomData })
+        Ok(Self { memory, shape: shape_of(array)? })
     }
 
     /// See [`View::of_slice`].
     pub fn of_slice(shape: [usize; N], values: &'a mut [T]) -> Result<Self> {
         check_len(&shape, values.len())?;
-        Ok(Self { memory: Memory::Host(values), shape, exclusive: PhantomData })
+        Ok(Self { memory: Memory::Host(values), shape })
     }
 
     /// An element, without checking the index on a device.

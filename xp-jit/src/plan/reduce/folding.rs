@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::layout::Shape;
+use crate::plan::nest::spacing;
 use crate::plan::{Nest, Operand};
 
 /// A nest whose axes are in two groups, the kept and the reduced, each with at least one.
@@ -134,11 +135,6 @@ impl Folding {
         let closest = |axes: Range<usize>| axes.map(|axis| spacing(input.strides[axis])).min();
         closest(self.kept()) < closest(self.reduced())
     }
-}
-
-/// Orders strides by size, with 0 as the largest: an axis that is not moved along goes outermost.
-fn spacing(stride: isize) -> usize {
-    stride.unsigned_abs().wrapping_sub(1)
 }
 
 /// The bytes of its different elements.
