@@ -21,23 +21,24 @@
 //! # Ok::<(), xp::Error>(())
 //! ```
 //!
-//! Start at [`ElementwiseKernel`], [`ReductionKernel`], [`RawModule`], [`macro@kernel`], [`Array`]
-//! and [`Device`].
+//! Start at [`ElementwiseKernel`], [`ReductionKernel`], [`RawModule`], [`macro@kernel`],
+//! [`macro@fuse`], [`Array`] and [`Device`].
 
+#[doc(hidden)]
+pub use xp_array::__private;
 pub use xp_array::{
     Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, Slice, ownership,
     s,
 };
-#[doc(hidden)]
-pub use xp_jit::__private;
 pub use xp_jit::{
-    Arg, ArgSpec, Atomic, Attributes, Axes, ByValue, CacheStats, Complex, Complex32, Complex64,
-    DType, Device, Element, ElementwiseCall, ElementwiseKernel, Error, ErrorKind, Extent, Float,
-    Fresh, HostCall, Input, Inputs, Launch, Null, Output, Outputs, RawKernel, RawModule, Reads,
-    ReductionCall, ReductionKernel, Result, Results, Scalar, Storable, Stream, StructType, Value,
-    View, ViewMut, Writes, bf16, cache_stats, f16, gpu,
+    Arg, ArgSpec, Atomic, Attributes, Axes, Axis, ByValue, CacheStats, Complex, Complex32,
+    Complex64, DType, Device, Element, Elements, ElementwiseCall, ElementwiseKernel, Error,
+    ErrorKind, Extent, Float, Fresh, Fusion, HostCall, Input, Inputs, Launch, Null, Output,
+    Outputs, RawKernel, RawModule, Reads, ReductionCall, ReductionKernel, Result, Results, Scalar,
+    Storable, Stream, StructType, Value, View, ViewMut, Writes, bf16, cache_stats, coordinate, f16,
+    gpu, reduce,
 };
-pub use xp_jit_macros::{Storable, Value, device, kernel};
+pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 
 /// Runs the manual's examples as tests.
 #[cfg(doctest)]

@@ -1,6 +1,7 @@
 //! Arrays as the arguments and results of kernels.
 
-use xp_jit::{Arg, DType, Fresh, Input, Output, Reads, Storable, Strided, Writes};
+use xp_jit::__private::Arguments;
+use xp_jit::{Arg, DType, Elements, Fresh, Input, Output, Reads, Storable, Strided, Writes};
 
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayView, ArrayViewMut, DynArray};
@@ -31,6 +32,13 @@ macro_rules! reads {
         impl<T: Storable, O> Reads<T> for $ty {
             fn strided(&self) -> &Strided {
                 &self.raw
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<T: Storable, O> Elements<T> for $ty {
+            fn pass<'a>(&'a self, name: &'static str, to: &mut Arguments<'a>) {
+                to.elements(name, &self.raw, false);
             }
         }
     )*};

@@ -14,3 +14,11 @@ mod slice;
 pub use array::{Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, ownership};
 pub use create::IntoShape;
 pub use slice::{NewAxis, Slice};
+
+/// What the macros' code refers to. It may change in any version.
+#[doc(hidden)]
+pub mod __private {
+    pub use xp_jit::__private::*;
+
+    pub use crate::Array;
+}

@@ -4,7 +4,7 @@
 use std::fmt;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 
 use crate::names::hidden;
 
@@ -29,6 +29,17 @@ pub(crate) struct Holes {
     pub probes: Vec<Ident>,
     /// Expressions that give a `String`, and may use the probes and [`program`].
     pub fillings: Vec<TokenStream>,
+    /// In a fused function: its calls, and the C++ name and the probe of each variable.
+    pub calls: Vec<Call>,
+    pub variables: Vec<(String, Ident)>,
+}
+
+/// A call of a function, which may turn out to be a reduction or to have some.
+pub(crate) struct Call {
+    /// For the C++ name.
+    pub hole: Hole,
+    /// The probes of the function and of its result.
+    pub probes: [Ident; 2],
 }
 
 /// The `&mut Program`.
@@ -46,6 +57,11 @@ impl Holes {
     pub(crate) fn add(&mut self, filling: TokenStream) -> Hole {
         self.fillings.push(filling);
         Hole(self.fillings.len() + 1)
+    }
+
+    /// For a hole that is not used after all.
+    pub(crate) fn empty(&mut self, Hole(number): Hole) {
+        self.fillings[number - 2] = quote!(::std::string::String::new());
     }
 
     /// The C++ of the probe's type.

@@ -40,12 +40,17 @@ pub(crate) enum Kind {
 
     // Values.
     Constant(Hole),
-    Borrow(Box<Expr>),
+    Borrow {
+        place: Box<Expr>,
+        mutable: bool,
+    },
     Apply(Apply),
     /// `holder` declares a variable for the receiver, if it is in a constant or the arguments have effects.
+    /// `access` is the mark of what it does to the receiver, in a fused function.
     Method {
         callee: Hole,
         holder: Option<Hole>,
+        access: String,
         receiver: Box<Expr>,
         args: Vec<Expr>,
     },
@@ -59,6 +64,12 @@ pub(crate) enum Kind {
         and: bool,
         left: Box<Expr>,
         right: Box<Expr>,
+    },
+    /// That of `reduce::with`. Its parameters and its result have one type.
+    Closure {
+        ty: Hole,
+        params: Vec<Pattern>,
+        body: Box<Expr>,
     },
     /// The only way for one of the kinds below to be an operand.
     Typed(Hole, Box<Expr>),
@@ -96,6 +107,17 @@ pub(crate) struct Apply {
     pub after: &'static str,
     /// Whether it may write or wait, whatever the operands do.
     pub acts: bool,
+    pub form: Form,
+}
+
+/// What an [`Apply`] is, where a fused function has a step for it.
+#[derive(Clone, Copy)]
+pub(crate) enum Form {
+    Other,
+    /// With its type.
+    Tuple(Hole),
+    /// Of a function in no `impl`; with its place among `Holes::calls`.
+    Call(usize),
 }
 
 pub(crate) enum Statement {
@@ -168,6 +190,15 @@ impl Expr {
         }
     }
 
+    /// The variable that a place is part of, or is reached through.
+    pub(crate) fn root(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Local { name, .. } => Some(name),
+            Kind::Field(base, _) | Kind::Index { base, .. } | Kind::Deref(base) => base.root(),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_statement(&self) -> bool {
         use Kind::*;
         matches!(
@@ -190,7 +221,7 @@ impl Expr {
             Kind::Temporary(inner, _)
             | Kind::Field(inner, _)
             | Kind::Deref(inner)
-            | Kind::Borrow(inner)
+            | Kind::Borrow { place: inner, .. }
             | Kind::Typed(_, inner) => inner.has_effects(),
             Kind::Index { base: left, index: right, .. } | Kind::Lazy { left, right, .. } => {
                 left.has_effects() || right.has_effects()

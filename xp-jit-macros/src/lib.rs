@@ -5,13 +5,14 @@
 //! | module | turns | into |
 //! |---|---|---|
 //! | `parse` | its syntax | a small tree (`ir`), and a copy of the body with probes for its types |
-//! | `cpp` | that tree | C++, with holes for whatever only rustc knows |
+//! | `cpp` | that tree | C++, with holes for whatever only rustc knows; for `#[fuse]`, cut into steps |
 //! | `expand` | both | the items that fill the holes at run time, and a launcher |
 
 mod cpp;
 mod expand;
 mod holes;
 mod ir;
+mod marks;
 mod names;
 mod options;
 mod parse;
@@ -35,6 +36,23 @@ use proc_macro::TokenStream;
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::kernel(options.into(), item.into()).into()
+}
+
+/// Makes a function of single elements a function of whole arrays, which runs in as few kernels as
+/// it can. The manual's page on fused functions has the rules.
+///
+/// | the function has | a call passes, or gets |
+/// |---|---|
+/// | `x: T` | a `T`, or an array or a view of them, which is broadcast |
+/// | `x: &mut T` | `&mut array` or a mutable view, which is updated in place |
+/// | a slice or a `View` | a whole array, as for a [`macro@kernel`] |
+/// | `-> T`, `-> (T, U)` | `xp::Result` of a new array, or of a tuple of them |
+///
+/// It takes the options of [`macro@kernel`]. For a function `f`, `f::call_into(.., outputs)` writes the
+/// results to given arrays, and `f::plan(..)` tells which kernels a call would run.
+#[proc_macro_attribute]
+pub fn fuse(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand::fuse(options.into(), item.into()).into()
 }
 
 /// Lets kernels call a function, or the functions of an `impl` block of a struct. They remain

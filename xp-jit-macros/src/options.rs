@@ -7,6 +7,7 @@ use syn::{LitStr, Path, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Attribute {
+    /// Or `#[fuse]`.
     Kernel,
     Device,
     Derive,

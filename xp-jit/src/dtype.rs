@@ -20,6 +20,11 @@ impl StructType {
         assert!(align_of::<T>() <= 64, "a struct in an array can be aligned to at most 64 bytes");
         Self { path, size: size_of::<T>(), alignment: align_of::<T>() }
     }
+
+    /// One that only kernels see. It is never freed.
+    pub(crate) fn of_bytes(size: usize) -> &'static Self {
+        Box::leak(Box::new(Self { path: "bytes", size, alignment: 16 }))
+    }
 }
 
 macro_rules! dtypes {

@@ -44,6 +44,7 @@ pub use kernel::{
 };
 pub use layout::Layout;
 pub use plan::{Extent, Launch};
+pub use rust::fuse::{Axis, Elements, Fusion, coordinate, reduce};
 pub use rust::{Atomic, Reads, Value, View, ViewMut, Writes, gpu};
 pub use scalar::Scalar;
 pub use strided::Strided;

@@ -1,32 +1,51 @@
 //! Places and values.
 
 use super::{Sink, Writer};
-use crate::ir::{Apply, Expr, Kind};
+use crate::holes::Hole;
+use crate::ir::{Apply, Expr, Form, Kind, Pattern};
+use crate::marks;
 
 impl Writer {
     /// The text of a place has no effects.
     pub(super) fn value(&mut self, expr: &Expr) -> String {
         let line = expr.line;
         match &expr.kind {
-            Kind::Local { name, .. } => name.clone(),
+            Kind::Local { name, .. } => self.variable(name),
             Kind::Constant(hole) | Kind::Stored(hole) => hole.to_string(),
             Kind::Temporary(value, None) => self.copy(value),
             Kind::Temporary(value, Some(ty)) => {
                 let name = self.name("_t");
                 self.lasting.push(format!("{ty} {name};"));
+                self.note_type(&name, *ty);
                 self.deliver(value, &Sink::Variable(name.clone()));
                 name
             }
-            Kind::Field(base, name) => format!("rs::own({}).{name}", self.value(base)),
+            Kind::Field(base, name) => marks::field(&self.base(base), name),
             Kind::Index { callee, base, index } => {
-                let base = if index.has_effects() { self.hold(base) } else { self.value(base) };
+                let base = if index.has_effects() {
+                    marks::projected(self.hold(base))
+                } else {
+                    self.base(base)
+                };
                 format!("{callee}(_xp({line}), rs::own({base}), {})", self.settled(index))
             }
-            Kind::Deref(reference) => format!("(*{})", self.settled(reference)),
-            Kind::Borrow(place) => format!("rs::ref({})", self.value(place)),
+            Kind::Deref(reference) => format!("(*{})", marks::projected(self.settled(reference))),
+            Kind::Borrow { place, mutable } => {
+                let text = self.value(place);
+                format!(
+                    "rs::ref({})",
+                    if *mutable { self.touch(marks::LENT, place, text) } else { text }
+                )
+            }
+            Kind::Apply(Apply { form: form @ (Form::Tuple(_) | Form::Call(_)), args, .. })
+                if self.cuts() =>
+            {
+                self.gather(*form, args, line)
+            }
             Kind::Apply(apply) => self.apply(apply),
-            Kind::Method { callee, holder, receiver, args } => {
-                let mut receiver = format!("rs::own({})", self.value(receiver));
+            Kind::Method { callee, holder, access, receiver, args } => {
+                let text = self.base(receiver);
+                let mut receiver = format!("rs::own({})", self.touch(access, receiver, text));
                 if let Some(holder) = holder {
                     receiver = self.keep(line, holder, &receiver);
                 }
@@ -45,15 +64,26 @@ impl Writer {
                 name
             }
             Kind::Lazy { and, left, right } => self.lazy(*and, left, right),
+            Kind::Closure { ty, params, body } => self.closure(*ty, params, body, line),
             Kind::Typed(ty, inner) if inner.is_statement() => {
                 let name = self.name("_t");
-                self.mark(format_args!("{ty} {name};"));
+                self.declare(*ty, &name);
                 self.deliver(inner, &Sink::Variable(name.clone()));
+                name
+            }
+            Kind::Typed(ty, inner) if self.cuts() => {
+                let (text, name) = (self.value(inner), self.name("_t"));
+                self.define(line, ty, &name, &text);
                 name
             }
             Kind::Typed(ty, inner) => format!("{ty}({})", self.value(inner)),
             _ => unreachable!("a statement is an operand only within `Typed`"),
         }
+    }
+
+    /// A place of which only a part is wanted.
+    fn base(&mut self, place: &Expr) -> String {
+        marks::projected(self.value(place))
     }
 
     pub(super) fn apply(&mut self, Apply { before, args, after, .. }: &Apply) -> String {
@@ -64,10 +94,16 @@ impl Writer {
     pub(super) fn copy(&mut self, expr: &Expr) -> String {
         let text = self.value(expr);
         let is_own_variable = match &expr.kind {
-            Kind::Typed(_, inner) => inner.is_statement(),
-            kind => matches!(kind, Kind::Struct { .. }),
+            Kind::Typed(_, inner) => inner.is_statement() || self.cuts(),
+            Kind::Apply(Apply { form: Form::Tuple(_) | Form::Call(_), .. }) => self.cuts(),
+            kind => matches!(kind, Kind::Struct { .. } | Kind::Closure { .. }),
         };
-        if is_own_variable { text } else { self.keep(expr.line, "auto", &text) }
+        if is_own_variable {
+            return text;
+        }
+        let name = self.name("_t");
+        self.define(expr.line, "auto", &name, &text);
+        name
     }
 
     /// A name for a place, which is found now.
@@ -96,6 +132,25 @@ impl Writer {
             if order_shows { self.copy(expr) } else { self.value(expr) }
         };
         all.iter().enumerate().map(operand).collect()
+    }
+
+    fn closure(&mut self, ty: Hole, params: &[Pattern], body: &Expr, line: usize) -> String {
+        self.end_step(false);
+        let (name, start) = (self.name("_t"), self.lines.len());
+        self.depth += 1;
+        let params: Vec<_> =
+            params.iter().map(|pattern| format!("{ty} {}", self.param(pattern, line))).collect();
+        self.inside(body, &Sink::Caller);
+        self.mark("return {};");
+        self.depth -= 1;
+        let contents = self.lines.split_off(start);
+        self.write(
+            line,
+            format_args!("auto {name} = [&]({}) XP_INLINE -> {ty} {{", params.join(", ")),
+        );
+        self.lines.extend(contents);
+        self.mark("};");
+        name
     }
 
     fn lazy(&mut self, and: bool, left: &Expr, right: &Expr) -> String {

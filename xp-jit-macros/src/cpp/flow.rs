@@ -2,6 +2,7 @@
 
 use super::{Sink, Target, Writer};
 use crate::ir::{Arm, Condition, Expr, Kind, Label, Pattern, Statement};
+use crate::marks;
 
 impl Writer {
     /// A `()` is never delivered: there is nothing in it.
@@ -11,6 +12,7 @@ impl Writer {
             Kind::Assign { place, operator, value } => {
                 self.assign(place, operator.as_deref(), value, line)
             }
+            Kind::Block { label: None, .. } if self.cuts() => self.contents(expr, sink),
             Kind::Block { label, .. } => {
                 let target =
                     |label| Target { label, sink: sink.clone(), is_loop: false, jumps: [false; 2] };
@@ -46,7 +48,7 @@ impl Writer {
                 let text = self.value(expr);
                 match sink {
                     Sink::Nowhere => self.write(line, format_args!("(void){text};")),
-                    Sink::Variable(name) => self.write(line, format_args!("{name} = {text};")),
+                    Sink::Variable(name) => self.set(line, name, &text),
                     Sink::Caller => self.write(line, format_args!("return {text};")),
                 }
             }
@@ -65,32 +67,39 @@ impl Writer {
         let Kind::Block { statements, tail, .. } = &block.kind else {
             unreachable!("it is a block")
         };
-        statements.iter().for_each(|statement| self.statement(statement));
+        for statement in statements {
+            self.end_step(false);
+            self.statement(statement);
+            self.end_step(matches!(statement, Statement::Run(_)));
+        }
         tail.iter().for_each(|tail| self.inside(tail, sink));
     }
 
     fn statement(&mut self, statement: &Statement) {
         match statement {
-            Statement::Declare(ty, name) => self.mark(format_args!("{ty} {name};")),
+            Statement::Declare(ty, name) => self.declare(*ty, &self.variable(name)),
             Statement::Let {
                 pattern: Pattern::Bind { name, and: None, .. },
                 value,
                 otherwise: None,
             } => {
                 let text = self.value(value);
-                self.write(value.line, format_args!("auto {name} = {text};"));
+                self.define(value.line, "auto", &self.variable(name), &text);
             }
             Statement::Let { pattern, value, otherwise } => {
                 let subject = self.hold(value);
+                // What it binds is there only if the test has been passed.
+                let joined = self.join(otherwise.is_some());
                 if let (Some(otherwise), Some(test)) = (otherwise, pattern.test(&subject)) {
                     self.open(value.line, &format!("if (!({test}))"));
                     self.inside(otherwise, &Sink::Nowhere);
                     self.close();
                 }
                 self.bind(pattern, &subject, value.line);
+                self.join(joined);
             }
             Statement::Hold(name, place) => {
-                let text = self.value(place);
+                let (text, name) = (self.value(place), self.variable(name));
                 self.write(place.line, format_args!("auto&& {name} = {text};"));
             }
             Statement::Run(expr) => self.deliver(expr, &Sink::Nowhere),
@@ -103,14 +112,17 @@ impl Writer {
             true => self.copy(value),
             false => self.settled(value),
         };
-        match operator {
-            None => {
-                let place = self.value(place);
-                self.write(line, format_args!("{place} = {value};"));
+        match (operator, &place.kind) {
+            (None, Kind::Local { name, .. }) => self.set(line, &self.variable(name), &value),
+            (None, _) => {
+                let text = self.value(place);
+                let text = self.touch(marks::WRITTEN, place, text);
+                self.write(line, format_args!("{text} = {value};"));
             }
-            Some(before) => {
-                let place = self.hold(place);
-                self.write(line, format_args!("{place} = {before}{place}, {value});"));
+            (Some(before), _) => {
+                let text = self.hold(place);
+                let target = self.touch(marks::WRITTEN, place, text.clone());
+                self.write(line, format_args!("{target} = {before}{text}, {value});"));
             }
         }
     }
@@ -168,6 +180,7 @@ impl Writer {
                     &format!("for (auto {name} = rs::iterate({items}); {name}.more();)"),
                 );
                 if let Pattern::Bind { name: item, and: None, .. } = pattern {
+                    let item = self.variable(item);
                     self.write(line, format_args!("auto {item} = {name}.next();"));
                 } else {
                     let item = self.keep(line, "auto", &format!("{name}.next()"));
@@ -181,7 +194,7 @@ impl Writer {
             let round = self.lines.split_off(start);
             self.mark("{");
             self.lines.extend(round);
-            self.mark(format_args!("}} _continue{label}:;"));
+            self.mark(format_args!("}} {}:;", self.variable(&format!("_continue{label}"))));
         }
         self.close();
         self.end_target();
@@ -193,7 +206,7 @@ impl Writer {
 
     fn end_target(&mut self) {
         if let Some(Target { label, jumps: [true, _], .. }) = self.targets.pop() {
-            self.mark(format_args!("_break{label}:;"));
+            self.mark(format_args!("{}:;", self.variable(&format!("_break{label}"))));
         }
     }
 
@@ -208,6 +221,6 @@ impl Writer {
             return self.write(line, format_args!("{word};"));
         }
         self.target(label).jumps[usize::from(again)] = true;
-        self.write(line, format_args!("goto _{word}{label};"));
+        self.write(line, format_args!("goto {};", self.variable(&format!("_{word}{label}"))));
     }
 }

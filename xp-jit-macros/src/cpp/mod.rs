@@ -7,11 +7,15 @@
 mod expr;
 mod flow;
 mod pattern;
+mod steps;
 
 use std::fmt::Display;
 
+pub(crate) use steps::{Step, Steps, steps};
+
 use crate::holes::Hole;
 use crate::ir::{Function, Label, Pattern};
+use crate::marks;
 
 /// Where the value of a statement goes.
 #[derive(Clone)]
@@ -45,21 +49,15 @@ struct Writer {
     targets: Vec<Target>,
     /// The declarations of the temporaries that last until the function returns.
     lasting: Vec<String>,
+    /// In a fused function. Then variables are written as marks.
+    cutter: Option<steps::Cutter>,
 }
 
 pub(crate) fn template(function: &Function) -> String {
     let mut writer = Writer { depth: 1, ..Writer::default() };
     let mut params = vec!["rs::Site _caller".to_owned()];
     for (ty, pattern) in &function.params {
-        let name = match pattern {
-            Pattern::Bind { name, and: None, .. } => name.clone(),
-            _ => {
-                let name = writer.name("_t");
-                writer.bind(pattern, &name, function.line);
-                name
-            }
-        };
-        params.push(format!("{ty} {name}"));
+        params.push(format!("{ty} {}", writer.param(pattern, function.line)));
     }
     writer.inside(&function.body, &Sink::Caller);
     if !writer.lines.last().is_some_and(|last| last.depth == 1 && last.text.starts_with("return "))
@@ -73,8 +71,13 @@ pub(crate) fn template(function: &Function) -> String {
     text += &format!("{how} {} {}({}) {{\n", function.result, Hole::NAME, params.join(", "));
     text += &format!("    const rs::Site _xp{{_caller.context, {file}, {}}};\n", Hole::SITE);
     writer.lasting.iter().for_each(|declaration| text += &format!("    {declaration}\n"));
-    let mut next = 0;
-    for Line { depth, number, text: line } in writer.lines {
+    text + &numbered(writer.lines, 0) + "}\n"
+}
+
+/// With a `#line` wherever one is needed. The compiler takes the first for line `next`.
+fn numbered(lines: Vec<Line>, mut next: usize) -> String {
+    let mut text = String::new();
+    for Line { depth, number, text: line } in lines {
         if let Some(number) = number.filter(|&number| number != next) {
             text += &format!("#line {number}\n");
             next = number;
@@ -82,13 +85,29 @@ pub(crate) fn template(function: &Function) -> String {
         text += &format!("{}{line}\n", "    ".repeat(depth));
         next += 1;
     }
-    text + "}\n"
+    text
 }
 
 impl Writer {
+    /// The text of a variable or a label.
+    fn variable(&self, name: &str) -> String {
+        if self.cutter.is_some() { marks::mark(marks::WHOLE, name) } else { name.into() }
+    }
+
+    /// That of a new one.
     fn name(&mut self, prefix: &str) -> String {
         self.names += 1;
-        format!("{prefix}{}", self.names)
+        self.variable(&format!("{prefix}{}", self.names))
+    }
+
+    /// That of a parameter, which is then taken apart.
+    fn param(&mut self, pattern: &Pattern, line: usize) -> String {
+        if let Pattern::Bind { name, and: None, .. } = pattern {
+            return self.variable(name);
+        }
+        let name = self.name("_t");
+        self.bind(pattern, &name, line);
+        name
     }
 
     fn write(&mut self, line: usize, text: impl Display) {

@@ -2,16 +2,16 @@
 
 use super::Writer;
 use crate::ir::{Bound, Pattern};
+use crate::marks;
 
 impl Pattern {
     /// The patterns within it, and the places that they are matched against.
     fn parts(&self, place: &str) -> Vec<(&Self, String)> {
         match self {
             Self::Bind { and: Some(inner), .. } => vec![(inner, place.into())],
-            Self::Fields(fields) => fields
-                .iter()
-                .map(|(name, part)| (part, format!("rs::own({place}).{name}")))
-                .collect(),
+            Self::Fields(fields) => {
+                fields.iter().map(|(name, part)| (part, marks::field(place, name))).collect()
+            }
             Self::Items { items, .. } => {
                 let item = |(at, item)| (item, format!("rs::own({place}).items[{at}]"));
                 items.iter().enumerate().map(item).collect()
@@ -64,7 +64,7 @@ impl Writer {
             Pattern::Bind { name, mutable, .. } => {
                 let plain = *mutable || outer.is_empty();
                 let value = if plain { place.into() } else { format!("rs::bind({place}{outer})") };
-                self.write(line, format_args!("auto {name} = {value};"));
+                self.define(line, "auto", &self.variable(name), &value);
                 outer.into()
             }
             Pattern::Deref(_) => String::new(),

@@ -5,7 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Fields, Result};
 
-use super::{quiet, with_values};
+use super::{quiet, ties, with_values};
 use crate::names;
 use crate::options::{Attribute, Options};
 
@@ -38,14 +38,12 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
     let of: Vec<_> =
         types.iter().map(|ty| quote_spanned!(ty.span()=> <#ty as #private::Value>)).collect();
     let constructor = matches!(fields, Fields::Unnamed(_)).then(|| {
+        let ties = ties(private, &quote!(fn(#(#types),*) -> Self), quote!(Self));
         quote! {
             #quiet
             impl #params #name #args #bounds {
-                #[doc(hidden)]
-                pub fn __xp_tie(_: #private::Probe<Self>, new: fn(#(#types),*) -> Self) -> fn(#(#types),*) -> Self {
-                    new
-                }
-            }
+                #ties
+}
 
             impl #params #private::Callee for #name #args #bounds {
                 fn describe(program: &mut #private::Program) -> ::std::string::String {
@@ -67,6 +65,7 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
         #[diagnostic::do_not_recommend]
         impl #params #private::Receiver for #name #args #bounds {
             type Methods = Self;
+            const REFERS: bool = false #(|| #of::HAS_REFERENCES)*;
         }
 
         #quiet

@@ -3,11 +3,15 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Error, FnArg, ImplItem, ItemFn, ItemImpl, Type, parse_quote};
+use syn::{
+    ConstParam, Error, FnArg, GenericParam, ImplItem, ItemFn, ItemImpl, Type, TypeParam,
+    parse_quote,
+};
 
-use super::{description, hidden_struct, quiet, with_values};
+use super::{description, hidden_struct, pointer, quiet, ties, with_values};
 use crate::holes::program;
 use crate::options::Options;
+use crate::parse::Role;
 
 pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
     let (private, signature, program) =
@@ -25,17 +29,24 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
                 #program.intrinsic(#name, &types)
             })
         }
-        None => description(private, (&function.attrs, signature, &function.block), true)
+        None => description(private, (&function.attrs, signature, &function.block), Role::Free)
             .unwrap_or_else(Error::into_compile_error),
     };
-    // What is refused in a signature could not be repeated here.
-    let types = signature.inputs.iter().filter_map(|input| match input {
-        FnArg::Typed(typed) if matches!(*typed.ty, Type::ImplTrait(_)) => Some(quote!(())),
-        FnArg::Typed(syn::PatType { ty, .. }) => Some(quote!(#ty)),
-        FnArg::Receiver(_) => None,
+    let name = &signature.ident;
+    let own = signature.generics.params.iter().filter_map(|param| match param {
+        GenericParam::Type(TypeParam { ident, .. })
+        | GenericParam::Const(ConstParam { ident, .. }) => Some(ident),
+        GenericParam::Lifetime(_) => None,
     });
-    let (name, unsafety, result) = (&signature.ident, signature.unsafety, &signature.output);
-    let pointer = quote!(#unsafety fn(#(#types),*) #result);
+    let is_refused = signature.asyncness.is_some()
+        || signature.inputs.iter().any(
+            |input| matches!(input, FnArg::Typed(typed) if matches!(*typed.ty, Type::ImplTrait(_))),
+        );
+    let itself = match is_refused || options.intrinsic.is_some() {
+        true => quote!(#private::never()),
+        false => quote!(#name::<#(#own),*>),
+    };
+    let ties = ties(private, &pointer(signature), itself);
     let (hidden, quiet, mut generics) =
         (hidden_struct(function), quiet(), with_values(&signature.generics, private));
     // A bound that fails here would be reported a second time, and no intrinsic needs its own.
@@ -44,25 +55,22 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
     }
     let (params, args, bounds) = generics.split_for_impl();
     quote! {
-        #[allow(unstable_name_collisions)]
-        #function
-        #hidden
+            #[allow(unstable_name_collisions)]
+            #function
+            #hidden
 
-        #quiet
-        impl #params #name #args #bounds {
-            #[doc(hidden)]
-            pub fn __xp_tie(_: #private::Probe<Self>, function: #pointer) -> #pointer {
-                function
-            }
-        }
-
-        #quiet
-        impl #params #private::Callee for #name #args #bounds {
-            fn describe(#program: &mut #private::Program) -> ::std::string::String {
-                #description
-            }
-        }
+            #quiet
+            impl #params #name #args #bounds {
+                #ties
     }
+
+            #quiet
+            impl #params #private::Callee for #name #args #bounds {
+                fn describe(#program: &mut #private::Program) -> ::std::string::String {
+                    #description
+                }
+            }
+        }
 }
 
 pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
@@ -79,13 +87,13 @@ pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
         let description = match own
             .params
             .iter()
-            .find(|param| !matches!(param, syn::GenericParam::Lifetime(_)))
+            .find(|param| !matches!(param, GenericParam::Lifetime(_)))
         {
             Some(param) => {
                 let message = "a method in device code can be generic only through its `impl`; write a `#[device]` function";
                 Err(Error::new_spanned(param, message))
             }
-            None => description(private, (&method.attrs, signature, &method.block), false),
+            None => description(private, (&method.attrs, signature, &method.block), Role::Method),
         };
         let description = description.unwrap_or_else(Error::into_compile_error);
         let name = signature.ident.unraw().to_string();

@@ -1,89 +1,17 @@
 //! `#[kernel]`: a launcher in the function's place, and the function itself only for rustc to check.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{
-    Error, FnArg, GenericArgument, ItemFn, Pat, PathArguments, ReturnType, Type, parse_quote,
-};
+use syn::{Error, FnArg, ItemFn, ReturnType};
 
-use super::{description, hidden_struct, quiet, with_values};
+use super::params::{self, Whole};
+use super::{description, hidden_struct, quiet, split_attributes, with_values};
 use crate::holes::program;
 use crate::names::hidden;
 use crate::options::Options;
-
-/// How the launcher takes one parameter.
-struct Passed {
-    ty: TokenStream,
-    /// The packer's method, and its arguments after the name and the value.
-    method: TokenStream,
-    more: TokenStream,
-}
-
-fn bare(ty: &mut Type) -> &mut Type {
-    match ty {
-        Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => {
-            bare(elem)
-        }
-        _ => ty,
-    }
-}
-
-/// If `ty` has one of these names: which, and its arguments other than lifetimes. It is replaced by
-/// xp's own type of that name, so that what is packed is what the C++ declares.
-fn named(
-    ty: &mut Type,
-    names: &[&str],
-    private: &TokenStream,
-) -> Option<(Ident, Vec<GenericArgument>)> {
-    let Type::Path(path) = bare(ty) else { return None };
-    let last = path
-        .path
-        .segments
-        .last()
-        .filter(|last| names.iter().any(|name| last.ident == name))?
-        .clone();
-    let PathArguments::AngleBracketed(args) = &last.arguments else { return None };
-    *path = parse_quote!(#private::#last);
-    let args = args.args.iter().filter(|arg| !matches!(arg, GenericArgument::Lifetime(_)));
-    Some((last.ident.clone(), args.cloned().collect()))
-}
-
-fn passed(ty: &mut Type, private: &TokenStream) -> syn::Result<Passed> {
-    let array =
-        |element: &mut Type, mutable: bool, method: TokenStream, rank: Option<&GenericArgument>| {
-            let atomic =
-                named(element, &["Atomic"], private).and_then(|(_, args)| args.into_iter().next());
-            let writes = mutable || atomic.is_some();
-            let element = atomic.map_or(quote!(#element), |inner| quote!(#inner));
-            let ty = if writes {
-                quote!(impl #private::Writes<#element>)
-            } else {
-                quote!(impl #private::Reads<#element>)
-            };
-            Passed { ty, method, more: quote!(, #writes, #rank) }
-        };
-    if let Type::Reference(reference) = bare(ty) {
-        let mutable = reference.mutability.is_some();
-        return match bare(&mut reference.elem) {
-            Type::Slice(slice) => Ok(array(&mut slice.elem, mutable, quote!(slice), None)),
-            _ => Err(Error::new_spanned(
-                ty,
-                "a kernel takes references only to slices; pass this by value, or write to a `&mut [T]`",
-            )),
-        };
-    }
-    if let Some((name, args)) = named(ty, &["View", "ViewMut"], private)
-        && let [GenericArgument::Type(element), rank] = &args[..]
-    {
-        let mut element = element.clone();
-        let passed = array(&mut element, name == "ViewMut", quote!(view), Some(rank));
-        *ty = parse_quote!(#private::#name<'_, #element, #rank>);
-        return Ok(passed);
-    }
-    Ok(Passed { ty: quote!(#ty), method: quote!(value), more: quote!() })
-}
+use crate::parse::Role;
 
 pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     let (private, at) = (&options.private, Span::call_site());
@@ -107,26 +35,32 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             let refusal = refusal.into_compile_error();
             return quote!(#refusal #function);
         };
-        let name = match &*typed.pat {
-            Pat::Ident(name) => name.ident.clone(),
-            _ => hidden(&format!("argument{}", position + 1), at),
-        };
+        let name = params::name(&typed.pat, position);
         let (label, place) = (name.unraw().to_string(), typed.ty.span());
-        match passed(&mut typed.ty, private) {
-            Ok(Passed { ty, method, more }) => {
-                inputs.push(quote!(#name: #ty));
-                packing.push(quote_spanned!(place=> #packer.#method(#label, &#name #more);));
+        match Whole::of(&mut typed.ty, private) {
+            Some(whole) => {
+                let bound = whole.bound(private);
+                inputs.push(quote!(#name: impl #bound));
+                packing.push(whole.packing(&quote!(#packer), &name, place));
             }
-            Err(why) => {
+            None if params::referent(&mut typed.ty).is_some() => {
                 inputs.push(quote!(#name: impl Sized));
-                refusal.get_or_insert(why);
+                refusal.get_or_insert(Error::new_spanned(
+                    &typed.ty,
+                    "a kernel takes references only to slices; pass this by value, or write to a `&mut [T]`",
+                ));
+            }
+            None => {
+                let ty = &typed.ty;
+                inputs.push(quote!(#name: #ty));
+                packing.push(quote_spanned!(place=> #packer.value(#label, &#name);));
             }
         }
         types.push(typed.ty.clone());
         names.push(name);
     }
     let parts = (&function.attrs[..], &signature, &*function.block);
-    let description = refusal.map_or_else(|| description(private, parts, true), Err);
+    let description = refusal.map_or_else(|| description(private, parts, Role::Free), Err);
     let description = description.unwrap_or_else(|refusal| {
         packing = names.iter().map(|name| quote!(let _ = #name;)).collect();
         types.clear();
@@ -141,16 +75,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     let (name, unsafety, visibility) = (&signature.ident, signature.unsafety, &function.vis);
     let (label, nvrtc) = (name.unraw().to_string(), options.for_nvrtc());
     let (hidden, quiet) = (hidden_struct(&function), quiet());
-    let is_outward = |attr: &&syn::Attribute| {
-        ["doc", "deprecated", "allow"].iter().any(|name| attr.path().is_ident(name))
-    };
-    let outward = function.attrs.iter().filter(is_outward);
-    let mut checked = function.clone();
-    checked
-        .attrs
-        .retain(|attr| !attr.path().is_ident("doc") && !attr.path().is_ident("deprecated"));
-    checked.vis = syn::Visibility::Inherited;
-    checked.sig.ident = Ident::new("__xp_body", name.span());
+    let (outward, checked) = split_attributes(function.clone());
     quote! {
         #(#outward)*
         #[allow(clippy::too_many_arguments)]
@@ -185,6 +110,14 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             #[doc(hidden)]
             pub fn __xp_tie<F>(_: #private::Probe<#private::NotDevice>, function: F) -> F {
                 function
+            }
+
+            #[doc(hidden)]
+            pub fn __xp_call<F>(_: #private::Probe<#private::NotDevice>) -> F
+            where
+                for<'xp> &'xp Self: #private::IsDevice,
+            {
+                #private::never()
             }
         }
 

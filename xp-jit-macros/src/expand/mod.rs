@@ -3,25 +3,35 @@
 
 mod derive;
 mod device;
+mod fuse;
 mod kernel;
+mod params;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::{
-    Attribute, Block, Error, GenericParam, Generics, Item, ItemFn, Result, Signature, parse_quote,
+    Attribute, Block, Error, FnArg, GenericParam, Generics, Item, ItemFn, Result, Signature, Type,
+    parse_quote,
 };
 
 pub(crate) use derive::derive;
 
 use crate::holes::program;
 use crate::options::{self, Options};
-use crate::parse::{self, Parsed};
+use crate::parse::{self, Parsed, Role};
 use crate::{cpp, names};
 
 pub(crate) fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     attribute(options, item, options::Attribute::Kernel, |options, item| match item {
         Item::Fn(function) => kernel::expand(options, function),
         other => misplaced(&other, "`#[kernel]` goes on a function"),
+    })
+}
+
+pub(crate) fn fuse(options: TokenStream, item: TokenStream) -> TokenStream {
+    attribute(options, item, options::Attribute::Kernel, |options, item| match item {
+        Item::Fn(function) => fuse::expand(options, function),
+        other => misplaced(&other, "`#[fuse]` goes on a function"),
     })
 }
 
@@ -100,14 +110,52 @@ fn hidden_struct(function: &ItemFn) -> TokenStream {
     }
 }
 
+/// The attributes that belong on a launcher, and the function as rustc is to check it within that.
+fn split_attributes(mut function: ItemFn) -> (Vec<Attribute>, ItemFn) {
+    let is = |attr: &Attribute, names: &[&str]| names.iter().any(|name| attr.path().is_ident(name));
+    let mut outward = function.attrs.clone();
+    outward.retain(|attr| is(attr, &["doc", "deprecated", "allow"]));
+    function.attrs.retain(|attr| !is(attr, &["doc", "deprecated"]));
+    function.vis = syn::Visibility::Inherited;
+    function.sig.ident = Ident::new("__xp_body", function.sig.ident.span());
+    (outward, function)
+}
+
+/// The type of a pointer to a function. What is refused in a signature could not be repeated here.
+fn pointer(signature: &Signature) -> TokenStream {
+    let types = signature.inputs.iter().filter_map(|input| match input {
+        FnArg::Typed(typed) if matches!(*typed.ty, Type::ImplTrait(_)) => Some(quote!(())),
+        FnArg::Typed(syn::PatType { ty, .. }) => Some(quote!(#ty)),
+        FnArg::Receiver(_) => None,
+    });
+    let (unsafety, result) = (signature.unsafety, &signature.output);
+    quote!(#unsafety fn(#(#types),*) #result)
+}
+
+/// How device code gets the types of a call, and the struct of what it calls. A fused function's
+/// calls cannot name a value, which might be a launcher; `function` then counts as used from here.
+fn ties(private: &TokenStream, pointer: &TokenStream, function: TokenStream) -> TokenStream {
+    quote! {
+        #[doc(hidden)]
+        pub fn __xp_tie(_: #private::Probe<Self>, function: #pointer) -> #pointer {
+            function
+        }
+
+        #[doc(hidden)]
+        pub fn __xp_call(_: #private::Probe<Self>) -> #pointer {
+            #function
+        }
+    }
+}
+
 /// An expression that adds the function to [`program`], and gives its C++ name. `Self` tells it from
 /// others.
 fn description(
     private: &TokenStream,
     parts: (&[Attribute], &Signature, &Block),
-    is_free: bool,
+    role: Role,
 ) -> Result<TokenStream> {
-    let Parsed { function, holes, probed } = parse::function(private, parts, is_free)?;
+    let Parsed { function, holes, probed } = parse::function(private, parts, role)?;
     let (name, file, template) =
         (names::cpp(&parts.1.ident), &function.file, cpp::template(&function));
     let (program, fillings) = (program(Span::call_site()), holes.fillings);

@@ -4,12 +4,13 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Expr as Syntax, ExprPath, PathArguments, PathSegment, Result};
+use syn::{Expr as Syntax, ExprCall, ExprPath, PathArguments, PathSegment, Result};
 
 use super::expr::{Access, pure};
 use super::{Parser, node, refuse, site};
 use crate::holes::{Hole, program};
-use crate::ir::{Apply, Expr, Kind};
+use crate::ir::{Apply, Expr, Form, Kind};
+use crate::marks;
 
 const PRIMITIVES: &str = "bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64";
 
@@ -23,81 +24,117 @@ fn is_type(segment: &PathSegment) -> bool {
     name.starts_with(char::is_uppercase) || PRIMITIVES.split(' ').any(|known| known == name)
 }
 
-fn calling(callee: Hole, at: Span, args: Vec<Expr>) -> Expr {
+/// What a call's path refers to.
+#[derive(PartialEq, Eq)]
+pub(super) enum Callee {
+    /// One without arguments, whose result the host can work out.
+    Constant,
+    Axis,
+    Result,
+    Some,
+    Associated,
+    Free,
+}
+
+/// `None` if what is called is no path.
+pub(super) fn callee(call: &ExprCall) -> Option<(&ExprPath, Callee)> {
+    let mut function = &*call.func;
+    while let Syntax::Group(syn::ExprGroup { expr, .. })
+    | Syntax::Paren(syn::ExprParen { expr, .. }) = function
+    {
+        function = expr;
+    }
+    let Syntax::Path(path) = function else { return None };
+    let mut segments = path.path.segments.iter().rev();
+    let kind = match segments.next()?.ident.to_string().as_str() {
+        "default" | "size_of" | "align_of" if call.args.is_empty() => Callee::Constant,
+        "Ok" | "Err" => Callee::Result,
+        "Some" => Callee::Some,
+        _ if path.qself.is_some() || segments.next().is_some_and(is_type) => Callee::Associated,
+        "Axis" => Callee::Axis,
+        _ => Callee::Free,
+    };
+    Some((path, kind))
+}
+
+/// Calls `method` of the struct that has the function's name. The inner import brings the function,
+/// and that struct if there is one.
+pub(super) fn through_struct(
+    private: &TokenStream,
+    function: &ExprPath,
+    method: TokenStream,
+) -> TokenStream {
+    let mut path = function.path.clone();
+    let last = path.segments.last_mut().expect("a path has a segment");
+    let (generics, at) = (std::mem::take(&mut last.arguments), last.ident.span());
+    if path.is_ident("Self") {
+        return quote_spanned!(at=> Self::#method);
+    }
+    quote_spanned!(at=> ({
+        use #private::NotDevice as __xp_callee;
+        {
+            use #path as __xp_callee;
+            __xp_callee #generics::#method
+        }
+    }))
+}
+
+pub(super) fn calling(callee: Hole, at: Span, args: Vec<Expr>, form: Form) -> Expr {
     let before = format!("{callee}({}{}", site(at), if args.is_empty() { "" } else { ", " });
-    node(Kind::Apply(Apply { before, args, after: ")", acts: true }), at)
+    node(Kind::Apply(Apply { before, args, after: ")", acts: true, form }), at)
 }
 
 impl Parser<'_> {
     pub(super) fn call(&mut self, syntax: &mut Syntax) -> Result<Expr> {
         let Syntax::Call(call) = syntax else { unreachable!("it is a call") };
-        let mut function = &*call.func;
-        while let Syntax::Group(syn::ExprGroup { expr, .. })
-        | Syntax::Paren(syn::ExprParen { expr, .. }) = function
-        {
-            function = expr;
-        }
-        let path = match function {
-            Syntax::Path(path)
-                if path.path.get_ident().is_none_or(|name| self.local(name).is_none()) =>
-            {
-                path.clone()
-            }
-            _ => {
-                return refuse(
-                    function,
-                    "device code cannot call a value; call a `#[device]` function by its name",
-                );
-            }
-        };
-        let segments: Vec<_> = path.path.segments.iter().collect();
-        let (last, before) = segments.split_last().expect("a path has a segment");
-        let (name, at) = (last.ident.to_string(), last.ident.span());
-        if before.is_empty() && self.own_name.as_ref() == Some(&last.ident) {
-            return refuse(&path, "device code has no recursion; write a loop");
-        } else if call.args.is_empty()
-            && ["default", "size_of", "align_of"].contains(&name.as_str())
-        {
-            return Ok(self.constant(syntax));
-        } else if name == "Ok" || name == "Err" {
+        let is_item =
+            |path: &ExprPath| path.path.get_ident().is_none_or(|name| self.local(name).is_none());
+        let Some((path, kind)) = callee(call).filter(|(path, _)| is_item(path)) else {
             return refuse(
-                &path,
-                "device code has no `Result`; use `Option`, or fail with `assert!`",
+                &call.func,
+                "device code cannot call a value; call a `#[device]` function by its name",
             );
+        };
+        let path = path.clone();
+        let at = path.path.segments.last().expect("a path has a segment").ident.span();
+        if path.path.get_ident().is_some_and(|name| self.own_name.as_ref() == Some(name)) {
+            return refuse(&path, "device code has no recursion; write a loop");
         }
-        let mut args = self.values(&mut call.args)?;
-        if name == "Some" {
-            return Ok(node(pure(format!("{}{{true, ", self.typed(syntax, at)), args, "}"), at));
-        } else if path.qself.is_none() && !before.last().is_some_and(|owner| is_type(owner)) {
-            let (callee, tied) = self.tie(&path, at);
-            *call.func = Syntax::Verbatim(tied);
-            return Ok(calling(callee, at, args));
+        match kind {
+            Callee::Constant => Ok(self.constant(syntax)),
+            Callee::Result => {
+                refuse(&path, "device code has no `Result`; use `Option`, or fail with `assert!`")
+            }
+            Callee::Some => {
+                let args = self.values(&mut call.args)?;
+                Ok(node(pure(format!("{}{{true, ", self.typed(syntax, at)), args, "}"), at))
+            }
+            Callee::Associated => {
+                let mut args = self.values(&mut call.args)?;
+                // If it is a method, it takes its receiver as a method call gives it.
+                if !args.is_empty() {
+                    let first = args.remove(0);
+                    args.insert(0, node(pure("rs::own(".into(), vec![first], ")"), at));
+                }
+                Ok(calling(self.associated(syntax, &path, at), at, args, Form::Other))
+            }
+            Callee::Axis if self.is_fused => self.axis(syntax),
+            Callee::Free if self.is_fused => self.fused_call(syntax, &path, at),
+            Callee::Axis | Callee::Free => {
+                let args = self.values(&mut call.args)?;
+                let (probe, callee) = self.callee_hole(at);
+                let tie = quote_spanned!(at=> __xp_tie(#probe, #path));
+                *call.func = Syntax::Verbatim(through_struct(self.private, &path, tie));
+                Ok(calling(callee, at, args, Form::Other))
+            }
         }
-        // If it is a method, it takes its receiver as a method call gives it.
-        if !args.is_empty() {
-            let first = args.remove(0);
-            args.insert(0, node(pure("rs::own(".into(), vec![first], ")"), at));
-        }
-        Ok(calling(self.associated(syntax, &path, at), at, args))
     }
 
-    /// The inner import brings the function, and the struct of its name if there is one.
-    fn tie(&mut self, function: &ExprPath, at: Span) -> (Hole, TokenStream) {
-        let (private, probe, program) = (self.private, self.holes.probe(at), program(at));
-        let mut path = function.path.clone();
-        let generics = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
-        let tied = if path.is_ident("Self") {
-            quote_spanned!(at=> Self::__xp_tie(#probe, Self))
-        } else {
-            quote_spanned!(at=> ({
-                use #private::NotDevice as __xp_callee;
-                {
-                    use #path as __xp_callee;
-                    __xp_callee #generics::__xp_tie(#probe, #function)
-                }
-            }))
-        };
-        (self.holes.add(quote_spanned!(at=> #program.callee(#probe))), tied)
+    /// A probe for a function's struct, and a hole for its C++ name.
+    pub(super) fn callee_hole(&mut self, at: Span) -> (Ident, Hole) {
+        let (probe, program) = (self.holes.probe(at), program(at));
+        let hole = self.holes.add(quote_spanned!(at=> #program.callee(#probe)));
+        (probe, hole)
     }
 
     fn associated(&mut self, call: &mut Syntax, path: &ExprPath, at: Span) -> Hole {
@@ -153,7 +190,17 @@ impl Parser<'_> {
         } else {
             quote_spanned!(at=> ::std::string::String::new())
         };
-        Ok(Kind::Method { callee: self.method_hole(&probe, &name, result), holder, receiver, args })
+        let access = match name.as_str() {
+            _ if !self.is_fused => String::new(),
+            _ if mutates(&name) => marks::LENT.into(),
+            name => {
+                let measures = ["len", "shape", "is_empty"].contains(&name);
+                let access = quote_spanned!(at=> #program.access::<{ #private::name_hash(#name) }, _>(#probe, #measures));
+                self.holes.add(access).to_string()
+            }
+        };
+        let callee = self.method_hole(&probe, &name, result);
+        Ok(Kind::Method { callee, holder, access, receiver, args })
     }
 
     /// Puts a probe around a place.

@@ -6,7 +6,7 @@ use syn::{Expr as Syntax, Lit, RangeLimits, Result, Stmt, UnOp};
 
 use super::{Parser, node, refuse};
 use crate::holes::program;
-use crate::ir::{Apply, Expr, Kind};
+use crate::ir::{Apply, Expr, Form, Kind};
 use crate::names::{self, hidden};
 
 /// What may become of a place, which matters where it turns out to be a constant or a value.
@@ -33,7 +33,7 @@ pub(super) fn is_literal(expr: &Syntax) -> bool {
 }
 
 pub(super) fn pure(before: String, args: Vec<Expr>, after: &'static str) -> Kind {
-    Kind::Apply(Apply { before, args, after, acts: false })
+    Kind::Apply(Apply { before, args, after, acts: false, form: Form::Other })
 }
 
 /// A token on the line where it begins, found without going through all of it.
@@ -104,7 +104,7 @@ impl Parser<'_> {
                     let probe = self.receiver(&mut reference.expr, at);
                     self.holes.type_of(&probe);
                 }
-                Kind::Borrow(place.into())
+                Kind::Borrow { place: place.into(), mutable: access.written }
             }
             Syntax::Cast(cast) => {
                 let args = vec![self.value(&mut cast.expr)?];
@@ -244,7 +244,9 @@ impl Parser<'_> {
         Ok(match syntax {
             Syntax::Tuple(tuple) => {
                 let args = self.values(&mut tuple.elems)?;
-                pure(format!("{}{{", self.typed(syntax, at)), args, "}")
+                let ty = self.typed(syntax, at);
+                let (before, form) = (format!("{ty}{{"), Form::Tuple(ty));
+                Kind::Apply(Apply { before, args, after: "}", acts: false, form })
             }
             Syntax::Array(array) => {
                 let args = self.values(&mut array.elems)?;

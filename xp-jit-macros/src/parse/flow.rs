@@ -60,6 +60,12 @@ impl Parser<'_> {
                 Kind::Break(label, self.carried(&mut leave.expr)?)
             }
             Syntax::Continue(again) => Kind::Continue(self.find_target(again.label.as_ref(), at)?),
+            Syntax::Return(leave) if !self.may_return => {
+                return refuse(
+                    leave.return_token,
+                    "a fused function cannot `return` from within a macro; move this out of it",
+                );
+            }
             Syntax::Return(leave) => Kind::Return(self.carried(&mut leave.expr)?),
             _ => {
                 return refuse(
@@ -185,9 +191,14 @@ impl Parser<'_> {
                 }
             }
             let (mut statements, mut tail, count) = (Vec::new(), None, block.stmts.len());
+            let mut watches = Vec::new();
             for (position, statement) in block.stmts.iter_mut().enumerate() {
                 match statement {
-                    Stmt::Local(local) => statements.push(parser.declaration(local)?),
+                    Stmt::Local(local) => {
+                        let known = parser.scopes.last().expect("one is open").variables.len();
+                        statements.push(parser.declaration(local)?);
+                        watches.extend(parser.watch_variables(known).map(|watch| (position + 1, watch)));
+                    }
                     Stmt::Expr(syntax, None) if position + 1 == count => tail = Some(parser.onward(syntax)?.into()),
                     Stmt::Expr(syntax, semicolon) => {
                         semicolon.get_or_insert_default();
@@ -195,6 +206,9 @@ impl Parser<'_> {
                     }
                     Stmt::Item(_) | Stmt::Macro(_) => {}
                 }
+            }
+            for (position, watch) in watches.into_iter().rev() {
+                block.stmts.insert(position, Stmt::Expr(Syntax::Verbatim(watch), None));
             }
             Ok(node(Kind::Block { label, statements, tail }, at))
         })

@@ -9,10 +9,10 @@ use syn::{Expr as Syntax, Lit, LitStr, Macro, Pat, Result, Token};
 
 use super::{Parser, node, refuse};
 use crate::holes::program;
-use crate::ir::{Apply, Expr, Kind};
+use crate::ir::{Apply, Expr, Form, Kind};
 use crate::names::{self, hidden};
 
-fn arguments(call: &Macro) -> Result<Vec<Syntax>> {
+pub(super) fn arguments(call: &Macro) -> Result<Vec<Syntax>> {
     let list = call.parse_body_with(Punctuated::<Syntax, Token![,]>::parse_terminated)?;
     Ok(list.into_iter().collect())
 }
@@ -173,7 +173,8 @@ impl Parser<'_> {
         let (function, comma) =
             (if fails { "panic" } else { "print" }, if values.is_empty() { "" } else { ", " });
         let before = format!("rs::{function}(_xp({site}, {}){comma}", names::line(at));
-        Ok(node(Kind::Report(Apply { before, args: values, after: ")", acts: true }), at))
+        let report = Apply { before, args: values, after: ")", acts: true, form: Form::Other };
+        Ok(node(Kind::Report(report), at))
     }
 }
 

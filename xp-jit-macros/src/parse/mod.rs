@@ -8,6 +8,7 @@
 mod call;
 mod expr;
 mod flow;
+mod fused;
 mod macros;
 mod operator;
 mod pattern;
@@ -21,6 +22,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Attribute, Block, Error, FnArg, Item, Lifetime, Result, ReturnType, Signature};
 
+pub(crate) use fused::for_elements;
 pub(crate) use prepare::keep_groups;
 
 use crate::holes::{Hole, Holes, program};
@@ -34,17 +36,29 @@ pub(crate) struct Parsed {
     pub probed: TokenStream,
 }
 
-/// `is_free` says that it is in no `impl`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// A kernel, or a device function in no `impl`.
+    Free,
+    Method,
+    Fused,
+}
+
 pub(crate) fn function(
     private: &TokenStream,
     (attrs, signature, block): (&[Attribute], &Signature, &Block),
-    is_free: bool,
+    role: Role,
 ) -> Result<Parsed> {
     let (mut signature, mut body) = (signature.clone(), block.clone());
     prepare::check(&mut signature, &mut body)?;
     // A macro may have written the signature, in another file.
     let at = body.brace_token.span.open();
     let file = names::file(at);
+    let (is_free, is_fused) = (role != Role::Method, role == Role::Fused);
+    let block = if is_fused { for_elements(private, block) } else { block.clone() };
+    if is_fused {
+        fused::gather_returns(&mut body);
+    }
     let mut parser = Parser {
         private,
         own_name: is_free.then(|| signature.ident.clone()),
@@ -55,6 +69,8 @@ pub(crate) fn function(
         targets: Vec::new(),
         labels: 0,
         is_unsafe: signature.unsafety.is_some(),
+        is_fused,
+        may_return: !is_fused,
     };
     let original =
         (is_free && signature.generics.params.is_empty()).then(|| signature.inputs.clone());
@@ -83,6 +99,7 @@ pub(crate) fn function(
         ReturnType::Type(_, ty) => ty.to_token_stream(),
     };
     let result_hole = parser.declared(&result);
+    let watched = parser.watch_variables(0);
     let tree = parser.block(&mut body, None)?;
     let never_inline = attrs.iter().any(|attr| {
         attr.path().is_ident("inline") && attr.parse_args::<Ident>().is_ok_and(|how| how == "never")
@@ -101,6 +118,7 @@ pub(crate) fn function(
         let _ = || -> #result {
             #private::never();
             let (_, #(#heads,)*) = (#gated, #(#private::Probe::<#types>::NEW.any(),)*);
+            #watched
             #unsafety #body
         };
     };
@@ -130,6 +148,9 @@ struct Parser<'a> {
     targets: Vec<Target>,
     labels: Label,
     is_unsafe: bool,
+    is_fused: bool,
+    /// In a fused function, each `return` outside a closure has become a `break`.
+    may_return: bool,
 }
 
 #[derive(Default)]

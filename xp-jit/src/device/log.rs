@@ -58,6 +58,13 @@ impl Log {
         std::ptr::from_ref(self).expose_provenance()
     }
 
+    /// For after a launch, which on the host has ended by then.
+    pub(crate) fn print_if_over(&self, stream: &Stream) {
+        if stream.queue().is_none() {
+            self.print();
+        }
+    }
+
     /// Prints the messages that have arrived, in the order in which they were sent.
     pub(crate) fn print(&self) {
         static PRINTING: Mutex<()> = Mutex::new(());

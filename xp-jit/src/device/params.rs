@@ -3,7 +3,7 @@ use std::ffi::c_void;
 use smallvec::SmallVec;
 
 /// The bytes of kernel parameters, built field by field as C++ lays out a struct.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Params {
     /// Words of 16 bytes give the whole the largest alignment that a field can ask for.
     words: SmallVec<[u128; 32]>,
@@ -60,6 +60,13 @@ impl Params {
     pub(crate) fn begin(&mut self) -> usize {
         self.len = 16 * self.words.len();
         self.words.len()
+    }
+
+    /// The address of a single struct. That may end in padding, which is read along with it.
+    #[inline]
+    pub(crate) fn whole(&mut self) -> *const c_void {
+        self.align(64);
+        self.at(0)
     }
 
     /// The address of the parameter that starts at `start`, until anything is appended.

@@ -5,6 +5,7 @@ pub(crate) mod map;
 mod parts;
 pub(crate) mod raw;
 pub(crate) mod reduce;
+pub(crate) mod rows;
 
 use std::ops::Range;
 
@@ -40,6 +41,11 @@ impl Source {
         let code = code[range].trim_end();
         let gap = if code.ends_with('\\') { "\n" } else { "" };
         self.line(0, format!("#line {line} \"{name}\"\n{margin}{code}{gap}\n{ending}"));
+        self.resume();
+    }
+
+    /// Has the lines that follow be known as this source's own again.
+    fn resume(&mut self) {
         let next = self.0.lines().count() + 2;
         self.line(0, format!("#line {next} \"{SOURCE_NAME}\""));
     }

@@ -68,7 +68,9 @@ impl<'a> Parts<'a> {
     pub(super) fn new(body: &'a Body, rank: u8, first: String) -> Self {
         let headers = body.traits.headers.iter().copied().collect();
         let placeholders = BTreeMap::new();
-        Self { body, rank, headers, placeholders, members: vec![first], outer: Vec::new() }
+        let given = body.declarations.as_ref().map(|_| "_xp_given _given;".into());
+        let members = given.into_iter().chain([first]).collect();
+        Self { body, rank, headers, placeholders, members, outer: Vec::new() }
     }
 
     pub(super) fn add(&mut self, field: Field) -> Option<Walked> {
@@ -79,10 +81,15 @@ impl<'a> Parts<'a> {
                 self.outer.push(format!("const {ty} {name} = _xp.{name};"));
             }
             Field::Walked { param, dtype, walk } => {
-                let Param { name, written, .. } = self.param(param, dtype);
-                let ty = format!("{}{}", if *written { "" } else { "const " }, dtype.cpp());
+                let Param { name, written, ty, .. } = self.param(param, dtype);
+                let (ty, is_bool) = match ty {
+                    Type::Position => return Some(self.counter(name, "ptrdiff_t", walk)),
+                    Type::Declared(ty) => ((*ty).into(), false),
+                    Type::Fixed(_) | Type::Placeholder(_) => (dtype.cpp(), dtype == DType::Bool),
+                };
+                let ty = format!("{}{ty}", if *written { "" } else { "const " });
                 // An unassigned output may have left any byte in a bool; converting normalises it.
-                let as_byte = dtype == DType::Bool && !written && walk != Walk::InPlace;
+                let as_byte = is_bool && !written && walk != Walk::InPlace;
                 let stored = if as_byte { "const unsigned char" } else { &ty };
                 let types = [format!("{stored}&"), format!("{ty}&")];
                 return Some(self.walk(name, stored, walk, types));
@@ -109,12 +116,7 @@ impl<'a> Parts<'a> {
                     Loop::Inputs => ("_J", "IndexT"),
                     Loop::Outputs => ("_i", "ptrdiff_t"),
                 };
-                return Some(self.walk(
-                    name,
-                    "xp::Counter",
-                    walk,
-                    ["ptrdiff_t", ty].map(Into::into),
-                ));
+                return Some(self.counter(name, ty, walk));
             }
             Field::Indexer { of, rank, narrow } => {
                 let name = match of {
@@ -133,11 +135,15 @@ impl<'a> Parts<'a> {
     /// Notes what the parameter's dtype calls for.
     fn param(&mut self, position: u32, dtype: DType) -> &'a Param {
         let param = &self.body.signature.params[position as usize];
-        self.headers.extend(header_of(dtype));
+        self.headers.extend(header_of(dtype).filter(|_| self.body.declarations.is_none()));
         if let Type::Placeholder(letter) = param.ty {
             self.placeholders.insert(letter, dtype);
         }
         param
+    }
+
+    fn counter(&mut self, name: &str, seen: &str, walk: Walk) -> Walked {
+        self.walk(name, "xp::Counter", walk, ["ptrdiff_t", seen].map(Into::into))
     }
 
     fn walk(&mut self, name: &str, stored: &str, walk: Walk, types: [String; 2]) -> Walked {
@@ -159,8 +165,15 @@ impl<'a> Parts<'a> {
         if self.body.guards.is_some() && self.headers.contains("xp/carray.cuh") {
             source.line(0, "#define XP_CHECKED");
         }
+        if self.body.declarations.is_some() {
+            source.line(0, "#define XP_THREADS_MAY_END");
+        }
         for header in [schedule_header].into_iter().chain(self.headers.iter().copied()) {
             source.line(0, format!("#include <{header}>"));
+        }
+        if let Some(declarations) = &self.body.declarations {
+            source.0 += declarations;
+            source.resume();
         }
         source.line(0, "\nstruct _xp_call {");
         source.lines(1, &self.members);

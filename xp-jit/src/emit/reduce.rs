@@ -87,16 +87,18 @@ fn stages(body: &Body, fold: &Fold, variant: &Variant, parts: &mut Parts) -> [St
 
 fn functions(source: &mut Source, body: &Body, fold: &Fold, outer: &[String], stages: [&Stage; 2]) {
     let ([map, post], fragment) = (stages, |name| body.context.fragment(name));
-    match (fragment(TYPE), body.signature.outputs()[0].ty) {
-        (ty @ Some(_), _) => {
+    match fragment(TYPE) {
+        None => {
+            let ty = match body.signature.outputs()[0].ty {
+                Type::Fixed(dtype) => dtype.cpp(),
+                Type::Placeholder(letter) => letter.to_string().into(),
+                Type::Declared(_) | Type::Position => unreachable!("a body in Rust names its type"),
+            };
+            source.line(0, format!("\ntypedef {ty} _type_reduce;"));
+        }
+        ty => {
             source.line(0, "\ntypedef");
             source.fragment(ty, "_type_reduce;");
-        }
-        (None, Type::Fixed(dtype)) => {
-            source.line(0, format!("\ntypedef {} _type_reduce;", dtype.cpp()))
-        }
-        (None, Type::Placeholder(letter)) => {
-            source.line(0, format!("\ntypedef {letter} _type_reduce;"))
         }
     }
     let identity = fragment(IDENTITY);

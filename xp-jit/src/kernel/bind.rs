@@ -28,6 +28,9 @@ pub(crate) struct View<'a> {
 impl View<'_> {
     /// For a loop that moves through it with these strides.
     pub(super) fn operand(&self, param: &Param, strides: Strides) -> Operand {
+        if param.ty == Type::Position {
+            return Operand::count(strides);
+        }
         let role = if param.written { Role::Write } else { Role::Read };
         Operand { role, size: self.dtype.size(), address: self.address, strides }
     }
@@ -57,6 +60,8 @@ impl<'a> Value<'a> {
         }
     }
 }
+
+const NO_SNIPPET: &str = "no snippet has a parameter of that type";
 
 type DTypes = SmallVec<[DType; 16]>;
 
@@ -176,6 +181,7 @@ fn resolve_dtypes(
                 ),
                 None => bound.push((letter, found, name)),
             },
+            Type::Declared(_) | Type::Position => unreachable!("{NO_SNIPPET}"),
         }
     }
     let from_scalar = |ty: Type| {
@@ -186,6 +192,7 @@ fn resolve_dtypes(
     };
     let resolve = |Param { name, ty, .. }: &Param| match *ty {
         Type::Fixed(dtype) => Ok(dtype),
+        Type::Declared(_) | Type::Position => unreachable!("{NO_SNIPPET}"),
         Type::Placeholder(letter) => {
             let dtype = bound.iter().find(|one| one.0 == letter).map(|one| one.1);
             dtype.or_else(|| from_scalar(*ty)).ok_or_else(|| {
@@ -216,7 +223,10 @@ pub(super) fn broadcast_shape(signature: &Signature, values: &[Value]) -> Result
     let (arrays, mut shape) = (broadcast_arrays(signature, values), None);
     for (_, name, own) in arrays.clone() {
         if !broadcast(shape.get_or_insert_default(), own) {
-            return Err(no_broadcast(arrays, name, own));
+            let clash = arrays.clone().find(|&(_, _, other)| !broadcast(&mut other.into(), own));
+            let (_, first, its) =
+                clash.expect("an axis of the broadcast comes from some one array");
+            return Err(no_broadcast((first, its), (name, own)));
         }
     }
     shape.as_deref().map(element_count).transpose()?;
@@ -243,13 +253,10 @@ pub(super) fn check_outputs(
 }
 
 #[cold]
-fn no_broadcast<'a>(
-    mut arrays: impl Iterator<Item = (usize, &'a str, &'a [usize])>,
-    name: &str,
-    shape: &[usize],
+pub(crate) fn no_broadcast(
+    (other_name, other): (&str, &[usize]),
+    (name, shape): (&str, &[usize]),
 ) -> Error {
-    let clash = arrays.find(|&(_, _, other)| !broadcast(&mut other.into(), shape));
-    let (_, other_name, other) = clash.expect("an axis of the broadcast comes from some one array");
     error!(
         Shape,
         "`{other_name}` has shape {other:?} and `{name}` has shape {shape:?}, which do not broadcast"

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use super::bind::{Binding, Value, View};
+use super::bind::{Value, View};
 use super::params::Signature;
 use crate::compile::Context;
+use crate::device::Params;
 use crate::device::check::Guards;
+use crate::layout::Shape;
 use crate::plan::Observes;
 use crate::{Result, Stream};
 
@@ -19,6 +21,9 @@ pub(crate) struct Body {
     pub guards: Option<Guards>,
     /// Whether indexers and `_raw_x` show the loop with its axes merged.
     pub reduce_dims: bool,
+    /// Of a body in Rust: what comes before the kernel's parameter, whose first member is then the
+    /// `_xp_given _given` that it declares. Such a body ends its thread when a check fails.
+    pub declarations: Option<String>,
 }
 
 impl Body {
@@ -34,11 +39,31 @@ impl Body {
     ) -> Result<Self> {
         let params = signature.params.iter().map(|param| format!("`{}`", param.name));
         let (guards, signature) = (Guards::new(name, params)?, signature.clone());
-        Ok(Self { name: name.into(), signature, context, traits, guards, reduce_dims })
+        Ok(Self {
+            name: name.into(),
+            signature,
+            context,
+            traits,
+            guards,
+            reduce_dims,
+            declarations: None,
+        })
+    }
+
+    pub(crate) fn of_rust(
+        name: &str,
+        signature: Signature,
+        context: Context,
+        traits: Traits,
+        declarations: String,
+    ) -> Self {
+        let (name, declarations) = (name.into(), Some(declarations));
+        Self { name, signature, context, traits, guards: None, reduce_dims: true, declarations }
     }
 
     pub(crate) fn symbol(&self) -> String {
-        format!("xp_{}_kernel", self.name)
+        let ascii = self.name.replace(|c: char| !c.is_ascii(), "_");
+        format!("xp_{ascii}_kernel")
     }
 
     /// Whether it needs some parameter as `_raw_<name>`.
@@ -52,6 +77,8 @@ impl Body {
 pub(crate) struct Traits {
     pub observes: Observes,
     pub heavy: bool,
+    /// Whether it may write to memory that is none of its parameters'.
+    pub scatters: bool,
     /// Whether it might notice that an array is declared as a reference.
     pub asks_types: bool,
     /// For each parameter, whether it needs the whole array too, as `_raw_<name>`.
@@ -78,16 +105,19 @@ pub(crate) enum Indexer {
 
 /// A call whose arguments are bound, and whose outputs exist and are not empty.
 pub(crate) struct Call<'a> {
-    pub binding: &'a Binding,
+    /// Of each output that is not raw.
+    pub shape: &'a Shape,
     /// One for each parameter.
     pub values: &'a [Value<'a>],
     /// `None` if the call is only described.
     pub stream: Option<&'a Stream>,
+    /// The bytes of `_xp_given`, for a body in Rust.
+    pub given: Option<&'a Params>,
 }
 
 impl Call<'_> {
     /// Whether an array that is written may share memory with another argument, as foreign views
-    /// can. Then a write must show at once, as it does in CuPy.
+    /// can. Then a snippet's write must show at once, as it does in CuPy.
     pub(super) fn has_aliases(&self, signature: &Signature) -> bool {
         let bytes = |View { layout, dtype, address, .. }: &View| -> Range<usize> {
             let at = |offset| {
@@ -100,6 +130,7 @@ impl Call<'_> {
             values.filter_map(|(at, value)| Some((at, bytes(value.view()?))))
         };
         self.stream.is_some()
+            && self.given.is_none()
             && arrays().filter(|(at, _)| signature.params[*at].written).any(|(at, written)| {
                 arrays().any(|(other, range)| {
                     other != at && range.start < written.end && written.start < range.end

@@ -63,7 +63,7 @@ pub(crate) struct ArrayType {
     pub narrow: bool,
 }
 
-/// The schedule's own members come first, straight into `params`.
+/// The schedule's own members come before the fields, straight into `params`.
 pub(super) struct Packer<'a> {
     pub params: Params,
     pub fields: Fields,
@@ -74,8 +74,13 @@ pub(super) struct Packer<'a> {
 
 impl<'a> Packer<'a> {
     #[inline]
-    pub(super) fn new(operands: &'a [Operand], walks: &'a [Walk]) -> Self {
-        Self { params: Params::default(), fields: Fields::new(), operands, walks }
+    pub(super) fn new(call: &Call, operands: &'a [Operand], walks: &'a [Walk]) -> Self {
+        Self {
+            params: call.given.cloned().unwrap_or_default(),
+            fields: Fields::new(),
+            operands,
+            walks,
+        }
     }
 
     /// `xp::Space`

@@ -59,11 +59,11 @@ impl Engine {
         uses: &mut [Use],
     ) -> Result<()> {
         let device = stream.device();
-        let (grid, variant, params) = self.prepare(device.target(), call, block_size)?;
+        let (grid, variant, mut params) = self.prepare(device.target(), call, block_size)?;
         let function = self.variants.load(device, &self.body, variant, |new| self.emit(new))?;
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
         // within each array's layout. What the body's own C++ does is trusted.
-        unsafe { function.launch(stream, &grid, &[params.at(0)], uses) }
+        unsafe { function.launch(stream, &grid, &[params.whole()], uses) }
     }
 
     fn emit(&self, variant: &Variant) -> Unit<'_> {
@@ -77,8 +77,8 @@ impl Engine {
         block_size: Option<u32>,
     ) -> Result<(Grid, Variant, Params)> {
         let Body { signature, traits, .. } = &self.body;
-        let shape = &call.binding.shape;
-        let (mut scatters, mut in_place) = (false, call.has_aliases(signature));
+        let shape = call.shape;
+        let (mut scatters, mut in_place) = (traits.scatters, call.has_aliases(signature));
         let mut nest = Nest { shape: shape.clone(), operands: SmallVec::new() };
         for (at, (param, value)) in signature.params.iter().zip(call.values).enumerate() {
             match value.view() {
@@ -103,7 +103,7 @@ impl Engine {
             plan(target, nest, Needs { observes, heavy: traits.heavy, scatters, block_size })?;
 
         let (nest, wide) = (&plan.nest, plan.wide);
-        let mut packer = Packer::new(&nest.operands, &plan.walks);
+        let mut packer = Packer::new(call, &nest.operands, &plan.walks);
         match plan.tile {
             None => packer.space(&nest.shape, wide),
             Some(tile) => {

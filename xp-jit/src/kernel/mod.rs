@@ -1,6 +1,6 @@
 //! The kinds of kernel, and the binding of a call's arguments to their parameters.
 
-mod bind;
+pub(crate) mod bind;
 pub(crate) mod body;
 mod elementwise;
 pub(crate) mod fields;
@@ -11,6 +11,7 @@ pub(crate) mod params;
 mod raw;
 pub(crate) mod reduce;
 mod reduction;
+pub(crate) mod rows;
 mod snippet;
 mod spec;
 mod variants;

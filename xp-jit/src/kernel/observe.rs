@@ -105,6 +105,7 @@ impl<'a> Scan<'a> {
         Traits {
             observes,
             heavy: tokens.len() > HEAVY_TOKENS,
+            scatters: false,
             asks_types: self.names("decltype"),
             whole,
             headers: self.headers(),

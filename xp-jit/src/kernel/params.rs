@@ -20,6 +20,10 @@ pub(super) fn is_keyword(word: &str) -> bool {
 pub(crate) enum Type {
     Fixed(DType),
     Placeholder(char),
+    /// These two are for bodies in Rust, whose arguments rustc has checked. This is a type in C++.
+    Declared(&'static str),
+    /// No array, but the offsets of a layout.
+    Position,
 }
 
 #[derive(Clone, Debug)]

@@ -242,10 +242,10 @@ pub struct ReductionCall<'a> {
 
 impl ReductionCall<'_> {
     /// See [`ReductionKernel::axis`].
-    pub fn axis(self, axes: impl Axes) -> Self {
+    pub fn axis<A: Axes>(self, axes: A) -> Self {
         let mut list = AxisList::new();
         axes.append_to(&mut list);
-        Self { axes: Some(list), ..self }
+        Self { axes: (!A::ALL).then_some(list), ..self }
     }
 
     /// See [`ReductionKernel::keepdims`].

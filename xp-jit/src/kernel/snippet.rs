@@ -174,7 +174,8 @@ fn run<'a>(caller: &impl Caller, args: &[Arg<'a>], result: ResultDType) -> Resul
                     Some(Use { buffer: passed.array()?.buffer(), writes: param.written })
                 })
                 .collect();
-            let call = Call { binding: &binding, values: &values, stream: Some(&stream) };
+            let call =
+                Call { shape: &binding.shape, values: &values, stream: Some(&stream), given: None };
             // SAFETY: the values and the uses are of the same arrays, all on this device.
             unsafe { caller.launch(&stream, &call, settings, &mut uses)? };
         }
@@ -196,5 +197,9 @@ fn unit<'a>(caller: &'a impl Caller, target: Target, arguments: &[ArgSpec]) -> R
     }
     let fresh = |&dtype| Value::Array(View { dtype, layout: &layout, address: 0, writable: true });
     values.extend(binding.dtypes[arguments.len()..].iter().map(fresh));
-    caller.unit(target, &Call { binding: &binding, values: &values, stream: None }, settings)
+    caller.unit(
+        target,
+        &Call { shape: &binding.shape, values: &values, stream: None, given: None },
+        settings,
+    )
 }

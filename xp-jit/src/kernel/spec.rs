@@ -50,7 +50,7 @@ impl ArgSpec {
         }
     }
 
-    pub(super) fn value(&self) -> Value<'_> {
+    pub(crate) fn value(&self) -> Value<'_> {
         match &self.array {
             // No scalar is a struct, so binding refuses this one.
             None if self.dtype.is_struct() => Value::Scalar(0.into()),

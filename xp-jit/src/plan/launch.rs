@@ -1,9 +1,9 @@
 //! The grid of a raw kernel's launch.
 
+use super::walk::WARP;
 use crate::device::Grid;
 use crate::{Attributes, Result, bail};
 
-const WARP: usize = 32;
 const MOST_THREADS: [usize; 3] = [1024, 1024, 64];
 const MOST_BLOCKS: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
 

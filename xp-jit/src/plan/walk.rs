@@ -8,6 +8,9 @@ use super::{Nest, Role};
 /// share one variant for each rank, which is also the quickest to compile.
 pub(super) const FILLS_THE_GPU: usize = 1 << 18;
 pub(super) const VECTOR_BYTES: usize = 16;
+/// Of a line in the caches.
+pub(super) const LINE_BYTES: usize = 128;
+pub(super) const WARP: usize = 32;
 
 /// What a body may be able to tell about the way it is run, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::Value;
-use crate::device::{Params, Use};
-use crate::{Device, Error, Result, Strided, bail};
+use crate::device::{Log, Params, Use, check};
+use crate::{Axis, Device, Error, Result, Stream, Strided, bail};
 
 /// An array or a view of `T`, or a reference to one: what a kernel's `&[T]` or `View` is given.
 #[diagnostic::on_unimplemented(
@@ -30,6 +30,8 @@ pub struct Packer<'a> {
     /// That of the first array, and its parameter.
     pub(super) device: Option<(Device, &'static str)>,
     pub(super) failure: Option<Error>,
+    /// The last that was packed.
+    pub(super) axis: Option<Axis>,
     param: &'static str,
 }
 
@@ -39,7 +41,7 @@ impl Default for Packer<'_> {
     fn default() -> Self {
         let mut params = Params::default();
         params.push_words([0; 3]);
-        Self { params, uses: SmallVec::new(), device: None, failure: None, param: "" }
+        Self { params, uses: SmallVec::new(), device: None, failure: None, axis: None, param: "" }
     }
 }
 
@@ -53,6 +55,13 @@ impl<'a> Packer<'a> {
                 if *first > others { *first } else { others }
             }
         }
+    }
+
+    /// Fills in the `rs::Context`, given the first site and the bytes of dynamic shared memory.
+    #[inline]
+    pub(super) fn set_context(&mut self, stream: &Stream, numbers: [u32; 2], log: Option<&Log>) {
+        let record = check::record_address(Some(stream));
+        self.params.begin_with([record, bytemuck::cast(numbers), log.map_or(0, Log::address)]);
     }
 
     /// A parameter that is passed by value.
@@ -94,7 +103,7 @@ impl<'a> Packer<'a> {
     }
 
     #[inline]
-    fn param(&mut self, name: &'static str, pack: impl FnOnce(&mut Self) -> Result<()>) {
+    pub(super) fn param(&mut self, name: &'static str, pack: impl FnOnce(&mut Self) -> Result<()>) {
         self.param = name;
         if let Err(why) = pack(self) {
             self.failure.get_or_insert_with(|| Error::new(why.kind(), format!("`{name}` {why}")));
@@ -145,6 +154,15 @@ impl<'a> Packer<'a> {
 
     #[inline]
     fn array(&mut self, array: &'a Strided, writes: bool) -> Result<()> {
+        self.admit(array, writes)?;
+        self.params.push_words([array.address()]);
+        self.uses.push(Use { buffer: array.buffer(), writes });
+        Ok(())
+    }
+
+    /// Checks that it is where the others are, and can be written if it is to be.
+    #[inline]
+    pub(super) fn admit(&mut self, array: &Strided, writes: bool) -> Result<()> {
         let (layout, own) = (array.layout(), array.device());
         let (device, first) = *self.device.get_or_insert((own, self.param));
         if device != own {
@@ -159,8 +177,6 @@ impl<'a> Packer<'a> {
                 "is written, but shape {shape:?} with strides {strides:?} overlaps itself"
             );
         }
-        self.params.push_words([array.address()]);
-        self.uses.push(Use { buffer: array.buffer(), writes });
         Ok(())
     }
 }

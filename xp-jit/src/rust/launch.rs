@@ -1,16 +1,14 @@
 //! Compiles and launches a `#[kernel]` function.
 
 use std::any::TypeId;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 
-use super::site::Site;
 use super::{Packer, Program};
 use crate::compile::{self, Context, Exports, SOURCE_NAME, Unit};
-use crate::device::check::{self, Describe};
-use crate::device::{Log, Target};
+use crate::device::Log;
 use crate::kernel::Launchable;
 use crate::{Attributes, Device, Launch, Result};
 
@@ -41,7 +39,7 @@ struct Generated {
     symbol: String,
     source: String,
     context: Context,
-    sites: Vec<Site>,
+    program: Program,
 }
 
 impl Generated {
@@ -65,7 +63,7 @@ impl Generated {
         );
         let options: Vec<_> = options.iter().map(|&option| option.into()).collect();
         let context = Context::of_fragments(&[], &options)?;
-        Ok(Self { name, symbol, source, context, sites: program.sites })
+        Ok(Self { name, symbol, source, context, program })
     }
 
     fn of<K: Kernel>() -> Result<Self> {
@@ -84,13 +82,11 @@ impl Generated {
 
     fn load(self, device: Device) -> Result<Loaded> {
         let function = compile::load(device, &self.unit(), true)?.module.function(&self.symbol)?;
-        let log = self.sites.iter().any(Site::prints).then(|| Log::of(&device.stream()));
-        let describer =
-            |site: Site| -> Describe { Arc::new(move |sent| site.describe(self.name, sent)) };
+        let log = self.program.prints().then(|| Log::of(&device.stream()));
         Ok(Loaded {
             launchable: Launchable::new(function)?,
             log: log.transpose()?,
-            first_site: check::add_sites(self.sites.into_iter().map(describer)),
+            first_site: self.program.into_sites(self.name),
         })
     }
 }
@@ -128,20 +124,13 @@ fn run(
         return Ok(());
     }
     let (grid, stream) = (launchable.grid(launch)?, device.stream());
-    let site_and_shared = bytemuck::cast([*first_site, grid.shared]);
-    let context =
-        [check::record_address(Some(&stream)), site_and_shared, log.map_or(0, Log::address)];
-    packer.params.begin_with(context);
-    // The struct may end in padding, which is read along with it.
-    packer.params.align(64);
+    packer.set_context(&stream, [*first_site, grid.shared], *log);
     // SAFETY: the launcher has packed what the source declares, and the arrays are on this device.
     // The source is that of a Rust function whose accesses are checked, or vouched for in `unsafe`.
     let outcome = unsafe {
-        launchable.function.launch(&stream, &grid, &[packer.params.at(0)], &mut packer.uses)
+        launchable.function.launch(&stream, &grid, &[packer.params.whole()], &mut packer.uses)
     };
-    if let Some(log) = log.filter(|_| !matches!(device.target(), Target::Cuda(_))) {
-        log.print();
-    }
+    log.inspect(|log| log.print_if_over(&stream));
     outcome
 }
 

@@ -2,7 +2,7 @@
 //! missing is a compile error at its call.
 
 use std::iter::{Copied, Enumerate, Rev, Skip, StepBy, Zip};
-use std::ops::{Range, RangeFrom, RangeInclusive};
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 use std::slice::{Iter, IterMut};
 
 use super::{Atomic, Program, View, ViewMut};
@@ -25,6 +25,8 @@ pub const fn name_hash(name: &str) -> u64 {
 pub trait Receiver {
     /// What has them: a family of built-in types, or a struct itself.
     type Methods: ?Sized;
+    /// Whether it may hold references.
+    const REFERS: bool = true;
 }
 
 /// How a method takes its receiver.
@@ -47,6 +49,8 @@ pub enum Takes {
 pub trait Method<const NAME: u64> {
     /// Of its receiver.
     const TAKES: Takes;
+    /// Whether it is none of the user's.
+    const IS_BUILT_IN: bool = false;
 
     /// See [`Program::method`].
     fn describe(program: &mut Program, result: &str) -> String;
@@ -65,6 +69,7 @@ macro_rules! families {
         $(#[diagnostic::do_not_recommend]
         impl Method<{ name_hash(stringify!($method)) }> for $family {
             const TAKES: Takes = Takes::$takes;
+            const IS_BUILT_IN: bool = true;
 
             fn describe(program: &mut Program, _result: &str) -> String {
                 program.include($header);
@@ -121,10 +126,11 @@ families! {
 }
 
 macro_rules! receivers {
-    ($([$($generics:tt)*] $ty:ty => $methods:ty;)*) => {$(
+    ($([$($generics:tt)*] $ty:ty => $methods:ty $(, $refers:expr)?;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Receiver for $ty {
             type Methods = $methods;
+            $(const REFERS: bool = $refers;)?
         }
     )*};
 }
@@ -133,14 +139,17 @@ receivers! {
     [T: Receiver + ?Sized] &T => T::Methods;
     [T: Receiver + ?Sized] &mut T => T::Methods;
     [T] [T] => Sequences;
-    [T, const N: usize] [T; N] => Sequences;
+    [T: Receiver, const N: usize] [T; N] => Sequences, T::REFERS;
     [T, const N: usize] View<'_, T, N> => Views;
     [T, const N: usize] ViewMut<'_, T, N> => Views;
-    [T] Option<T> => Options;
+    [T: Receiver] Option<T> => Options, T::REFERS;
     [T] Atomic<T> => Atomics;
     [T] Range<T> => Iterators;
     [T] RangeFrom<T> => Iterators;
     [T] RangeInclusive<T> => Iterators;
+    [T] RangeTo<T> => ();
+    [T] RangeToInclusive<T> => ();
+    [] RangeFull => ();
     [T] Iter<'_, T> => Iterators;
     [T] IterMut<'_, T> => Iterators;
     [I] Copied<I> => Iterators;

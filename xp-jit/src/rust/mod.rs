@@ -1,4 +1,4 @@
-//! What `#[kernel]` and `#[device]` need at run time.
+//! What `#[kernel]`, `#[device]` and `#[fuse]` need at run time.
 //!
 //! The macros turn a function into C++ with holes, and a function that fills them: with types that
 //! rustc has inferred (`probe`), constants, and the names of other functions, which it adds to the
@@ -7,6 +7,7 @@
 
 mod arguments;
 mod atomic;
+pub(crate) mod fuse;
 pub mod gpu;
 mod launch;
 mod methods;
@@ -18,9 +19,10 @@ mod view;
 
 pub use arguments::{Packer, Reads, Writes};
 pub use atomic::Atomic;
+pub use fuse::{Arguments, Called, Elements, Fused, Fusion, Step, StepKind, Template};
 pub use launch::{Entry, Kernel, attributes, compile, launch, source};
 pub use methods::{Method, Numbers, Receiver, Takes, name_hash};
-pub use probe::{NotDevice, Operand, Owner, Probe, never, operands};
+pub use probe::{IsDevice, NotDevice, Operand, Owner, Probe, never, operands};
 pub use program::{Callee, Program};
 pub use site::{Printed, Reader};
 pub use value::{Field, Plain, Value, field_size};

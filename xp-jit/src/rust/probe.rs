@@ -124,6 +124,14 @@ impl NotDevice {
     pub fn __xp_tie<F: IsDevice>(_: Probe<Self>, function: F) -> F {
         function
     }
+
+    /// Nor can this.
+    pub fn __xp_call<F>(_: Probe<Self>) -> F
+    where
+        for<'a> &'a Self: IsDevice,
+    {
+        never()
+    }
 }
 
 impl Callee for NotDevice {

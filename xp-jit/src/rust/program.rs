@@ -3,15 +3,38 @@
 use std::any::TypeId;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
+use std::sync::Arc;
 
+use super::fuse::{Axis, Called};
 use super::site::Site;
 use super::{Reader, Value};
+use crate::device::check::{self, Describe};
 use crate::{Error, Result, error};
 
 /// The hidden struct that has a function's name, and the same generic parameters.
+#[diagnostic::on_unimplemented(
+    message = "this looks along the axes of whole arrays, which cannot be done here",
+    label = "needs all elements at once",
+    note = "it stands only in a `#[xp::fuse]` function, outside branches and loops, and before anything that may `return`",
+    note = "give it a `let` of its own further up; `&&` and `||` are branches too"
+)]
 pub trait Callee {
     /// Adds it to the program, and returns its C++ name.
     fn describe(program: &mut Program) -> String;
+
+    /// The same, for a call that is a step of a fused function.
+    fn called(program: &mut Program) -> Called {
+        Called::function(Self::describe(program))
+    }
+}
+
+const THREADS: &str = "xp/rust/gpu.cuh";
+
+/// Replaces each hole, which is a NUL, its number and a NUL.
+pub(super) fn fill(template: &str, texts: &[String]) -> String {
+    let hole = |number: &str| &texts[number.parse::<usize>().expect("holes have numbers")];
+    let pieces = template.split('\0').enumerate();
+    pieces.map(|(at, piece)| if at % 2 == 0 { piece } else { hole(piece) }).collect()
 }
 
 /// Declarations are added as they are asked for, each after those that it needs.
@@ -25,7 +48,9 @@ pub struct Program {
     /// Those of constants that have an address, by their definitions.
     constants: HashMap<String, String>,
     names: HashSet<String>,
-    pub(super) sites: Vec<Site>,
+    sites: Vec<Site>,
+    /// The constants of that type, by their C++.
+    pub(super) axes: HashMap<String, Axis>,
     shared_calls: usize,
     failure: Option<Error>,
 }
@@ -42,6 +67,21 @@ impl Program {
         self.failure.clone().map_or_else(|| Ok(headers + &self.code), Err)
     }
 
+    pub(super) fn uses_threads(&self) -> bool {
+        self.headers.contains(THREADS)
+    }
+
+    pub(super) fn prints(&self) -> bool {
+        self.sites.iter().any(Site::prints)
+    }
+
+    /// Numbers the sites for the whole process, and returns the number of the first.
+    pub(super) fn into_sites(self, kernel: &'static str) -> u32 {
+        let describer =
+            |site: Site| -> Describe { Arc::new(move |sent| site.describe(kernel, sent)) };
+        check::add_sites(self.sites.into_iter().map(describer))
+    }
+
     fn unique(&mut self, namespace: &str, name: &str) -> String {
         let candidates = (1..).map(|k| if k == 1 { name.into() } else { format!("{name}_{k}") });
         let mut free = candidates.filter(|name| self.names.insert(format!("{namespace}::{name}")));
@@ -49,7 +89,7 @@ impl Program {
     }
 
     /// Declares `T`, or its method `name`, unless that has been done. `define` is given its C++ name.
-    fn once<T: ?Sized>(
+    pub(super) fn once<T: ?Sized>(
         &mut self,
         [namespace, name]: [&'static str; 2],
         define: impl FnOnce(&mut Self, &str) -> String,
@@ -71,8 +111,8 @@ impl Program {
         whole
     }
 
-    /// In `template` each hole is a NUL, its number and a NUL. The first two are the function's name
-    /// and the number of its file's site, and `holes` gives the others.
+    /// The first two holes in `template` are the function's name and the number of its file's site,
+    /// and `holes` gives the others.
     pub fn function<F: ?Sized>(
         &mut self,
         [name, file, template]: [&'static str; 3],
@@ -81,16 +121,14 @@ impl Program {
         self.once::<F>(["fn", name], |program, own| {
             let mut texts = vec![own.into(), program.site(Site::Checks { file })];
             texts.extend(holes(program));
-            let pieces = template.split('\0').enumerate();
-            let hole = |number: &str| &texts[number.parse::<usize>().expect("holes have numbers")];
-            pieces.map(|(at, piece)| if at % 2 == 0 { piece } else { hole(piece) }).collect()
+            fill(template, &texts)
         })
     }
 
     /// One of include/xp/rust/gpu.cuh. In `name`, `$` stands for the types, and `#` for a number that
     /// no other call has.
     pub fn intrinsic(&mut self, name: &str, types: &[String]) -> String {
-        self.include("xp/rust/gpu.cuh");
+        self.include(THREADS);
         self.shared_calls += usize::from(name.contains('#'));
         let name = name.replace('#', &self.shared_calls.to_string());
         format!("rs::gpu::{}", name.replace('$', &types.join(", ")))
@@ -146,7 +184,7 @@ impl Program {
         self.site(Site::Message { file, format: Box::new(format) })
     }
 
-    fn site(&mut self, site: Site) -> String {
+    pub(super) fn site(&mut self, site: Site) -> String {
         self.sites.push(site);
         (self.sites.len() - 1).to_string()
     }

@@ -16,6 +16,10 @@ pub trait Value: Receiver + Sized {
     #[doc(hidden)]
     const ALIGN: usize;
 
+    /// So that a derive can ask all about a field through this trait, and gets one error if it is none.
+    #[doc(hidden)]
+    const HAS_REFERENCES: bool = Self::REFERS;
+
     /// Its C++ name.
     #[doc(hidden)]
     fn declare(program: &mut Program) -> String;
@@ -57,6 +61,7 @@ macro_rules! numbers {
         #[diagnostic::do_not_recommend]
         impl Receiver for $ty {
             type Methods = Numbers;
+            const REFERS: bool = false;
         }
 
         #[diagnostic::do_not_recommend]
@@ -251,8 +256,9 @@ references! { &T, &[T]; &mut T, &mut [T]; }
 macro_rules! tuples {
     ($(($($T:ident $at:tt)*))*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<$($T),*> Receiver for ($($T,)*) {
+        impl<$($T: Receiver),*> Receiver for ($($T,)*) {
             type Methods = ();
+            const REFERS: bool = false $(|| $T::REFERS)*;
         }
 
         impl<$($T: Operand),*> Operand for ($($T,)*) {}

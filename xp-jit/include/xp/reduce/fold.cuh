@@ -17,6 +17,23 @@ union Room {
     XP_FN ~Room() {}
 };
 
+// A Body without _xp_post, made of functions. The schedules for whole rows run several in turn.
+template <class T, class Map, class Reduce, bool HasIdentity>
+struct Level {
+    typedef T _xp_type;
+    static constexpr bool _xp_has_identity = HasIdentity;
+    Map _xp_map;
+    Reduce _xp_reduce;
+    T identity;
+
+    XP_FN T _xp_identity() const { return identity; }
+};
+
+template <class T, class Map, class Reduce, class... Identity>
+XP_FN Level<T, Map, Reduce, sizeof...(Identity) == 1> level(Map map, Reduce reduce, Identity... identity) {
+    return {map, reduce, identity...};
+}
+
 // A list of operands, as a function that hands them to another.
 template <class... Operands> XP_FN auto operands(const Operands&... list) {
     return [&](auto use) XP_INLINE { return use(list...); };

@@ -90,26 +90,48 @@ struct Cascade {
     }
 };
 
+// How many totals a strip has.
+template <class Loop, class Value> constexpr int strip_length() {
+    constexpr size_t bytes = Loop::across ? 8192 : 512;
+    return sizeof(Value) < bytes ? bytes / sizeof(Value) : 1;
+}
+
+// The length of the run from `place` on, which ends at `end` or where the last axis does.
+template <class Loop> XP_FN auto run_at(const Loop& loop, typename Loop::Index place, typename Loop::Index end) {
+    constexpr int last = sizeof loop.inner.axes / sizeof(Axis) - 1;
+    return min(loop.inner.axes[last].extent - loop.inner.at(place).along[last], end - place);
+}
+
+// Folds elements `begin` to `end` of `width` outputs. Each has its total in the strip that is returned.
+template <bool Independent, class Loop, class Index, class Body, int Most, class Inputs>
+XP_FN Strip<Body, Most>& fold_outputs(const Loop& loop, Index output, Index width, Index begin, Index end,
+                                      Cascade<Body, Most>& cascade, Inputs inputs) {
+    for (Index k = begin; k < end;) {
+        const Index run = Loop::across ? width : run_at(loop, k, min(end, k + Most));
+        const auto point = loop.line(output, k).at(Loop::place(output, k));
+        inputs([&](const auto&... list) XP_INLINE {
+            cascade.next().template fold<Independent>(run, point, list...);
+        });
+        k += Loop::across ? 1 : run;
+    }
+    auto& strip = cascade.all();
+    if (!Loop::across) strip.collapse();
+    return strip;
+}
+
 template <bool Independent, class Loop, class Body, class Inputs, class Outputs>
 XP_FN void strips(const Loop& loop, unsigned long long tile, const Scratch& scratch, const Body& body,
                   Inputs inputs, Outputs outputs) {
     typedef typename Body::_xp_type Value;
     typedef unsigned long long Index;
-    constexpr Index bytes = Loop::across ? 8192 : 512;
-    constexpr int most = sizeof(Value) < bytes ? bytes / sizeof(Value) : 1;
-    constexpr int last = sizeof loop.inner.axes / sizeof(Axis) - 1;
+    constexpr int most = strip_length<Loop, Value>();
     const unsigned shares = scratch.shares<Value>();
     if (blockIdx.y >= shares) return;
 
-    // A run ends where a strip or the last axis does.
-    const auto run_at = [&](Index place, Index end) XP_INLINE {
-        const Index in_axis = loop.inner.axes[last].extent - loop.inner.at(place).along[last];
-        return min(min(in_axis, end - place), (Index)most);
-    };
     const auto each_run_of_outputs = [&](auto visit) XP_INLINE {
         const Index end = min((blockIdx.x + 1) * tile, loop.outputs());
         for (Index output = blockIdx.x * tile, width; output < end; output += width) {
-            visit(output, width = Loop::across ? run_at(output, end) : 1);
+            visit(output, width = Loop::across ? run_at(loop, output, min(end, output + most)) : 1);
         }
     };
     const auto post = [&](Index output, Index width, const Room<Value>* totals) XP_INLINE {
@@ -127,16 +149,7 @@ XP_FN void strips(const Loop& loop, unsigned long long tile, const Scratch& scra
     const Index end = (unsigned __int128)loop.length() * (blockIdx.y + 1) / shares;
     each_run_of_outputs([&](Index output, Index width) XP_INLINE {
         Cascade<Body, most> cascade(body);
-        for (Index k = begin; k < end;) {
-            const Index run = Loop::across ? width : run_at(k, end);
-            const auto point = loop.line(output, k).at(Loop::place(output, k));
-            inputs([&](const auto&... list) XP_INLINE {
-                cascade.next().template fold<Independent>(run, point, list...);
-            });
-            k += Loop::across ? 1 : run;
-        }
-        auto& strip = cascade.all();
-        if (!Loop::across) strip.collapse();
+        auto& strip = fold_outputs<Independent>(loop, output, width, begin, end, cascade, inputs);
         if constexpr (Body::_xp_has_identity) {
             for (Index k = strip.filled; k < width; ++k) strip.totals[k].value = body._xp_identity();
         }

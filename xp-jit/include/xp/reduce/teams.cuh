@@ -14,6 +14,29 @@ struct Bytes {
     typename Word<unit>::type words[Size / unit];
 };
 
+// Thread 0 counts its block's arrival, and the counter must be zero again when the launch ends. So if a
+// failed check ends that thread early, it arrives on its way out.
+#if defined(XP_THREADS_MAY_END) && !defined(XP_HOST)
+struct Arrival {
+    unsigned* counter;
+    unsigned shares;
+};
+
+XP_FN Arrival& arrival() {
+    __shared__ Arrival owed;
+    return owed;
+}
+
+XP_FN void owe_arrival(const Scratch& scratch, unsigned shares) {
+    if (threadIdx.x == 0) arrival() = {scratch.arrivals + blockIdx.x, shares};
+}
+
+#define XP_BEFORE_EXIT \
+    if (threadIdx.x == 0 && xp::arrival().shares > 1) atomicInc(xp::arrival().counter, xp::arrival().shares - 1)
+#else
+XP_FN void owe_arrival(const Scratch&, unsigned) {}
+#endif
+
 // See `Team` in plan/reduce/teams.rs.
 enum Team { a_thread, in_a_block, across_blocks };
 
@@ -118,6 +141,7 @@ struct Member {
             partials[blockIdx.y * slots] = mine;
         }
         __syncthreads();
+        owe_arrival(scratch, 0);
         if (!__syncthreads_or(threadIdx.x == 0 && scratch.arrives_last(shares))) return false;
         totals.clear(body);
         constexpr int batch = sizeof totals <= 16 ? 4 : 1;
@@ -166,6 +190,7 @@ XP_FN void teams(const Loop& loop, const Seating& seating, const Scratch& scratc
     const unsigned share = Who == across_blocks ? blockIdx.y : 0;
     const unsigned shares = Who == across_blocks ? scratch.shares<Total<Body>>() : 1;
     if (share >= shares) return;
+    owe_arrival(scratch, shares);
     Member<Width, Runs, Depth, Who, Threads, Loop, Body> me(loop, seating, body);
     inputs([&](const auto&... list) XP_INLINE { me.template fold_share<Ragged>(share, shares, list...); });
     if constexpr (Who != a_thread) combine_team<Threads>(seating, me.lane, body, me.totals);

@@ -45,6 +45,9 @@ enum Reason : u32 {
 #ifdef XP_HOST
     xp::host::fail("a check failed");
 #else
+#ifdef XP_BEFORE_EXIT
+    XP_BEFORE_EXIT;
+#endif
     // A trap would ruin the context. Barriers do not wait for a thread that has ended.
     asm volatile("exit;");
     __builtin_unreachable();

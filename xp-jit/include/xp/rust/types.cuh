@@ -56,6 +56,7 @@ template <class T> struct Complex { T re, im; };
 template <class T, usize Len> struct Array { T items[Len ? Len : 1]; };
 template <class T> struct Option { Bool some; T value; };
 template <class T> struct Atomic { T value; };
+struct Axis { i32 unused; };
 
 template <class... T> struct Tuple {};
 template <class A> struct Tuple<A> { A _0; };

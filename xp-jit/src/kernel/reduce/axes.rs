@@ -1,22 +1,33 @@
 //! The axes that a call names, and what they make of a shape.
 
+use std::ops::RangeFull;
+
 use smallvec::{SmallVec, smallvec};
 
 use crate::error::counted;
 use crate::layout::{Shape, Strides};
-use crate::{Result, bail};
+use crate::{Layout, Result, bail};
 
 /// Wide enough for any integer that a user can pass.
 pub(crate) type AxisList = SmallVec<[i128; 2]>;
 
-/// One axis or a list of them, in any order. Negative ones count from the last.
+/// One axis, a list of them in any order, or `..` for all. Negative ones count from the last.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not name axes",
-    note = "pass an integer, or an array, slice or `Vec` of integers"
+    note = "pass an integer, `..`, or an array, slice or `Vec` of integers"
 )]
 pub trait Axes {
     #[doc(hidden)]
+    const ALL: bool = false;
+
+    #[doc(hidden)]
     fn append_to(&self, list: &mut impl Extend<i128>);
+}
+
+impl Axes for RangeFull {
+    const ALL: bool = true;
+
+    fn append_to(&self, _: &mut impl Extend<i128>) {}
 }
 
 macro_rules! integers {
@@ -34,6 +45,8 @@ integers!(i32 i64 isize u32 u64 usize);
 macro_rules! lists {
     ($($list:ty $(, const $len:ident)?;)*) => {$(
         impl<A: Axes $(, const $len: usize)?> Axes for $list {
+            const ALL: bool = A::ALL;
+
             fn append_to(&self, list: &mut impl Extend<i128>) {
                 self.iter().for_each(|axis| axis.append_to(list));
             }
@@ -76,6 +89,10 @@ impl Reduction {
         Ok(Self { shape, reduced, keepdims })
     }
 
+    pub(crate) fn keeping(shape: Shape, reduced: u64) -> Self {
+        Self { shape, reduced, keepdims: true }
+    }
+
     /// Those that are reduced, or those that are not.
     pub(super) fn axes(&self, reduced: bool) -> impl DoubleEndedIterator<Item = usize> {
         (0..self.shape.len()).filter(move |&axis| self.is_reduced(axis) == reduced)
@@ -99,17 +116,18 @@ impl Reduction {
         extents.filter_map(extent).collect()
     }
 
-    /// A result's strides, for all axes of the shape.
-    pub(super) fn spread(&self, strides: &[isize]) -> Strides {
-        let mut spread: Strides = smallvec![0; self.shape.len()];
-        for (at, axis) in self.axes(false).enumerate() {
-            spread[axis] = strides[if self.keepdims { axis } else { at }];
+    /// The strides, for all axes of the shape, of an array that broadcasts to the result.
+    pub(crate) fn spread(&self, layout: &Layout) -> Strides {
+        if self.keepdims {
+            return layout.strides_over(&self.shape);
         }
+        let mut spread: Strides = smallvec![0; self.shape.len()];
+        self.axes(false).zip(layout.strides()).for_each(|(axis, &stride)| spread[axis] = stride);
         spread
     }
 
     /// The strides that count in C order through the reduced axes, or through the others.
-    pub(super) fn counting(&self, reduced: bool) -> Strides {
+    pub(crate) fn counting(&self, reduced: bool) -> Strides {
         let (mut strides, mut step): (Strides, _) = (smallvec![0; self.shape.len()], 1);
         for axis in self.axes(reduced).rev() {
             strides[axis] = step;

@@ -83,11 +83,11 @@ impl Engine {
         let (grid, variant, mut params) = self.prepare(device.target(), call, over)?;
         let function = self.variants.load(device, &self.body, variant, |new| self.emit(new))?;
         let scratch = (grid.blocks[1] > 1).then(|| Scratch::of(stream)).transpose()?;
-        Scratch::push(scratch.as_ref(), &mut params, call.binding.shape.iter().product());
+        Scratch::push(scratch.as_ref(), &mut params, call.shape.iter().product());
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
         // within each array's layout. The scratch memory is this launch's until it ends, and is
         // freed behind it. What the body's own C++ does is trusted.
-        unsafe { function.launch(stream, &grid, &[params.at(0)], uses) }
+        unsafe { function.launch(stream, &grid, &[params.whole()], uses) }
     }
 
     fn emit(&self, variant: &Variant) -> Unit<'_> {
@@ -101,7 +101,7 @@ impl Engine {
         over: &Reduction,
     ) -> Result<(Grid, Variant, Params)> {
         let (Body { signature, traits, .. }, fold) = (&self.body, &self.fold);
-        let (mut scatters, mut in_place) = (false, call.has_aliases(signature));
+        let (mut scatters, mut in_place) = (traits.scatters, call.has_aliases(signature));
         let mut nest = Nest { shape: over.shape.clone(), operands: SmallVec::new() };
         let mut input_count = 0;
         for (at, (param, value)) in signature.params.iter().zip(call.values).enumerate() {
@@ -116,7 +116,7 @@ impl Engine {
                     input_count += 1;
                 }
                 Some(view) => {
-                    nest.operands.push(view.operand(param, over.spread(view.layout.strides())));
+                    nest.operands.push(view.operand(param, over.spread(view.layout)));
                 }
                 None => {}
             }
@@ -141,7 +141,7 @@ impl Engine {
 
         let nest = &folding.nest;
         let (outer, inner) = nest.shape.split_at(folding.outer);
-        let mut packer = Packer::new(&nest.operands, &walks);
+        let mut packer = Packer::new(call, &nest.operands, &walks);
         packer.space(outer, wide);
         packer.space(inner, wide);
         match division {
@@ -184,7 +184,7 @@ impl Engine {
             let view = value.view().filter(|_| !param.raw)?;
             Some(view.operand(param, view.layout.strides().into()))
         });
-        let outputs = Nest { shape: call.binding.shape.clone(), operands: operands.collect() };
+        let outputs = Nest { shape: call.shape.clone(), operands: operands.collect() };
         [inputs, outputs].map(|nest| as_shown(nest, self.body.reduce_dims))
     }
 }

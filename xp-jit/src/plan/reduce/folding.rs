@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::layout::Shape;
 use crate::plan::nest::spacing;
-use crate::plan::{Nest, Operand};
+use crate::plan::walk::{VECTOR_BYTES, Walks};
+use crate::plan::{Nest, Operand, Role, Walk};
 
 /// A nest whose axes are in two groups, the kept and the reduced, each with at least one.
 #[derive(Clone, Debug)]
@@ -27,8 +28,9 @@ impl Folding {
     /// merged as far as it can be.
     pub(super) fn new(mut nest: Nest, reduced: u64, outputs: Range<usize>) -> Self {
         let inputs = nest.operands[..outputs.start].iter().enumerate();
-        let leader =
-            inputs.min_by_key(|(_, input)| Reverse(footprint(&nest, input))).map(|one| one.0);
+        let leader = inputs
+            .min_by_key(|(_, input)| (input.role == Role::Count, Reverse(footprint(&nest, input))))
+            .map(|one| one.0);
         let is_reduced = |axis: &usize| reduced >> axis & 1 == 1;
         let mut order: Shape = (0..nest.rank()).collect();
         match leader.map(|at| nest.operands[at].strides.clone()) {
@@ -135,10 +137,38 @@ impl Folding {
         let closest = |axes: Range<usize>| axes.map(|axis| spacing(input.strides[axis])).min();
         closest(self.kept()) < closest(self.reduced())
     }
+
+    /// The widest vectors, up to `widest`, that fill an axis along which `array` is contiguous.
+    pub(super) fn aligned_width(&self, array: &Operand, axis: usize, widest: usize) -> usize {
+        let others = array.strides.iter().enumerate().filter(|&(other, _)| other != axis);
+        let starts =
+            others.map(|(_, stride)| stride.unsigned_abs()).chain([array.address / array.size]);
+        1 << starts.fold(widest | self.nest.shape[axis], |all, one| all | one).trailing_zeros()
+    }
+
+    /// An operand gets vectors if they begin where the leader's do.
+    pub(super) fn walks(&self, width: usize) -> Walks {
+        let last = self.nest.rank() - 1;
+        let start = |operand: &Operand| (operand.address / operand.size) as isize;
+        let in_phase = |operand: &Operand, leader: &Operand| {
+            let steps = operand.strides[..last].iter().zip(&leader.strides);
+            let mut gaps =
+                steps.map(|(own, its)| own - its).chain([start(operand) - start(leader)]);
+            operand.size * width <= VECTOR_BYTES && gaps.all(|gap| gap % width as isize == 0)
+        };
+        let leader = self.leader();
+        let walk = |operand: &Operand| match (operand.strides[last], operand.role) {
+            (0, Role::Read | Role::Count) if width > 1 => Walk::Splat,
+            (1, Role::Count) => Walk::Rows,
+            (1, _) if leader.is_some_and(|leader| in_phase(operand, leader)) => Walk::Rows,
+            _ => Walk::Strided,
+        };
+        self.nest.operands.iter().map(walk).collect()
+    }
 }
 
 /// The bytes of its different elements.
-fn footprint(nest: &Nest, operand: &Operand) -> usize {
+pub(super) fn footprint(nest: &Nest, operand: &Operand) -> usize {
     let moved = nest.shape.iter().zip(&operand.strides).filter(|(_, stride)| **stride != 0);
     operand.size * moved.map(|(extent, _)| extent).product::<usize>()
 }

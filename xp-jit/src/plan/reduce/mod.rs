@@ -4,6 +4,7 @@
 //! which elements are combined.
 
 mod folding;
+pub(crate) mod rows;
 mod strips;
 mod teams;
 

@@ -2,13 +2,10 @@
 //! The numbers were measured on an H100.
 
 use super::{Choice, Division, Folding, Needs, Schedule};
-use crate::plan::walk::{FILLS_THE_GPU, VECTOR_BYTES, Walks, uniform};
-use crate::plan::{Observes, Operand, Role, Walk};
+use crate::plan::Observes;
+use crate::plan::walk::{FILLS_THE_GPU, LINE_BYTES, VECTOR_BYTES, WARP, uniform};
 
 pub(crate) const THREADS: usize = 256;
-const WARP: usize = 32;
-/// Of a line in the caches.
-const LINE_BYTES: usize = 128;
 /// This many threads keep a GPU's memory busy.
 const BUSY_THREADS: usize = 1 << 17;
 /// No thread makes more loads for one output, which bounds the growth of rounding errors.
@@ -105,7 +102,7 @@ pub(super) fn choose(folding: &mut Folding, needs: Needs) -> Choice {
     let [width_, runs_, depth] = [width, runs, depth].map(|count| count as u8);
     Choice {
         schedule: Schedule::Teams { width: width_, runs: runs_, depth, ragged, team },
-        walks: if tuned { walks(folding, width) } else { uniform(&folding.nest, needs.observes) },
+        walks: if tuned { folding.walks(width) } else { uniform(&folding.nest, needs.observes) },
         division: Division::Seats(Seating { extents }),
         groups: slots.div_ceil(runs * extents[0] * extents[2]),
         shares,
@@ -146,10 +143,7 @@ fn vectors(folding: &Folding, across: bool, needs: Needs) -> (usize, bool) {
     if !across && folding.reduced().len() == 1 && extent >= 32 * widest {
         return (widest, widest > 1);
     }
-    let others = leader.strides.iter().enumerate().filter(|&(other, _)| other != axis);
-    let starts =
-        others.map(|(_, stride)| stride.unsigned_abs()).chain([leader.address / leader.size]);
-    (1 << starts.fold(widest | extent, |all, one| all | one).trailing_zeros(), false)
+    (folding.aligned_width(leader, axis, widest), false)
 }
 
 /// How many neighbouring threads take neighbouring slots.
@@ -171,23 +165,4 @@ fn columns(folding: &Folding, loads: &Loads) -> usize {
         return 1;
     };
     if run < 2 * wanted { run } else { wanted }
-}
-
-/// An operand gets vectors if they begin where the leader's do.
-fn walks(folding: &Folding, width: usize) -> Walks {
-    let last = folding.nest.rank() - 1;
-    let start = |operand: &Operand| (operand.address / operand.size) as isize;
-    let in_phase = |operand: &Operand, leader: &Operand| {
-        let steps = operand.strides[..last].iter().zip(&leader.strides);
-        let mut gaps = steps.map(|(own, its)| own - its).chain([start(operand) - start(leader)]);
-        operand.size * width <= VECTOR_BYTES && gaps.all(|gap| gap % width as isize == 0)
-    };
-    let leader = folding.leader();
-    let walk = |operand: &Operand| match (operand.strides[last], operand.role) {
-        (0, Role::Read | Role::Count) if width > 1 => Walk::Splat,
-        (1, Role::Count) => Walk::Rows,
-        (1, _) if leader.is_some_and(|leader| in_phase(operand, leader)) => Walk::Rows,
-        _ => Walk::Strided,
-    };
-    folding.nest.operands.iter().map(walk).collect()
 }

@@ -1,0 +1,40 @@
+// The CPU schedule for rows that stay on chip (kernel/rows.rs). A block is one thread, which does all
+// there is to do with one row before it goes on to the next, so the row stays in the core's cache.
+#pragma once
+#include <xp/reduce/strips.cuh>
+
+namespace xp {
+
+// An input that only the last stage writes.
+template <class Operand> struct Unchanged : Operand { static constexpr bool writes = false; };
+
+template <bool Independent, class Loop, class Body, class Outputs, class... Inputs>
+XP_FN void cached(const Loop& loop, unsigned long long tile, const Body& body, Outputs outputs,
+                  const Inputs&... inputs) {
+    typedef typename Loop::Index Index;
+    const Index length = loop.length(), end = min((blockIdx.x + 1) * tile, loop.outputs());
+    for (Index row = blockIdx.x * tile; row < end; ++row) {
+        const auto line = loop.line(row, 0);
+        const auto fold = [&](auto level) XP_INLINE {
+            typedef decltype(level) Level;
+            Cascade<Level, strip_length<Loop, typename Level::_xp_type>()> cascade(level);
+            const auto read = [&](auto use) XP_INLINE { use(Unchanged<Inputs>{inputs}...); };
+            return fold_outputs<Independent>(loop, row, Index(1), Index(0), length, cascade, read).totals[0].value;
+        };
+        const auto each = [&](auto function) XP_INLINE {
+            for (Index k = 0, run; k < length; k += run) {
+                const auto point = line.at(k);
+                run = run_at(loop, k, length);
+                run_row<Independent>(run, function, Row<Inputs>(inputs, inputs.offset(point))...);
+            }
+        };
+        const auto once = [&](auto function) XP_INLINE {
+            outputs([&](const auto&... list) XP_INLINE {
+                run_row<Independent>(1, function, Row(list, list.offset(line.at(0)))...);
+            });
+        };
+        body(fold, each, once);
+    }
+}
+
+}  // namespace xp

@@ -1,0 +1,45 @@
+//! The source of a kernel whose rows stay on chip.
+
+use super::parts::{Parts, Stage, index_type};
+use crate::compile::Unit;
+use crate::kernel::body::Body;
+use crate::kernel::rows::{OPERATION, Variant};
+use crate::plan::reduce::rows::Schedule;
+
+pub(crate) fn unit<'a>(body: &'a Body, variant: &Variant) -> Unit<'a> {
+    let (schedule, arguments, bounds) = match variant.schedule {
+        Schedule::Held { width, runs, lanes, columns, threads } => {
+            let arguments = format!("{width}, {runs}, {lanes}, {columns}, {threads}");
+            ("held", arguments, format!("__launch_bounds__({threads}) "))
+        }
+        Schedule::Cached { independent } => ("cached", independent.to_string(), String::new()),
+    };
+    let Variant { ranks: [kept, reduced], wide, .. } = *variant;
+    let first = format!("xp::Folding<{}, {kept}, {reduced}, false> _xp_loop;", index_type(wide));
+    let (mut parts, mut all) = (Parts::new(body, kept + reduced, first), Stage::default());
+    parts.members.push("unsigned long long _xp_tile;".into());
+    all.extend(variant.fields.iter().filter_map(|&field| parts.add(field)));
+    let (inputs, outputs) = all.walked.split_at(body.signature.input_count);
+    let input = |(name, &held): (&String, _)| match variant.schedule {
+        Schedule::Held { .. } if held => format!(", xp::hold({name})"),
+        _ => format!(", {name}"),
+    };
+    let inputs: String = inputs.iter().zip(&variant.held).map(input).collect();
+
+    let mut source = parts.begin(&format!("xp/reduce/{schedule}.cuh"));
+    let symbol = body.symbol();
+    source.line(
+        0,
+        format!("\nextern \"C\" __global__ void {bounds}{symbol}(XP_BY_VALUE _xp_call _xp) {{"),
+    );
+    source.line(1, "const auto body = [&](auto fold, auto each, auto once) XP_INLINE {");
+    source.fragment(body.context.fragment(OPERATION), "");
+    source.line(1, "};");
+    source.line(1, format!("xp::{schedule}<{arguments}>("));
+    source.line(
+        2,
+        format!("_xp._xp_loop, _xp._xp_tile, body, xp::operands({}){inputs});", outputs.join(", ")),
+    );
+    source.line(0, "}");
+    parts.unit(source)
+}

@@ -1,0 +1,341 @@
+//! Divides a call's work among the fewest kernels.
+//!
+//! Reductions of one shape along the same axes are a group. A pass does all of a group that are ready;
+//! and if its rows stay on chip, those that become ready meanwhile. Everything that leaves the function
+//! is a sink. The sinks of one shape go to the last pass that can take them, or else get a pass of
+//! their own.
+
+use std::cmp::Reverse;
+
+use super::graph::{Graph, Id, Reductions, members};
+use super::shapes::{Shapes, kept};
+use crate::layout::{Shape, broadcast};
+use crate::{Result, bail};
+
+/// How many orders of the groups are tried.
+const ORDERS: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Sink {
+    /// These two are positions in the graph's lists.
+    Result(usize),
+    Update(usize),
+    /// A reduction's result, for a later pass.
+    Temporary(usize),
+    Run(Id),
+}
+
+/// One function of a kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Stage {
+    /// Those that it gives an element to.
+    pub folds: Reductions,
+    pub sinks: Vec<Sink>,
+}
+
+/// All that a kernel's body depends on, besides which arguments are arrays.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Work {
+    /// Each runs over all elements of a row before the next does.
+    pub stages: Vec<Stage>,
+    /// It runs last, once for each row.
+    pub post: Stage,
+}
+
+#[derive(Clone)]
+pub(super) struct Pass {
+    pub shape: Shape,
+    /// Bit `k` stands for axis `k`.
+    pub reduced: u64,
+    pub work: Work,
+    /// Those that earlier passes have done.
+    done: Reductions,
+    on_chip: bool,
+}
+
+struct Group {
+    shape: Shape,
+    reduced: u64,
+    members: Reductions,
+    on_chip: bool,
+}
+
+impl Sink {
+    pub(super) fn node(self, graph: &Graph) -> Id {
+        match self {
+            Self::Result(position) => graph.results[position].0.node,
+            Self::Update(position) => graph.updates[position].1.node,
+            Self::Temporary(number) => graph.reductions[number].node,
+            Self::Run(id) => id,
+        }
+    }
+}
+
+impl Stage {
+    /// The nodes whose values it needs.
+    pub(super) fn wanted<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Id> {
+        let folded = members(self.folds).map(|number| graph.reductions[number].along.of);
+        folded.chain(self.sinks.iter().map(|sink| sink.node(graph)))
+    }
+}
+
+impl Work {
+    pub(super) fn folds(&self) -> Reductions {
+        self.stages.iter().fold(0, |all, stage| all | stage.folds)
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Stage> {
+        self.stages.iter().chain([&self.post])
+    }
+
+    fn wanted<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Id> {
+        self.all().flat_map(|stage| stage.wanted(graph))
+    }
+}
+
+impl Pass {
+    /// Takes sinks of this shape that take these reductions, if it can.
+    fn host(&mut self, shape: &Shape, takes: Reductions, sinks: &[Sink]) -> bool {
+        let (own, stages) = (self.work.folds(), &mut self.work.stages);
+        let stage = if own == 0 || takes & !(self.done | own) != 0 {
+            return false;
+        } else if *shape == kept(&self.shape, self.reduced) {
+            &mut self.work.post
+        } else if *shape == self.shape && stages.len() == 1 && takes & own == 0 {
+            &mut stages[0]
+        } else if *shape == self.shape && self.on_chip {
+            stages.push(Stage::default());
+            stages.last_mut().expect("it was just added")
+        } else {
+            return false;
+        };
+        stage.sinks.extend(sinks);
+        true
+    }
+
+    /// Has each stage that can run a check run it. Returns whether there was one.
+    fn check(&mut self, id: Id, shape: &Shape, takes: Reductions, is_covered: bool) -> bool {
+        let covers = |whole: &Shape| {
+            let mut both = whole.clone();
+            broadcast(&mut both, shape) && both == *whole
+        };
+        let (mut known, mut found) = (self.done, false);
+        for stage in &mut self.work.stages {
+            if takes & !known == 0 && covers(&self.shape) {
+                stage.sinks.push(Sink::Run(id));
+                found = true;
+            }
+            known |= stage.folds;
+        }
+        let is_wanted = !self.work.post.sinks.is_empty() || !(found || is_covered);
+        if is_wanted
+            && known != self.done
+            && takes & !known == 0
+            && covers(&kept(&self.shape, self.reduced))
+        {
+            self.work.post.sinks.push(Sink::Run(id));
+            found = true;
+        }
+        found
+    }
+}
+
+/// `stays_on_chip` is asked about a shape, the axes of its rows, and their reductions.
+pub(super) fn divide(
+    graph: &Graph,
+    shapes: &Shapes,
+    stays_on_chip: impl Fn(&Shape, u64, Reductions) -> bool,
+) -> Result<Vec<Pass>> {
+    let results = (0..graph.results.len()).map(Sink::Result);
+    let updates = (0..graph.updates.len()).map(Sink::Update);
+    let mut sinks: Vec<_> =
+        results.chain(updates).chain(graph.acts.iter().map(|&id| Sink::Run(id))).collect();
+    check_updates(graph, shapes)?;
+    let mut needed = 0;
+    for id in sinks.iter().map(|sink| sink.node(graph)).chain(graph.checks.iter().copied()) {
+        shapes.of(id)?;
+        needed |= graph.nodes[id].takes;
+    }
+    let mut groups = Vec::<Group>::new();
+    for (number, reduction) in graph.reductions.iter().enumerate().rev() {
+        if needed >> number & 1 == 0 {
+            continue;
+        }
+        needed |= graph.before(number);
+        let (shape, axes) = shapes.along(reduction.along, reduction.node)?;
+        let reduced =
+            (0..shape.len()).fold(0, |all, at| all | u64::from(shape[at] != 1) << at) & axes;
+        match groups.iter_mut().find(|group| group.shape == *shape && group.reduced == reduced) {
+            Some(group) => group.members |= 1 << number,
+            None => groups.push(Group {
+                shape: shape.clone(),
+                reduced,
+                members: 1 << number,
+                on_chip: false,
+            }),
+        }
+    }
+    groups.reverse();
+    for group in &mut groups {
+        group.on_chip = stays_on_chip(&group.shape, group.reduced, group.members);
+    }
+
+    let mut checks = graph.checks.clone();
+    loop {
+        let mut search = Search {
+            graph,
+            groups: &groups,
+            sinks: by_shape(graph, shapes, &sinks)?,
+            tried: 0,
+            best: None,
+        };
+        search.extend(&mut Vec::new(), 0);
+        let mut passes = search.best.expect("the order of the program is one");
+        let mut homeless = None;
+        for (position, &id) in checks.iter().enumerate() {
+            if !add_check(graph, &mut passes, id, &shapes.of(id)?.shape) {
+                homeless = Some(position);
+                break;
+            }
+        }
+        let Some(position) = homeless else { return Ok(with_temporaries(graph, passes)) };
+        sinks.push(Sink::Run(checks.remove(position)));
+    }
+}
+
+fn check_updates(graph: &Graph, shapes: &Shapes) -> Result<()> {
+    for (position, last) in &graph.updates {
+        let (own, new) = (shapes.of_param(*position), shapes.of(last.node)?);
+        if own.shape != new.shape {
+            bail!(
+                Shape,
+                "`{}` has shape {:?}, but is updated with values of shape {:?}; a `&mut` parameter is never broadcast",
+                graph.params[*position].label,
+                own.own_shape(),
+                &new.shape[new.shape.iter().take_while(|&&extent| extent == 1).count()..]
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The larger come first. They may read a smaller array that is updated, but not the other way round.
+fn by_shape<'a>(
+    graph: &Graph,
+    shapes: &'a Shapes,
+    sinks: &[Sink],
+) -> Result<Vec<(&'a Shape, Vec<Sink>)>> {
+    let mut all = Vec::<(_, Vec<_>)>::new();
+    for &sink in sinks {
+        let shape = &shapes.of(sink.node(graph))?.shape;
+        match all.iter_mut().find(|(other, _)| *other == shape) {
+            Some((_, alike)) => alike.push(sink),
+            None => all.push((shape, vec![sink])),
+        }
+    }
+    all.sort_by_key(|(shape, _)| Reverse(shape.iter().filter(|&&extent| extent != 1).count()));
+    Ok(all)
+}
+
+struct Search<'a> {
+    graph: &'a Graph,
+    groups: &'a [Group],
+    sinks: Vec<(&'a Shape, Vec<Sink>)>,
+    tried: usize,
+    best: Option<Vec<Pass>>,
+}
+
+impl Search<'_> {
+    /// Tries each group that has something ready as the next pass.
+    fn extend(&mut self, passes: &mut Vec<Pass>, done: Reductions) {
+        let mut next: Vec<_> =
+            self.groups.iter().filter_map(|group| Some((group, self.pass(group, done)?))).collect();
+        if next.is_empty() {
+            let whole = self.with_sinks(passes.clone(), done);
+            self.best = self.best.take().into_iter().chain([whole]).min_by_key(Vec::len);
+            self.tried += 1;
+        }
+        // A group that can be finished loses nothing by going first.
+        next.sort_by_key(|(group, pass)| group.members & !(done | pass.work.folds()) != 0);
+        for (_, pass) in next {
+            if self.tried < ORDERS {
+                let done = done | pass.work.folds();
+                passes.push(pass);
+                self.extend(passes, done);
+                passes.pop();
+            }
+        }
+    }
+
+    fn pass(&self, group: &Group, done: Reductions) -> Option<Pass> {
+        let (mut stages, mut known) = (Vec::new(), done);
+        while stages.is_empty() || group.on_chip {
+            let ready =
+                members(group.members & !known).filter(|&one| self.graph.before(one) & !known == 0);
+            let folds = ready.fold(0, |all, number| all | 1 << number);
+            if folds == 0 {
+                break;
+            }
+            stages.push(Stage { folds, sinks: Vec::new() });
+            known |= folds;
+        }
+        let Group { ref shape, reduced, on_chip, .. } = *group;
+        let work = Work { stages, post: Stage::default() };
+        (known != done).then(|| Pass { shape: shape.clone(), reduced, work, done, on_chip })
+    }
+
+    fn with_sinks(&self, mut passes: Vec<Pass>, done: Reductions) -> Vec<Pass> {
+        let graph = self.graph;
+        for (shape, sinks) in &self.sinks {
+            let takes = sinks.iter().fold(0, |all, sink| all | graph.nodes[sink.node(graph)].takes);
+            // An array is updated only once nothing needs its old values.
+            let reads = |pass: &Pass| {
+                graph.params_for(pass.work.wanted(graph)).any(|param| updates(graph, sinks, param))
+            };
+            let first = passes.iter().rposition(reads).unwrap_or(0);
+            if !passes[first..].iter_mut().rev().any(|pass| pass.host(shape, takes, sinks)) {
+                let work = Work {
+                    stages: vec![Stage { folds: 0, sinks: sinks.clone() }],
+                    post: Stage::default(),
+                };
+                passes.push(Pass {
+                    shape: (*shape).clone(),
+                    reduced: 0,
+                    work,
+                    done,
+                    on_chip: false,
+                });
+            }
+        }
+        passes
+    }
+}
+
+fn updates(graph: &Graph, sinks: &[Sink], param: usize) -> bool {
+    sinks.iter().any(|sink| matches!(*sink, Sink::Update(at) if graph.updates[at].0 == param))
+}
+
+/// Returns whether any pass can run it.
+fn add_check(graph: &Graph, passes: &mut [Pass], id: Id, shape: &Shape) -> bool {
+    let (params, mut found): (Vec<_>, _) = (graph.params_for([id]).collect(), false);
+    for pass in passes {
+        found |= pass.check(id, shape, graph.nodes[id].takes, found);
+        if pass
+            .work
+            .all()
+            .any(|stage| params.iter().any(|&param| updates(graph, &stage.sinks, param)))
+        {
+            break;
+        }
+    }
+    found
+}
+
+fn with_temporaries(graph: &Graph, mut passes: Vec<Pass>) -> Vec<Pass> {
+    let mut later = 0;
+    for pass in passes.iter_mut().rev() {
+        pass.work.post.sinks.extend(members(later & pass.work.folds()).map(Sink::Temporary));
+        later = pass.work.wanted(graph).fold(later, |all, id| all | graph.nodes[id].takes);
+    }
+    passes
+}
