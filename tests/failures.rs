@@ -5,7 +5,9 @@ mod common;
 
 use common::{array, assert_shows, one_thread, trials};
 use libtest_mimic::Arguments;
-use xp::{Array, Device, ErrorKind, Launch, Storable, View, device, gpu, kernel};
+use xp::{
+    Array, Axis, Device, ErrorKind, Launch, Storable, View, device, fuse, gpu, kernel, reduce,
+};
 
 const PRINTING_CHILD: &str = "XP_TEST_PRINT";
 
@@ -17,6 +19,8 @@ fn main() {
         each_check_names_its_line_and_the_next_launch_works,
         a_failure_is_placed_in_the_function_that_has_it,
         a_thread_that_fails_writes_nothing_more_and_holds_up_no_barrier,
+        a_failure_in_a_reduction_leaves_the_next_one_right,
+        a_fused_functions_assertions_run_wherever_they_stand,
         messages_are_formatted_as_rust_does_it,
         functions_that_call_each_other_are_refused,
         the_simulator_names_a_barrier_that_some_threads_miss,
@@ -116,6 +120,52 @@ fn a_thread_that_fails_writes_nothing_more_and_holds_up_no_barrier() {
     assert_eq!(x.to_vec().unwrap()[0], 0);
 }
 
+fn a_failure_in_a_reduction_leaves_the_next_one_right() {
+    #[fuse]
+    fn quotients(x: i32, divisor: i32) -> i32 {
+        100 / reduce::sum(1 / (x % divisor).max(divisor - 1), Axis(..))
+    }
+    let line = line!() - 2;
+
+    // Every thread fails; then only the one that finishes the sum; then none.
+    let x = Array::from_vec(vec![0; 1 << 20]).unwrap();
+    for divisor in [0, 3] {
+        let message = failure(quotients(&x, divisor).map(drop));
+        assert_shows(
+            &message,
+            &format!("kernel `quotients`: the divisor is zero, at tests/failures.rs:{line}"),
+        );
+        assert_eq!(total(&x, 1).unwrap().item().unwrap(), 1 << 20);
+    }
+
+    #[fuse]
+    fn total(x: i32, offset: i32) -> i32 {
+        reduce::sum(x + offset, Axis(..))
+    }
+}
+
+fn a_fused_functions_assertions_run_wherever_they_stand() {
+    #[fuse]
+    fn shares(x: f32, scale: f32, unused: f32) -> f32 {
+        assert!(scale > 0.0, "scale");
+        assert!(x >= 0.0, "{x} is negative");
+        assert!(unused == 0.0, "unused");
+        let sum = reduce::sum(x, Axis(-1));
+        assert!(sum > 0.0, "empty row");
+        scale * x / sum
+    }
+
+    let rows = |values: [f32; 4]| array(&values).reshape([2, 2]).unwrap();
+    let (good, other) = (rows([1.0, 3.0, 0.0, 2.0]), array(&[0.0; 3]));
+    let fails =
+        |outcome: xp::Result<Array<f32>>, part| assert_shows(&failure(outcome.map(drop)), part);
+    fails(shares(&good, 0.0, &other), "scale");
+    fails(shares(rows([1.0, 3.0, -1.5, 2.0]), 1.0, &other), "-1.5 is negative");
+    fails(shares(&good, 1.0, array(&[0.0, 0.0, 1.0])), "unused");
+    fails(shares(rows([1.0, 3.0, 0.0, 0.0]), 1.0, &other), "empty row");
+    assert_eq!(shares(&good, 4.0, &other).unwrap().to_vec().unwrap(), [1.0, 3.0, 0.0, 4.0]);
+}
+
 #[derive(Clone, Copy, Debug, Storable)]
 #[repr(C)]
 struct Cell {
@@ -139,7 +189,15 @@ fn print() {
         println!("{}", gpu::index() / 10_000);
     }
 
+    #[fuse]
+    fn centred(x: f32) -> f32 {
+        let mean = reduce::mean(x, Axis(..));
+        println!("mean {mean}");
+        (x - mean) / reduce::max(x - mean, Axis(..))
+    }
+
     let device = Device::current().unwrap();
+    centred(array(&[1.0, 2.0, 6.0])).unwrap();
     show(one_thread(), array(&[0.1, 1234.5]), Cell { row: 7, marks: [-1, 0, 1] }).unwrap();
     device.synchronize().unwrap();
     println!("after");
@@ -155,7 +213,7 @@ fn messages_are_formatted_as_rust_does_it() {
     let [printed, warned] =
         [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     assert_eq!(warned, "xp: 904 messages were lost; kernels can print 4096 between two waits\n");
-    let shown = "0.1 1234.5 1.2345e3 true 0x00ff  1234.50|text\n\
+    let shown = "mean 3\n0.1 1234.5 1.2345e3 true 0x00ff  1234.50|text\n\
                  {Cell { row: 7, marks: [-1, 0, 1] }} [[1, 2], [3, 4]] 1-2i\n\nafter\n";
     assert_eq!(printed, shown.to_owned() + &"0\n".repeat(4098));
 }

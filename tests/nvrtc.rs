@@ -6,12 +6,15 @@ use common::cases::{self, Case};
 use common::{data, kernel, reduction, trials};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value as Json;
-use xp::{ArgSpec, DType, ErrorKind, RawKernel, RawModule};
+use xp::{
+    ArgSpec, Axis, DType, Element, ErrorKind, Float, RawKernel, RawModule, coordinate, reduce,
+};
 
 fn main() {
     let mut tests = trials![
         every_schedule_compiles_for_every_width,
         reductions_compile_for_every_width_and_older_gpus,
+        fused_functions_compile_for_each_schedule_and_older_gpus,
         other_architectures_and_the_users_own,
         the_toolkits_headers_are_found,
         the_stand_ins_compile_beside_the_options_macros,
@@ -107,6 +110,27 @@ fn reductions_compile_for_every_width_and_older_gpus() {
             (0..2).for_each(|axis| assert_cubin(&sum.axis(axis).compile(arch, &specs).unwrap()));
         }
     }
+}
+
+fn fused_functions_compile_for_each_schedule_and_older_gpus() {
+    #[xp::fuse]
+    fn everything<T: Float>(x: &mut T, table: &[u8], axis: Axis) -> (usize, bool) {
+        let (low, high) = reduce::with((*x, *x), axis, |a, b| (a.0.min(b.0), a.1.max(b.1)));
+        *x = (*x - reduce::mean(*x, axis)) / (high - low) * table[coordinate(*x, axis)].cast();
+        (reduce::argmax(*x / reduce::max(*x, axis), axis), reduce::all(x.is_finite(), axis))
+    }
+
+    fn compile<T: Float>(arch: &str, shape: [usize; 2], axis: isize) {
+        let (x, table) =
+            (ArgSpec::array(T::DTYPE, shape).unwrap(), ArgSpec::array(DType::U8, [1]).unwrap());
+        let plan = everything::<T>::plan(&x, &table, Axis(axis)).unwrap().on(arch).unwrap();
+        plan.compile().unwrap().iter().for_each(|binary| assert_cubin(binary));
+    }
+
+    compile::<xp::f16>("sm_75", [1 << 33, 1000], 1);
+    compile::<xp::bf16>("sm_80", [100, 1 << 20], 0);
+    compile::<f32>("sm_90", [4, 1 << 20], 1);
+    compile::<f64>("sm_90", [3, 3], 1);
 }
 
 fn other_architectures_and_the_users_own() {

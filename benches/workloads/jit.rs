@@ -5,14 +5,16 @@ use std::time::Instant;
 
 use xp::{Array, ElementwiseKernel, ReductionKernel, Result};
 
+use crate::data::Checked;
 use crate::timing::{Bench, report};
 
 pub const CHILD_FLAG: &str = "--first-calls";
 
 /// One process fills an empty cache, and a second finds it full.
 pub fn rows(bench: &Bench) {
-    let ids = ["jit/map-cold", "jit/map-disk", "jit/reduce-cold", "jit/reduce-disk"];
-    if !ids.iter().any(|id| bench.wants(id)) {
+    let ids = ["map", "reduce", "fuse"]
+        .map(|kind| ["cold", "disk"].map(|label| format!("jit/{kind}-{label}")));
+    if !ids.as_flattened().iter().any(|id| bench.wants(id)) {
         return;
     }
     let cache = tempfile::tempdir().expect("a temporary directory");
@@ -36,7 +38,22 @@ pub fn first_calls(label: &str) -> Result<()> {
         let map = format!("x * x + {k}");
         ReductionKernel::new("T x", "T z", &map, "a + b", "z = a", "0", "first")?.call(&x)
     };
-    row(["reduce", label], reduce, |k| vec![(k + 1.0) * 1024.0])
+    row(["reduce", label], reduce, |k| vec![(k + 1.0) * 1024.0])?;
+    let fuse = |k| match k {
+        2 => first::<2>(&x),
+        3 => first::<3>(&x),
+        4 => first::<4>(&x),
+        5 => first::<5>(&x),
+        6 => first::<6>(&x),
+        7 => first::<7>(&x),
+        _ => first::<8>(&x),
+    };
+    row(["fuse", label], fuse, |k| vec![(k + 1.0).sqrt() * (-0.5f32).exp(); 1024])
+}
+
+#[xp::fuse]
+fn first<const K: u8>(x: f32) -> f32 {
+    (x * x + K as f32).sqrt() * (-0.5 * x).exp()
 }
 
 /// The median of 7 kernels.
@@ -51,7 +68,11 @@ fn row(
         let z = first_call(k)?;
         z.device().synchronize()?;
         let seconds = start.elapsed().as_secs_f64();
-        assert_eq!(z.to_vec()?, expected(k.into()));
+        let (found, expected) = (z.to_vec()?, expected(k.into()));
+        assert!(
+            found.len() == expected.len()
+                && found.iter().zip(expected).all(|(found, expected)| found.is_near(expected))
+        );
         Ok(seconds)
     };
     let times = (2..9).map(time).collect::<Result<_>>()?;

@@ -5,6 +5,7 @@
 //! quarter of the size, and hand-written rayon loops stand beside two of the rows.
 
 mod data;
+mod fuse;
 mod jit;
 mod map;
 mod raw;
@@ -33,6 +34,8 @@ fn main() -> xp::Result<()> {
     reduce::peers_rows(&bench)?;
     reduce::other_rows(&bench)?;
     reduce::sweep(&bench)?;
+    fuse::peers_rows(&bench)?;
+    fuse::softmax_rows(&bench)?;
     if bench.on_gpu() {
         raw::launch_row(&bench)?;
         rust::rows(&bench)?;

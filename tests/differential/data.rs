@@ -154,7 +154,7 @@ const CORNER: (Point, [f32; 2], Option<u8>) =
     (Point { x: -3, y: 4 }, [0.5, f32::INFINITY], Some(9));
 static OFFSET: i64 = i64::MIN;
 
-functions! {
+fused_too! {
     fn tuples(a: i32, b: u8) -> [i32; 5] {
         let mut pair = (a, (b, true));
         let copy = pair;

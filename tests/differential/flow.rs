@@ -34,7 +34,7 @@ fn halve(n: i32) -> Option<i32> {
 
 const LIMIT: i32 = 31;
 
-functions! {
+fused_too! {
     // Each literal's type is decided far from it, some of them backwards.
     fn inference(a: u8, b: i64) -> [i64; 8] {
         let mut total = 0;

@@ -44,6 +44,52 @@ macro_rules! functions {
     };
 }
 
+/// The same, and each once more as a fused function, whose statements are cut apart.
+macro_rules! fused_too {
+    ($(
+        fn $name:ident($a:ident: $A:ty, $b:ident: $B:ty) -> [$R:ty; $len:literal] $(~ $tolerance:expr =>)? $body:block
+    )*) => {
+        mod plain {
+            use super::*;
+
+            functions!($(fn $name($a: $A, $b: $B) -> [$R; $len] $(~ $tolerance =>)? $body)*);
+        }
+
+        $(mod $name {
+            #[allow(unused_imports)]
+            use super::*;
+
+            fn function($a: $A, $b: $B) -> [$R; $len] $body
+
+            #[xp::fuse]
+            fn steps($a: $A, $b: $B) -> [$R; $len] $body
+
+            #[xp::fuse]
+            fn apply(a: $A, b: $B, which: u8) -> $R {
+                steps(a, b)[which as usize]
+            }
+
+            pub fn trials() -> [libtest_mimic::Trial; 2] {
+                let tolerance = [0.0 $(, $tolerance)?].into_iter().fold(0.0, f64::max);
+                let launch: crate::Launcher<$A, $B, $R> = |_, a, b, to| {
+                    let to = to.view_mut().reshape([a.len(), b.len(), $len])?;
+                    let [a_shape, b_shape] = [[a.len(), 1, 1], [1, b.len(), 1]];
+                    apply::call_into(a.view().reshape(a_shape)?, b.view().reshape(b_shape)?, xp::Array::arange($len)?, to)
+                };
+                let compile = |target: &str| {
+                    let [a, b] = [<$A as xp::Storable>::DTYPE, <$B as xp::Storable>::DTYPE].map(xp::ArgSpec::scalar);
+                    Ok(apply::plan(&a, &b, 0)?.on(target)?.compile()?.remove(0))
+                };
+                crate::both(concat!(module_path!(), "::fused"), move || crate::compare(function, launch, tolerance), compile)
+            }
+        })*
+
+        pub fn trials() -> Vec<libtest_mimic::Trial> {
+            [$($name::trials()),*].into_iter().flatten().chain(plain::trials()).collect()
+        }
+    };
+}
+
 mod data;
 mod floats;
 mod flow;

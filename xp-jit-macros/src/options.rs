@@ -62,12 +62,12 @@ impl Options {
         parser.parse2(tokens)
     }
 
-    pub(crate) fn for_nvrtc(&self) -> [&'static str; 3] {
+    pub(crate) fn for_nvrtc(&self) -> [&'static str; 2] {
         let arithmetic = match (self.fast_math, self.contract) {
             (true, _) => "--use_fast_math",
             (false, true) => "--fmad=true",
             (false, false) => "--fmad=false",
         };
-        [arithmetic, "--generate-line-info", "--disable-warnings"]
+        [arithmetic, "--disable-warnings"]
     }
 }

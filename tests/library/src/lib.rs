@@ -1,7 +1,7 @@
 //! Device code in another crate, which knows xp by another name.
 #![forbid(unsafe_code)]
 
-use kernels::{Float, Storable, device, gpu, kernel};
+use kernels::{Axis, Float, Storable, device, fuse, gpu, kernel, reduce};
 
 /// An element with a private field.
 #[derive(Clone, Copy, Debug, PartialEq, Storable)]
@@ -44,4 +44,10 @@ pub fn double<T: Float>(x: &mut [T]) {
     for i in gpu::grid_stride(x.len()) {
         x[i] *= T::of(2.0);
     }
+}
+
+/// Each element's share of the sum.
+#[fuse(crate = kernels)]
+pub fn share<T: Float>(x: T) -> T {
+    x / reduce::sum(x, Axis(..))
 }

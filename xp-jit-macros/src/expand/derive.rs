@@ -45,6 +45,7 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
                 #ties
 }
 
+            #[diagnostic::do_not_recommend]
             impl #params #private::Callee for #name #args #bounds {
                 fn describe(program: &mut #private::Program) -> ::std::string::String {
                     ::std::format!("rs::construct<{}>", <Self as #private::Value>::declare(program))

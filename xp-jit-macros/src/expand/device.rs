@@ -65,7 +65,8 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
     }
 
             #quiet
-            impl #params #private::Callee for #name #args #bounds {
+            #[diagnostic::do_not_recommend]
+        impl #params #private::Callee for #name #args #bounds {
                 fn describe(#program: &mut #private::Program) -> ::std::string::String {
                     #description
                 }

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Error, FnArg, ItemFn, Result, ReturnType, Signature, Type, parse_quote};
+use syn::{Error, FnArg, ItemFn, Result, ReturnType, Signature, Type, WherePredicate, parse_quote};
 
 use super::params::{self, Whole};
 use super::{hidden_struct, pointer, quiet, split_attributes, with_values};
@@ -95,7 +95,6 @@ fn template(private: &TokenStream, function: &ItemFn, params: &[Param]) -> Resul
         let label = label.unraw().to_string();
         quote_spanned!(ty.span()=> #program.param::<#ty>(#label, #name, #in_place))
     });
-    let results = results.iter().map(|ty| quote_spanned!(ty.span()=> #program.result::<#ty>()));
     let steps = steps.iter().map(|Step { kind, line, name, ty, code }| {
         let kind = format_ident!("{kind}");
         quote!(#private::Step { kind: #private::StepKind::#kind, line: #line, name: #name, ty: #ty, code: #code })
@@ -110,7 +109,7 @@ fn template(private: &TokenStream, function: &ItemFn, params: &[Param]) -> Resul
         #private::Template {
             file: #file,
             params: ::std::vec![#(#params),*],
-            results: ::std::vec![#(#results),*],
+
             is_tuple: #is_tuple,
             steps: &[#(#steps),*],
             holes: ::std::vec![#(#fillings),*],
@@ -174,13 +173,18 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
 
     let generics = with_values(&function.sig.generics, private);
     let (generic, args, bounds) = generics.split_for_impl();
+    // A function that only other fused ones call may return what no array can hold.
+    let mut storable = bounds.cloned().unwrap_or_else(|| parse_quote!(where));
+    let stored =
+        results.iter().map(|ty| quote_spanned!(ty.span()=> for<'__xp> #ty: #private::Storable));
+    storable.predicates.extend(stored.map(|bound| -> WherePredicate { parse_quote!(#bound) }));
     let (name, unsafety, visibility) = (&function.sig.ident, function.sig.unsafety, &function.vis);
     let (label, nvrtc, program) = (name.unraw().to_string(), options.for_nvrtc(), program(at));
     let (hidden, quiet, pointer) = (hidden_struct(&function), quiet(), pointer(&function.sig));
     quote! {
         #(#outward)*
         #[allow(dead_code, clippy::too_many_arguments, clippy::type_complexity)]
-        #visibility #unsafety fn #name #generic(#(#inputs),*) -> #private::Result<#arrays> #bounds {
+        #visibility #unsafety fn #name #generic(#(#inputs),*) -> #private::Result<#arrays> #storable {
             #checked
             #passing
             #[allow(unused)]
@@ -192,15 +196,15 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
 
         #quiet
         impl #generic #name #args #bounds {
-            /// Writes the results to the given arrays, which have their very shapes.
-            pub #unsafety fn call_into(#(#inputs,)* #outputs: #given) -> #private::Result<()> {
+            /// Writes the results to the given arrays, which they broadcast to.
+            pub #unsafety fn call_into(#(#inputs,)* #outputs: #given) -> #private::Result<()> #storable {
                 #passing
                 #(#giving)*
                 #arguments.call::<Self>().map(::core::mem::drop)
             }
 
             /// The kernels that a call would run. An `ArgSpec` may stand for any array.
-            pub fn plan(#(#described),*) -> #private::Result<#private::Fusion> {
+            pub fn plan(#(#described),*) -> #private::Result<#private::Fusion> #storable {
                 #describing
                 #arguments.plan::<Self>()
             }
@@ -218,6 +222,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
         }
 
         #quiet
+        #[diagnostic::do_not_recommend]
         impl #generic #private::Callee for #name #args #bounds {
             fn describe(#program: &mut #private::Program) -> ::std::string::String {
                 #program.unfused::<Self>()
@@ -225,6 +230,14 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
 
             fn called(_: &mut #private::Program) -> #private::Called {
                 #private::Called::fused::<Self>()
+            }
+        }
+
+        #quiet
+        #[diagnostic::do_not_recommend]
+        impl #generic #private::Returns for #name #args #storable {
+            fn results(#program: &mut #private::Program) -> ::std::vec::Vec<#private::Stored> {
+                ::std::vec![#(#program.result::<#results>()),*]
             }
         }
 

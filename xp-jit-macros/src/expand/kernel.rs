@@ -124,7 +124,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
         #quiet
         impl #params #private::Kernel for #name #args #bounds {
             const NAME: &'static str = #label;
-            const OPTIONS: &'static [&'static str] = &[#(#nvrtc),*];
+            const OPTIONS: &'static [&'static str] = &[#(#nvrtc,)* "--generate-line-info"];
 
             fn describe(#program: &mut #private::Program) -> #private::Entry {
                 #private::Entry(#description, ::std::vec![#(#declarations),*])

@@ -71,6 +71,7 @@ pub(super) fn through_struct(
         return quote_spanned!(at=> Self::#method);
     }
     quote_spanned!(at=> ({
+        #[allow(unused_imports)]
         use #private::NotDevice as __xp_callee;
         {
             use #path as __xp_callee;
@@ -133,7 +134,8 @@ impl Parser<'_> {
     /// A probe for a function's struct, and a hole for its C++ name.
     pub(super) fn callee_hole(&mut self, at: Span) -> (Ident, Hole) {
         let (probe, program) = (self.holes.probe(at), program(at));
-        let hole = self.holes.add(quote_spanned!(at=> #program.callee(#probe)));
+        // An error about the probe itself would point to the attribute.
+        let hole = self.holes.add(quote_spanned!(at=> #program.callee([#probe][0])));
         (probe, hole)
     }
 

@@ -10,6 +10,16 @@ use super::{Parser, Target, node, refuse};
 use crate::ir::{Arm, Condition, Expr, Kind, Label, Pattern, Statement};
 use crate::names::{self, hidden};
 
+/// Whether a condition binds.
+pub(super) fn has_let(syntax: &Syntax) -> bool {
+    match syntax {
+        Syntax::Binary(both) => {
+            matches!(both.op, BinOp::And(_)) && (has_let(&both.left) || has_let(&both.right))
+        }
+        _ => matches!(syntax, Syntax::Let(_)),
+    }
+}
+
 impl Parser<'_> {
     pub(super) fn flow(&mut self, syntax: &mut Syntax, at: Span) -> Result<Expr> {
         let kind = match syntax {
@@ -124,15 +134,6 @@ impl Parser<'_> {
 
     /// Takes a chain apart if it has a `let`.
     fn conditions(&mut self, syntax: &mut Syntax) -> Result<Vec<Condition>> {
-        fn has_let(syntax: &Syntax) -> bool {
-            match syntax {
-                Syntax::Binary(both) => {
-                    matches!(both.op, BinOp::And(_))
-                        && (has_let(&both.left) || has_let(&both.right))
-                }
-                _ => matches!(syntax, Syntax::Let(_)),
-            }
-        }
         let binds = has_let(syntax);
         Ok(match syntax {
             Syntax::Let(test) => {

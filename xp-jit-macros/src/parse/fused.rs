@@ -8,6 +8,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr as Syntax, ExprCall, ExprPath, Lifetime, Pat, Result, Stmt};
 
 use super::call::{Callee, callee, calling, through_struct};
+use super::flow::has_let;
 use super::{Parser, macros, node, refuse};
 use crate::holes::{Call, Hole};
 use crate::ir::{Expr, Form, Kind};
@@ -21,7 +22,7 @@ pub(crate) fn for_elements(private: &TokenStream, body: &Block) -> Block {
         fn visit_expr_call_mut(&mut self, call: &mut ExprCall) {
             name_arguments(call);
             visit_mut::visit_expr_call_mut(self, call);
-            if let Some((path, Callee::Free)) = callee(call) {
+            if let Some((path, Callee::Free)) = callee(call).filter(|_| !has_closure(call)) {
                 let (private, at) = (self.0, last_span(path));
                 let method = quote_spanned!(at=> __xp_call(#private::Probe::NEW));
                 *call.func = Syntax::Verbatim(through_struct(private, path, method));
@@ -57,6 +58,13 @@ pub(crate) fn for_elements(private: &TokenStream, body: &Block) -> Block {
 
 fn last_span(path: &ExprPath) -> Span {
     path.path.segments.last().expect("a path has a segment").ident.span()
+}
+
+fn has_closure(call: &ExprCall) -> bool {
+    let is_with = |(path, _): (&ExprPath, _)| {
+        path.path.segments.last().is_some_and(|last| last.ident == "with")
+    };
+    callee(call).is_some_and(is_with) && matches!(call.args.iter().nth(2), Some(Syntax::Closure(_)))
 }
 
 /// Turns the function that `reduce::with` is given by name into a closure.
@@ -100,9 +108,23 @@ pub(super) fn gather_returns(body: &mut Block) {
     }
     let label = Lifetime::new("'__xp_body", Span::call_site());
     let mut returns = Returns(label.clone(), false);
-    let mut first = None;
+    let (mut first, mut condition) = (None, None);
     for (position, statement) in body.stmts.iter_mut().enumerate() {
+        let mut test = match statement {
+            Stmt::Expr(Syntax::If(branch), _) if first.is_none() && !has_let(&branch.cond) => {
+                Some(&mut *branch.cond)
+            }
+            _ => None,
+        };
+        test.iter_mut().for_each(|test| returns.visit_expr_mut(test));
+        let is_before = test.is_some() && !returns.1;
         returns.visit_stmt_mut(statement);
+        if let (true, true, Stmt::Expr(Syntax::If(branch), _)) = (is_before, returns.1, statement) {
+            // The condition of the first such `if` is outside the branch still.
+            let name = hidden("condition", branch.if_token.span);
+            let test = std::mem::replace(&mut *branch.cond, syn::parse_quote!(#name));
+            condition = Some(syn::parse_quote!(let #name: bool = #test;));
+        }
         first = first.or(returns.1.then_some(position));
     }
     let Some(first) = first else { return };
@@ -110,7 +132,7 @@ pub(super) fn gather_returns(body: &mut Block) {
         body.stmts.drain(first..).partition(|statement| matches!(statement, Stmt::Item(_)));
     let label = Some(syn::Label { name: label, colon_token: Default::default() });
     let block = Block { brace_token: body.brace_token, stmts };
-    body.stmts.extend(items);
+    body.stmts.extend(items.into_iter().chain(condition));
     body.stmts.push(Stmt::Expr(syn::ExprBlock { attrs: Vec::new(), label, block }.into(), None));
 }
 
@@ -154,7 +176,7 @@ impl Parser<'_> {
         let Syntax::Call(call) = syntax else { unreachable!("it is a call") };
         name_arguments(call);
         let result = self.holes.probe(at);
-        let combines = path.path.segments.last().is_some_and(|last| last.ident == "with");
+        let combines = has_closure(call);
         let argument = |(position, arg): (usize, &mut Syntax)| match arg {
             Syntax::Closure(closure) if combines && position == 2 => {
                 let ty = self.holes.type_of(&result);
@@ -164,9 +186,19 @@ impl Parser<'_> {
         };
         let args = call.args.iter_mut().enumerate().map(argument).collect::<Result<_>>()?;
         let (probe, hole) = self.callee_hole(at);
-        let method = quote_spanned!(at=> __xp_call(#probe));
-        *call.func = Syntax::Verbatim(through_struct(self.private, path, method));
-        *syntax = Syntax::Verbatim(quote_spanned!(at=> #result.is(#syntax)));
+        // A closure learns its parameters' types only from a callee that has not left a block.
+        let given = &call.args;
+        let call = match combines {
+            true => {
+                through_struct(self.private, path, quote_spanned!(at=> __xp_call(#probe)(#given)))
+            }
+            false => {
+                let function =
+                    through_struct(self.private, path, quote_spanned!(at=> __xp_call(#probe)));
+                quote_spanned!(at=> #function(#given))
+            }
+        };
+        *syntax = Syntax::Verbatim(quote_spanned!(at=> #result.is(#call)));
         self.holes.calls.push(Call { hole, probes: [probe, result] });
         Ok(calling(hole, at, args, Form::Call(self.holes.calls.len() - 1)))
     }

@@ -47,6 +47,7 @@ const COMMON: &[Header] = embed![
     "xp/rust/atomics.cuh",
     "xp/rust/complex.cuh",
     "xp/rust/containers.cuh",
+    "xp/rust/functions.cuh",
     "xp/rust/gpu.cuh",
     "xp/rust/integers.cuh",
     "xp/rust/iterators.cuh",

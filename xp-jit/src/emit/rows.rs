@@ -8,8 +8,8 @@ use crate::plan::reduce::rows::Schedule;
 
 pub(crate) fn unit<'a>(body: &'a Body, variant: &Variant) -> Unit<'a> {
     let (schedule, arguments, bounds) = match variant.schedule {
-        Schedule::Held { width, runs, lanes, columns, threads } => {
-            let arguments = format!("{width}, {runs}, {lanes}, {columns}, {threads}");
+        Schedule::Held { width, runs, full, lanes, columns, threads } => {
+            let arguments = format!("{width}, {runs}, {full}, {lanes}, {columns}, {threads}");
             ("held", arguments, format!("__launch_bounds__({threads}) "))
         }
         Schedule::Cached { independent } => ("cached", independent.to_string(), String::new()),

@@ -19,6 +19,8 @@ use crate::{Result, Stream, emit};
 /// - `fold(xp::level<T>(..))` gives the total of the row;
 /// - `each(function)` runs over the row once more, and stores the inputs that are written;
 /// - `once(function)` hands over the row's outputs.
+///
+/// The functions that it gives them capture with `[XP_CAPTURE]`.
 pub(crate) const OPERATION: &str = "operation";
 
 #[derive(Debug, PartialEq, Eq, Hash)]

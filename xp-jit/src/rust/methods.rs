@@ -56,72 +56,79 @@ pub trait Method<const NAME: u64> {
     fn describe(program: &mut Program, result: &str) -> String;
 }
 
-/// A name that is followed by `<>` is told its result's type.
+/// Names follow the header that has them. One that is followed by `<>` is told its result's type.
 macro_rules! families {
     ($(
-        $(#[$doc:meta])* $family:ident in $namespace:literal of $header:literal, $takes:ident {
-            $($method:ident $(<$($told:lifetime)?>)? $(= $cpp:literal)?)*
+        $(#[$doc:meta])* $family:ident in $namespace:literal, $takes:ident {
+            $($header:literal: $($method:ident $(<$($told:lifetime)?>)? $(= $cpp:literal)?)*;)*
         }
     )*) => {$(
         $(#[$doc])*
         pub enum $family {}
 
-        $(#[diagnostic::do_not_recommend]
+        $($(#[diagnostic::do_not_recommend]
         impl Method<{ name_hash(stringify!($method)) }> for $family {
             const TAKES: Takes = Takes::$takes;
             const IS_BUILT_IN: bool = true;
 
             fn describe(program: &mut Program, _result: &str) -> String {
-                program.include($header);
+                program.include(concat!("xp/rust/", $header, ".cuh"));
                 let names = [stringify!($method), $($cpp)?];
                 let told: &[&str] = &[$("<", _result, ">" $($told)?)?];
                 format!("rs::{}::{}{}", $namespace, names[names.len() - 1], told.concat())
             }
-        })*
+        })*)*
     )*};
 }
 
 families! {
-    /// rustc has checked that the very type has the method.
-    Numbers in "num" of "xp/rust/complex.cuh", ByValue {
-        cast<> cis<> from<> from_bits<> from_f32<> from_f64<> from_polar<> i<> into<> new<> = "new_" of<>
-        abs clamp clone div_euclid max min rem_euclid signum to_f32 to_f64
+    /// rustc has checked that the very type has the method. A complex type brings its own header.
+    Numbers in "num", ByValue {
+        "functions":
+        cast<> clone from<> from_bits<> from_f32<> from_f64<> into<> of<> to_f32 to_f64
+        acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 exp_m1 floor
+        fract hypot ln ln_1p log log10 log2 powf recip round round_ties_even sin sinh sqrt tan tanh
+        to_degrees to_radians trunc;
 
+        "numbers":
+        abs clamp div_euclid is_finite is_infinite is_nan is_normal is_sign_negative is_sign_positive
+        is_subnormal max min mul_add powi rem_euclid signum sin_cos to_bits;
+
+        "integers":
         abs_diff cast_signed cast_unsigned checked_add checked_div checked_mul checked_neg checked_rem
         checked_sub count_ones count_zeros div_ceil ilog10 ilog2 is_multiple_of is_negative is_positive
         is_power_of_two isqrt leading_ones leading_zeros next_multiple_of next_power_of_two
         overflowing_add overflowing_mul overflowing_sub pow reverse_bits rotate_left rotate_right
         saturating_add saturating_mul saturating_sub swap_bytes trailing_ones trailing_zeros
         unsigned_abs wrapping_abs wrapping_add wrapping_add_signed wrapping_div wrapping_mul
-        wrapping_neg wrapping_pow wrapping_rem wrapping_shl wrapping_shr wrapping_sub
+        wrapping_neg wrapping_pow wrapping_rem wrapping_shl wrapping_shr wrapping_sub;
 
-        acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 exp_m1 floor
-        fract hypot is_finite is_infinite is_nan is_normal is_sign_negative is_sign_positive
-        is_subnormal ln ln_1p log log10 log2 mul_add powf powi recip round round_ties_even sin sin_cos
-        sinh sqrt tan tanh to_bits to_degrees to_radians trunc
-
-        arg conj inv l1_norm norm norm_sqr powc powu scale to_polar unscale
+        "complex":
+        arg cis<> conj from_polar<> i<> inv l1_norm new<> = "new_" norm norm_sqr powc powu scale to_polar
+        unscale;
     }
-    Sequences in "seq" of "xp/rust/containers.cuh", ByReference {
+    Sequences in "seq", ByReference {
+        "containers":
         as_mut_slice as_slice copy_from_slice fill get get_mut get_unchecked get_unchecked_mut index
-        is_empty iter iter_mut len split_at split_at_mut swap
+        is_empty iter iter_mut len split_at split_at_mut swap;
     }
-    Views in "view" of "xp/rust/containers.cuh", ByReference {
-        get_unchecked get_unchecked_mut index is_empty len shape
+    Views in "view", ByReference {
+        "containers": get_unchecked get_unchecked_mut index is_empty len shape;
     }
-    Options in "option" of "xp/rust/containers.cuh", ByValue {
-        copied is_none is_some unwrap unwrap_or
+    Options in "option", ByValue {
+        "containers": copied is_none is_some unwrap unwrap_or;
     }
-    Atomics in "atomic" of "xp/rust/atomics.cuh", ByReference {
+    Atomics in "atomic", ByReference {
+        "atomics":
         compare_and_swap fetch_add fetch_and fetch_max fetch_min fetch_or fetch_sub fetch_xor load store
-        swap
+        swap;
     }
     /// They can be run from both ends.
-    Iterators in "iter" of "xp/rust/iterators.cuh", ByValue {
-        clone contains copied enumerate rev skip step_by zip
+    Iterators in "iter", ByValue {
+        "iterators": clone contains copied enumerate rev skip step_by zip;
     }
-    Pairs in "iter" of "xp/rust/iterators.cuh", ByValue {
-        enumerate zip
+    Pairs in "iter", ByValue {
+        "iterators": enumerate zip;
     }
 }
 

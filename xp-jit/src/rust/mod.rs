@@ -19,7 +19,9 @@ mod view;
 
 pub use arguments::{Packer, Reads, Writes};
 pub use atomic::Atomic;
-pub use fuse::{Arguments, Called, Elements, Fused, Fusion, Step, StepKind, Template};
+pub use fuse::{
+    Arguments, Called, Elements, Fused, Fusion, Returns, Step, StepKind, Stored, Template,
+};
 pub use launch::{Entry, Kernel, attributes, compile, launch, source};
 pub use methods::{Method, Numbers, Receiver, Takes, name_hash};
 pub use probe::{IsDevice, NotDevice, Operand, Owner, Probe, never, operands};

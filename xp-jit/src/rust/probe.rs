@@ -134,6 +134,7 @@ impl NotDevice {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Callee for NotDevice {
     fn describe(_: &mut Program) -> String {
         never()

@@ -30,13 +30,6 @@ pub trait Callee {
 
 const THREADS: &str = "xp/rust/gpu.cuh";
 
-/// Replaces each hole, which is a NUL, its number and a NUL.
-pub(super) fn fill(template: &str, texts: &[String]) -> String {
-    let hole = |number: &str| &texts[number.parse::<usize>().expect("holes have numbers")];
-    let pieces = template.split('\0').enumerate();
-    pieces.map(|(at, piece)| if at % 2 == 0 { piece } else { hole(piece) }).collect()
-}
-
 /// Declarations are added as they are asked for, each after those that it needs.
 #[derive(Default)]
 pub struct Program {
@@ -60,9 +53,19 @@ impl Program {
         self.headers.insert(header);
     }
 
+    /// Replaces each hole, which is a NUL, its number and a NUL.
+    pub(super) fn fill(&mut self, template: &str, texts: &[String]) -> String {
+        if ["rs::iterate(", "rs::range"].iter().any(|call| template.contains(call)) {
+            self.include("xp/rust/iterators.cuh");
+        }
+        let hole = |number: &str| &texts[number.parse::<usize>().expect("holes have numbers")];
+        let pieces = template.split('\0').enumerate();
+        pieces.map(|(at, piece)| if at % 2 == 0 { piece } else { hole(piece) }).collect()
+    }
+
     /// The includes and the declarations.
     pub(super) fn text(&self) -> Result<String> {
-        let headers = ["xp/rust/iterators.cuh"].into_iter().chain(self.headers.iter().copied());
+        let headers = ["xp/rust/operators.cuh"].into_iter().chain(self.headers.iter().copied());
         let headers: String = headers.map(|header| format!("#include <{header}>\n")).collect();
         self.failure.clone().map_or_else(|| Ok(headers + &self.code), Err)
     }
@@ -121,7 +124,7 @@ impl Program {
         self.once::<F>(["fn", name], |program, own| {
             let mut texts = vec![own.into(), program.site(Site::Checks { file })];
             texts.extend(holes(program));
-            fill(template, &texts)
+            program.fill(template, &texts)
         })
     }
 

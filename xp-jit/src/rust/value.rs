@@ -57,7 +57,7 @@ pub const fn field_size<T: Field>() -> usize {
 }
 
 macro_rules! numbers {
-    ($($ty:ty, $cpp:literal, |$value:ident| $constant:expr;)*) => {$(
+    ($($ty:ty, $cpp:literal $(in $header:literal)?, |$value:ident| $constant:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl Receiver for $ty {
             type Methods = Numbers;
@@ -68,11 +68,13 @@ macro_rules! numbers {
         impl Value for $ty {
             const ALIGN: usize = align_of::<Self>();
 
-            fn declare(_: &mut Program) -> String {
+            fn declare(_program: &mut Program) -> String {
+                $(_program.include($header);)?
                 $cpp.into()
             }
 
-            fn constant(&self, _: &mut Program) -> String {
+            fn constant(&self, _program: &mut Program) -> String {
+                $(_program.include($header);)?
                 let $value = *self;
                 $constant
             }
@@ -106,8 +108,10 @@ numbers! {
     bf16, "rs::bf16", |x| format!("rs::bf16{{{:#x}}}", x.to_bits());
     f32, "f32", |x| single(x);
     f64, "f64", |x| double(x);
-    Complex<f32>, "rs::Complex<f32>", |z| format!("rs::Complex<f32>{{{}, {}}}", single(z.re), single(z.im));
-    Complex<f64>, "rs::Complex<f64>", |z| format!("rs::Complex<f64>{{{}, {}}}", double(z.re), double(z.im));
+    Complex<f32>, "rs::Complex<f32>" in "xp/rust/complex.cuh",
+        |z| format!("rs::Complex<f32>{{{}, {}}}", single(z.re), single(z.im));
+    Complex<f64>, "rs::Complex<f64>" in "xp/rust/complex.cuh",
+        |z| format!("rs::Complex<f64>{{{}, {}}}", double(z.re), double(z.im));
 }
 
 /// C++ has no literal for the least.

@@ -21,6 +21,19 @@ XP_FN void run_lanes(const Space& space, Index first, Body& body, Held&&... held
     for (int run = 0; run < Runs; ++run) (held.store(run, space, first + run * Apart), ...);
 }
 
+// The same for a single element. Without `Lanes` a small kernel compiles a tenth sooner.
+template <class Point, class Body, class... Operands>
+XP_FN void run_one(const Point& point, Body& body, const Operands&... operands) {
+    if constexpr (((Operands::walk == in_place) || ...)) {
+        body(operands.data[operands.offset(point)]...);
+    } else {
+        [&](typename Operands::Value... values) XP_INLINE {
+            body(values...);
+            (operands.put(point, values), ...);
+        }(operands.data[operands.offset(point)]...);
+    }
+}
+
 // Blocks past the last full share take the remaining elements one to a thread, so that the others
 // check no bounds and nobody finishes late.
 template <int Width, int Runs, int Threads, class Space, class Body, class... Operands>
@@ -37,9 +50,7 @@ XP_FN void lanes(const Space& space, Body body, const Operands&... operands) {
         }
     }
     const Index flat = full_blocks * share + (block - full_blocks) * Threads + threadIdx.x;
-    if (flat < (Index)space.size) {
-        run_lanes<1, 1, 0>(space, flat, body, Lanes<Operands, 1, 1>(operands)...);
-    }
+    if (flat < (Index)space.size) run_one(space.at(flat), body, operands...);
 }
 
 }  // namespace xp

@@ -3,6 +3,9 @@
 #pragma once
 #include <xp/reduce/strips.cuh>
 
+// How a body's functions capture. g++ hoists nothing out of a loop that it reads through a reference.
+#define XP_CAPTURE =
+
 namespace xp {
 
 // An input that only the last stage writes.

@@ -1,9 +1,12 @@
 // The GPU schedule for rows that stay on chip (kernel/rows.rs). A row has a team of Team threads, each
-// with Runs vectors of Width elements, a team apart. Columns teams are interleaved, for where memory
-// runs across the rows.
+// with Runs vectors of Width elements, a team apart. Every thread has the first Full of them. Columns
+// teams are interleaved, for where memory runs across the rows.
 #pragma once
 #include <xp/reduce/team.cuh>
 #include <xp/walk/lanes.cuh>
+
+// How a body's functions capture. A copy of an array would go to local memory.
+#define XP_CAPTURE &
 
 namespace xp {
 
@@ -84,22 +87,25 @@ XP_FN auto share_total(const Level& level, Totals<Level, 1> total) {
     return total.of[0].room.value;
 }
 
-template <int Width, int Runs, int Team, int Columns, int Threads, class Loop, class Body, class Outputs,
-          class... Parts>
+template <int Width, int Runs, int Full, int Team, int Columns, int Threads, class Loop, class Body,
+          class Outputs, class... Parts>
 XP_FN void run_held(const Loop& loop, const Body& body, Outputs outputs, Parts&&... parts) {
     typedef typename Loop::Index Index;
     const unsigned lane = threadIdx.x / Columns % Team;
     const Index row = (Index)blockIdx.x * (Threads / Team) + threadIdx.x / (Team * Columns) * Columns +
                       threadIdx.x % Columns;
-    const Index length = row < loop.outputs() ? loop.length() : 0;
-    const auto line = loop.line(row, 0);
+    // Threads beyond the last row go through that once more, and write nothing. They stay only if they
+    // wait along with its own team, so that they cannot see what that writes.
+    const bool live = row < loop.outputs();
+    if (Team == 1 ? !live : Team * Columns <= 32 && !__any_sync(~0u, live)) return;
+    const auto line = loop.line(live ? row : loop.outputs() - 1, 0);
 
-    // Each run comes after the one before, so what they have in common is computed once.
+    // Full runs have no branch around them, so what one stage has computed the next can use again.
     const auto each_run = [&](auto visit) XP_INLINE {
 #pragma unroll
         for (int run = 0; run < Runs; ++run) {
             const Index first = (run * Team + lane) * Width;
-            if (first >= length) break;
+            if (run >= Full && first >= loop.length()) break;
             visit(run, first);
         }
     };
@@ -116,6 +122,7 @@ XP_FN void run_held(const Loop& loop, const Body& body, Outputs outputs, Parts&&
         return share_total<Team, Columns, Threads>(level, total);
     };
     const auto each = [&](auto function) XP_INLINE {
+        if (!live) return;
         each_run([&](int run, Index first) XP_INLINE {
             run_over(run, first, function);
             (parts.store(parts.is_held ? run : 0, line, first), ...);
@@ -129,7 +136,7 @@ XP_FN void run_held(const Loop& loop, const Body& body, Outputs outputs, Parts&&
             function(held.get(0, 0, line, Index(0))...);
             (held.store(0, line, Index(0)), ...);
         };
-        if (lane != 0 || length == 0) return;
+        if (lane != 0 || !live) return;
         outputs([&](const auto&... list) XP_INLINE { write(single(list)...); });
 };
     each_run([&](int run, Index first) XP_INLINE {
@@ -138,12 +145,13 @@ XP_FN void run_held(const Loop& loop, const Body& body, Outputs outputs, Parts&&
     body(fold, each, once);
 }
 
-template <int Width, int Runs, int Team, int Columns, int Threads, class Loop, class Body, class Outputs,
-          class... Inputs>
+template <int Width, int Runs, int Full, int Team, int Columns, int Threads, class Loop, class Body,
+          class Outputs, class... Inputs>
 XP_FN void held(const Loop& loop, unsigned long long, const Body& body, Outputs outputs,
                 const Inputs&... inputs) {
     await_stream();
-    run_held<Width, Runs, Team, Columns, Threads>(loop, body, outputs, Part<Inputs, Width, Runs>(inputs)...);
+    run_held<Width, Runs, Full, Team, Columns, Threads>(
+        loop, body, outputs, Part<Inputs, Width, Runs>(inputs)...);
 }
 
 }  // namespace xp

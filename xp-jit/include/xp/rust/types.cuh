@@ -142,12 +142,13 @@ template <class Whole, class T> XP_FN Whole repeat(T item) {
     return whole;
 }
 
-template <class T> struct Kind { static constexpr bool integer = false, real = false; };
+// The second parameter keeps the compiler from instantiating the kinds that a kernel does not use.
+template <class T, class Lazy = void> struct Kind { static constexpr bool integer = false, real = false; };
 template <> struct Kind<f32> { static constexpr bool integer = false, real = true; typedef u32 Bits; };
 template <> struct Kind<f64> { static constexpr bool integer = false, real = true; typedef u64 Bits; };
 
 // Work is an unsigned type that C++ does not promote.
-template <class T, class Signed_, class Unsigned_> struct Integer {
+template <class T, class Signed_, class Unsigned_, class Lazy> struct Integer {
     typedef Signed_ Signed;
     typedef Unsigned_ Unsigned;
     typedef typename xp::conditional<sizeof(T) == 8, u64, u32>::type Work;
@@ -155,9 +156,9 @@ template <class T, class Signed_, class Unsigned_> struct Integer {
     static constexpr u32 bits = 8 * sizeof(T);
     static constexpr T most = Unsigned(-1) >> is_signed, least = T(~most);
 };
-#define XP_INTEGERS(Signed, Unsigned)                               \
-    template <> struct Kind<Signed> : Integer<Signed, Signed, Unsigned> {}; \
-    template <> struct Kind<Unsigned> : Integer<Unsigned, Signed, Unsigned> {};
+#define XP_INTEGERS(Signed, Unsigned)                                                            \
+    template <class Lazy> struct Kind<Signed, Lazy> : Integer<Signed, Signed, Unsigned, Lazy> {}; \
+    template <class Lazy> struct Kind<Unsigned, Lazy> : Integer<Unsigned, Signed, Unsigned, Lazy> {};
 XP_INTEGERS(i8, u8) XP_INTEGERS(i16, u16) XP_INTEGERS(i32, u32) XP_INTEGERS(i64, u64)
 #undef XP_INTEGERS
 

@@ -98,6 +98,10 @@ struct Operand : Access<T> {
         return sum;
     }
 
+    template <class Point, class Value> XP_FN void put(const Point& point, const Value& value) const {
+        if constexpr (Access<T>::writes) data[offset(point)] = value;
+    }
+
     // The offset of a move within the last two axes.
     template <class Offset> XP_FN Offset step(Offset row, Offset column) const {
         const Offset across = How == splat ? 0 : How == rows ? 1 : (Offset)strides[Rank - 1];

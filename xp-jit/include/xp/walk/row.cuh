@@ -8,7 +8,7 @@ namespace xp {
 // One operand along one row.
 template <class Operand>
 struct Row {
-    const Operand& operand;
+    const Operand operand;  // a copy, which no store can change
     const long long start;
     typename Operand::Value value;
 

@@ -9,9 +9,15 @@ use crate::plan::walk::{FILLS_THE_GPU, LINE_BYTES, VECTOR_BYTES, WARP, Walks, in
 use crate::plan::{Nest, Observes, Operand, Role};
 use crate::{Result, bail};
 
+const THREADS: usize = 256;
 const MOST_THREADS: usize = 1024;
 /// The registers in which a thread holds elements: half of what it can have in the largest block.
 const MOST_WORDS: usize = 32;
+/// What a thread takes of one array where it can, and the fewest elements that it takes.
+const USUAL_BYTES: usize = 64;
+const FEWEST_ELEMENTS: usize = 8;
+/// In a small call.
+const FEW_RUNS: usize = 4;
 /// For the totals of a block's warps.
 const SHARED_BYTES: usize = 32 << 10;
 /// The least that memory is read in.
@@ -35,11 +41,12 @@ pub(crate) struct Needs {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Schedule {
-    /// A row has `lanes` threads, each with `runs` vectors of `width` elements. `columns` rows lie side
-    /// by side among neighbouring threads.
+    /// A row has `lanes` threads, each with up to `runs` vectors of `width` elements, and at least `full`.
+    /// `columns` rows lie side by side among neighbouring threads.
     Held {
         width: u8,
         runs: u8,
+        full: u8,
         lanes: u16,
         columns: u8,
         threads: u16,
@@ -130,12 +137,20 @@ pub(crate) fn plan(
         }
         Target::Sim | Target::Cuda(_) => {
             let large = folding.nest.len() >= FILLS_THE_GPU;
-            let [width, values, lanes, columns] =
+            let [width, lanes, columns] =
                 if large { seats(&folding, needs) } else { few_seats(&folding, needs) };
-            let threads = (lanes * columns).max(tune("THREADS", 128));
+            let (threads, step) = ((lanes * columns).max(THREADS), width * lanes);
+            let [runs, full] = match large {
+                true => run_counts(
+                    folding.length().div_ceil(step),
+                    folding.length().is_multiple_of(step),
+                ),
+                false => [folding.length().div_ceil(step).next_power_of_two().max(FEW_RUNS), 0],
+            };
             let schedule = Schedule::Held {
                 width: width as u8,
-                runs: (values / width) as u8,
+                runs: runs as u8,
+                full: full as u8,
                 lanes: lanes as u16,
                 columns: columns as u8,
                 threads: threads as u16,
@@ -165,54 +180,54 @@ fn tune(name: &str, default: usize) -> usize {
     std::env::var(format!("XP_TUNE_{name}")).map_or(default, |text| text.parse().unwrap())
 }
 
-/// The width of the vectors, a thread's elements, the lanes and the columns.
-fn seats(folding: &Folding, needs: Needs) -> [usize; 4] {
+/// How many runs a thread may have, and how many it is sure to. They are rounded to three binary digits,
+/// so that few lengths need a variant of their own.
+fn run_counts(needed: usize, is_exact: bool) -> [usize; 2] {
+    let unit = (needed.next_power_of_two() / 8).max(1);
+    let runs = needed.next_multiple_of(unit);
+    [runs, if is_exact && runs == needed { runs } else { runs - unit }]
+}
+
+/// The width of the vectors, the lanes and the columns.
+fn seats(folding: &Folding, needs: Needs) -> [usize; 3] {
     let (length, most) = (folding.length().next_power_of_two(), capacity(folding, needs.heavy));
     let last = folding.nest.rank() - 1;
     let size = folding.leader().map_or(4, |leader| leader.size);
-    let usual = (tune("BYTES", 64) / size).clamp(1, most);
-    let (width, fewest_lanes, columns) = match (runs_across(folding), folding.leader()) {
+    let (width, columns) = match (runs_across(folding), folding.leader()) {
         (Some(_), _) => {
-            let for_totals = SHARED_BYTES / (WARP * needs.total_bytes);
-            let columns = folding.innermost()[0]
-                .next_power_of_two()
-                .min(WARP)
-                .min(MOST_THREADS * most / length)
-                .min(for_totals);
-            (1, 1, 1 << columns.max(1).ilog2())
+            let room =
+                [MOST_THREADS * most / length, SHARED_BYTES / (WARP * needs.total_bytes), WARP];
+            let columns =
+                room.into_iter().fold(folding.innermost()[0].next_power_of_two(), usize::min);
+            (1, 1 << columns.max(1).ilog2())
         }
         (None, Some(leader)) if leader.strides[last] == 1 && !needs.has_structs => {
             let moving = folding
                 .inputs()
                 .filter(|input| input.role != Role::Count && input.strides[last] != 0);
             let widest = VECTOR_BYTES / moving.map(|input| input.size).max().unwrap_or(size);
-            let width = folding.aligned_width(leader, last, widest.min(most));
-            // Neighbouring threads should read whole lines, unless the rows are shorter than that.
-            (
-                width,
-                (tune("LINE", LINE_BYTES) / (width * size))
-                    .min(WARP)
-                    .min(length / width / tune("MINRUNS", 1))
-                    .max(1),
-                1,
-            )
+            (folding.aligned_width(leader, last, widest.min(most)), 1)
         }
-        _ => (1, WARP.min(length), 1),
+        _ => (1, 1),
     };
-    let mut lanes = (length / usual.max(width)).max(fewest_lanes);
+    // Neighbouring threads should read half a line together, if that leaves each enough to do.
+    let together = (tune("LINE", LINE_BYTES / 2) / (width * size * columns))
+        .min(length / tune("FEWEST", FEWEST_ELEMENTS).max(width));
+    let usual =
+        (tune("BYTES", USUAL_BYTES) / size * if columns > 1 { 2 } else { 1 }).min(most).max(width);
+    let mut lanes = (length / usual).max(together).max(1).next_power_of_two();
     // A large block waits long for its last warp, so its threads take more instead.
-    while lanes * columns > tune("BLOCK", 256) && 2 * length / lanes <= most
+    while lanes * columns > tune("BLOCK", THREADS) && 2 * length / lanes <= most
         || lanes * columns > MOST_THREADS
     {
         lanes /= 2;
     }
-    [width, length / lanes, lanes, columns]
+    [width, lanes, columns]
 }
 
 /// As [`seats`], for a call that does not fill the GPU. It has few variants, and they compile quickly.
-fn few_seats(folding: &Folding, needs: Needs) -> [usize; 4] {
-    let values = capacity(folding, needs.heavy).min(4);
-    let lanes = [1, WARP, 256].into_iter().find(|lanes| lanes * values >= folding.length());
-    let lanes = lanes.unwrap_or(MOST_THREADS);
-    [1, folding.length().div_ceil(lanes).next_power_of_two().max(values), lanes, 1]
+fn few_seats(folding: &Folding, needs: Needs) -> [usize; 3] {
+    let values = capacity(folding, needs.heavy).min(FEW_RUNS);
+    let lanes = [1, WARP, THREADS].into_iter().find(|lanes| lanes * values >= folding.length());
+    [1, lanes.unwrap_or(MOST_THREADS), 1]
 }

@@ -9,7 +9,7 @@ use super::template::{
 use super::variables::{ARRAYS, Scope, Uses, Var, Variables};
 use super::{Axis, marks};
 use crate::rust::Program;
-use crate::rust::program::fill;
+
 use crate::rust::site::Site;
 use crate::{DType, Result, StructType, bail};
 
@@ -25,17 +25,22 @@ struct Builder<'a> {
 }
 
 /// `writes` says for each parameter whether it holds a whole array that may be written.
-pub(super) fn graph(program: &mut Program, function: Inlined, writes: &[bool]) -> Result<Graph> {
+pub(super) fn graph(
+    program: &mut Program,
+    function: Inlined,
+    results: Vec<Stored>,
+    writes: &[bool],
+) -> Result<Graph> {
     let mut builder = Builder::new(program, function);
     let mut template = (function.template)(builder.program);
     let mut scope = builder.enter(&template);
     let cells = builder.params(&mut scope, &template.params, writes);
     builder.steps(&mut scope, &mut template)?;
-    for (position, stored) in template.results.iter().enumerate() {
+    for (position, stored) in results.into_iter().enumerate() {
         let part = if template.is_tuple { format!("_result.{position}") } else { "_result".into() };
         let var =
             builder.value(&mut scope, &format!("_result{position}"), "auto", &marks::whole(&part));
-        builder.graph.results.push((builder.named(var), stored.clone()));
+        builder.graph.results.push((builder.named(var), stored));
     }
     for (position, cell) in cells {
         let last = builder.named(cell);
@@ -159,8 +164,8 @@ impl<'a> Builder<'a> {
         let holes = [vec![String::new(); 2], std::mem::take(&mut template.holes)].concat();
         for &Step { kind, line, name, ty, code } in template.steps {
             (self.frame, self.line) = (frame, line);
-            let (ty, code) =
-                (fill(ty, &holes), fill(&code.replace("_xp(", &format!("_xp{frame}(")), &holes));
+            let code = code.replace("_xp(", &format!("_xp{frame}("));
+            let [ty, code] = [ty, &code].map(|text| self.program.fill(text, &holes));
             match kind {
                 StepKind::Lines | StepKind::Statement => {
                     let uses = self.variables.scan(scope, &code);

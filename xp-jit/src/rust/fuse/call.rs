@@ -6,7 +6,7 @@ use super::code::Source;
 use super::function::Function;
 use super::plan::{Plan, Situation};
 use super::shapes::Outline;
-use super::{Axis, Fused, Fusion};
+use super::{Axis, Fusion, Returns};
 use crate::device::Log;
 use crate::kernel::bind::{self, View};
 use crate::rust::{Packer, Value, Writes};
@@ -132,14 +132,14 @@ impl<'a> Arguments<'a> {
 
     /// Runs the function.
     #[inline]
-    pub fn call<F: Fused>(&mut self) -> Result<Returned> {
+    pub fn call<F: Returns>(&mut self) -> Result<Returned> {
         self.function::<F>()
             .and_then(|function| self.run(function))
             .map_err(|why| why.in_kernel(F::NAME))
     }
 
     /// Says what a call would run.
-    pub fn plan<F: Fused>(&mut self) -> Result<Fusion> {
+    pub fn plan<F: Returns>(&mut self) -> Result<Fusion> {
         let plan = |function| {
             let address = |given: &Given| given.view().map_or(0, |view| view.address);
             Fusion::new(
@@ -152,7 +152,7 @@ impl<'a> Arguments<'a> {
     }
 
     #[inline]
-    fn function<F: Fused>(&self) -> Result<&'static Function> {
+    fn function<F: Returns>(&self) -> Result<&'static Function> {
         self.packer.failure.clone().map_or(Ok(()), Err)?;
         Function::of::<F>(&|| {
             self.given.iter().map(|one| matches!(one, Given::Uniform { writes: true })).collect()

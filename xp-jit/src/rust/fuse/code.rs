@@ -128,6 +128,11 @@ fn reducer(Reduction { reducer, ty, .. }: &Reduction) -> String {
     format!("rs::reduce::{reducer:?}<{ty}>")
 }
 
+/// A single total stands alone, since g++ does not vectorise copies of a struct.
+fn member(totals: &str, folds: Reductions, number: usize) -> String {
+    if folds.is_power_of_two() { totals.into() } else { format!("{totals}._{number}") }
+}
+
 impl Writer<'_> {
     /// The statements of a function that leaves the wanted values in their variables.
     fn slice(&self, wanted: impl Iterator<Item = Id>, operands: &mut Operands) -> String {
@@ -148,7 +153,12 @@ impl Writer<'_> {
                         } else {
                             String::new()
                         };
-                        format!("{}::finish(_totals{level}._{number}{count})", reducer(reduction))
+                        let total = member(
+                            &format!("_totals{level}"),
+                            self.work.stages[level].folds,
+                            number,
+                        );
+                        format!("{}::finish({total}{count})", reducer(reduction))
                     }
                     None => operands.get(graph, Source::Temporary(number), false) + ".value",
                 }
@@ -186,17 +196,16 @@ impl Writer<'_> {
                     at.map_or(String::new(), |at| format!(", {at}"))
                 )
             });
-            let _ = writeln!(text, "    return {{{elements}}};");
+            let _ = writeln!(text, "    return {elements};");
         }
         text
     }
 
-    /// A list with an item for each of the reductions.
+    /// Totals, with a member for each of the reductions.
     fn each(&self, folds: Reductions, mut item: impl FnMut(usize, &Reduction) -> String) -> String {
-        members(folds)
-            .map(|number| item(number, &self.graph.reductions[number]))
-            .collect::<Vec<_>>()
-            .join(", ")
+        let items: Vec<_> =
+            members(folds).map(|number| item(number, &self.graph.reductions[number])).collect();
+        if items.len() == 1 { items.concat() } else { format!("{{{}}}", items.join(", ")) }
     }
 
     fn has_identity(&self, folds: Reductions) -> bool {
@@ -206,30 +215,35 @@ impl Writer<'_> {
     /// The type of one stage's totals, and the functions on them.
     fn totals(&self, level: usize, folds: Reductions) -> String {
         let (ty, reductions) = (format!("_xp_totals{level}"), &self.graph.reductions);
-        let mut text = format!("\nstruct {ty} {{\n");
-        members(folds).for_each(|number| {
-            _ = writeln!(text, "    {}::Total _{number};", reducer(&reductions[number]))
-        });
-        text += "};\n";
+        let total = |number: usize| reducer(&reductions[number]) + "::Total";
+        let mut text = if folds.is_power_of_two() {
+            format!("\ntypedef {} {ty};\n", total(folds.ilog2() as usize))
+        } else {
+            let fields: String = members(folds)
+                .map(|number| format!("    {} _{number};\n", total(number)))
+                .collect();
+            let copies: String =
+                members(folds).map(|number| format!(" _{number} = from._{number};")).collect();
+            format!(
+                "\nstruct {ty} {{\n{fields}    XP_FN void operator=(const {ty}& from) {{{copies} }}\n}};\n"
+            )
+        };
         if self.has_identity(folds) {
             let identities =
                 self.each(folds, |_, reduction| format!("{}::identity()", reducer(reduction)));
-            let _ =
-                writeln!(text, "\nXP_FN {ty} _xp_identity{level}() {{ return {{{identities}}}; }}");
+            let _ = writeln!(text, "\nXP_FN {ty} _xp_identity{level}() {{ return {identities}; }}");
         }
         let closures =
             members(folds).filter_map(|number| Some(reductions[number].combine.as_ref()?.node));
         let closures = self.slice(closures, &mut Operands::default());
         let combined = self.each(folds, |number, reduction| {
             let combine = reduction.combine.as_ref().map(|Named { name, .. }| name.clone());
-            format!(
-                "{}(_a._{number}, _b._{number})",
-                combine.unwrap_or(reducer(reduction) + "::combine")
-            )
+            let [a, b] = ["_a", "_b"].map(|totals| member(totals, folds, number));
+            format!("{}({a}, {b})", combine.unwrap_or(reducer(reduction) + "::combine"))
         });
         let head =
             format!("XP_FN {ty} _xp_combine{level}(const _xp_given& _given, {ty} _a, {ty} _b)");
-        text + &format!("\n{head} {{\n{closures}    return {{{combined}}};\n}}\n")
+        text + &format!("\n{head} {{\n{closures}    return {combined};\n}}\n")
     }
 
     /// All functions, and the operands of the elements and of the rows.
@@ -263,7 +277,7 @@ impl Writer<'_> {
     fn along_rows(&self) -> String {
         let (mut text, mut known) = (String::new(), "_xp._given".to_owned());
         let calling = |function: &str, known: &str| {
-            format!("[&](auto&&... at) XP_INLINE {{ return {function}({known}, at...); }}")
+            format!("[XP_CAPTURE](auto&&... at) XP_INLINE {{ return {function}({known}, at...); }}")
         };
         for (level, Stage { folds, .. }) in self.work.stages.iter().enumerate() {
             let stage = calling(&format!("_xp_stage{level}"), &known);

@@ -13,7 +13,7 @@ use super::code::{self, Kernel};
 use super::graph::{Along, Graph, Id, Kind, Reductions, members};
 use super::passes::Work;
 use super::plan::Plan;
-use super::template::{Fused, Inlined, Reducer};
+use super::template::{Inlined, Reducer, Returns, Stored};
 use crate::rust::Program;
 use crate::{Result, bail};
 
@@ -41,27 +41,31 @@ pub(super) struct Function {
 impl Function {
     /// `writes` gives, for each parameter, whether it holds a whole array that may be written.
     #[inline]
-    pub(super) fn of<F: Fused>(writes: &dyn Fn() -> Vec<bool>) -> Result<&'static Self> {
-        Self::find(Inlined::of::<F>(), F::OPTIONS, writes)
+    pub(super) fn of<F: Returns>(writes: &dyn Fn() -> Vec<bool>) -> Result<&'static Self> {
+        Self::find(typeid::of::<F>(), &|| {
+            Self::new(Inlined::of::<F>(), F::OPTIONS, F::results, &writes())
+        })
     }
 
-    fn find(
-        function: Inlined,
-        options: &[&str],
-        writes: &dyn Fn() -> Vec<bool>,
-    ) -> Result<&'static Self> {
+    fn find(id: TypeId, make: &dyn Fn() -> Result<Self>) -> Result<&'static Self> {
         static ALL: LazyLock<DashMap<TypeId, &Function, FxBuildHasher>> =
             LazyLock::new(DashMap::default);
-        if let Some(known) = ALL.get(&function.id) {
+        if let Some(known) = ALL.get(&id) {
             return Ok(*known);
         }
-        let new = Self::new(function, options, &writes())?;
-        Ok(*ALL.entry(function.id).or_insert_with(|| Box::leak(Box::new(new))))
+        let new = make()?;
+        Ok(*ALL.entry(id).or_insert_with(|| Box::leak(Box::new(new))))
     }
 
-    fn new(function: Inlined, options: &[&str], writes: &[bool]) -> Result<Self> {
+    fn new(
+        function: Inlined,
+        options: &[&str],
+        results: fn(&mut Program) -> Vec<Stored>,
+        writes: &[bool],
+    ) -> Result<Self> {
         let mut program = Program::default();
-        let graph = super::build::graph(&mut program, function, writes)?;
+        let results = results(&mut program);
+        let graph = super::build::graph(&mut program, function, results, writes)?;
         let text = program.text()?;
         if program.uses_threads() {
             bail!(

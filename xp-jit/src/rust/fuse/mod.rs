@@ -29,4 +29,4 @@ mod variables;
 pub use axis::{Axis, coordinate};
 pub use call::{Arguments, Elements};
 pub use fusion::Fusion;
-pub use template::{Called, Fused, Step, StepKind, Template};
+pub use template::{Called, Fused, Returns, Step, StepKind, Stored, Template};

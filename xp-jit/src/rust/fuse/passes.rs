@@ -220,14 +220,13 @@ fn check_updates(graph: &Graph, shapes: &Shapes) -> Result<()> {
 }
 
 /// The larger come first. They may read a smaller array that is updated, but not the other way round.
-fn by_shape<'a>(
-    graph: &Graph,
-    shapes: &'a Shapes,
-    sinks: &[Sink],
-) -> Result<Vec<(&'a Shape, Vec<Sink>)>> {
+fn by_shape(graph: &Graph, shapes: &Shapes, sinks: &[Sink]) -> Result<Vec<(Shape, Vec<Sink>)>> {
     let mut all = Vec::<(_, Vec<_>)>::new();
     for &sink in sinks {
-        let shape = &shapes.of(sink.node(graph))?.shape;
+        let shape = match sink {
+            Sink::Result(position) => shapes.of_result(position)?.shape,
+            _ => shapes.of(sink.node(graph))?.shape.clone(),
+        };
         match all.iter_mut().find(|(other, _)| *other == shape) {
             Some((_, alike)) => alike.push(sink),
             None => all.push((shape, vec![sink])),
@@ -240,7 +239,7 @@ fn by_shape<'a>(
 struct Search<'a> {
     graph: &'a Graph,
     groups: &'a [Group],
-    sinks: Vec<(&'a Shape, Vec<Sink>)>,
+    sinks: Vec<(Shape, Vec<Sink>)>,
     tried: usize,
     best: Option<Vec<Pass>>,
 }
@@ -298,13 +297,7 @@ impl Search<'_> {
                     stages: vec![Stage { folds: 0, sinks: sinks.clone() }],
                     post: Stage::default(),
                 };
-                passes.push(Pass {
-                    shape: (*shape).clone(),
-                    reduced: 0,
-                    work,
-                    done,
-                    on_chip: false,
-                });
+                passes.push(Pass { shape: shape.clone(), reduced: 0, work, done, on_chip: false });
             }
         }
         passes

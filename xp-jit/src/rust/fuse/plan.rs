@@ -6,7 +6,7 @@ use super::code::{Engine, Kernel, Source};
 use super::function::Function;
 use super::graph::{Along, Id, Kind, Reductions};
 use super::passes::{self, Pass, Sink};
-use super::shapes::{Form, Outline, Shapes};
+use super::shapes::{Outline, Shapes};
 use crate::compile::Unit;
 use crate::device::{Params, Target, Use};
 use crate::kernel::bind::{Value, Values, View};
@@ -65,9 +65,10 @@ impl Plan {
         let planner = Planner {
             function,
             situation: &situation,
-            shapes: Shapes::new(graph, &situation.given),
+            shapes: Shapes::new(graph, &situation.given, &situation.outputs),
         };
-        let results = planner.results()?;
+        let result = |position| planner.shapes.of_result(position).map(|form| form.own_shape());
+        let results = (0..graph.results.len()).map(result).collect::<Result<_>>()?;
         let on_chip = |shape: &Shape, reduced, folds| planner.stays_on_chip(shape, reduced, folds);
         let passes = passes::divide(graph, &planner.shapes, on_chip)?;
         let mut temporaries = Vec::new();
@@ -89,24 +90,6 @@ impl Plan {
 }
 
 impl Planner<'_> {
-    fn results(&self) -> Result<Vec<Shape>> {
-        let all = &self.function.graph.results;
-        let shapes = all.iter().map(|(value, _)| self.shapes.of(value.node).map(Form::own_shape));
-        let shapes: Vec<_> = shapes.collect::<Result<_>>()?;
-        for (position, (shape, given)) in shapes.iter().zip(&self.situation.outputs).enumerate() {
-            if given.shape() != &shape[..] {
-                let which =
-                    if all.len() == 1 { "the result".into() } else { format!("result {position}") };
-                bail!(
-                    Shape,
-                    "{which} has shape {shape:?}, but its output has shape {:?}",
-                    given.shape()
-                );
-            }
-        }
-        Ok(shapes)
-    }
-
     fn over(&self, along: Along, id: Id) -> Result<Reduction> {
         self.shapes.along(along, id).map(|(shape, axes)| Reduction::keeping(shape.clone(), axes))
     }
@@ -163,8 +146,7 @@ impl Planner<'_> {
                 (self.situation.dtypes[position], layout.clone())
             }
             Source::Result(position) => {
-                let (value, stored) = &graph.results[position];
-                let form = self.shapes.of(value.node)?;
+                let (stored, form) = (&graph.results[position].1, self.shapes.of_result(position)?);
                 let Some(given) = self.situation.outputs.get(position) else {
                     return Ok((stored.dtype, Layout::contiguous(&form.shape)?));
                 };

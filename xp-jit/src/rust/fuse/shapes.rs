@@ -1,5 +1,7 @@
 //! The shape of each value in one call: the one that it would have unfused.
 
+use std::collections::HashSet;
+
 use smallvec::smallvec;
 
 use super::Axis;
@@ -63,15 +65,21 @@ pub(super) fn kept(shape: &[usize], reduced: u64) -> Shape {
 pub(super) struct Shapes<'a> {
     graph: &'a Graph,
     given: &'a [Outline],
+    outputs: &'a [Layout],
     rank: usize,
     /// One for each node. A failure counts only if the value is needed.
     forms: Vec<Result<Form>>,
 }
 
 impl<'a> Shapes<'a> {
-    pub(super) fn new(graph: &'a Graph, given: &'a [Outline]) -> Self {
-        let ranks = given.iter().filter_map(Outline::layout).map(|layout| layout.shape().len());
-        let mut shapes = Self { graph, given, rank: ranks.max().unwrap_or(0), forms: Vec::new() };
+    pub(super) fn new(graph: &'a Graph, given: &'a [Outline], outputs: &'a [Layout]) -> Self {
+        let ranks = given
+            .iter()
+            .filter_map(Outline::layout)
+            .chain(outputs)
+            .map(|layout| layout.shape().len());
+        let mut shapes =
+            Self { graph, given, outputs, rank: ranks.max().unwrap_or(0), forms: Vec::new() };
         for id in 0..graph.nodes.len() {
             shapes.forms.push(shapes.infer(id));
         }
@@ -83,7 +91,30 @@ impl<'a> Shapes<'a> {
     }
 
     pub(super) fn of_param(&self, position: usize) -> Form {
-        let own = self.given[position].layout().map_or(&[][..], Layout::shape);
+        self.whole(self.given[position].layout().map_or(&[][..], Layout::shape))
+    }
+
+    /// As it is written: an output that the caller gives may be larger, unless it is reduced or has effects.
+    pub(super) fn of_result(&self, position: usize) -> Result<Form> {
+        let id = self.graph.results[position].0.node;
+        let (form, given) = (self.of(id)?, self.outputs.get(position).map(Layout::shape));
+        let mut own = form.own_shape();
+        match given {
+            Some(given) if given != &own[..] => {
+                let may_grow = form.lost == 0 && !self.graph.nodes[id].is_affected;
+                if may_grow && broadcast(&mut own, given) && own[..] == *given {
+                    return Ok(self.whole(given));
+                }
+                let (which, own) = (self.graph.results.len(), form.own_shape());
+                let which =
+                    if which == 1 { "the result".into() } else { format!("result {position}") };
+                bail!(Shape, "{which} has shape {own:?}, but its output has shape {given:?}")
+            }
+            _ => Ok(form.clone()),
+        }
+    }
+
+    fn whole(&self, own: &[usize]) -> Form {
         let mut shape: Shape = smallvec![1; self.rank - own.len()];
         let present = (shape.len()..self.rank).fold(0, |all, axis| all | 1 << axis);
         shape.extend_from_slice(own);
@@ -112,9 +143,9 @@ impl<'a> Shapes<'a> {
         let node = &self.graph.nodes[id];
         let inputs = node.inputs.iter().map(|&input| self.forms[input].clone());
         match node.kind {
-            Kind::Code => self.join(inputs),
+            Kind::Code => self.join(id, inputs),
             Kind::Effect => {
-                self.join(inputs.chain((0..self.given.len()).map(|at| Ok(self.of_param(at)))))
+                self.join(id, inputs.chain((0..self.given.len()).map(|at| Ok(self.of_param(at)))))
             }
             Kind::Param(position) => Ok(self.of_param(position)),
             Kind::Coordinate(along) => self.along(along, id).and(self.forms[along.of].clone()),
@@ -159,12 +190,12 @@ impl<'a> Shapes<'a> {
         })
     }
 
-    fn join(&self, forms: impl Iterator<Item = Result<Form>>) -> Result<Form> {
+    fn join(&self, id: Id, forms: impl Iterator<Item = Result<Form>>) -> Result<Form> {
         let mut all = Form { shape: smallvec![1; self.rank], present: 0, lost: 0 };
         for form in forms {
             let (form, before) = (form?, all.shape.clone());
             if !broadcast(&mut all.shape, &form.shape) {
-                return Err(self.clash(&before, &form.shape));
+                return Err(self.clash(id, &before, &form.shape));
             }
             all.present |= form.present;
             all.lost = (all.lost | form.lost) & !all.present;
@@ -172,14 +203,26 @@ impl<'a> Shapes<'a> {
         element_count(&all.shape).map(|_| all)
     }
 
-    /// Every extent but 1 is that of some argument.
-    fn clash(&self, first: &[usize], second: &[usize]) -> crate::Error {
+    /// Every extent but 1 is that of some argument. Those that the node comes from are named first.
+    fn clash(&self, id: Id, first: &[usize], second: &[usize]) -> crate::Error {
         let differs =
             |&axis: &usize| first[axis] != second[axis] && first[axis] != 1 && second[axis] != 1;
         let axis = (0..self.rank).find(differs).expect("they do not broadcast");
+        let (mut sources, mut nodes, mut seen) = (Vec::new(), vec![id], HashSet::new());
+        while let Some(id) = nodes.pop() {
+            for id in self.graph.slice([id]).into_iter().filter(|&id| seen.insert(id)) {
+                match self.graph.nodes[id].kind {
+                    Kind::Param(position) => sources.push(position),
+                    Kind::Reduced(number) => nodes.push(self.graph.reductions[number].along.of),
+                    Kind::Coordinate(along) | Kind::Count(along) => nodes.push(along.of),
+                    Kind::Code | Kind::Effect => {}
+                }
+            }
+        }
+        sources.extend(0..self.given.len());
         let [one, other] = [first, second].map(|shape| {
             let position =
-                (0..self.given.len()).find(|&at| self.of_param(at).shape[axis] == shape[axis]);
+                sources.iter().copied().find(|&at| self.of_param(at).shape[axis] == shape[axis]);
             let position = position.expect("the extent comes from an argument");
             (
                 self.graph.params[position].label,

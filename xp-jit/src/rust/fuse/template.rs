@@ -17,15 +17,19 @@ pub trait Fused {
     fn template(program: &mut Program) -> Template;
 }
 
+/// One whose results arrays can hold.
+pub trait Returns: Fused {
+    /// In order.
+    fn results(program: &mut Program) -> Vec<Stored>;
+}
+
 /// A body, cut into steps. Its C++ has holes as in [`Program::function`], and variables as marks.
 pub struct Template {
     /// Of the Rust source.
     pub file: &'static str,
     /// In order.
     pub params: Vec<Param>,
-    /// They are left in the variable `_result`.
-    pub results: Vec<Stored>,
-    /// Whether that is a tuple of them.
+    /// Whether the result is a tuple. The steps leave it in the variable `_result`.
     pub is_tuple: bool,
     /// In order.
     pub steps: &'static [Step],

@@ -1,0 +1,6 @@
+#[xp::fuse]
+fn positive(x: f32) -> f32 {
+    if x > 0.0 { xp::reduce::sum(x, xp::Axis(0)) } else { x }
+}
+
+fn main() {}
