@@ -74,6 +74,7 @@ pub(super) fn through_struct(
         #[allow(unused_imports)]
         use #private::NotDevice as __xp_callee;
         {
+            #[allow(unused_imports)]
             use #path as __xp_callee;
             __xp_callee #generics::#method
         }
