@@ -46,6 +46,7 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/devices.md")]
 #[doc = include_str!("../docs/elementwise.md")]
+#[doc = include_str!("../docs/fuse.md")]
 #[doc = include_str!("../docs/raw.md")]
 #[doc = include_str!("../docs/reductions.md")]
 #[doc = include_str!("../docs/rust.md")]

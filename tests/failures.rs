@@ -122,25 +122,27 @@ fn a_thread_that_fails_writes_nothing_more_and_holds_up_no_barrier() {
 
 fn a_failure_in_a_reduction_leaves_the_next_one_right() {
     #[fuse]
-    fn quotients(x: i32, divisor: i32) -> i32 {
-        100 / reduce::sum(1 / (x % divisor).max(divisor - 1), Axis(..))
+    fn inverse(x: i32, offset: i32) -> i32 {
+        (1 << 30) / (reduce::sum(2 / x, Axis(..)) - offset)
     }
     let line = line!() - 2;
 
-    // Every thread fails; then only the one that finishes the sum; then none.
-    let x = Array::from_vec(vec![0; 1 << 20]).unwrap();
-    for divisor in [0, 3] {
-        let message = failure(quotients(&x, divisor).map(drop));
-        assert_shows(
-            &message,
-            &format!("kernel `quotients`: the divisor is zero, at tests/failures.rs:{line}"),
-        );
-        assert_eq!(total(&x, 1).unwrap().item().unwrap(), 1 << 20);
-    }
-
-    #[fuse]
-    fn total(x: i32, offset: i32) -> i32 {
-        reduce::sum(x + offset, Axis(..))
+    let [good, bad] = [1, 0].map(|first| {
+        let mut values = vec![1; 1 << 20];
+        values[0] = first;
+        array(&values)
+    });
+    // One thread fails before its block has arrived, and then the one that finishes the sum.
+    for (x, offset) in [(&bad, 0), (&good, 1 << 21)] {
+        let expected =
+            format!("kernel `inverse`: the divisor is zero, at tests/failures.rs:{line}");
+        assert_shows(&failure(inverse(x, offset).map(drop)), &expected);
+        for offset in [1 << 20, 0] {
+            assert_eq!(
+                inverse(&good, offset).unwrap().item().unwrap(),
+                (1 << 30) / ((1 << 21) - offset)
+            );
+        }
     }
 }
 

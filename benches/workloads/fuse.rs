@@ -94,9 +94,6 @@ fn softmaxes<T: Float>(bench: &Bench, id: &str, shape: &[usize], axis: usize) ->
         return Ok(());
     }
     let x = random::<T>(shape)?;
-    if std::env::var("XP_TUNE").is_ok() {
-        return bench.time(id, 0, || softmax(&x, Axis(axis)));
-    } //TUNE
     let e = wide(&x)?.mapv_into(f64::exp);
     let sums = e.sum_axis(Along(axis)).insert_axis(Along(axis));
     let bounds = [(8.0 * T::EPSILON.cast::<f64>()).max(3e-6), T::MIN_POSITIVE.cast()];

@@ -28,6 +28,19 @@ pub fn rows(bench: &Bench) {
     }
 }
 
+/// A function of its own for each constant.
+macro_rules! fused {
+    ($($k:literal)*) => {
+        [$({
+            #[xp::fuse]
+            fn first(x: f32) -> f32 {
+                (x * x + $k).sqrt() * (-0.5 * x).exp()
+            }
+            (|x| first(x)) as fn(&Array<f32>) -> Result<Array<f32>>
+        }),*]
+    };
+}
+
 pub fn first_calls(label: &str) -> Result<()> {
     let x = Array::from_slice([32, 32], &[1.0f32; 1024])?;
     let map = |k| {
@@ -39,21 +52,9 @@ pub fn first_calls(label: &str) -> Result<()> {
         ReductionKernel::new("T x", "T z", &map, "a + b", "z = a", "0", "first")?.call(&x)
     };
     row(["reduce", label], reduce, |k| vec![(k + 1.0) * 1024.0])?;
-    let fuse = |k| match k {
-        2 => first::<2>(&x),
-        3 => first::<3>(&x),
-        4 => first::<4>(&x),
-        5 => first::<5>(&x),
-        6 => first::<6>(&x),
-        7 => first::<7>(&x),
-        _ => first::<8>(&x),
-    };
+    let functions = fused!(2.0 3.0 4.0 5.0 6.0 7.0 8.0);
+    let fuse = |k: u8| functions[usize::from(k) - 2](&x);
     row(["fuse", label], fuse, |k| vec![(k + 1.0).sqrt() * (-0.5f32).exp(); 1024])
-}
-
-#[xp::fuse]
-fn first<const K: u8>(x: f32) -> f32 {
-    (x * x + K as f32).sqrt() * (-0.5 * x).exp()
 }
 
 /// The median of 7 kernels.

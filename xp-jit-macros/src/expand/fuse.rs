@@ -184,6 +184,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     quote! {
         #(#outward)*
         #[allow(dead_code, clippy::too_many_arguments, clippy::type_complexity)]
+        #[allow(clippy::multiple_bound_locations)]
         #visibility #unsafety fn #name #generic(#(#inputs),*) -> #private::Result<#arrays> #storable {
             #checked
             #passing

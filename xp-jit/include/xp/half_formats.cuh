@@ -65,7 +65,7 @@ struct Brain16 {
 
 // A float that rounds to 16 bits just as `value` itself would. Rounding to nearest twice could
 // cross a tie; marking an inexact result in its last bit cannot.
-__device__ __forceinline__ float round_to_odd(double value) {
+template <class Double> __device__ __forceinline__ float round_to_odd(Double value) {
     const float nearest = (float)value;
     if (nearest == value || value != value) return nearest;
     return __uint_as_float((__float_as_uint(nearest) - (fabs((double)nearest) > fabs(value))) | 1);

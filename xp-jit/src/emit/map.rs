@@ -9,6 +9,9 @@ use crate::plan::map::Schedule;
 pub(crate) fn unit<'a>(body: &'a Body, place: Place, variant: &Variant) -> Unit<'a> {
     let (schedule, arguments, space) = match variant.schedule {
         Schedule::Plain => ("plain", String::new(), "Space"),
+        Schedule::Lanes { width: 1, runs: 1, threads } => {
+            ("single", format!("<{threads}>"), "Space")
+        }
         Schedule::Lanes { width, runs, threads } => {
             ("lanes", format!("<{width}, {runs}, {threads}>"), "Space")
         }

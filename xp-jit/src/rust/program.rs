@@ -184,6 +184,7 @@ impl Program {
         file: Option<&'static str>,
         format: impl Fn(&mut Reader) -> String + Send + Sync + 'static,
     ) -> String {
+        self.include("xp/rust/messages.cuh");
         self.site(Site::Message { file, format: Box::new(format) })
     }
 

@@ -104,8 +104,8 @@ numbers! {
     u32, "u32", |n| format!("{n}u");
     u64, "u64", |n| format!("{n}ull");
     usize, "usize", |n| format!("{n}ull");
-    f16, "rs::f16", |x| format!("rs::f16{{{:#x}}}", x.to_bits());
-    bf16, "rs::bf16", |x| format!("rs::bf16{{{:#x}}}", x.to_bits());
+    f16, "rs::f16" in "xp/half_formats.cuh", |x| format!("rs::f16{{{:#x}}}", x.to_bits());
+    bf16, "rs::bf16" in "xp/half_formats.cuh", |x| format!("rs::bf16{{{:#x}}}", x.to_bits());
     f32, "f32", |x| single(x);
     f64, "f64", |x| double(x);
     Complex<f32>, "rs::Complex<f32>" in "xp/rust/complex.cuh",
@@ -273,6 +273,7 @@ macro_rules! tuples {
             const ALIGN: usize = Packer::widest(&[$($T::ALIGN),*]);
 
             fn declare(program: &mut Program) -> String {
+                program.include("xp/rust/tuples.cuh");
                 format!("rs::Tuple<{}>", <[String]>::join(&[$($T::declare(program)),*], ", "))
             }
 

@@ -2,6 +2,7 @@
 // loads them all into registers, runs the body on each, and stores the outputs. Outputs are loaded
 // too, since a body may read one or leave it alone; the compiler drops the load where it does not.
 #pragma once
+#include <xp/map/single.cuh>
 #include <xp/walk/lanes.cuh>
 
 namespace xp {
@@ -21,19 +22,6 @@ XP_FN void run_lanes(const Space& space, Index first, Body& body, Held&&... held
     for (int run = 0; run < Runs; ++run) (held.store(run, space, first + run * Apart), ...);
 }
 
-// The same for a single element. Without `Lanes` a small kernel compiles a tenth sooner.
-template <class Point, class Body, class... Operands>
-XP_FN void run_one(const Point& point, Body& body, const Operands&... operands) {
-    if constexpr (((Operands::walk == in_place) || ...)) {
-        body(operands.data[operands.offset(point)]...);
-    } else {
-        [&](typename Operands::Value... values) XP_INLINE {
-            body(values...);
-            (operands.put(point, values), ...);
-        }(operands.data[operands.offset(point)]...);
-    }
-}
-
 // Blocks past the last full share take the remaining elements one to a thread, so that the others
 // check no bounds and nobody finishes late.
 template <int Width, int Runs, int Threads, class Space, class Body, class... Operands>
@@ -41,13 +29,10 @@ XP_FN void lanes(const Space& space, Body body, const Operands&... operands) {
     await_stream();
     typedef typename Space::Index Index;
     constexpr Index share = Width * Runs * Threads;
-    const Index block = blockIdx.x, full_blocks = share == Threads ? 0 : (Index)space.size / share;
-    if constexpr (share != Threads) {
-        if (block < full_blocks) {
-            return run_lanes<Width, Runs, Width * Threads>(
-                space, block * share + threadIdx.x * Width, body,
-                Lanes<Operands, Width, Runs>(operands)...);
-        }
+    const Index block = blockIdx.x, full_blocks = (Index)space.size / share;
+    if (block < full_blocks) {
+        return run_lanes<Width, Runs, Width * Threads>(
+            space, block * share + threadIdx.x * Width, body, Lanes<Operands, Width, Runs>(operands)...);
     }
     const Index flat = full_blocks * share + (block - full_blocks) * Threads + threadIdx.x;
     if (flat < (Index)space.size) run_one(space.at(flat), body, operands...);

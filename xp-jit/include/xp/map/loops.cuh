@@ -1,6 +1,7 @@
 // The CPU schedule. A block is one thread, which runs through its tile a row at a time.
 #pragma once
 #include <xp/walk/row.cuh>
+#include <xp/walk/tiling.cuh>
 
 namespace xp {
 

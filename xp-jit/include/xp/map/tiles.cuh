@@ -2,7 +2,7 @@
 // tile, where memory is consecutive, and hands it over through shared memory; everything else is
 // accessed along the rows.
 #pragma once
-#include <xp/walk/operand.cuh>
+#include <xp/walk/tiling.cuh>
 
 namespace xp {
 

@@ -1,6 +1,6 @@
 // The methods that only integers have. Each takes the place of its call first.
 #pragma once
-#include <xp/rust/operators.cuh>
+#include <xp/rust/tuples.cuh>
 
 namespace rs { namespace num {
 

@@ -1,7 +1,7 @@
 // Ranges and iterators. One that is not empty has `next`. Those that can be reversed also have
 // `next_back`, `last`, which is one less than the length, and the two `skip`s, which may empty them.
 #pragma once
-#include <xp/rust/operators.cuh>
+#include <xp/rust/tuples.cuh>
 
 namespace rs {
 

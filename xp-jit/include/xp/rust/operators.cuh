@@ -132,17 +132,6 @@ template <class T, class Test> XP_FN bool compare(Option<T> a, Option<T> b, Test
     return a.some && b.some ? compare(a.value, b.value, test) : compare(a.some, b.some, test);
 }
 
-template <class... T, class Test> XP_FN bool compare(Tuple<T...> a, Tuple<T...> b, Test test) {
-#define XP_PART(k)                                                                \
-    if constexpr (sizeof...(T) > k) {                                             \
-        if (!compare(a._##k, b._##k, Equal())) return compare(a._##k, b._##k, test); \
-    }
-    XP_PART(0) XP_PART(1) XP_PART(2) XP_PART(3) XP_PART(4) XP_PART(5)
-    XP_PART(6) XP_PART(7) XP_PART(8) XP_PART(9) XP_PART(10) XP_PART(11)
-#undef XP_PART
-    return test(0, 0);
-}
-
 }  // namespace on
 
 #define XP_BINARY(name) \

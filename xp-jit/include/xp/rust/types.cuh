@@ -1,7 +1,7 @@
 // Rust's types, for the source that #[kernel] and #[device] become. Every expression there has
 // exactly the C++ type that stands for its Rust type. Nothing is const: rustc has seen to that.
 #pragma once
-#include <xp/half_formats.cuh>
+
 #include <xp/prelude.cuh>
 
 #if !defined(XP_HOST) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 2
@@ -34,6 +34,13 @@ typedef double f64;
 #define XP_NAN (-(0.0 / 0.0))
 #endif
 
+namespace xp {
+// In half_formats.cuh, which a source includes if it has such a type.
+struct Binary16;
+struct Brain16;
+template <class Double> XP_FN float round_to_odd(Double value);
+}
+
 namespace rs {
 
 // An array may hold any byte for a bool.
@@ -58,27 +65,8 @@ template <class T> struct Option { Bool some; T value; };
 template <class T> struct Atomic { T value; };
 struct Axis { i32 unused; };
 
-template <class... T> struct Tuple {};
-template <class A> struct Tuple<A> { A _0; };
-template <class A, class B> struct Tuple<A, B> { A _0; B _1; };
-template <class A, class B, class C> struct Tuple<A, B, C> { A _0; B _1; C _2; };
-template <class A, class B, class C, class D> struct Tuple<A, B, C, D> { A _0; B _1; C _2; D _3; };
-template <class A, class B, class C, class D, class E>
-struct Tuple<A, B, C, D, E> { A _0; B _1; C _2; D _3; E _4; };
-template <class A, class B, class C, class D, class E, class F>
-struct Tuple<A, B, C, D, E, F> { A _0; B _1; C _2; D _3; E _4; F _5; };
-template <class A, class B, class C, class D, class E, class F, class G>
-struct Tuple<A, B, C, D, E, F, G> { A _0; B _1; C _2; D _3; E _4; F _5; G _6; };
-template <class A, class B, class C, class D, class E, class F, class G, class H>
-struct Tuple<A, B, C, D, E, F, G, H> { A _0; B _1; C _2; D _3; E _4; F _5; G _6; H _7; };
-template <class A, class B, class C, class D, class E, class F, class G, class H, class I>
-struct Tuple<A, B, C, D, E, F, G, H, I> { A _0; B _1; C _2; D _3; E _4; F _5; G _6; H _7; I _8; };
-template <class A, class B, class C, class D, class E, class F, class G, class H, class I, class J>
-struct Tuple<A, B, C, D, E, F, G, H, I, J> { A _0; B _1; C _2; D _3; E _4; F _5; G _6; H _7; I _8; J _9; };
-template <class A, class B, class C, class D, class E, class F, class G, class H, class I, class J, class K>
-struct Tuple<A, B, C, D, E, F, G, H, I, J, K> { A _0; B _1; C _2; D _3; E _4; F _5; G _6; H _7; I _8; J _9; K _10; };
-template <class A, class B, class C, class D, class E, class F, class G, class H, class I, class J, class K, class L>
-struct Tuple<A, B, C, D, E, F, G, H, I, J, K, L> { A _0; B _1; C _2; D _3; E _4; F _5; G _6; H _7; I _8; J _9; K _10; L _11; };
+template <class... T> struct Tuple;  // in tuples.cuh
+template <> struct Tuple<> {};
 typedef Tuple<> Unit;
 
 // `&T` and `&mut T`. The conversions are Rust's coercions, and the borrowing of a method's receiver.

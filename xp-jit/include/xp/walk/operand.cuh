@@ -32,36 +32,17 @@ struct Space {
     XP_FN Point<Index, Rank> at(Index flat) const {
         Point<Index, Rank> point;
         point.flat = flat;
+        if constexpr (Rank > 1) {
 #pragma unroll
-        for (int k = Rank - 1; k > 0; --k) {
-            const Index outer =
-                (high_product(flat, (Index)axes[k].multiplier) + flat) >> (int)axes[k].shift;
-            point.along[k] = flat - outer * (Index)axes[k].extent;
-            flat = outer;
+            for (int k = Rank - 1; k > 0; --k) {
+                const Index outer =
+                    (high_product(flat, (Index)axes[k].multiplier) + flat) >> (int)axes[k].shift;
+                point.along[k] = flat - outer * (Index)axes[k].extent;
+                flat = outer;
+            }
         }
         point.along[0] = flat;
         return point;
-    }
-};
-
-// A loop whose last two axes are cut into tiles, one for each block.
-template <class Index_, int Rank>
-struct Tiling {
-    typedef Index_ Index;
-    Space<Index, Rank> tiles;
-    unsigned long long rows, columns, height, width;
-
-    struct Tile {
-        Point<Index, Rank> corner;
-        int height, width;  // less than the tiling's at the far edges
-    };
-
-    XP_FN Tile tile() const {
-        Point<Index, Rank> corner = tiles.at(blockIdx.x);
-        const Index top = corner.along[Rank - 2] *= (Index)height;
-        const Index left = corner.along[Rank - 1] *= (Index)width;
-        return {corner, (int)min((Index)height, (Index)rows - top),
-                (int)min((Index)width, (Index)columns - left)};
     }
 };
 
@@ -93,8 +74,10 @@ struct Operand : Access<T> {
         Index sum = How == splat  ? 0
                     : How == rows ? point.along[last]
                                   : point.along[last] * (Index)strides[last];
+        if constexpr (Rank > 1) {
 #pragma unroll
-        for (int k = 0; k < last; ++k) sum += point.along[k] * (Index)strides[k];
+            for (int k = 0; k < last; ++k) sum += point.along[k] * (Index)strides[k];
+        }
         return sum;
     }
 

@@ -176,10 +176,6 @@ pub(crate) fn plan(
     Ok(Plan { schedule, wide, folding, walks, held, tile, grid })
 }
 
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(format!("XP_TUNE_{name}")).map_or(default, |text| text.parse().unwrap())
-}
-
 /// How many runs a thread may have, and how many it is sure to. They are rounded to three binary digits,
 /// so that few lengths need a variant of their own.
 fn run_counts(needed: usize, is_exact: bool) -> [usize; 2] {
@@ -210,15 +206,12 @@ fn seats(folding: &Folding, needs: Needs) -> [usize; 3] {
         }
         _ => (1, 1),
     };
-    // Neighbouring threads should read half a line together, if that leaves each enough to do.
-    let together = (tune("LINE", LINE_BYTES / 2) / (width * size * columns))
-        .min(length / tune("FEWEST", FEWEST_ELEMENTS).max(width));
-    let usual =
-        (tune("BYTES", USUAL_BYTES) / size * if columns > 1 { 2 } else { 1 }).min(most).max(width);
+    // Neighbouring threads should read a line together, if that leaves each enough to do.
+    let together = (LINE_BYTES / (width * size * columns)).min(length / FEWEST_ELEMENTS.max(width));
+    let usual = (USUAL_BYTES / size * if columns > 1 { 2 } else { 1 }).min(most).max(width);
     let mut lanes = (length / usual).max(together).max(1).next_power_of_two();
     // A large block waits long for its last warp, so its threads take more instead.
-    while lanes * columns > tune("BLOCK", THREADS) && 2 * length / lanes <= most
-        || lanes * columns > MOST_THREADS
+    while lanes * columns > THREADS && 2 * length / lanes <= most || lanes * columns > MOST_THREADS
     {
         lanes /= 2;
     }

@@ -84,7 +84,8 @@ fn as_function(program: &mut Program, function: Inlined, own: &str) -> Result<St
         );
     }
     let all: Vec<_> = (0..graph.nodes.len()).collect();
-    let code = super::code::lines(graph, &all, "_caller.context", |_| unreachable!("all is code"));
+    let code =
+        super::stages::lines(graph, &all, "_caller.context", |_| unreachable!("all is code"));
     let result = &builder.variables[scope.known["_result"]].name;
     Ok(format!("XP_FN auto {own}({head}) {{\n{code}    return {result};\n}}\n"))
 }

@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::code::Source;
 use super::function::Function;
 use super::plan::{Plan, Situation};
 use super::shapes::Outline;
+use super::stages::Source;
 use super::{Axis, Fusion, Returns};
 use crate::device::Log;
 use crate::kernel::bind::{self, View};

@@ -11,7 +11,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::code::{self, Kernel};
 use super::graph::{Along, Graph, Id, Kind, Reductions, members};
-use super::passes::Work;
+use super::pass::Work;
 use super::plan::Plan;
 use super::template::{Inlined, Reducer, Returns, Stored};
 use crate::rust::Program;

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::code::Source;
 use super::function::Function;
 use super::plan::{Plan, Situation};
+use super::stages::Source;
 use crate::Result;
 use crate::compile::{self, Unit};
 

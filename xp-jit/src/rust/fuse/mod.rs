@@ -5,7 +5,7 @@
 //! | `build` | the macro's `template`, and those of the fused functions that it calls | a `graph` | function |
 //! | `shapes` | the arguments' shapes | that of every value | layout of the arguments |
 //! | `passes` | those | what each kernel does | the same |
-//! | `code` | one pass | a body for an engine | kernel |
+//! | `stages`, `code` | one `pass` | a body for an engine | kernel |
 //! | `call` | arguments | launches | call |
 //!
 //! A kernel holds nothing from an earlier one but reduced values. Whatever else it needs it computes
@@ -19,10 +19,12 @@ mod function;
 mod fusion;
 mod graph;
 mod marks;
+mod pass;
 mod passes;
 mod plan;
 pub mod reduce;
 mod shapes;
+mod stages;
 mod template;
 mod variables;
 

@@ -8,136 +8,19 @@
 use std::cmp::Reverse;
 
 use super::graph::{Graph, Id, Reductions, members};
-use super::shapes::{Shapes, kept};
-use crate::layout::{Shape, broadcast};
+use super::pass::{Pass, Sink, Stage, Work};
+use super::shapes::Shapes;
+use crate::layout::Shape;
 use crate::{Result, bail};
 
 /// How many orders of the groups are tried.
 const ORDERS: usize = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Sink {
-    /// These two are positions in the graph's lists.
-    Result(usize),
-    Update(usize),
-    /// A reduction's result, for a later pass.
-    Temporary(usize),
-    Run(Id),
-}
-
-/// One function of a kernel.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Stage {
-    /// Those that it gives an element to.
-    pub folds: Reductions,
-    pub sinks: Vec<Sink>,
-}
-
-/// All that a kernel's body depends on, besides which arguments are arrays.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Work {
-    /// Each runs over all elements of a row before the next does.
-    pub stages: Vec<Stage>,
-    /// It runs last, once for each row.
-    pub post: Stage,
-}
-
-#[derive(Clone)]
-pub(super) struct Pass {
-    pub shape: Shape,
-    /// Bit `k` stands for axis `k`.
-    pub reduced: u64,
-    pub work: Work,
-    /// Those that earlier passes have done.
-    done: Reductions,
-    on_chip: bool,
-}
 
 struct Group {
     shape: Shape,
     reduced: u64,
     members: Reductions,
     on_chip: bool,
-}
-
-impl Sink {
-    pub(super) fn node(self, graph: &Graph) -> Id {
-        match self {
-            Self::Result(position) => graph.results[position].0.node,
-            Self::Update(position) => graph.updates[position].1.node,
-            Self::Temporary(number) => graph.reductions[number].node,
-            Self::Run(id) => id,
-        }
-    }
-}
-
-impl Stage {
-    /// The nodes whose values it needs.
-    pub(super) fn wanted<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Id> {
-        let folded = members(self.folds).map(|number| graph.reductions[number].along.of);
-        folded.chain(self.sinks.iter().map(|sink| sink.node(graph)))
-    }
-}
-
-impl Work {
-    pub(super) fn folds(&self) -> Reductions {
-        self.stages.iter().fold(0, |all, stage| all | stage.folds)
-    }
-
-    fn all(&self) -> impl Iterator<Item = &Stage> {
-        self.stages.iter().chain([&self.post])
-    }
-
-    fn wanted<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Id> {
-        self.all().flat_map(|stage| stage.wanted(graph))
-    }
-}
-
-impl Pass {
-    /// Takes sinks of this shape that take these reductions, if it can.
-    fn host(&mut self, shape: &Shape, takes: Reductions, sinks: &[Sink]) -> bool {
-        let (own, stages) = (self.work.folds(), &mut self.work.stages);
-        let stage = if own == 0 || takes & !(self.done | own) != 0 {
-            return false;
-        } else if *shape == kept(&self.shape, self.reduced) {
-            &mut self.work.post
-        } else if *shape == self.shape && stages.len() == 1 && takes & own == 0 {
-            &mut stages[0]
-        } else if *shape == self.shape && self.on_chip {
-            stages.push(Stage::default());
-            stages.last_mut().expect("it was just added")
-        } else {
-            return false;
-        };
-        stage.sinks.extend(sinks);
-        true
-    }
-
-    /// Has each stage that can run a check run it. Returns whether there was one.
-    fn check(&mut self, id: Id, shape: &Shape, takes: Reductions, is_covered: bool) -> bool {
-        let covers = |whole: &Shape| {
-            let mut both = whole.clone();
-            broadcast(&mut both, shape) && both == *whole
-        };
-        let (mut known, mut found) = (self.done, false);
-        for stage in &mut self.work.stages {
-            if takes & !known == 0 && covers(&self.shape) {
-                stage.sinks.push(Sink::Run(id));
-                found = true;
-            }
-            known |= stage.folds;
-        }
-        let is_wanted = !self.work.post.sinks.is_empty() || !(found || is_covered);
-        if is_wanted
-            && known != self.done
-            && takes & !known == 0
-            && covers(&kept(&self.shape, self.reduced))
-        {
-            self.work.post.sinks.push(Sink::Run(id));
-            found = true;
-        }
-        found
-    }
 }
 
 /// `stays_on_chip` is asked about a shape, the axes of its rows, and their reductions.

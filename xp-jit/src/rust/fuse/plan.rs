@@ -2,11 +2,13 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::code::{Engine, Kernel, Source};
+use super::code::{Engine, Kernel};
 use super::function::Function;
 use super::graph::{Along, Id, Kind, Reductions};
-use super::passes::{self, Pass, Sink};
+use super::pass::{Pass, Sink};
+use super::passes;
 use super::shapes::{Outline, Shapes};
+use super::stages::Source;
 use crate::compile::Unit;
 use crate::device::{Params, Target, Use};
 use crate::kernel::bind::{Value, Values, View};

@@ -1,0 +1,54 @@
+// Panics and printing, whose values the host formats (rust/site.rs).
+#pragma once
+#include <xp/rust/report.cuh>
+
+namespace rs {
+
+// Mirrors the struct in device/log.rs.
+struct Log {
+    static constexpr u32 length = 4096;
+    u32 sent, lost;
+    struct Entry {
+        u32 state, site;
+        u64 number, payload[32];
+    } entries[length];
+};
+
+// The line, then each value from the start of a word.
+template <class... T> struct Payload {
+    static constexpr int count = (1 + ... + ((sizeof(T) + 7) / 8));
+    static_assert(count <= 32, "the values of one message must fit in 248 bytes");
+    u64 words[count] = {};
+
+    XP_FN Payload(u32 line, const T&... values) {
+        words[0] = line;
+        int at = 1;
+        ((memcpy(words + at, &values, sizeof values), at += (sizeof values + 7) / 8), ...);
+    }
+};
+
+template <class... T> XP_FN Payload<T...> payload(u32 line, const T&... values) { return {line, values...}; }
+
+template <class... T> [[noreturn]] XP_FN void panic(Site site, T... values) {
+    const auto sent = payload(site.line, own(values)...);
+    site.context.record->report(site.context.first_site + site.number, sent.words, sent.count);
+    abandon();
+}
+
+template <class... T> XP_FN void print(Site site, T... values) {
+    const auto sent = payload(site.line, own(values)...);
+    Log& log = *site.context.log;
+    const u32 number = atomicAdd(&log.sent, 1u);
+    volatile Log::Entry& entry = log.entries[number % Log::length];
+    if (atomicCAS((u32*)&entry.state, xp::Record::empty, xp::Record::claimed) != xp::Record::empty) {
+        atomicAdd(&log.lost, 1u);
+        return;
+    }
+    entry.site = site.context.first_site + site.number;
+    entry.number = number;
+    for (int k = 0; k < sent.count; ++k) entry.payload[k] = sent.words[k];
+    __threadfence_system();
+    entry.state = xp::Record::written;
+}
+
+}  // namespace rs
