@@ -21,6 +21,7 @@ fn main() {
         a_thread_that_fails_writes_nothing_more_and_holds_up_no_barrier,
         a_failure_in_a_reduction_leaves_the_next_one_right,
         a_fused_functions_assertions_run_wherever_they_stand,
+        an_assertion_guards_the_update_after_it,
         messages_are_formatted_as_rust_does_it,
         functions_that_call_each_other_are_refused,
         the_simulator_names_a_barrier_that_some_threads_miss,
@@ -166,6 +167,42 @@ fn a_fused_functions_assertions_run_wherever_they_stand() {
     fails(shares(&good, 1.0, array(&[0.0, 0.0, 1.0])), "unused");
     fails(shares(rows([1.0, 3.0, 0.0, 0.0]), 1.0, &other), "empty row");
     assert_eq!(shares(&good, 4.0, &other).unwrap().to_vec().unwrap(), [1.0, 3.0, 0.0, 4.0]);
+
+    #[device]
+    fn below(x: f32, limit: f32) -> f32 {
+        assert!(x < limit, "not below {limit}");
+        x
+    }
+
+    #[fuse]
+    fn validated(x: f32, first: f32, second: f32) -> f32 {
+        let _ = below(x, first);
+        let mut round = 0;
+        while round < 2 {
+            below(x, second);
+            round += 1;
+        }
+        x
+    }
+
+    fails(validated(&good, 2.0, 9.0), "not below 2");
+    fails(validated(&good, 9.0, 1.0), "not below 1");
+}
+
+fn an_assertion_guards_the_update_after_it() {
+    #[fuse]
+    fn descend(p: &mut f32, g: f32) {
+        assert!(reduce::all(g.is_finite(), Axis(..)), "overflow");
+        *p -= g;
+    }
+
+    for len in [3, 100_000] {
+        let (mut p, mut g) = (Array::zeros(len).unwrap(), vec![1.0; len]);
+        descend(&mut p, array(&g)).unwrap();
+        g[len - 1] = f32::INFINITY;
+        assert_shows(&failure(descend(&mut p, array(&g))), "overflow");
+        assert_eq!(p.to_vec().unwrap(), vec![-1.0; len]);
+    }
 }
 
 #[derive(Clone, Copy, Debug, Storable)]

@@ -245,6 +245,28 @@ fn a_scatter_runs_once_for_each_element_of_the_call() {
 }
 
 #[test]
+fn a_struct_carries_views() {
+    #[derive(Value)]
+    struct Tables<'a> {
+        weights: View<'a, f32, 1>,
+        totals: View<'a, Atomic<f32>, 1>,
+    }
+
+    #[fuse]
+    fn weigh(kind: u8, tables: Tables<'_>) {
+        tables.totals[kind as usize].fetch_add(tables.weights[kind as usize]);
+    }
+
+    let (weights, mut totals) = (array(&[0.5, 3.0]), Array::zeros(2).unwrap());
+    let tables = Tables {
+        weights: View::new(&weights).unwrap(),
+        totals: View::atomic(&mut totals).unwrap(),
+    };
+    weigh(array(&[1, 0, 1]), tables).unwrap();
+    assert_eq!(totals.to_vec().unwrap(), [0.5, 6.0]);
+}
+
+#[test]
 fn random_numbers_are_the_hosts() {
     #[fuse]
     fn dropout(x: f32, seed: u64) -> f32 {

@@ -36,9 +36,9 @@ fn shapes_that_do_not_fit_are_named_and_nothing_is_written() {
         "kernel `step`: `p` has shape [3], but is updated with values of shape [2, 3]; a `&mut` parameter is never broadcast",
     );
     refused(
-        step::call_into(&mut p, array(&[1.0; 3]), 1.0, (&mut zeros(&[3]), &mut zeros(&[1]))),
+        step::call_into(&mut p, array(&[1.0; 3]), 1.0, (&mut zeros(&[3]), &mut zeros(&[2]))),
         ErrorKind::Shape,
-        "kernel `step`: result 1 has shape [], but its output has shape [1]",
+        "kernel `step`: result 1 has shape [], but its output has shape [2]",
     );
     assert_eq!(p.to_vec().unwrap(), [1.0, 2.0, 3.0]);
 }

@@ -96,6 +96,53 @@ fn each_result_has_the_shape_that_it_would_have_unfused() {
 }
 
 #[test]
+fn the_parts_of_a_tuple_keep_their_shapes_through_patterns() {
+    #[fuse]
+    fn centred(x: f32) -> (f32, f32) {
+        let mean = reduce::mean(x, Axis(-1));
+        (x - mean, mean)
+    }
+
+    #[fuse]
+    fn second((_, (part, axis)): (f32, (f32, Axis))) -> f32 {
+        reduce::sum(part, axis)
+    }
+
+    #[fuse]
+    fn totals(x: f32, other: f32) -> (f32, f32, f32) {
+        let (_, mean) = centred(x);
+        let (mut a, mut b) = (x, other);
+        (a, b) = (b, a);
+        (reduce::sum(mean, Axis(..)), second((x, (a, Axis(..)))), reduce::sum(b, Axis(..)))
+    }
+
+    let found =
+        totals(Array::arange(6).unwrap().reshape([2, 3]).unwrap(), Array::arange(5).unwrap())
+            .unwrap();
+    assert_eq!([found.0, found.1, found.2].map(|total| total.item().unwrap()), [5.0, 10.0, 15.0]);
+}
+
+#[test]
+fn reading_through_a_reference_leaves_a_shape_alone() {
+    #[fuse]
+    fn totals(x: f32, limit: &mut f32) -> (f32, usize) {
+        assert!(x < *limit, "{x} is not below {limit}");
+        *limit += 1.0;
+        let mut sums = reduce::sum(x, Axis(1));
+        let lent = &mut sums;
+        *lent += 1.0;
+        let is_small = x / *lent < 0.3;
+        (reduce::sum(sums, Axis(..)), reduce::sum(is_small as usize, Axis(..)))
+    }
+
+    let mut limit = array(&[7.0, 8.0, 9.0]);
+    let (sum, small) =
+        totals(Array::arange(6).unwrap().reshape([2, 3]).unwrap(), &mut limit).unwrap();
+    assert_eq!((sum.item().unwrap(), small.item().unwrap()), (17.0, 3));
+    assert_eq!(limit.to_vec().unwrap(), [8.0, 9.0, 10.0]);
+}
+
+#[test]
 fn a_reduced_result_goes_into_a_given_view() {
     #[fuse]
     fn total(x: f32) -> f32 {
@@ -105,6 +152,9 @@ fn a_reduced_result_goes_into_a_given_view() {
     let ((x, on_x), mut out) = (values(&[3, 4, 5], 1), Array::zeros([5, 3]).unwrap());
     total::call_into(&on_x, out.view_mut().transpose()).unwrap();
     assert_near(&out, &without(host::sum(&x, &[1]), &[1]).reversed_axes());
+    let mut kept = Array::zeros([3, 1, 5]).unwrap();
+    total::call_into(&on_x, &mut kept).unwrap();
+    assert_near(&kept, &host::sum(&x, &[1]));
 }
 
 #[test]
@@ -182,8 +232,7 @@ fn writes_through_references_reach_every_pass_that_needs_them() {
     #[fuse]
     fn tangled(x: f32, row: f32) -> (f32, f32, f32) {
         let (mut tally, mut pair) = (Tally { total: 1.0 }, [row, 0.0]);
-        let early = tally.add(row);
-        let wide = early * x;
+        let wide = tally.add(row) * x;
         let late = tally.total;
         let [_, second] = &mut pair;
         *second += reduce::sum(wide, Axis(0));

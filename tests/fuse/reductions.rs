@@ -212,3 +212,17 @@ fn axes_are_those_of_the_value_that_is_reduced() {
     let expected = without(host::sum(&(&x * &weight), &[1]), &[1]) / weight.abs().sum();
     assert_near(&weighted::<1>(&on_x, &on_weight).unwrap(), &expected);
 }
+
+#[test]
+fn the_work_after_a_reduction_reads_arrays_of_its_own() {
+    #[fuse]
+    fn scaled(x: f32, w: f32, w_row: f32) -> f32 {
+        reduce::sum(x * w_row, Axis(0)) * w
+    }
+
+    for shape in [[3, 4], [600, 512]] {
+        let ((x, on_x), (w, on_w)) = (values(&shape, 1), values(&shape[1..], 2));
+        let expected = without(host::sum(&(&x * &w), &[0]), &[0]) * &w;
+        assert_within(&scaled(&on_x, &on_w, &on_w).unwrap(), &expected, 1e-5, 50.0);
+    }
+}

@@ -65,6 +65,8 @@ pub(crate) enum Kind {
         left: Box<Expr>,
         right: Box<Expr>,
     },
+    /// A call that, in a fused function, is a step of its own where it can be. Its result then has this name.
+    Apart(String, Box<Expr>),
     /// That of `reduce::with`. Its parameters and its result have one type.
     Closure {
         ty: Hole,
@@ -222,6 +224,7 @@ impl Expr {
             | Kind::Field(inner, _)
             | Kind::Deref(inner)
             | Kind::Borrow { place: inner, .. }
+            | Kind::Apart(_, inner)
             | Kind::Typed(_, inner) => inner.has_effects(),
             Kind::Index { base: left, index: right, .. } | Kind::Lazy { left, right, .. } => {
                 left.has_effects() || right.has_effects()

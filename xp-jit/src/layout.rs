@@ -165,6 +165,12 @@ pub(crate) fn is_contiguous(shape: &[usize], strides: &[isize]) -> bool {
     })
 }
 
+/// Whether `part` broadcasts to `whole`.
+pub(crate) fn covers(whole: &[usize], part: &[usize]) -> bool {
+    let mut pairs = whole.iter().rev().zip(part.iter().rev());
+    part.len() <= whole.len() && pairs.all(|(whole, part)| *part == 1 || part == whole)
+}
+
 /// Widens `shape` to its broadcast with `other`, as NumPy does. False if there is none.
 pub(crate) fn broadcast(shape: &mut Shape, other: &[usize]) -> bool {
     if let Some(missing) = other.len().checked_sub(shape.len()) {

@@ -64,6 +64,12 @@ impl Writer {
                 name
             }
             Kind::Lazy { and, left, right } => self.lazy(*and, left, right),
+            Kind::Apart(name, call) if self.cuts() => {
+                let (text, name) = (self.value(call), self.variable(name));
+                self.define(line, "auto", &name, &text);
+                name
+            }
+            Kind::Apart(_, call) => self.value(call),
             Kind::Closure { ty, params, body } => self.closure(*ty, params, body, line),
             Kind::Typed(ty, inner) if inner.is_statement() => {
                 let name = self.name("_t");
@@ -86,7 +92,7 @@ impl Writer {
         marks::projected(self.value(place))
     }
 
-    pub(super) fn apply(&mut self, Apply { before, args, after, .. }: &Apply) -> String {
+    fn apply(&mut self, Apply { before, args, after, .. }: &Apply) -> String {
         format!("{before}{}{after}", self.operands(args).join(", "))
     }
 
@@ -95,7 +101,9 @@ impl Writer {
         let text = self.value(expr);
         let is_own_variable = match &expr.kind {
             Kind::Typed(_, inner) => inner.is_statement() || self.cuts(),
-            Kind::Apply(Apply { form: Form::Tuple(_) | Form::Call(_), .. }) => self.cuts(),
+            Kind::Apart(..) | Kind::Apply(Apply { form: Form::Tuple(_) | Form::Call(_), .. }) => {
+                self.cuts()
+            }
             kind => matches!(kind, Kind::Struct { .. } | Kind::Closure { .. }),
         };
         if is_own_variable {
@@ -121,7 +129,7 @@ impl Writer {
     }
 
     /// Texts that can be evaluated in any order.
-    fn operands<'a>(&mut self, all: impl IntoIterator<Item = &'a Expr>) -> Vec<String> {
+    pub(super) fn operands<'a>(&mut self, all: impl IntoIterator<Item = &'a Expr>) -> Vec<String> {
         let all: Vec<_> = all.into_iter().collect();
         let operand = |(at, expr): (usize, &&Expr)| {
             let mut later = all[at + 1..].iter();

@@ -41,7 +41,10 @@ impl Writer {
                 }
             }
             Kind::Report(report) => {
-                let text = self.apply(report);
+                // A message only reads through references.
+                let args: Vec<_> =
+                    self.operands(&report.args).into_iter().map(marks::projected).collect();
+                let text = format!("{}{}{}", report.before, args.join(", "), report.after);
                 self.write(line, format_args!("{text};"));
             }
             _ => {
@@ -83,8 +86,14 @@ impl Writer {
                 value,
                 otherwise: None,
             } => {
-                let text = self.value(value);
+                // This is a step anyway.
+                let text =
+                    self.value(if let Kind::Apart(_, call) = &value.kind { call } else { value });
                 self.define(value.line, "auto", &self.variable(name), &text);
+            }
+            Statement::Let { pattern: Pattern::Any, value, .. } if self.cuts() => {
+                self.deliver(value, &Sink::Nowhere);
+                self.end_step(true);
             }
             Statement::Let { pattern, value, otherwise } => {
                 let subject = self.hold(value);

@@ -43,7 +43,7 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
             #quiet
             impl #params #name #args #bounds {
                 #ties
-}
+            }
 
             #[diagnostic::do_not_recommend]
             impl #params #private::Callee for #name #args #bounds {

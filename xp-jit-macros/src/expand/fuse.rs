@@ -4,7 +4,11 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Error, FnArg, ItemFn, Result, ReturnType, Signature, Type, WherePredicate, parse_quote};
+use syn::visit_mut::VisitMut;
+use syn::{
+    Error, FnArg, ItemFn, Lifetime, Result, ReturnType, Signature, Type, WherePredicate,
+    parse_quote,
+};
 
 use super::params::{self, Whole};
 use super::{hidden_struct, pointer, quiet, split_attributes, with_values};
@@ -25,6 +29,17 @@ struct Param {
     planned: [TokenStream; 2],
 }
 
+/// An `impl Trait` cannot have anonymous ones.
+struct NameLifetimes;
+
+impl VisitMut for NameLifetimes {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if lifetime.ident == "_" {
+            *lifetime = parse_quote!('__xp_argument);
+        }
+    }
+}
+
 impl Param {
     fn new(name: Ident, ty: &mut Type, private: &TokenStream) -> Result<Self> {
         let (label, at) = (name.unraw().to_string(), ty.span());
@@ -32,6 +47,8 @@ impl Param {
         let elements = |ty: &Type| {
             let passing =
                 quote_spanned!(at=> #private::Elements::pass(&#name, #label, &mut #arguments););
+            let mut ty = ty.clone();
+            NameLifetimes.visit_type_mut(&mut ty);
             [quote!(#private::Elements<#ty>), passing]
         };
         if let Some(whole) = Whole::of(ty, private) {
@@ -101,7 +118,7 @@ fn template(private: &TokenStream, function: &ItemFn, params: &[Param]) -> Resul
     });
     let variables = holes.variables.iter();
     let variables =
-        variables.map(|(name, probe)| quote_spanned!(probe.span()=> (#name, #probe.refers())));
+        variables.map(|(name, probe)| quote_spanned!(probe.span()=> (#name, #probe.holds())));
     let (file, fillings) = (&tree.file, &holes.fillings);
     Ok(quote! {
         use #private::Owner as _;
@@ -173,6 +190,9 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
 
     let generics = with_values(&function.sig.generics, private);
     let (generic, args, bounds) = generics.split_for_impl();
+    let mut launching = generics.clone();
+    launching.params.insert(0, parse_quote!('__xp_argument));
+    let launching = launching.split_for_impl().0;
     // A function that only other fused ones call may return what no array can hold.
     let mut storable = bounds.cloned().unwrap_or_else(|| parse_quote!(where));
     let stored =
@@ -183,9 +203,10 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     let (hidden, quiet, pointer) = (hidden_struct(&function), quiet(), pointer(&function.sig));
     quote! {
         #(#outward)*
-        #[allow(dead_code, clippy::too_many_arguments, clippy::type_complexity)]
-        #[allow(clippy::multiple_bound_locations)]
-        #visibility #unsafety fn #name #generic(#(#inputs),*) -> #private::Result<#arrays> #storable {
+        #[allow(dead_code, unused_lifetimes, single_use_lifetimes, clippy::extra_unused_lifetimes)]
+        #[allow(clippy::too_many_arguments, clippy::type_complexity)]
+        #[allow(clippy::multiple_bound_locations, clippy::used_underscore_binding)]
+        #visibility #unsafety fn #name #launching(#(#inputs),*) -> #private::Result<#arrays> #storable {
             #checked
             #passing
             #[allow(unused)]
@@ -198,14 +219,14 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
         #quiet
         impl #generic #name #args #bounds {
             /// Writes the results to the given arrays, which they broadcast to.
-            pub #unsafety fn call_into(#(#inputs,)* #outputs: #given) -> #private::Result<()> #storable {
+            pub #unsafety fn call_into<'__xp_argument>(#(#inputs,)* #outputs: #given) -> #private::Result<()> #storable {
                 #passing
                 #(#giving)*
                 #arguments.call::<Self>().map(::core::mem::drop)
             }
 
             /// The kernels that a call would run. An `ArgSpec` may stand for any array.
-            pub fn plan(#(#described),*) -> #private::Result<#private::Fusion> #storable {
+            pub fn plan<'__xp_argument>(#(#described),*) -> #private::Result<#private::Fusion> #storable {
                 #describing
                 #arguments.plan::<Self>()
             }

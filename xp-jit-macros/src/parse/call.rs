@@ -118,7 +118,8 @@ impl Parser<'_> {
                     let first = args.remove(0);
                     args.insert(0, node(pure("rs::own(".into(), vec![first], ")"), at));
                 }
-                Ok(calling(self.associated(syntax, &path, at), at, args, Form::Other))
+                let call = calling(self.associated(syntax, &path, at), at, args, Form::Other);
+                Ok(self.apart(syntax, call, at))
             }
             Callee::Axis if self.is_fused => self.axis(syntax),
             Callee::Free if self.is_fused => self.fused_call(syntax, &path, at),

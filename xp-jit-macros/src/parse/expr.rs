@@ -114,7 +114,10 @@ impl Parser<'_> {
                 self.operator(syntax, at)?
             }
             Syntax::Call(_) => return self.call(syntax),
-            Syntax::MethodCall(_) => self.method(syntax)?,
+            Syntax::MethodCall(_) => {
+                let call = node(self.method(syntax)?, at);
+                return Ok(self.apart(syntax, call, at));
+            }
             Syntax::Macro(_) => return self.invocation(syntax),
             Syntax::Tuple(_)
             | Syntax::Array(_)

@@ -71,7 +71,8 @@ fn has_closure(call: &ExprCall) -> bool {
 fn name_arguments(call: &mut ExprCall) {
     let Some((path, Callee::Free)) = callee(call) else { return };
     let names: Vec<_> = path.path.segments.iter().map(|one| one.ident.to_string()).collect();
-    if names.ends_with(&["reduce".into(), "with".into()])
+    let has_axis = matches!(call.args.iter().nth(1), Some(Syntax::Call(axis)) if matches!(callee(axis), Some((_, Callee::Axis))));
+    if (names.ends_with(&["reduce".into(), "with".into()]) || (names == ["with"] && has_axis))
         && let Some(function @ Syntax::Path(_)) = call.args.iter_mut().nth(2)
     {
         let at = function.span();
@@ -146,6 +147,16 @@ impl Parser<'_> {
             quote!(#probe.at(&#ident);)
         };
         Some(variables.iter().map(watch).collect())
+    }
+
+    /// What a method changes must not take on the shape of the expression around it.
+    pub(super) fn apart(&mut self, syntax: &mut Syntax, call: Expr, at: Span) -> Expr {
+        if !self.is_fused {
+            return call;
+        }
+        let (name, probe) = (format!("_m{}", self.holes.probes.len()), self.probe(syntax, at));
+        self.holes.variables.push((name.clone(), probe));
+        node(Kind::Apart(name, call.into()), at)
     }
 
     /// The host needs it before any kernel runs.

@@ -27,6 +27,8 @@ pub trait Receiver {
     type Methods: ?Sized;
     /// Whether it may hold references.
     const REFERS: bool = true;
+    /// Whether it is a reference to something that holds none.
+    const IS_SHALLOW: bool = false;
 }
 
 /// How a method takes its receiver.
@@ -133,23 +135,23 @@ families! {
 }
 
 macro_rules! receivers {
-    ($([$($generics:tt)*] $ty:ty => $methods:ty $(, $refers:expr)?;)*) => {$(
+    ($([$($generics:tt)*] $ty:ty => $methods:ty $(, $fact:ident: $holds:expr)?;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Receiver for $ty {
             type Methods = $methods;
-            $(const REFERS: bool = $refers;)?
+            $(const $fact: bool = $holds;)?
         }
     )*};
 }
 
 receivers! {
-    [T: Receiver + ?Sized] &T => T::Methods;
-    [T: Receiver + ?Sized] &mut T => T::Methods;
-    [T] [T] => Sequences;
-    [T: Receiver, const N: usize] [T; N] => Sequences, T::REFERS;
+    [T: Receiver + ?Sized] &T => T::Methods, IS_SHALLOW: !T::REFERS;
+    [T: Receiver + ?Sized] &mut T => T::Methods, IS_SHALLOW: !T::REFERS;
+    [T: Receiver] [T] => Sequences, REFERS: T::REFERS;
+    [T: Receiver, const N: usize] [T; N] => Sequences, REFERS: T::REFERS;
     [T, const N: usize] View<'_, T, N> => Views;
     [T, const N: usize] ViewMut<'_, T, N> => Views;
-    [T: Receiver] Option<T> => Options, T::REFERS;
+    [T: Receiver] Option<T> => Options, REFERS: T::REFERS;
     [T] Atomic<T> => Atomics;
     [T] Range<T> => Iterators;
     [T] RangeFrom<T> => Iterators;

@@ -138,7 +138,7 @@ XP_FN void run_held(const Loop& loop, const Body& body, Outputs outputs, Parts&&
         };
         if (lane != 0 || !live) return;
         outputs([&](const auto&... list) XP_INLINE { write(single(list)...); });
-};
+    };
     each_run([&](int run, Index first) XP_INLINE {
         ((parts.is_held ? parts.load(run, line, first) : void()), ...);
     });

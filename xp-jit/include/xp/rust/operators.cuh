@@ -173,7 +173,7 @@ template <class To, class From> XP_FN To cast(From from) {
         return {cast<decltype(To::re)>(from), 0};
     } else if constexpr (is_half<To>) {
         if constexpr (xp::is_same<From, f32>::value) return To::of(from);
-        else return To::of(xp::round_to_odd(f64(from)));
+        else return To::of(xp::round_to_odd<typename xp::enable_if<is_half<To>, f64>::type>(from));
     } else if constexpr (Kind<To>::integer && Kind<From>::real) {
         // As a float, the greatest value is exact or else the first that is too great.
         if (from >= From(Kind<To>::most)) return Kind<To>::most;

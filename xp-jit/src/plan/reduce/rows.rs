@@ -102,7 +102,7 @@ pub(crate) fn stay_on_chip(
     let is_small = folding.nest.len() < FILLS_THE_GPU;
     let fits = if target == Target::Cpu {
         let bytes: usize = folding.inputs().map(|input| input.size).sum();
-        length * bytes.max(4) <= CACHED_BYTES
+        length.saturating_mul(bytes.max(4)) <= CACHED_BYTES
             && (is_small || (across.is_none() && reduced_run >= SHORT_RUN))
     } else {
         let abreast = across

@@ -5,7 +5,7 @@ use std::fmt;
 use super::reduce::operations;
 use super::template::What;
 use crate::kernel::reduce::AxisList;
-use crate::rust::{Packer, Program, Receiver, Value};
+use crate::rust::{Packer, Probe, Program, Receiver, Value};
 use crate::{Axes, Result};
 
 /// The axes that a [reduction](crate::reduce) runs along, made with [`Axis()`]. In a fused function it
@@ -37,6 +37,12 @@ pub fn Axis<A: Axes>(axes: A) -> Axis {
 
 impl Axis {
     pub(super) const CPP: &str = "rs::Axis";
+
+    /// Other device code that makes one is then told where it can.
+    #[doc(hidden)]
+    pub fn __xp_tie<F>(_: Probe<Self>, function: F) -> F {
+        function
+    }
 
     /// `None` for all.
     pub(super) fn list(&self) -> Option<AxisList> {

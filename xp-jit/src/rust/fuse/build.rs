@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use super::graph::{Along, Axes, Graph, Id, Kind, Named, Node, Reduction, Reductions};
 use super::template::{
-    Called, Fused, Inlined, Param, Reducer, Step, StepKind, Stored, Template, What,
+    Called, Fused, Holds, Inlined, Param, Reducer, Step, StepKind, Stored, Template, What,
 };
 use super::variables::{ARRAYS, Scope, Uses, Var, Variables};
 use super::{Axis, marks};
@@ -19,6 +19,8 @@ struct Builder<'a> {
     variables: Variables,
     /// The functions whose steps are being added.
     open: Vec<TypeId>,
+    /// The nodes that are run for their own sake.
+    statements: Vec<Id>,
     /// Of the current step.
     frame: usize,
     line: usize,
@@ -48,7 +50,8 @@ pub(super) fn graph(
             builder.graph.updates.push((position, last));
         }
     }
-    builder.find_acts();
+    builder.graph.acts.extend(builder.variables[ARRAYS].writer);
+    builder.graph.find_checks(&builder.statements, builder.program.prints());
     Ok(Graph { params: template.params, ..builder.graph })
 }
 
@@ -97,7 +100,15 @@ fn declared(Param { ty, in_place, .. }: &Param) -> String {
 impl<'a> Builder<'a> {
     fn new(program: &'a mut Program, function: Inlined) -> Self {
         let (graph, variables) = (Graph::default(), Variables::new());
-        Self { program, graph, variables, open: vec![function.id], frame: 0, line: 1 }
+        Self {
+            program,
+            graph,
+            variables,
+            open: vec![function.id],
+            statements: Vec::new(),
+            frame: 0,
+            line: 1,
+        }
     }
 
     fn enter(&mut self, template: &Template) -> Scope {
@@ -106,8 +117,7 @@ impl<'a> Builder<'a> {
         self.graph
             .frames
             .push((template.file, self.program.site(Site::Checks { file: template.file })));
-        let plain = template.variables.iter().filter(|(_, refers)| !refers).map(|(name, _)| *name);
-        Scope { plain: plain.collect(), ..Scope::default() }
+        Scope { holds: template.variables.iter().copied().collect(), ..Scope::default() }
     }
 
     fn add(&mut self, kind: Kind, inputs: Vec<Id>, code: String) -> Id {
@@ -124,7 +134,7 @@ impl<'a> Builder<'a> {
     fn supplied(&mut self, scope: &mut Scope, name: &str, kind: Kind) -> Var {
         let var = self.variables.declare(scope, name);
         let node = self.add(kind, Vec::new(), self.variables[var].name.clone());
-        (self.variables[var].writer, self.variables[var].refers) = (Some(node), false);
+        (self.variables[var].writer, self.variables[var].holds) = (Some(node), Holds::Values);
         var
     }
 
@@ -147,12 +157,12 @@ impl<'a> Builder<'a> {
                 let cell = self.supplied(scope, &name, Kind::Param(position));
                 let var = self.value(scope, param.name, &declared(param), &marks::whole(&name));
                 self.variables[var].targets.insert(cell);
-                self.variables[var].is_element = true;
+                self.variables[var].holds = param.holds;
                 cells.push((position, cell));
             } else {
                 let var = self.supplied(scope, param.name, Kind::Param(position));
                 let variable = &mut self.variables[var];
-                variable.refers = param.refers;
+                variable.holds = param.holds;
                 variable.targets.extend(writes[position].then_some(ARRAYS));
                 variable.axes = (param.ty == Axis::CPP).then_some(Axes::Param(position));
             }
@@ -170,8 +180,8 @@ impl<'a> Builder<'a> {
             match kind {
                 StepKind::Lines | StepKind::Statement => {
                     let uses = self.variables.scan(scope, &code);
-                    let is_alone = kind == StepKind::Statement && uses.written.is_empty();
-                    self.code(uses, is_alone);
+                    let node = self.code(uses);
+                    self.statements.extend((kind == StepKind::Statement).then_some(node));
                 }
                 StepKind::Value => _ = self.value(scope, name, &ty, &code),
                 StepKind::Tuple => {
@@ -187,28 +197,12 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// Adds a node of the user's code. One that `is_alone` is run though nothing needs it.
-    fn code(&mut self, mut uses: Uses, is_alone: bool) {
+    /// Adds a node of the user's code.
+    fn code(&mut self, mut uses: Uses) -> Id {
         let kind = if uses.written.contains(&ARRAYS) { Kind::Effect } else { Kind::Code };
-        let text = std::mem::take(&mut uses.text);
-        let reports = ["rs::print(", "rs::panic("].iter().any(|call| text.contains(call));
-        let node = self.add(kind, self.variables.inputs(&uses), text);
+        let node = self.add(kind, self.variables.inputs(&uses), std::mem::take(&mut uses.text));
         self.variables.record(&uses, node);
-        if is_alone || reports {
-            self.graph.checks.push(node);
-        }
-    }
-
-    /// Sets apart what must not be repeated. Which of the functions in a program print is not known.
-    fn find_acts(&mut self) {
-        let (graph, prints) = (&self.graph, self.program.prints());
-        let may_print =
-            |id: Id| ["rs::print(", "fn::"].iter().any(|call| graph.nodes[id].code.contains(call));
-        let shows = |&&id: &&Id| {
-            graph.nodes[id].is_affected || (prints && graph.slice([id]).into_iter().any(may_print))
-        };
-        (self.graph.acts, self.graph.checks) = graph.checks.iter().partition(shows);
-        self.graph.acts.extend(self.variables[ARRAYS].writer);
+        node
     }
 
     /// Declares a variable. Code that `only_copies` changes nothing, whatever references it names.
@@ -222,27 +216,31 @@ impl<'a> Builder<'a> {
     ) -> Var {
         let mut uses = self.variables.scan(scope, code);
         if only_copies {
-            uses.read.retain(|var| !uses.lent.contains(var));
+            uses.read.remove(&ARRAYS);
             uses.written.clear();
         }
         let var = self.variables.declare(scope, name);
         uses.declared.push(var);
         uses.text = format!("    {ty} {} = {};\n", self.variables[var].name, uses.text);
-        self.code(uses, false);
+        self.code(uses);
         var
     }
 
     /// Gives a variable a value. Where the type allows, one that had a value before is replaced, so
     /// that it no longer needs what that came from.
     fn value(&mut self, scope: &mut Scope, name: &str, ty: &str, code: &str) -> Var {
-        if let Some(&var) =
-            scope.known.get(name).filter(|&&var| ty == "auto" && self.variables[var].refers)
+        if let Some(&var) = scope
+            .known
+            .get(name)
+            .filter(|&&var| ty == "auto" && self.variables[var].holds != Holds::Values)
         {
             let uses =
                 self.variables.scan(scope, &format!("    {} = {code};\n", marks::written(name)));
-            self.code(uses, false);
+            self.code(uses);
             return var;
         }
+        let part = self.bound_part(scope, code);
+        let code = part.as_deref().unwrap_or(code);
         let source = marks::alone(code).and_then(|mark| self.variables.resolve(scope, mark));
         let source = source.filter(|(_, positions)| positions.is_empty()).map(|(var, _)| var);
         let var = self.define(scope, name, ty, code, source.is_some());
@@ -252,6 +250,14 @@ impl<'a> Builder<'a> {
             self.variables[var].axes = self.variables[source].axes;
         }
         var
+    }
+
+    /// A pattern binds a part of a tuple through `rs::bind`, which names the whole too, in case that is a
+    /// reference. One whose parts are known is none, and the part must not take on its shape.
+    fn bound_part(&self, scope: &Scope, code: &str) -> Option<String> {
+        let (part, _) = code.strip_prefix("rs::bind(")?.split_once(',')?;
+        let (_, left) = self.variables.resolve(scope, marks::alone(part)?)?;
+        left.is_empty().then(|| part.into())
     }
 
     fn listed(&self, scope: &Scope, code: &str) -> Vec<Var> {
@@ -265,9 +271,7 @@ impl<'a> Builder<'a> {
         code: &str,
         called: Called,
     ) -> Result<()> {
-        if !called.refers {
-            scope.plain.insert(name);
-        }
+        scope.holds.insert(name, called.result);
         let args = self.listed(scope, code);
         let kind = match called.what {
             What::Function(function) => {
@@ -304,9 +308,8 @@ impl<'a> Builder<'a> {
         let mut scope = self.enter(&template);
         for (param, &arg) in template.params.iter().zip(args) {
             scope.known.insert("_argument".into(), arg);
-            let var =
-                self.value(&mut scope, param.name, &declared(param), &marks::whole("_argument"));
-            self.variables[var].is_element = param.in_place;
+            scope.holds.insert(param.name, param.holds);
+            self.value(&mut scope, param.name, &declared(param), &marks::whole("_argument"));
         }
         self.steps(&mut scope, &mut template)?;
         self.open.pop();

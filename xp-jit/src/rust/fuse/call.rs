@@ -16,7 +16,7 @@ use crate::{ArgSpec, DType, Device, Fresh, Layout, Result, Storable, Strided, ba
 /// them. In a `plan`, also an [`ArgSpec`].
 #[diagnostic::on_unimplemented(
     message = "this parameter takes a `{T}` or an array of them, not `{Self}`",
-    note = "pass a value, `&array` or a view; arrays are never cast, and hold `u64` in place of `usize`"
+    note = "pass a value, `&array` or a view; arrays are never cast, and hold `u64` but no `usize`"
 )]
 pub trait Elements<T> {
     #[doc(hidden)]

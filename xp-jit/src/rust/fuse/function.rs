@@ -105,6 +105,8 @@ impl Function {
     pub(super) fn total_bytes(&self, folds: Reductions) -> usize {
         let bytes = members(folds).map(|number| match &self.graph.reductions[number] {
             reduction if reduction.reducer.needs_positions() => 16,
+            // With no identity it has a flag, and padding after that.
+            reduction if reduction.combine.is_some() => 2 * reduction.bytes.max(4),
             reduction => reduction.bytes.max(4),
         });
         bytes.sum()

@@ -97,14 +97,63 @@ pub(super) fn members(mut set: Reductions) -> impl Iterator<Item = usize> {
 impl Graph {
     /// The nodes that have to run for these, in order.
     pub(super) fn slice(&self, wanted: impl IntoIterator<Item = Id>) -> Vec<Id> {
+        self.closure(wanted, |_| None)
+    }
+
+    /// The same, with those that other kernels have to run for them, and with `for_shapes` those whose
+    /// shapes alone they need.
+    pub(super) fn origins(
+        &self,
+        wanted: impl IntoIterator<Item = Id>,
+        for_shapes: bool,
+    ) -> Vec<Id> {
+        self.closure(wanted, |kind| match kind {
+            Kind::Reduced(number) => Some(self.reductions[number].along.of),
+            Kind::Coordinate(along) | Kind::Count(along) if for_shapes => Some(along.of),
+            _ => None,
+        })
+    }
+
+    fn closure(
+        &self,
+        wanted: impl IntoIterator<Item = Id>,
+        more: impl Fn(Kind) -> Option<Id>,
+    ) -> Vec<Id> {
         let mut needed = vec![false; self.nodes.len()];
         wanted.into_iter().for_each(|id| needed[id] = true);
-        for id in (0..self.nodes.len()).rev() {
+        for (id, Node { kind, inputs, .. }) in self.nodes.iter().enumerate().rev() {
             if needed[id] {
-                self.nodes[id].inputs.iter().for_each(|&input| needed[input] = true);
+                inputs.iter().copied().chain(more(*kind)).for_each(|input| needed[input] = true);
             }
         }
         (0..self.nodes.len()).filter(|&id| needed[id]).collect()
+    }
+
+    /// Lists the steps that report something, and the statements that nothing needs. If the program
+    /// `prints`, any function of it might.
+    pub(super) fn find_checks(&mut self, statements: &[Id], prints: bool) {
+        let has =
+            |id: Id, calls: [&str; 2]| calls.iter().any(|call| self.nodes[id].code.contains(call));
+        let mut found: Vec<_> =
+            (0..self.nodes.len()).filter(|&id| has(id, ["rs::print(", "rs::panic("])).collect();
+        let values = self
+            .results
+            .iter()
+            .map(|(value, _)| value)
+            .chain(self.updates.iter().map(|(_, value)| value));
+        let sinks: Vec<_> =
+            values.map(|value| value.node).chain(self.acts.iter().copied()).collect();
+        for &id in statements.iter().rev() {
+            if !self.origins(sinks.iter().chain(&found).copied(), false).contains(&id) {
+                found.push(id);
+            }
+        }
+        let may_print = |id| self.slice([id]).into_iter().any(|id| has(id, ["rs::print(", "fn::"]));
+        let (acts, checks): (Vec<_>, _) = found
+            .into_iter()
+            .partition(|&id| self.nodes[id].is_affected || (prints && may_print(id)));
+        self.acts.extend(acts);
+        self.checks = checks;
     }
 
     /// The parameters that have to be read for these.

@@ -2,7 +2,7 @@
 
 use super::graph::{Graph, Id, Reductions, members};
 use super::shapes::kept;
-use crate::layout::{Shape, broadcast};
+use crate::layout::{Shape, covers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Sink {
@@ -104,13 +104,9 @@ impl Pass {
         takes: Reductions,
         is_covered: bool,
     ) -> bool {
-        let covers = |whole: &Shape| {
-            let mut both = whole.clone();
-            broadcast(&mut both, shape) && both == *whole
-        };
         let (mut known, mut found) = (self.done, false);
         for stage in &mut self.work.stages {
-            if takes & !known == 0 && covers(&self.shape) {
+            if takes & !known == 0 && covers(&self.shape, shape) {
                 stage.sinks.push(Sink::Run(id));
                 found = true;
             }
@@ -120,7 +116,7 @@ impl Pass {
         if is_wanted
             && known != self.done
             && takes & !known == 0
-            && covers(&kept(&self.shape, self.reduced))
+            && covers(&kept(&self.shape, self.reduced), shape)
         {
             self.work.post.sinks.push(Sink::Run(id));
             found = true;

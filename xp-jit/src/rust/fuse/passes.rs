@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 use super::graph::{Graph, Id, Reductions, members};
 use super::pass::{Pass, Sink, Stage, Work};
 use super::shapes::Shapes;
-use crate::layout::Shape;
+use crate::layout::{Shape, covers};
 use crate::{Result, bail};
 
 /// How many orders of the groups are tried.
@@ -90,9 +90,14 @@ fn check_updates(graph: &Graph, shapes: &Shapes) -> Result<()> {
     for (position, last) in &graph.updates {
         let (own, new) = (shapes.of_param(*position), shapes.of(last.node)?);
         if own.shape != new.shape {
+            let hint = if graph.nodes[last.node].takes == 0 {
+                ""
+            } else {
+                ", and a reduced value keeps its axes, with the extent 1"
+            };
             bail!(
                 Shape,
-                "`{}` has shape {:?}, but is updated with values of shape {:?}; a `&mut` parameter is never broadcast",
+                "`{}` has shape {:?}, but is updated with values of shape {:?}; a `&mut` parameter is never broadcast{hint}",
                 graph.params[*position].label,
                 own.own_shape(),
                 &new.shape[new.shape.iter().take_while(|&&extent| extent == 1).count()..]
@@ -102,27 +107,47 @@ fn check_updates(graph: &Graph, shapes: &Shapes) -> Result<()> {
     Ok(())
 }
 
+/// Sinks of one shape, and the reductions that they wait for.
+struct Alike {
+    shape: Shape,
+    sinks: Vec<Sink>,
+    takes: Reductions,
+}
+
 /// The larger come first. They may read a smaller array that is updated, but not the other way round.
-fn by_shape(graph: &Graph, shapes: &Shapes, sinks: &[Sink]) -> Result<Vec<(Shape, Vec<Sink>)>> {
-    let mut all = Vec::<(_, Vec<_>)>::new();
+fn by_shape(graph: &Graph, shapes: &Shapes, sinks: &[Sink]) -> Result<Vec<Alike>> {
+    let mut all = Vec::<Alike>::new();
     for &sink in sinks {
+        let node = sink.node(graph);
         let shape = match sink {
             Sink::Result(position) => shapes.of_result(position)?.shape,
-            _ => shapes.of(sink.node(graph))?.shape.clone(),
+            _ => shapes.of(node)?.shape.clone(),
         };
-        match all.iter_mut().find(|(other, _)| *other == shape) {
-            Some((_, alike)) => alike.push(sink),
-            None => all.push((shape, vec![sink])),
+        // What changes the caller's data waits until the checks before it can run in its stage.
+        let changes = matches!(sink, Sink::Update(_)) || graph.nodes[node].is_affected;
+        let guards = graph.checks.iter().filter(|&&check| {
+            changes
+                && check < node
+                && shapes.of(check).is_ok_and(|form| covers(&shape, &form.shape))
+        });
+        let takes =
+            guards.fold(graph.nodes[node].takes, |all, &check| all | graph.nodes[check].takes);
+        match all.iter_mut().find(|alike| alike.shape == shape) {
+            Some(alike) => {
+                alike.sinks.push(sink);
+                alike.takes |= takes;
+            }
+            None => all.push(Alike { shape, sinks: vec![sink], takes }),
         }
     }
-    all.sort_by_key(|(shape, _)| Reverse(shape.iter().filter(|&&extent| extent != 1).count()));
+    all.sort_by_key(|alike| Reverse(alike.shape.iter().filter(|&&extent| extent != 1).count()));
     Ok(all)
 }
 
 struct Search<'a> {
     graph: &'a Graph,
     groups: &'a [Group],
-    sinks: Vec<(Shape, Vec<Sink>)>,
+    sinks: Vec<Alike>,
     tried: usize,
     best: Option<Vec<Pass>>,
 }
@@ -168,8 +193,7 @@ impl Search<'_> {
 
     fn with_sinks(&self, mut passes: Vec<Pass>, done: Reductions) -> Vec<Pass> {
         let graph = self.graph;
-        for (shape, sinks) in &self.sinks {
-            let takes = sinks.iter().fold(0, |all, sink| all | graph.nodes[sink.node(graph)].takes);
+        for &Alike { ref shape, ref sinks, takes } in &self.sinks {
             // An array is updated only once nothing needs its old values.
             let reads = |pass: &Pass| {
                 graph.params_for(pass.work.wanted(graph)).any(|param| updates(graph, sinks, param))

@@ -14,7 +14,7 @@ use crate::device::{Params, Target, Use};
 use crate::kernel::bind::{Value, Values, View};
 use crate::kernel::body::Call;
 use crate::kernel::reduce::Reduction;
-use crate::layout::{Shape, Strides, broadcast};
+use crate::layout::{Shape, Strides, covers};
 use crate::plan::reduce::rows;
 use crate::plan::{Nest, Operand, Role};
 use crate::{DType, Layout, Result, Stream, bail};
@@ -100,8 +100,8 @@ impl Planner<'_> {
     fn stays_on_chip(&self, shape: &Shape, reduced: u64, folds: Reductions) -> bool {
         let Situation { target, given, dtypes, .. } = self.situation;
         let operand = |(given, dtype): (&Outline, &DType)| {
-            let (layout, mut both) = (given.layout()?, shape.clone());
-            (broadcast(&mut both, layout.shape()) && both == *shape).then(|| Operand {
+            let layout = given.layout()?;
+            covers(shape, layout.shape()).then(|| Operand {
                 role: Role::Read,
                 size: dtype.size(),
                 address: 0,

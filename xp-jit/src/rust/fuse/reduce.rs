@@ -10,8 +10,8 @@ use std::ops::{Add, Mul};
 
 use super::Axis;
 use super::template::{Reducer, What};
-use crate::rust::{Plain, Value};
-use crate::{Element, Float};
+use crate::Float;
+use crate::rust::{Numbers, Plain, Value};
 
 /// Declares functions that are steps of their own, each with the struct by which the macro finds it.
 macro_rules! operations {
@@ -59,31 +59,31 @@ pub(super) use operations;
 
 operations! {
     /// The sum. Integers wrap, and 16-bit floats are added in `f32`.
-    fn sum[T: Element | Add<Output = T>](value: T, axis: Axis) -> T =
+    fn sum[T: Number | Add<Output = T>](value: T, axis: Axis) -> T =
         |program| Reducer::Sum.of::<T, T>(program);
 
     /// The product, likewise.
-    fn prod[T: Element | Mul<Output = T>](value: T, axis: Axis) -> T =
+    fn prod[T: Number | Mul<Output = T>](value: T, axis: Axis) -> T =
         |program| Reducer::Prod.of::<T, T>(program);
 
     /// The sum divided by the count; NaN for no elements.
     fn mean[T: Float](value: T, axis: Axis) -> T = |program| Reducer::Mean.of::<T, T>(program);
 
     /// The least, or NaN if there is one. No elements are an error.
-    fn min[T: Element | PartialOrd](value: T, axis: Axis) -> T =
+    fn min[T: Number | PartialOrd](value: T, axis: Axis) -> T =
         |program| Reducer::Min.of::<T, T>(program);
 
     /// The greatest, likewise.
-    fn max[T: Element | PartialOrd](value: T, axis: Axis) -> T =
+    fn max[T: Number | PartialOrd](value: T, axis: Axis) -> T =
         |program| Reducer::Max.of::<T, T>(program);
 
     /// The [`coordinate`](crate::coordinate) of the first NaN, or else of the first of the least.
     /// No elements are an error.
-    fn argmin[T: Element | PartialOrd](value: T, axis: Axis) -> usize =
+    fn argmin[T: Number | PartialOrd](value: T, axis: Axis) -> usize =
         |program| Reducer::ArgMin.of::<T, usize>(program);
 
     /// That of the first NaN, or else of the first of the greatest, likewise.
-    fn argmax[T: Element | PartialOrd](value: T, axis: Axis) -> usize =
+    fn argmax[T: Number | PartialOrd](value: T, axis: Axis) -> usize =
         |program| Reducer::ArgMax.of::<T, usize>(program);
 
     /// Whether some element is `true`.
@@ -100,6 +100,16 @@ operations! {
     fn with[T: Total, F: Fn(T, T) -> T](value: T, axis: Axis, combine: F) -> T =
         |program| Reducer::With.of::<T, T>(program);
 }
+
+/// An [`Element`](crate::Element), a `usize` or an `isize`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is no number",
+    note = "for a tuple or a struct, use `reduce::with`; for a generic type, add the bound `xp::Element`"
+)]
+pub trait Number: Plain + Value<Methods = Numbers> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Plain + Value<Methods = Numbers>> Number for T {}
 
 /// What [`with`] can reduce: numbers, `Storable` structs, arrays of those, and tuples of any of these.
 #[diagnostic::on_unimplemented(

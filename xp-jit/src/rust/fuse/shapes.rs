@@ -1,14 +1,12 @@
 //! The shape of each value in one call: the one that it would have unfused.
 
-use std::collections::HashSet;
-
 use smallvec::smallvec;
 
 use super::Axis;
 use super::graph::{Along, Axes, Graph, Id, Kind};
 use crate::kernel::bind::no_broadcast;
 use crate::kernel::reduce::Reduction;
-use crate::layout::{Shape, broadcast, element_count};
+use crate::layout::{Shape, broadcast, covers, element_count};
 use crate::{Layout, Result, bail, error};
 
 /// What a plan depends on, of one argument.
@@ -94,20 +92,27 @@ impl<'a> Shapes<'a> {
         self.whole(self.given[position].layout().map_or(&[][..], Layout::shape))
     }
 
-    /// As it is written: an output that the caller gives may be larger, unless it is reduced or has effects.
+    /// As it is written. An output that the caller gives may keep the reduced axes; or else be larger,
+    /// unless the result has effects.
     pub(super) fn of_result(&self, position: usize) -> Result<Form> {
         let id = self.graph.results[position].0.node;
         let (form, given) = (self.of(id)?, self.outputs.get(position).map(Layout::shape));
-        let mut own = form.own_shape();
+        let own = form.own_shape();
         match given {
             Some(given) if given != &own[..] => {
-                let may_grow = form.lost == 0 && !self.graph.nodes[id].is_affected;
-                if may_grow && broadcast(&mut own, given) && own[..] == *given {
+                if *given == form.shape[self.rank - form.rank()..] {
                     return Ok(self.whole(given));
                 }
-                let (which, own) = (self.graph.results.len(), form.own_shape());
-                let which =
-                    if which == 1 { "the result".into() } else { format!("result {position}") };
+                let may_grow = form.lost == 0 && !self.graph.nodes[id].is_affected;
+                if may_grow && covers(given, &own) {
+                    return Ok(self.whole(given));
+                }
+
+                let which = if self.graph.results.len() == 1 {
+                    "the result".into()
+                } else {
+                    format!("result {position}")
+                };
                 bail!(Shape, "{which} has shape {own:?}, but its output has shape {given:?}")
             }
             _ => Ok(form.clone()),
@@ -208,18 +213,20 @@ impl<'a> Shapes<'a> {
         let differs =
             |&axis: &usize| first[axis] != second[axis] && first[axis] != 1 && second[axis] != 1;
         let axis = (0..self.rank).find(differs).expect("they do not broadcast");
-        let (mut sources, mut nodes, mut seen) = (Vec::new(), vec![id], HashSet::new());
-        while let Some(id) = nodes.pop() {
-            for id in self.graph.slice([id]).into_iter().filter(|&id| seen.insert(id)) {
-                match self.graph.nodes[id].kind {
-                    Kind::Param(position) => sources.push(position),
-                    Kind::Reduced(number) => nodes.push(self.graph.reductions[number].along.of),
-                    Kind::Coordinate(along) | Kind::Count(along) => nodes.push(along.of),
-                    Kind::Code | Kind::Effect => {}
-                }
+        let param = |id: Id| {
+            if let Kind::Param(position) = self.graph.nodes[id].kind {
+                Some(position)
+            } else {
+                None
             }
-        }
-        sources.extend(0..self.given.len());
+        };
+        let sources: Vec<_> = self
+            .graph
+            .origins([id], true)
+            .into_iter()
+            .filter_map(param)
+            .chain(0..self.given.len())
+            .collect();
         let [one, other] = [first, second].map(|shape| {
             let position =
                 sources.iter().copied().find(|&at| self.of_param(at).shape[axis] == shape[axis]);

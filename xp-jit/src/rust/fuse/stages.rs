@@ -70,7 +70,7 @@ impl Operands {
     }
 
     /// For an engine's signature, in which no two may have one name.
-    pub(super) fn params(&self, graph: &'static Graph, suffix: &str) -> Vec<Param> {
+    pub(super) fn params(&self, graph: &'static Graph, prefix: &str) -> Vec<Param> {
         let param = |&(source, written)| {
             let ty = match source {
                 Source::Param(position) => Type::Declared(&graph.params[position].ty),
@@ -78,7 +78,7 @@ impl Operands {
                 Source::Temporary(number) => Type::Declared(&graph.reductions[number].kept.ty),
                 Source::Position(_) => Type::Position,
             };
-            Param { name: name(graph, source) + suffix, ty, raw: false, written }
+            Param { name: prefix.to_owned() + &name(graph, source), ty, raw: false, written }
         };
         self.0.iter().map(param).collect()
     }

@@ -37,8 +37,8 @@ pub struct Template {
     pub holes: Vec<String>,
     /// One for each [`StepKind::Call`].
     pub calls: Vec<Called>,
-    /// Those that the user has named, and whether they may hold references.
-    pub variables: Vec<(&'static str, bool)>,
+    /// Those that the user has named.
+    pub variables: Vec<(&'static str, Holds)>,
 }
 
 /// A part of a body outside branches and loops.
@@ -77,8 +77,19 @@ pub struct Param {
     /// Without the reference, if it is updated in place.
     pub(super) ty: String,
     pub(super) alignment: usize,
-    pub(super) refers: bool,
+    pub(super) holds: Holds,
+
     pub(super) in_place: bool,
+}
+
+/// What a variable's type lets it hold.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Holds {
+    Values,
+    /// One, to values. So reading a part of what that points to changes nothing.
+    Reference,
+    #[default]
+    Anything,
 }
 
 /// The elements of an array that a kernel makes.
@@ -91,8 +102,7 @@ pub struct Stored {
 /// What a call outside branches and loops turns out to be.
 pub struct Called {
     pub(super) what: What,
-    /// Whether the result may hold references.
-    pub(super) refers: bool,
+    pub(super) result: Holds,
 }
 
 pub(super) enum What {
@@ -155,7 +165,7 @@ impl Reducer {
 
 impl From<What> for Called {
     fn from(what: What) -> Self {
-        Self { what, refers: false }
+        Self { what, result: Holds::Values }
     }
 }
 
@@ -185,16 +195,20 @@ impl<F: Callee> Operation for F {
 }
 
 impl<T: Receiver + ?Sized> Probe<T> {
-    /// Whether the type may hold references.
-    pub fn refers(self) -> bool {
-        T::REFERS
+    /// What the type may hold.
+    pub fn holds(self) -> Holds {
+        match (T::REFERS, T::IS_SHALLOW) {
+            (false, _) => Holds::Values,
+            (true, true) => Holds::Reference,
+            (true, false) => Holds::Anything,
+        }
     }
 }
 
 impl Program {
     /// A call that is a step.
-    pub fn called<F: Operation, R: Receiver>(&mut self, _: Probe<F>, _: Probe<R>) -> Called {
-        Called { refers: R::REFERS, ..F::what(self) }
+    pub fn called<F: Operation, R: Receiver>(&mut self, _: Probe<F>, result: Probe<R>) -> Called {
+        Called { result: result.holds(), ..F::what(self) }
     }
 
     /// `T` is the type without its reference, if it is updated in place.
@@ -209,7 +223,7 @@ impl Program {
             name,
             ty: T::declare(self),
             alignment: T::ALIGN,
-            refers: T::REFERS,
+            holds: if in_place { Probe::<&T>::NEW.holds() } else { Probe::<T>::NEW.holds() },
             in_place,
         }
     }

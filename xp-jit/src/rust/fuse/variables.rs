@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::graph::{Axes, Id};
 use super::marks::{self, LENT, MEASURED, Mark, PART, WHOLE, WRITTEN};
+use super::template::Holds;
 
 /// A position among the variables.
 pub(super) type Var = usize;
@@ -21,12 +22,9 @@ pub(super) struct Variable {
     pub name: String,
     /// The last step that may have written it.
     pub writer: Option<Id>,
-    /// Whether its type may hold references.
-    pub refers: bool,
+    pub holds: Holds,
     /// What it may be able to write.
     pub targets: BTreeSet<Var>,
-    /// Whether it is a `&mut` parameter. Taking a part of what that points to changes nothing.
-    pub is_element: bool,
     /// If it is a tuple that has not been changed: the variables that it was made of.
     pub parts: Vec<Var>,
     pub axes: Option<Axes>,
@@ -36,8 +34,8 @@ pub(super) struct Variable {
 #[derive(Default)]
 pub(super) struct Scope {
     pub known: HashMap<String, Var>,
-    /// Those that cannot hold references.
-    pub plain: HashSet<&'static str>,
+    /// Of those whose types are known.
+    pub holds: HashMap<&'static str, Holds>,
 }
 
 /// What a piece of code does.
@@ -85,7 +83,7 @@ impl Variables {
         let own = own.expect("there is no end to them");
         self.all.push(Variable {
             name: own,
-            refers: !scope.plain.contains(name),
+            holds: scope.holds.get(name).copied().unwrap_or_default(),
             ..Variable::default()
         });
         scope.known.insert(name.into(), self.all.len() - 1);
@@ -140,12 +138,15 @@ impl Variables {
                 let part = |whole, position| format!("rs::own({whole})._{position}");
                 uses.text += &positions.iter().fold(self[var].name.clone(), part);
                 uses.read.insert(var);
+                let reach = self.reach(var);
                 if measured.take() == Some(mark.name) {
+                    uses.read.extend(reach.iter().filter(|&&target| target != ARRAYS));
                     continue;
                 }
-                let reach = self.reach(var);
                 uses.read.extend(&reach);
-                if mark.kind == WHOLE || !self[var].is_element {
+                let only_reads = mark.kind == PART && self[var].holds == Holds::Reference;
+                // Other threads write those arrays, so a read of one cannot be repeated either.
+                if !only_reads || reach.contains(&ARRAYS) {
                     uses.written.extend(&reach);
                     uses.lent.extend(reach);
                 }
@@ -158,7 +159,7 @@ impl Variables {
     pub(super) fn record(&mut self, uses: &Uses, node: Id) {
         for &var in uses.written.iter().chain(&uses.declared) {
             self[var].writer = Some(node);
-            if self[var].refers {
+            if self[var].holds != Holds::Values {
                 self[var].targets.extend(uses.lent.iter().filter(|&&target| target != var));
             }
         }
