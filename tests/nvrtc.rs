@@ -93,7 +93,9 @@ fn every_schedule_compiles_for_every_width() {
         // The second has more than 2^32 elements.
         for n in [1 << 10, 1 << 17] {
             let whole = ArgSpec::array(dtype, [n, n]).unwrap();
-            for (strides, schedule) in [([0, 1], "xp::lanes"), ([1, n as isize], "xp::tiles")] {
+            // One such element is a whole vector.
+            let usual = if dtype == DType::C128 { "xp::single" } else { "xp::lanes" };
+            for (strides, schedule) in [([0, 1], usual), ([1, n as isize], "xp::tiles")] {
                 let specs = [whole.clone(), ArgSpec::view(dtype, [n, n], strides, 0).unwrap()];
                 assert!(add.source("sm_90", &specs).unwrap().contains(schedule));
                 assert_cubin(&add.compile("sm_90", &specs).unwrap());

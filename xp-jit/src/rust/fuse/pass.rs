@@ -52,6 +52,11 @@ impl Sink {
             Self::Run(id) => id,
         }
     }
+
+    /// Whether it changes data that the caller had.
+    pub(super) fn changes(self, graph: &Graph) -> bool {
+        matches!(self, Self::Update(_)) || graph.nodes[self.node(graph)].is_affected
+    }
 }
 
 impl Stage {
@@ -96,28 +101,24 @@ impl Pass {
         true
     }
 
-    /// Has each stage that can run a check run it. Returns whether there was one.
-    pub(super) fn check(
-        &mut self,
-        id: Id,
-        shape: &Shape,
-        takes: Reductions,
-        is_covered: bool,
-    ) -> bool {
+    /// Has the stages that can run a check run it, and returns whether there was one.
+    ///
+    /// A check of this pass's own results could end a thread before that hands them on, and a later
+    /// kernel would then see no failure. So it runs here only to guard a change, or if it `must`.
+    pub(super) fn check(&mut self, graph: &Graph, id: Id, shape: &Shape, must: bool) -> bool {
+        let (takes, own) = (graph.nodes[id].takes, self.work.folds());
+        let guards = |stage: &Stage| stage.sinks.iter().any(|sink| sink.changes(graph));
         let (mut known, mut found) = (self.done, false);
         for stage in &mut self.work.stages {
-            if takes & !known == 0 && covers(&self.shape, shape) {
+            let is_wanted = must || takes & own == 0 || guards(stage);
+            if is_wanted && takes & !known == 0 && covers(&self.shape, shape) {
                 stage.sinks.push(Sink::Run(id));
                 found = true;
             }
             known |= stage.folds;
         }
-        let is_wanted = !self.work.post.sinks.is_empty() || !(found || is_covered);
-        if is_wanted
-            && known != self.done
-            && takes & !known == 0
-            && covers(&kept(&self.shape, self.reduced), shape)
-        {
+        let is_wanted = own != 0 && (guards(&self.work.post) || (must && !found));
+        if is_wanted && takes & !known == 0 && covers(&kept(&self.shape, self.reduced), shape) {
             self.work.post.sinks.push(Sink::Run(id));
             found = true;
         }

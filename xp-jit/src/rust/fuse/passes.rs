@@ -124,7 +124,7 @@ fn by_shape(graph: &Graph, shapes: &Shapes, sinks: &[Sink]) -> Result<Vec<Alike>
             _ => shapes.of(node)?.shape.clone(),
         };
         // What changes the caller's data waits until the checks before it can run in its stage.
-        let changes = matches!(sink, Sink::Update(_)) || graph.nodes[node].is_affected;
+        let changes = sink.changes(graph);
         let guards = graph.checks.iter().filter(|&&check| {
             changes
                 && check < node
@@ -217,18 +217,15 @@ fn updates(graph: &Graph, sinks: &[Sink], param: usize) -> bool {
 
 /// Returns whether any pass can run it.
 fn add_check(graph: &Graph, passes: &mut [Pass], id: Id, shape: &Shape) -> bool {
-    let (params, mut found): (Vec<_>, _) = (graph.params_for([id]).collect(), false);
-    for pass in passes {
-        found |= pass.check(id, shape, graph.nodes[id].takes, found);
-        if pass
-            .work
-            .all()
-            .any(|stage| params.iter().any(|&param| updates(graph, &stage.sinks, param)))
-        {
-            break;
-        }
-    }
-    found
+    let params: Vec<_> = graph.params_for([id]).collect();
+    let overwrites = |pass: &Pass| {
+        pass.work.all().any(|stage| params.iter().any(|&param| updates(graph, &stage.sinks, param)))
+    };
+    let end = passes.iter().position(overwrites).map_or(passes.len(), |last| last + 1);
+    let passes = &mut passes[..end];
+    let hosts =
+        passes.iter_mut().filter_map(|pass| pass.check(graph, id, shape, false).then_some(()));
+    hosts.count() > 0 || passes.iter_mut().any(|pass| pass.check(graph, id, shape, true))
 }
 
 fn with_temporaries(graph: &Graph, mut passes: Vec<Pass>) -> Vec<Pass> {
