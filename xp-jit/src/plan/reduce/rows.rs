@@ -224,3 +224,28 @@ fn few_seats(folding: &Folding, needs: Needs) -> [usize; 3] {
     let lanes = [1, WARP, THREADS].into_iter().find(|lanes| lanes * values >= folding.length());
     [1, lanes.unwrap_or(MOST_THREADS), 1]
 }
+
+#[cfg(test)]
+proptest::proptest! {
+    #![proptest_config(crate::plan::seeded())]
+
+    #[test]
+    fn a_team_holds_its_whole_row_and_no_sure_run_passes_its_end(
+        (length, shift, rows) in (1usize..40_000, 0u32..16, 1usize..100_000),
+        (size, inputs, across, heavy) in (0u32..5, 1usize..5, proptest::bool::ANY, proptest::bool::ANY),
+    ) {
+        let length = (length >> shift).max(1);
+        let strides = if across { [1, rows as isize] } else { [length as isize, 1] };
+        let operand = Operand { role: Role::Read, size: 1 << size, address: 0, strides: strides[..].into() };
+        let nest = Nest { shape: [rows, length][..].into(), operands: vec![operand; inputs].into() };
+        if stay_on_chip(Target::Sim, nest.clone(), 2, heavy, 8) {
+            let needs = Needs { heavy, scatters: false, has_structs: false, total_bytes: 8 };
+            let Plan { schedule, tile, grid, .. } = plan(Target::Sim, nest, 2, 0, needs).unwrap();
+            let Schedule::Held { width, runs, full, lanes, threads, .. } = schedule else { panic!("{schedule:?}") };
+            let held = |runs: u8| usize::from(runs) * usize::from(width) * usize::from(lanes);
+            proptest::prop_assert!((held(full)..=held(runs)).contains(&length), "{schedule:?}");
+            proptest::prop_assert!(length.is_multiple_of(width.into()) && usize::from(runs * width) <= MOST_WORDS);
+            proptest::prop_assert!(usize::from(threads) <= MOST_THREADS && tile * grid.blocks[0] as usize >= rows);
+        }
+    }
+}
