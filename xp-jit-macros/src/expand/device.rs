@@ -55,23 +55,23 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
     }
     let (params, args, bounds) = generics.split_for_impl();
     quote! {
-            #[allow(unstable_name_collisions)]
-            #function
-            #hidden
+        #[allow(unstable_name_collisions)]
+        #function
+        #hidden
 
-            #quiet
-            impl #params #name #args #bounds {
-                #ties
-    }
+        #quiet
+        impl #params #name #args #bounds {
+            #ties
+        }
 
-            #quiet
-            #[diagnostic::do_not_recommend]
+        #quiet
+        #[diagnostic::do_not_recommend]
         impl #params #private::Callee for #name #args #bounds {
-                fn describe(#program: &mut #private::Program) -> ::std::string::String {
-                    #description
-                }
+            fn describe(#program: &mut #private::Program) -> ::std::string::String {
+                #description
             }
         }
+    }
 }
 
 pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {

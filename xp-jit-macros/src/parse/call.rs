@@ -57,6 +57,11 @@ pub(super) fn callee(call: &ExprCall) -> Option<(&ExprPath, Callee)> {
     Some((path, kind))
 }
 
+/// That of the function's own name.
+pub(super) fn last_span(path: &ExprPath) -> Span {
+    path.path.segments.last().expect("a path has a segment").ident.span()
+}
+
 /// Calls `method` of the struct that has the function's name. The inner import brings the function,
 /// and that struct if there is one.
 pub(super) fn through_struct(
@@ -98,7 +103,7 @@ impl Parser<'_> {
             );
         };
         let path = path.clone();
-        let at = path.path.segments.last().expect("a path has a segment").ident.span();
+        let at = last_span(&path);
         if path.path.get_ident().is_some_and(|name| self.own_name.as_ref() == Some(name)) {
             return refuse(&path, "device code has no recursion; write a loop");
         }

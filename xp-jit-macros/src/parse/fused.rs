@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr as Syntax, ExprCall, ExprPath, Lifetime, Pat, Result, Stmt};
 
-use super::call::{Callee, callee, calling, through_struct};
+use super::call::{Callee, callee, calling, last_span, through_struct};
 use super::flow::has_let;
 use super::{Parser, macros, node, refuse};
 use crate::holes::{Call, Hole};
@@ -54,10 +54,6 @@ pub(crate) fn for_elements(private: &TokenStream, body: &Block) -> Block {
     let mut body = body.clone();
     Calls(private).visit_block_mut(&mut body);
     body
-}
-
-fn last_span(path: &ExprPath) -> Span {
-    path.path.segments.last().expect("a path has a segment").ident.span()
 }
 
 fn has_closure(call: &ExprCall) -> bool {

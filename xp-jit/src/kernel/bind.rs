@@ -7,7 +7,7 @@ use crate::args::Passed;
 use crate::error::counted;
 use crate::layout::{Shape, Strides, broadcast, element_count};
 use crate::plan::{Operand, Role};
-use crate::{Arg, DType, Device, Error, Layout, Result, Scalar, bail, error};
+use crate::{Arg, DType, Device, Error, Layout, Result, Scalar, Strided, bail, error};
 
 /// An argument as far as binding and planning care: it may be real or only described.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,12 @@ pub(crate) struct View<'a> {
     pub writable: bool,
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    #[inline]
+    pub(crate) fn of(array: &'a Strided, writable: bool) -> Self {
+        Self { dtype: array.dtype(), layout: array.layout(), address: array.address(), writable }
+    }
+
     /// For a loop that moves through it with these strides.
     pub(super) fn operand(&self, param: &Param, strides: Strides) -> Operand {
         if param.ty == Type::Position {
@@ -43,12 +48,7 @@ impl<'a> Value<'a> {
     pub(crate) fn of(passed: Passed<'a>) -> Option<Self> {
         match passed {
             Passed::Scalar(scalar) => Some(Self::Scalar(scalar)),
-            Passed::Array { array, writable } => Some(Self::Array(View {
-                dtype: array.dtype(),
-                layout: array.layout(),
-                address: array.address(),
-                writable,
-            })),
+            Passed::Array { array, writable } => Some(Self::Array(View::of(array, writable))),
             Passed::Bytes(_) | Passed::Null => None,
         }
     }

@@ -28,8 +28,8 @@ pub struct Packer<'a> {
     pub(super) params: Params,
     pub(super) uses: SmallVec<[Use<'a>; 8]>,
     /// That of the first array, and its parameter.
-    pub(super) device: Option<(Device, &'static str)>,
-    pub(super) failure: Option<Error>,
+    device: Option<(Device, &'static str)>,
+    failure: Option<Error>,
     /// The last that was packed.
     pub(super) axis: Option<Axis>,
     param: &'static str,
@@ -54,6 +54,16 @@ impl<'a> Packer<'a> {
                 let others = Self::widest(rest);
                 if *first > others { *first } else { others }
             }
+        }
+    }
+
+    /// The first error, or else the device of the arrays; without any, the current one.
+    #[inline]
+    pub(super) fn device(&self) -> Result<Device> {
+        match (&self.failure, self.device) {
+            (Some(failure), _) => Err(failure.clone()),
+            (None, Some((device, _))) => Ok(device),
+            (None, None) => Device::current(),
         }
     }
 

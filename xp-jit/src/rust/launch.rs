@@ -115,10 +115,7 @@ fn run(
     launch: &Launch,
     packer: &mut Packer,
 ) -> Result<()> {
-    if let Some(failure) = packer.failure.take() {
-        return Err(failure);
-    }
-    let device = packer.device.map_or_else(Device::current, |(device, _)| Ok(device))?;
+    let device = packer.device()?;
     let Loaded { launchable, first_site, log } = loaded((kernel, device), generate)?;
     if launch.is_empty() {
         return Ok(());

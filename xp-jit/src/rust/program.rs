@@ -30,6 +30,12 @@ pub trait Callee {
 
 const THREADS: &str = "xp/rust/gpu.cuh";
 
+/// The first of `name`, `name_2` and so on that can be claimed.
+pub(super) fn unique(name: &str, mut claim: impl FnMut(&str) -> bool) -> String {
+    let mut candidates = (1..).map(|k| if k == 1 { name.into() } else { format!("{name}_{k}") });
+    candidates.find(|name| claim(name)).expect("there is no end to them")
+}
+
 /// Declarations are added as they are asked for, each after those that it needs.
 #[derive(Default)]
 pub struct Program {
@@ -85,12 +91,6 @@ impl Program {
         check::add_sites(self.sites.into_iter().map(describer))
     }
 
-    fn unique(&mut self, namespace: &str, name: &str) -> String {
-        let candidates = (1..).map(|k| if k == 1 { name.into() } else { format!("{name}_{k}") });
-        let mut free = candidates.filter(|name| self.names.insert(format!("{namespace}::{name}")));
-        free.next().expect("there is no end to them")
-    }
-
     /// Declares `T`, or its method `name`, unless that has been done. `define` is given its C++ name.
     pub(super) fn once<T: ?Sized>(
         &mut self,
@@ -106,7 +106,7 @@ impl Program {
             }
             None => self.known.insert(key, None),
         };
-        let own = self.unique(namespace, name);
+        let own = unique(name, |name| self.names.insert(format!("{namespace}::{name}")));
         let definition = define(self, &own);
         let _ = write!(self.code, "\nnamespace {namespace} {{\n{definition}}}\n");
         let whole = format!("{namespace}::{own}");

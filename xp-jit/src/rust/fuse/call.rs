@@ -104,13 +104,7 @@ impl<'a> Arguments<'a> {
     #[inline]
     pub fn elements(&mut self, name: &'static str, array: &'a Strided, writable: bool) {
         self.packer.param(name, |packer| packer.admit(array, writable));
-        let view = View {
-            dtype: array.dtype(),
-            layout: array.layout(),
-            address: array.address(),
-            writable,
-        };
-        self.given.push(Given::Array(view, Some(array)));
+        self.given.push(Given::Array(View::of(array, writable), Some(array)));
     }
 
     /// The same, for a `&mut` parameter.
@@ -133,34 +127,24 @@ impl<'a> Arguments<'a> {
     /// Runs the function.
     #[inline]
     pub fn call<F: Returns>(&mut self) -> Result<Returned> {
-        self.function::<F>()
-            .and_then(|function| self.run(function))
+        self.find::<F>()
+            .and_then(|(device, function)| self.run(device, function))
             .map_err(|why| why.in_kernel(F::NAME))
     }
 
     /// Says what a call would run.
     pub fn plan<F: Returns>(&mut self) -> Result<Fusion> {
-        let plan = |function| {
+        let plan = |(device, function)| {
             let address = |given: &Given| given.view().map_or(0, |view| view.address);
-            Fusion::new(
-                function,
-                self.situation(self.device()?),
-                self.given.iter().map(address).collect(),
-            )
+            Fusion::new(function, self.situation(device), self.given.iter().map(address).collect())
         };
-        self.function::<F>().and_then(plan).map_err(|why| why.in_kernel(F::NAME))
+        self.find::<F>().and_then(plan).map_err(|why| why.in_kernel(F::NAME))
     }
 
     #[inline]
-    fn function<F: Returns>(&self) -> Result<&'static Function> {
-        self.packer.failure.clone().map_or(Ok(()), Err)?;
-        Function::of::<F>(&|| {
-            self.given.iter().map(|one| matches!(one, Given::Uniform { writes: true })).collect()
-        })
-    }
-
-    fn device(&self) -> Result<Device> {
-        self.packer.device.map_or_else(Device::current, |(device, _)| Ok(device))
+    fn find<F: Returns>(&self) -> Result<(Device, &'static Function)> {
+        let writes = |one: &Given| matches!(one, Given::Uniform { writes: true });
+        Ok((self.packer.device()?, Function::of::<F>(&|| self.given.iter().map(writes).collect())?))
     }
 
     fn situation(&self, device: Device) -> Situation {
@@ -195,11 +179,11 @@ impl<'a> Arguments<'a> {
             && self.outputs.iter().zip(outputs).all(|(own, its)| same(own.layout(), its))
     }
 
-    fn run(&mut self, function: &'static Function) -> Result<Returned> {
+    fn run(&mut self, device: Device, function: &'static Function) -> Result<Returned> {
         if let Some(name) = self.described {
             bail!(Argument, "`{name}` was given an `ArgSpec`, which only a `plan` takes");
         }
-        let device = self.device()?;
+
         let plan = function.plan(
             |plan| self.is_in(&plan.situation, device),
             || Plan::new(function, self.situation(device)),

@@ -9,6 +9,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::graph::{Axes, Id};
 use super::marks::{self, LENT, MEASURED, Mark, PART, WHOLE, WRITTEN};
 use super::template::Holds;
+use crate::rust::program::unique;
 
 /// A position among the variables.
 pub(super) type Var = usize;
@@ -77,10 +78,7 @@ impl Variables {
 
     /// A new variable, which the name stands for from now on.
     pub(super) fn declare(&mut self, scope: &mut Scope, name: &str) -> Var {
-        let mut candidates =
-            (1..).map(|k| if k == 1 { name.into() } else { format!("{name}_{k}") });
-        let own = candidates.find(|name| self.names.insert(name.clone()));
-        let own = own.expect("there is no end to them");
+        let own = unique(name, |name| self.names.insert(name.into()));
         self.all.push(Variable {
             name: own,
             holds: scope.holds.get(name).copied().unwrap_or_default(),
