@@ -42,11 +42,13 @@ impl<T: Storable> Array<T> {
     /// # Errors
     ///
     /// If the shape holds another number of values.
+    #[track_caller]
     pub fn from_slice(shape: impl IntoShape, values: &[T]) -> Result<Self> {
         Strided::from_slice(Device::current()?, shape.extents(), values).map(Self::from_raw)
     }
 
     /// The values along one axis.
+    #[track_caller]
     pub fn from_vec(values: Vec<T>) -> Result<Self> {
         Self::from_slice(values.len(), &values)
     }
@@ -72,10 +74,11 @@ impl DynArray {
     }
 }
 
+pub(crate) static COPY: Builtin = Builtin::new(|| builtin("T x", "y = x", "copy"));
+
 impl<T, O> ArrayBase<T, O> {
     /// A copy in C order, on the same device.
     pub fn to_owned(&self) -> Result<Array<T>> {
-        static COPY: Builtin = Builtin::new(|| builtin("T x", "y = x", "copy"));
         Ok(Array::from_raw(COPY.call::<DynArray>(self)?.raw))
     }
 }

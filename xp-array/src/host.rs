@@ -9,6 +9,7 @@ const GATHER_ON_HOST: usize = 1 << 20;
 
 impl<T: Storable, O> ArrayBase<T, O> {
     /// The elements in C order.
+    #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let span = self.layout().span();
         if self.is_contiguous() {
@@ -26,6 +27,7 @@ impl<T: Storable, O> ArrayBase<T, O> {
     /// # Errors
     ///
     /// If there are more, or none.
+    #[track_caller]
     pub fn item(&self) -> Result<T> {
         if self.len() != 1 {
             bail!(Shape, "`item` needs exactly one element, but the shape is {:?}", self.shape());

@@ -10,6 +10,7 @@ mod foreign;
 mod host;
 mod reshape;
 mod slice;
+mod transfer;
 
 pub use array::{Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, ownership};
 pub use create::IntoShape;

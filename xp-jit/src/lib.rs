@@ -14,6 +14,7 @@
 //! A repeated call skips `emit` and `compile`: it builds no text and hashes no source.
 
 mod args;
+mod benchmark;
 mod compile;
 mod device;
 mod dtype;
@@ -27,13 +28,16 @@ mod plan;
 mod rust;
 mod scalar;
 mod strided;
+mod trace;
+mod transfers;
 
 pub use half::{bf16, f16};
 pub use num_complex::{Complex, Complex32, Complex64};
 
 pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Results};
+pub use benchmark::{Timing, benchmark};
 pub use compile::{CacheStats, cache_stats};
-pub use device::{Attributes, Device, Stream};
+pub use device::{Attributes, Device, Event, Graph, PoolUsage, Properties, Stream};
 pub use dtype::{DType, StructType};
 pub use element::{Element, Storable};
 pub use error::{Error, ErrorKind, Result};
@@ -48,6 +52,8 @@ pub use rust::fuse::{Axis, Elements, Fusion, coordinate, reduce};
 pub use rust::{Atomic, Reads, Value, View, ViewMut, Writes, gpu};
 pub use scalar::Scalar;
 pub use strided::Strided;
+pub use trace::range;
+pub use transfers::assert_no_transfers;
 
 /// What the macros' code refers to. It may change in any version.
 #[doc(hidden)]

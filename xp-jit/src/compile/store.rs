@@ -100,6 +100,7 @@ pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<B
     let compiler = find_compiler(target);
     let compile = || {
         let compiler = compiler.as_ref().map_err(Clone::clone)?;
+        let _span = crate::trace::compile(&unit.subject, target);
         let binary = compiler.compile(target, unit)?;
         COMPILES.fetch_add(1, Relaxed);
         Ok(encode(compiler.identity(), &unit.source, &binary))

@@ -1,12 +1,12 @@
 use std::fmt;
-use std::ptr::{self, NonNull};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use smallvec::SmallVec;
 
-use super::{Device, Stream, cuda, host};
-use crate::Result;
+use super::{Device, Kind, Owner, Stream, cuda, host, recording};
+use crate::{Result, bail};
 
 /// Initialised bytes on a device, shared by all clones. Accesses go through [`ordered`], so they
 /// never race with each other or with the final free.
@@ -17,8 +17,19 @@ struct Shared {
     device: Device,
     address: usize,
     len: usize,
+    origin: Origin,
     /// On the host this is held while work runs; on a GPU, while it is being queued.
     memory: RwLock<Memory>,
+    /// How many graphs only read it, and how many write it.
+    graphs: [AtomicUsize; 2],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Pool,
+    /// On the host, for a GPU to copy at its own pace. Without a GPU it is ordinary memory.
+    Pinned,
+    Foreign,
 }
 
 enum Memory {
@@ -28,6 +39,7 @@ enum Memory {
         _block: host::Block,
     },
     Cuda(cuda::Block),
+    Kept(cuda::Kept),
 }
 
 /// A buffer that some work touches.
@@ -38,24 +50,30 @@ pub(crate) struct Use<'a> {
 }
 
 /// Runs `work`, which does or queues something on `stream`, after all earlier conflicting uses.
-pub(crate) fn ordered(
+pub(super) fn ordered(
     stream: &Stream,
     uses: &mut [Use],
     work: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     // One order for all threads rules out deadlock. A buffer's writing use sorts first.
-    uses.sort_unstable_by_key(|used| (Arc::as_ptr(&used.buffer.0), !used.writes));
+    uses.sort_unstable_by_key(|used| (used.buffer.id(), !used.writes));
     let mut shared = SmallVec::<[RwLockReadGuard<_>; 8]>::new();
     let mut exclusive = SmallVec::<[RwLockWriteGuard<_>; 8]>::new();
-    for same in uses.chunk_by(|a, b| Arc::ptr_eq(&a.buffer.0, &b.buffer.0)) {
+    for same in uses.chunk_by(|a, b| a.buffer.id() == b.buffer.id()) {
         let Use { buffer, writes } = same[0];
         if stream.queue().is_none() && !writes {
-            shared.push(buffer.0.memory.read());
-            continue;
+            let memory = buffer.0.memory.read();
+            if !matches!(&*memory, Memory::Kept(kept) if !kept.users.is_empty()) {
+                shared.push(memory);
+                continue;
+            }
         }
         let mut memory = buffer.0.memory.write();
-        if let (Memory::Cuda(block), Some(queue)) = (&mut *memory, stream.queue()) {
-            block.prepare(queue, writes)?;
+        match (&mut *memory, stream.queue()) {
+            (Memory::Cuda(block), Some(queue)) => block.users().prepare(queue, writes)?,
+            (Memory::Kept(kept), Some(queue)) => kept.users.prepare(queue, writes)?,
+            (Memory::Kept(kept), None) => kept.users.settle()?,
+            _ => {}
         }
         exclusive.push(memory);
     }
@@ -65,6 +83,14 @@ pub(crate) fn ordered(
 impl Buffer {
     /// `len` bytes with unspecified contents.
     pub(crate) fn new(stream: &Stream, len: usize) -> Result<Self> {
+        match recording::is_on() {
+            true => recording::allocate(stream, len, || Self::from_pool(stream, len)),
+            false => Self::from_pool(stream, len),
+        }
+    }
+
+    #[inline]
+    fn from_pool(stream: &Stream, len: usize) -> Result<Self> {
         let (address, memory) = match stream.queue() {
             _ if len == 0 => (0, Memory::Untracked),
             Some(queue) => {
@@ -76,17 +102,38 @@ impl Buffer {
                 (block.address(), Memory::Host { _block: block })
             }
         };
-        Ok(Self::of(stream.device(), address, len, memory))
+        Ok(Self::of(stream.device(), address, len, Origin::Pool, memory))
+    }
+
+    /// `len` bytes on `cpu` that `partner` can copy while the host goes on. They are not initialised
+    /// until the caller has cleared them.
+    pub(super) fn pinned(partner: Device, len: usize) -> Result<Self> {
+        let (address, owner) = match partner.0 {
+            _ if len == 0 => (0, Owner::new(())),
+            Kind::Cuda(gpu) => {
+                cuda::Pinned::new(gpu, len).map(|pages| (pages.address, Owner::new(pages)))?
+            }
+            _ => host::Block::new(len).map(|block| (block.address(), Owner::new(block)))?,
+        };
+        let memory = Memory::Kept(cuda::Kept::new(owner, None));
+        Ok(Self::of(Device::cpu(), address, len, Origin::Pinned, memory))
     }
 
     /// A module's variable, or memory for which the caller of [`crate::Strided::from_raw_parts`]
-    /// vouches.
-    pub(crate) fn foreign(device: Device, address: usize, len: usize) -> Self {
-        Self::of(device, address, len, Memory::Untracked)
+    /// vouches. With an owner its uses are put in order, from the current stream's work on.
+    pub(crate) fn foreign(
+        device: Device,
+        address: usize,
+        len: usize,
+        owner: Option<Owner>,
+    ) -> Self {
+        let kept = |owner| Memory::Kept(cuda::Kept::new(owner, device.stream().queue()));
+        Self::of(device, address, len, Origin::Foreign, owner.map_or(Memory::Untracked, kept))
     }
 
-    fn of(device: Device, address: usize, len: usize, memory: Memory) -> Self {
-        Self(Arc::new(Shared { device, address, len, memory: RwLock::new(memory) }))
+    fn of(device: Device, address: usize, len: usize, origin: Origin, memory: Memory) -> Self {
+        let (memory, graphs) = (RwLock::new(memory), Default::default());
+        Self(Arc::new(Shared { device, address, len, origin, memory, graphs }))
     }
 
     pub(crate) fn device(&self) -> Device {
@@ -101,67 +148,49 @@ impl Buffer {
         self.0.len
     }
 
-    /// Runs whichever of the two suits the device, unless the buffer is empty.
-    fn access(
-        &self,
-        stream: &Stream,
-        writes: bool,
-        on_gpu: impl FnOnce(&cuda::Queue) -> Result<()>,
-        on_host: impl FnOnce(*mut u8),
-    ) -> Result<()> {
-        assert_eq!(stream.device(), self.device());
-        ordered(stream, &mut [Use { buffer: self, writes }], || match stream.queue() {
-            _ if self.len() == 0 => Ok(()),
-            Some(queue) => on_gpu(queue),
-            None => {
-                on_host(ptr::with_exposed_provenance_mut(self.address()));
-                Ok(())
-            }
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.0.origin == Origin::Pinned
+    }
+
+    /// The same for all clones.
+    pub(super) fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// Whether it is the pool's memory, and has no clone.
+    pub(crate) fn is_sole(&self) -> bool {
+        self.0.origin == Origin::Pool && Arc::strong_count(&self.0) == 1
+    }
+
+    /// The count of the graphs that use it in this way.
+    pub(super) fn graphs(&self, writes: bool) -> &AtomicUsize {
+        &self.0.graphs[usize::from(writes)]
+    }
+
+    /// Runs `work` on the host once all queued work on the buffer is done, unless a graph could
+    /// conflict with such a use at any later time.
+    pub(crate) fn when_idle(&self, writes: bool, work: impl FnOnce()) -> Result<()> {
+        let held = |writes| self.graphs(writes).load(Ordering::Acquire) > 0;
+        if self.device().ordinal().is_some() {
+            bail!(Device, "the array is on {}, not on the host", self.device());
+        } else if held(true) || (writes && held(false)) {
+            bail!(Argument, "a graph holds the array, and a replay would race with the host");
+        }
+        let uses = &mut [Use { buffer: self, writes: true }];
+        ordered(&self.device().stream(), uses, || {
+            work();
+            Ok(())
         })
     }
 
-    /// Zeroes the first `len` bytes.
-    pub(crate) fn clear(&self, stream: &Stream, len: usize) -> Result<()> {
-        assert!(len <= self.len());
-        // SAFETY: both write just the buffer's own bytes, to which `access` gives sole access.
-        unsafe {
-            let on_gpu = |queue: &cuda::Queue| queue.clear(self.address(), len);
-            self.access(stream, true, on_gpu, |memory| memory.write_bytes(0, len))
+    /// Counts all that `stream` has, or gets, as a use.
+    pub(crate) fn lend(&self, stream: &Stream, writes: bool) -> Result<()> {
+        recording::refuse("handing an array to another library")?;
+        let devices = [self.device(), stream.device()];
+        if devices[0].ordinal() != devices[1].ordinal() && !self.is_pinned() {
+            bail!(Device, "the array is on {} and the stream on {}", devices[0], devices[1]);
         }
-    }
-
-    /// Fills the whole buffer.
-    pub(crate) fn write(&self, stream: &Stream, bytes: &[u8]) -> Result<()> {
-        assert_eq!(bytes.len(), self.len());
-        // SAFETY: as in `clear`.
-        unsafe {
-            let on_gpu = |queue: &cuda::Queue| queue.upload(self.address(), bytes);
-            self.access(stream, true, on_gpu, |memory| {
-                memory.copy_from(bytes.as_ptr(), bytes.len())
-            })
-        }
-    }
-
-    /// Copies `len` bytes from `start` on, and waits for them.
-    ///
-    /// # Safety
-    ///
-    /// `target` is valid for writing `len` bytes.
-    pub(crate) unsafe fn read(
-        &self,
-        stream: &Stream,
-        start: usize,
-        target: NonNull<u8>,
-        len: usize,
-    ) -> Result<()> {
-        assert!(start + len <= self.len());
-        let target = target.as_ptr();
-        // SAFETY: the source is in bounds, `access` keeps writers off it, and the caller vouches
-        // for the target.
-        unsafe {
-            let on_gpu = |queue: &cuda::Queue| queue.download(self.address() + start, target, len);
-            self.access(stream, false, on_gpu, |memory| target.copy_from(memory.add(start), len))
-        }
+        ordered(stream, &mut [Use { buffer: self, writes }], || Ok(()))
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::Mutex;
 
 use super::grid::place;
-use super::{Params, Stream};
+use super::{Params, Stream, recording};
 use crate::compile::variable;
 use crate::{Result, bail};
 
@@ -64,6 +64,7 @@ pub(super) fn describe(site: u32, payload: &Payload) -> String {
 pub(crate) fn record_address(stream: Option<&Stream>) -> usize {
     match stream.and_then(Stream::queue) {
         Some(queue) => queue.gpu().record().address(),
+        None if recording::is_on() => recording::record_address(),
         None => ON_HOST.with(Record::address),
     }
 }
@@ -150,7 +151,7 @@ impl Record {
         }
     }
 
-    fn address(&self) -> usize {
+    pub(super) fn address(&self) -> usize {
         std::ptr::from_ref(self).expose_provenance()
     }
 

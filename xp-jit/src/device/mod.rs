@@ -4,12 +4,17 @@
 
 mod buffer;
 pub(crate) mod check;
+mod copy;
 mod cuda;
+mod event;
+mod graph;
 mod grid;
 mod host;
 mod log;
 mod module;
 mod params;
+mod properties;
+pub(crate) mod recording;
 mod scratch;
 mod stream;
 mod target;
@@ -19,13 +24,18 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-pub(crate) use buffer::{Buffer, Use, ordered};
+use parking_lot::Mutex;
+
+pub(crate) use buffer::{Buffer, Use};
 pub(crate) use cuda::driver_version;
+pub use event::Event;
+pub use graph::Graph;
 pub(crate) use grid::Grid;
 pub(crate) use log::Log;
 pub use module::Attributes;
 pub(crate) use module::{Function, Module};
-pub(crate) use params::Params;
+pub(crate) use params::{Param, Params};
+pub use properties::{PoolUsage, Properties};
 pub(crate) use scratch::Scratch;
 pub use stream::Stream;
 pub(crate) use target::Target;
@@ -61,6 +71,11 @@ impl Device {
         Self(Kind::Cpu)
     }
 
+    /// The simulator, with each block's threads in their natural order.
+    pub fn sim() -> Self {
+        Self(Kind::Sim(None))
+    }
+
     /// The GPU with this number.
     ///
     /// # Errors
@@ -73,6 +88,11 @@ impl Device {
                 Err(Error::new(why.kind(), format!("cuda:{ordinal} is unavailable: {why}")))
             }
         }
+    }
+
+    /// The number of a GPU; `None` for `cpu` and `sim`.
+    pub fn ordinal(self) -> Option<usize> {
+        if let Kind::Cuda(gpu) = self.0 { Some(gpu.ordinal()) } else { None }
     }
 
     /// The device on which this thread makes new arrays: that of the innermost
@@ -122,10 +142,13 @@ impl Device {
     ///
     /// If some of that work failed.
     pub fn synchronize(self) -> Result<()> {
-        match self.0 {
+        recording::refuse("waiting for a device")?;
+        let outcome = match self.0 {
             Kind::Cuda(gpu) => gpu.synchronize(),
             Kind::Cpu | Kind::Sim(_) => host::synchronize(),
-        }
+        };
+        cuda::release_retired();
+        outcome
     }
 
     pub(crate) fn target(self) -> Target {
@@ -145,7 +168,7 @@ impl FromStr for Device {
             name.split_once(':').map(|(kind, number)| (kind, Some(number.parse::<u32>())));
         match numbered.unwrap_or((name, None)) {
             ("cpu", None) => Ok(Self::cpu()),
-            ("sim", None) => Ok(Self(Kind::Sim(None))),
+            ("sim", None) => Ok(Self::sim()),
             ("sim", Some(Ok(seed))) => Ok(Self(Kind::Sim(Some(seed)))),
             ("cuda", None) => Self::cuda(0),
             ("cuda", Some(Ok(ordinal))) => Self::cuda(ordinal as usize),
@@ -173,7 +196,18 @@ impl fmt::Debug for Device {
     }
 }
 
-struct OnDrop<F: FnMut()>(F);
+/// Keeps something of another library's alive.
+pub(crate) struct Owner {
+    _value: Mutex<Box<dyn Send>>,
+}
+
+impl Owner {
+    pub(crate) fn new(value: impl Send + 'static) -> Self {
+        Self { _value: Mutex::new(Box::new(value)) }
+    }
+}
+
+pub(crate) struct OnDrop<F: FnMut()>(pub F);
 
 impl<F: FnMut()> Drop for OnDrop<F> {
     fn drop(&mut self) {

@@ -1,10 +1,10 @@
 //! Binaries that are loaded on a device, for the rest of the process, and their kernels.
 
-use std::ffi::c_void;
+use smallvec::SmallVec;
 
-use super::check::Mode;
-use super::{Buffer, Device, Grid, Kind, Stream, Use, cuda, host, ordered};
-use crate::Result;
+use super::recording::submit_borrowed;
+use super::{Buffer, Device, Grid, Kind, Param, Stream, Use, cuda, host};
+use crate::{Result, trace};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Module {
@@ -19,7 +19,14 @@ enum Loaded {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Function {
+pub(crate) struct Function {
+    /// As the user knows it.
+    name: &'static str,
+    code: Code,
+}
+
+#[derive(Clone, Copy)]
+enum Code {
     Cuda(cuda::Function),
     Host(host::Function),
 }
@@ -59,11 +66,12 @@ impl Module {
         Ok(Self { device, loaded })
     }
 
-    pub(crate) fn function(&self, symbol: &str) -> Result<Function> {
-        match self.loaded {
-            Loaded::Cuda(module) => module.function(symbol).map(Function::Cuda),
-            Loaded::Host(module) => module.function(symbol).map(Function::Host),
-        }
+    pub(crate) fn function(&self, symbol: &str, name: &str) -> Result<Function> {
+        let code = match self.loaded {
+            Loaded::Cuda(module) => Code::Cuda(module.function(symbol)?),
+            Loaded::Host(module) => Code::Host(module.function(symbol)?),
+        };
+        Ok(Function { name: trace::intern(name), code })
     }
 
     /// The memory of a variable. Its uses are not put in order with launches.
@@ -72,40 +80,44 @@ impl Module {
             Loaded::Cuda(module) => module.variable(symbol)?,
             Loaded::Host(module) => module.variable(symbol)?,
         };
-        Ok(Buffer::foreign(self.device, address, len))
+        Ok(Buffer::foreign(self.device, address, len, None))
     }
 }
 
 impl Function {
+    pub(crate) fn is_on_gpu(self) -> bool {
+        matches!(self.code, Code::Cuda(_))
+    }
+
     /// Allows the kernel all the shared memory that there is, and says what it can do then.
     pub(crate) fn prepare(self) -> Result<Attributes> {
-        match self {
-            Self::Cuda(function) => function.prepare(),
-            Self::Host(_) => Ok(Attributes::OF_HOST),
+        match self.code {
+            Code::Cuda(function) => function.prepare(),
+            Code::Host(_) => Ok(Attributes::OF_HOST),
         }
     }
 
     /// The size of each parameter, if the device can tell.
     pub(crate) fn param_sizes(self) -> Result<Option<Vec<usize>>> {
-        match self {
-            Self::Cuda(function) => function.param_sizes(),
-            Self::Host(_) => Ok(None),
+        match self.code {
+            Code::Cuda(function) => function.param_sizes(),
+            Code::Host(_) => Ok(None),
         }
     }
 
     /// The size of block that keeps the device busiest, given its dynamic shared memory.
     pub(crate) fn best_block(self, shared: u32) -> Result<u32> {
-        match self {
-            Self::Cuda(function) => function.best_block(shared),
-            Self::Host(_) => Ok(host::Function::BLOCK),
+        match self.code {
+            Code::Cuda(function) => function.best_block(shared),
+            Code::Host(_) => Ok(host::Function::BLOCK),
         }
     }
 
     /// How many such blocks the device can hold at once.
     pub(crate) fn resident_blocks(self, threads: u32, shared: u32) -> Result<usize> {
-        match self {
-            Self::Cuda(function) => function.resident_blocks(threads, shared),
-            Self::Host(_) => Ok(rayon::current_num_threads()),
+        match self.code {
+            Code::Cuda(function) => function.resident_blocks(threads, shared),
+            Code::Host(_) => Ok(rayon::current_num_threads()),
         }
     }
 
@@ -113,33 +125,49 @@ impl Function {
     ///
     /// # Safety
     ///
-    /// The function was loaded on the stream's device, and `params` points to each of its
+    /// The function was loaded on the stream's device, and `params` holds each of its
     /// parameters. With this grid it is sound to run, and touches no buffer but those in `uses`.
     #[inline]
     pub(crate) unsafe fn launch(
         self,
         stream: &Stream,
         grid: &Grid,
-        params: &[*const c_void],
+        params: &[Param],
         uses: &mut [Use],
     ) -> Result<()> {
-        // SAFETY: the caller vouches for the kernel, and `ordered` keeps others off its buffers.
-        ordered(stream, uses, || unsafe {
-            match (self, stream.queue(), stream.device().0) {
-                (Self::Cuda(function), Some(queue), _) => function.launch(queue, grid, params),
-                (Self::Host(function), _, Kind::Cpu) => function.launch(grid, params, false, None),
+        let _span = trace::launch(self.name, grid);
+        // SAFETY: the caller vouches for the kernel, and `submit_borrowed` keeps others off its buffers.
+        let run = |params: &[Param]| unsafe { self.start(stream, grid, params) };
+        submit_borrowed(stream, uses, params, run, |params| {
+            let (grid, copies): (_, Vec<_>) =
+                (*grid, params.iter().map(|one| one.to_vec()).collect());
+            Box::new(move |stream| {
+                let params: Vec<Param> = copies.iter().map(Vec::as_slice).collect();
+                // SAFETY: as above, with the same parameters; the graph holds the buffers.
+                unsafe { self.start(stream, &grid, &params) }
+                    .map_err(|why| why.in_kernel(self.name))
+            })
+        })?;
+        stream.after_launch()
+    }
+
+    /// # Safety
+    ///
+    /// As for `launch`, and the kernel's uses have been put in order.
+    #[inline]
+    unsafe fn start(self, stream: &Stream, grid: &Grid, params: &[Param]) -> Result<()> {
+        let params: SmallVec<[_; 8]> = params.iter().map(|one| one.as_ptr().cast()).collect();
+        // SAFETY: the caller promises the same.
+        unsafe {
+            match (self.code, stream.queue(), stream.device().0) {
+                (Code::Cuda(function), Some(queue), _) => function.launch(queue, grid, &params),
+                (Code::Host(function), _, Kind::Cpu) => function.launch(grid, &params, false, None),
                 // The threads that skip a snippet, and its barriers, are xp's doing.
-                (Self::Host(function), _, Kind::Sim(seed)) => {
-                    function.launch(grid, params, !grid.scheduled, seed)
+                (Code::Host(function), _, Kind::Sim(seed)) => {
+                    function.launch(grid, &params, !grid.scheduled, seed)
                 }
                 _ => unreachable!("a function is launched on the device that loaded it"),
             }
-        })?;
-        if Mode::current()? == Mode::Sync
-            && !stream.queue().is_some_and(|queue| queue.is_capturing())
-        {
-            stream.synchronize()?;
         }
-        Ok(())
     }
 }

@@ -1,6 +1,10 @@
-use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr;
 
 use smallvec::SmallVec;
+
+/// The bytes of one parameter, and maybe more after them.
+pub(crate) type Param<'a> = &'a [MaybeUninit<u8>];
 
 /// The bytes of kernel parameters, built field by field as C++ lays out a struct.
 #[derive(Clone, Default)]
@@ -62,16 +66,18 @@ impl Params {
         self.words.len()
     }
 
-    /// The address of a single struct. That may end in padding, which is read along with it.
+    /// A single struct. That may end in padding, which is read along with it.
     #[inline]
-    pub(crate) fn whole(&mut self) -> *const c_void {
+    pub(crate) fn whole(&mut self) -> Param<'_> {
         self.align(64);
         self.at(0)
     }
 
-    /// The address of the parameter that starts at `start`, until anything is appended.
+    /// The parameter that starts at `start`.
     #[inline]
-    pub(crate) fn at(&self, start: usize) -> *const c_void {
-        self.words[start..].as_ptr().cast()
+    pub(crate) fn at(&self, start: usize) -> Param<'_> {
+        let bytes: &[u8] = bytemuck::cast_slice(&self.words[start..]);
+        // SAFETY: any byte is a `MaybeUninit<u8>`, and these are only read.
+        unsafe { &*(ptr::from_ref(bytes) as *const [MaybeUninit<u8>]) }
     }
 }

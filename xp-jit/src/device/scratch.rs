@@ -1,13 +1,16 @@
 //! Memory in which the blocks of one launch meet. The kernel's side is `xp::Scratch` in
 //! include/xp/reduce/fold.cuh.
 
-use super::{Buffer, Params, Stream};
+use parking_lot::Mutex;
+
+use super::{Buffer, Params, Stream, Use, recording};
 use crate::Result;
 
 /// Counters, which are zero whenever no kernel is running, and then room for partial results.
 ///
-/// A GPU stream keeps one, since its launches follow each other. A graph may be replayed on any
-/// stream, and on the host any number of threads launch at once, so there each launch gets its own.
+/// A GPU's stream or [`Graph`](super::Graph) keeps one, since its launches follow each other. Another
+/// library's graph may be replayed on any stream, and on the host any number of threads launch at once,
+/// so there each launch gets its own.
 #[derive(Clone)]
 pub(crate) struct Scratch(Buffer);
 
@@ -18,7 +21,18 @@ impl Scratch {
 
     /// For one launch on `stream`, and on no other.
     pub(crate) fn of(stream: &Stream) -> Result<Self> {
-        let Some(kept) = stream.kept_scratch() else { return Self::new(stream) };
+        match stream.kept_scratch() {
+            None => Self::new(stream),
+            Some(_) if recording::is_on() => recording::scratch(|kept| Self::kept_in(kept, stream)),
+            Some(kept) => Self::kept_in(kept, stream),
+        }
+    }
+
+    pub(super) fn as_use(&self) -> Use<'_> {
+        Use { buffer: &self.0, writes: true }
+    }
+
+    fn kept_in(kept: &Mutex<Option<Self>>, stream: &Stream) -> Result<Self> {
         // The lock keeps other threads' launches behind the clearing.
         let mut kept = kept.lock();
         match &*kept {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::check::Mode;
 use super::cuda::{self, Queue};
-use super::{Device, Kind, OnDrop, Scratch, host};
+use super::{Device, Kind, OnDrop, Owner, Scratch, host, recording};
 use crate::{Result, bail};
 
 /// A queue of work on one device. Work on different streams may overlap, except where it touches
@@ -42,11 +43,26 @@ impl Stream {
     /// `raw` is a stream in the primary context of `device`, and stays one while this value or a
     /// clone exists. Arrays that were used on it may live longer.
     pub unsafe fn from_raw(device: Device, raw: *mut c_void) -> Result<Self> {
+        // SAFETY: the caller promises the same.
+        unsafe { Self::adopt(device, raw, ()) }
+    }
+
+    /// As [`from_raw`](Self::from_raw), and keeps `owner` until the last clone is dropped.
+    ///
+    /// # Safety
+    ///
+    /// The same.
+    #[doc(hidden)]
+    pub unsafe fn adopt(
+        device: Device,
+        raw: *mut c_void,
+        owner: impl Send + 'static,
+    ) -> Result<Self> {
         let Kind::Cuda(gpu) = device.0 else {
             bail!(Device, "{device} has no CUDA streams to adopt");
         };
         // SAFETY: the caller promises the same.
-        let stream = unsafe { cuda::Stream::foreign(gpu, raw) }?;
+        let stream = unsafe { cuda::Stream::foreign(gpu, raw, Owner::new(owner)) }?;
         Ok(Self { device, cuda: Some(Arc::new(stream)) })
     }
 
@@ -73,7 +89,18 @@ impl Stream {
     ///
     /// If some of that work failed.
     pub fn synchronize(&self) -> Result<()> {
-        self.queue().map_or_else(host::synchronize, |queue| queue.synchronize())
+        recording::refuse("waiting for a stream")?;
+        let outcome = self.queue().map_or_else(host::synchronize, |queue| queue.synchronize());
+        cuda::release_retired();
+        outcome
+    }
+
+    /// Waits, if `XP_CHECK` says so and the launch has really been made.
+    #[inline]
+    pub(super) fn after_launch(&self) -> Result<()> {
+        let is_real =
+            || !recording::is_on() && !self.queue().is_some_and(|queue| queue.is_capturing());
+        if Mode::current()? == Mode::Sync && is_real() { self.synchronize() } else { Ok(()) }
     }
 
     pub(super) fn current(device: Device) -> Self {

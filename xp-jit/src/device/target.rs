@@ -1,3 +1,4 @@
+use std::fmt;
 use std::str::FromStr;
 
 use crate::{Error, Result, error};
@@ -20,6 +21,16 @@ impl FromStr for Target {
             ("sim", _) => Ok(Self::Sim),
             (_, Some(Ok(arch))) => Ok(Self::Cuda(arch)),
             _ => Err(error!(Argument, "`{name}` is not a target; use cpu, sim, or one like sm_90")),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cpu => f.write_str("cpu"),
+            Self::Sim => f.write_str("sim"),
+            Self::Cuda(arch) => write!(f, "sm_{arch}"),
         }
     }
 }

@@ -21,7 +21,7 @@ impl Launchable {
     #[inline]
     pub(crate) fn grid(&self, launch: &Launch) -> Result<Grid> {
         let grid = launch.plan(&self.attributes, |shared| self.best_block(shared))?;
-        if grid.cooperative && matches!(self.function, Function::Cuda(_)) {
+        if grid.cooperative && self.function.is_on_gpu() {
             let blocks = grid.block_count();
             let most = self.function.resident_blocks(grid.thread_count(), grid.shared)?;
             if blocks > most as u64 {

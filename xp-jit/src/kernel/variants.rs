@@ -31,8 +31,9 @@ impl<V: Eq + Hash> Variants<V> {
         if let Some(function) = self.0.get(&key) {
             return Ok(*function);
         }
-        let function =
-            compile::load(device, &emit(&key.1), true)?.module.function(&body.symbol())?;
+        let function = compile::load(device, &emit(&key.1), true)?
+            .module
+            .function(&body.symbol(), &body.name)?;
         self.0.insert(key, function);
         Ok(function)
     }

@@ -81,7 +81,8 @@ impl Generated {
     }
 
     fn load(self, device: Device) -> Result<Loaded> {
-        let function = compile::load(device, &self.unit(), true)?.module.function(&self.symbol)?;
+        let function =
+            compile::load(device, &self.unit(), true)?.module.function(&self.symbol, self.name)?;
         let log = self.program.prints().then(|| Log::of(&device.stream()));
         Ok(Loaded {
             launchable: Launchable::new(function)?,

@@ -11,6 +11,7 @@ use crate::{Error, ErrorKind, Result, bail};
 pub(super) const OUT_OF_MEMORY: u32 = 2;
 const STUB_LIBRARY: u32 = 34;
 const NO_DEVICE: u32 = 100;
+const NOT_READY: u32 = 600;
 
 /// For the functions that only newer drivers have.
 pub(super) fn library() -> Option<&'static libloading::Library> {
@@ -58,6 +59,20 @@ pub(super) fn start() -> Result<u32> {
 #[inline]
 pub(super) fn check(doing: &str, outcome: CUresult) -> Result<()> {
     if outcome as u32 == 0 { Ok(()) } else { Err(describe(doing, outcome)) }
+}
+
+/// The answer of a query about a stream or an event.
+pub(super) fn is_ready(outcome: CUresult) -> Result<bool> {
+    match outcome as u32 {
+        NOT_READY => Ok(false),
+        _ => check("waiting for the GPU", outcome).map(|()| true),
+    }
+}
+
+pub(in crate::device) fn gpu_count() -> Result<usize> {
+    start()?;
+    // SAFETY: the driver is initialised, and the call fills in its argument.
+    unsafe { fetch("counting the GPUs", |count| sys::cuDeviceGetCount(count)) }.map(|n| n as usize)
 }
 
 /// Makes a call that fills in a value.

@@ -1,22 +1,24 @@
+use std::ffi::CStr;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use super::driver::{self, check, fetch};
-use super::memory::Pool;
+use super::pool::Pool;
 use super::stream::Stream;
 use crate::device::Log;
 use crate::device::check::Record;
 use crate::error::counted;
-use crate::{Result, bail};
+use crate::{Properties, Result, bail};
 
 /// One GPU, in its primary context. It is never closed, so nothing runs after the driver has quit.
 pub(in crate::device) struct Gpu {
     ordinal: usize,
     arch: u32,
     driver: u32,
+    handle: sys::CUdevice,
     context: sys::CUcontext,
     pub(super) multiprocessors: u32,
     /// The most that a block can have, in bytes.
@@ -27,6 +29,8 @@ pub(in crate::device) struct Gpu {
     log: OnceLock<&'static Log>,
     pool: OnceLock<Pool>,
     stream: OnceLock<Arc<Stream>>,
+    /// Written while xp builds a graph, which a wait for the whole device would ruin.
+    pub(super) capturing: RwLock<()>,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -44,7 +48,7 @@ impl Gpu {
         let gpu = &*Box::leak(Box::new(Self::retain(ordinal)?));
         let _current = gpu.enter()?;
         // SAFETY: zeros are an empty record.
-        let _ = gpu.record.set(unsafe { mapped() }?);
+        let _ = gpu.record.set(unsafe { gpu.mapped() }?);
         // The stream refers to the GPU, so these two come second.
         let _ = gpu.pool.set(Pool::new(ordinal)?);
         let _ = gpu.stream.set(Arc::new(Stream::new(gpu)?));
@@ -57,7 +61,7 @@ impl Gpu {
         let doing = "opening the device";
         // SAFETY: the driver is initialised, and each call fills in its first argument.
         unsafe {
-            let count = fetch(doing, |count| sys::cuDeviceGetCount(count))? as usize;
+            let count = driver::gpu_count()?;
             if ordinal >= count {
                 bail!(Device, "this machine has {}", counted(count, "GPU"));
             }
@@ -72,6 +76,7 @@ impl Gpu {
                 ordinal,
                 arch: (10 * major + minor) as u32,
                 driver,
+                handle: device,
                 context: fetch(doing, |context| sys::cuDevicePrimaryCtxRetain(context, device))?,
                 multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
                     as u32,
@@ -82,6 +87,7 @@ impl Gpu {
                 log: OnceLock::new(),
                 pool: OnceLock::new(),
                 stream: OnceLock::new(),
+                capturing: RwLock::default(),
             })
         }
     }
@@ -104,16 +110,19 @@ impl Gpu {
 
     pub(in crate::device) fn log(&self) -> Result<&'static Log> {
         if self.log.get().is_none() {
-            let _current = self.enter()?;
             // SAFETY: zeros are an empty log.
-            let _ = self.log.set(unsafe { mapped() }?);
+            let _ = self.log.set(unsafe { self.mapped() }?);
         }
         Ok(self.log.wait())
     }
 
     /// Turns the outcome of a wait, and any check that has failed meanwhile, into a result.
     pub(super) fn waited(&self, outcome: sys::CUresult) -> Result<()> {
-        check("waiting for the GPU", outcome)?;
+        check("waiting for the GPU", outcome).and_then(|()| self.reports())
+    }
+
+    /// Prints what kernels have sent, and returns any check that has failed.
+    pub(super) fn reports(&self) -> Result<()> {
         self.log.get().inspect(|log| log.print());
         self.record().take()
     }
@@ -142,25 +151,55 @@ impl Gpu {
     }
 
     pub(in crate::device) fn synchronize(&self) -> Result<()> {
-        let _current = self.enter()?;
+        let (_current, _no_capture) = (self.enter()?, self.capturing.read());
         // SAFETY: the context is current.
         self.waited(unsafe { sys::cuCtxSynchronize() })
     }
-}
 
-/// In pinned memory that the GPU can reach, so that reading it costs the host no copy.
-///
-/// # Safety
-///
-/// Zeros are a value of `T`.
-unsafe fn mapped<T>() -> Result<&'static T> {
-    const PORTABLE_AND_MAPPED: u32 = 3;
-    // SAFETY: the call fills in the address of whole pages, which are never freed.
-    unsafe {
-        let allocate = |to| sys::cuMemHostAlloc(to, size_of::<T>(), PORTABLE_AND_MAPPED);
-        let memory = fetch("making room for the kernels' reports", allocate)?.cast::<T>();
-        memory.write_bytes(0, 1);
-        Ok(&*memory)
+    pub(in crate::device) fn properties(&self) -> Result<Properties> {
+        let (_current, doing) = (self.enter()?, "asking about the GPU");
+        let (mut name, mut free_bytes, mut memory_bytes) = ([0u8; 256], 0, 0);
+        let l2 = Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE;
+        // SAFETY: the context is current, and each call fills in what it is given.
+        let l2_bytes = unsafe {
+            check(doing, sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, self.handle))?;
+            check(doing, sys::cuMemGetInfo_v2(&mut free_bytes, &mut memory_bytes))?;
+            fetch(doing, |to| sys::cuDeviceGetAttribute(to, l2, self.handle))?
+        };
+        Ok(Properties {
+            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
+            memory_bytes,
+            free_bytes,
+            processors: self.multiprocessors as usize,
+            max_shared_bytes: self.shared_limit,
+            compute_capability: Some((self.arch / 10, self.arch % 10)),
+            l2_bytes: Some(l2_bytes as usize),
+            cuda_version: Some((self.driver / 1000, self.driver % 1000 / 10)),
+        })
+    }
+
+    /// Whole pages of the host's memory that every GPU can reach. They are not initialised.
+    pub(super) fn pin(&self, len: usize) -> Result<*mut u8> {
+        const PORTABLE_AND_MAPPED: u32 = 3;
+        let (_current, doing) =
+            (self.enter()?, format!("pinning {len} bytes of the host's memory"));
+        // SAFETY: the context is current, and the call fills in its first argument.
+        unsafe { fetch(&doing, |to| sys::cuMemHostAlloc(to, len, PORTABLE_AND_MAPPED)) }
+            .map(|memory| memory.cast())
+    }
+
+    /// Pinned, so that reading it costs the host no copy.
+    ///
+    /// # Safety
+    ///
+    /// Zeros are a value of `T`.
+    unsafe fn mapped<T>(&self) -> Result<&'static T> {
+        let memory = self.pin(size_of::<T>())?.cast::<T>();
+        // SAFETY: the pages are large and aligned enough, and are never freed.
+        unsafe {
+            memory.write_bytes(0, 1);
+            Ok(&*memory)
+        }
     }
 }
 

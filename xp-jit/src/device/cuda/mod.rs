@@ -5,16 +5,25 @@
 //! launch does.
 
 mod driver;
+mod event;
 mod function;
 mod gpu;
+mod graph;
+mod kept;
 mod memory;
 mod module;
+mod pool;
 mod stream;
+mod users;
 
 pub(crate) use driver::driver_version;
-pub(super) use driver::is_absent;
+pub(super) use driver::{gpu_count, is_absent};
+pub(super) use event::Event;
 pub(crate) use function::Function;
 pub(super) use gpu::Gpu;
+pub(super) use graph::Graph;
+pub(super) use kept::{Kept, Pinned, release_retired};
 pub(super) use memory::Block;
 pub(crate) use module::Module;
 pub(super) use stream::{Queue, Stream};
+use users::Users;

@@ -10,21 +10,21 @@ use std::sync::{Arc, OnceLock};
 use cudarc::driver::sys;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
-use super::Gpu;
-use super::driver::{check, fetch};
-use super::memory::Spares;
-use crate::device::Scratch;
+use super::driver::{fetch, is_ready};
+use super::pool::Spares;
+use super::{Event, Gpu};
+use crate::device::{Owner, Scratch};
 use crate::{Result, bail};
 
 const PER_THREAD: usize = 2;
 const NON_BLOCKING: u32 = 1;
-const DISABLE_TIMING: u32 = 2;
-const WAIT_EXTERNAL: u32 = 1;
 
 /// Keeps its queue open.
 pub(in crate::device) struct Stream {
     queue: Arc<Queue>,
     pub(in crate::device) scratch: Mutex<Option<Scratch>>,
+    /// Of a foreign stream.
+    _owner: Option<Owner>,
 }
 
 /// The work on one stream. Its handle may be used while the [`Stream`] or [`Queue::keep_open`]'s
@@ -32,7 +32,7 @@ pub(in crate::device) struct Stream {
 pub(in crate::device) struct Queue {
     gpu: &'static Gpu,
     raw: sys::CUstream,
-    event: OnceLock<sys::CUevent>,
+    event: OnceLock<Arc<Event>>,
     open: RwLock<bool>,
     /// `None` for a foreign stream, whose wrapper may last for one call only.
     pub(super) spares: Option<Spares>,
@@ -49,28 +49,33 @@ impl Stream {
         // SAFETY: the context is current, and the call fills in its first argument.
         let raw =
             unsafe { fetch("creating a stream", |to| sys::cuStreamCreate(to, NON_BLOCKING)) }?;
-        Ok(Self::of(gpu, raw, true))
+        let stream = Self::of(gpu, raw, Some(Spares::default()), None);
+        gpu.pool().enrol(&stream.queue);
+        Ok(stream)
     }
 
     /// # Safety
     ///
     /// `raw` is a stream of this GPU's context while the value lives.
-    pub(in crate::device) unsafe fn foreign(gpu: &'static Gpu, raw: *mut c_void) -> Result<Self> {
+    pub(in crate::device) unsafe fn foreign(
+        gpu: &'static Gpu,
+        raw: *mut c_void,
+        owner: Owner,
+    ) -> Result<Self> {
         if raw.addr() == PER_THREAD {
             bail!(Argument, "CU_STREAM_PER_THREAD differs between threads; pass a created stream");
         }
-        Ok(Self::of(gpu, raw.cast(), false))
+        Ok(Self::of(gpu, raw.cast(), None, Some(owner)))
     }
 
-    fn of(gpu: &'static Gpu, raw: sys::CUstream, owned: bool) -> Self {
-        let queue = Queue {
-            gpu,
-            raw,
-            event: OnceLock::new(),
-            open: RwLock::new(true),
-            spares: owned.then(Spares::default),
-        };
-        Self { queue: Arc::new(queue), scratch: Mutex::default() }
+    fn of(
+        gpu: &'static Gpu,
+        raw: sys::CUstream,
+        spares: Option<Spares>,
+        owner: Option<Owner>,
+    ) -> Self {
+        let queue = Queue { gpu, raw, event: OnceLock::new(), open: RwLock::new(true), spares };
+        Self { queue: Arc::new(queue), scratch: Mutex::default(), _owner: owner }
     }
 
     pub(in crate::device) fn queue(&self) -> &Arc<Queue> {
@@ -122,53 +127,52 @@ impl Queue {
 
     /// Moves the event to the end of the work queued so far.
     fn mark(&self) -> Result<()> {
-        let doing = "ordering two streams";
-        // SAFETY: the stream is open, the context current, and an event is destroyed only once.
-        unsafe {
-            if self.event.get().is_none() {
-                let event = fetch(doing, |event| sys::cuEventCreate(event, DISABLE_TIMING))?;
-                if let Err(spare) = self.event.set(event) {
-                    sys::cuEventDestroy_v2(spare);
-                }
-            }
-            check(doing, sys::cuEventRecord(*self.event.wait(), self.raw))
+        if self.event.get().is_none() {
+            let _ = self.event.set(Arc::new(Event::at_end_of(self, false)?));
         }
+        self.event.wait().move_to_end_of(self)
+    }
+
+    fn refuse_capture(&self) -> Result<()> {
+        if self.is_capturing() {
+            bail!(Device, "an array is in use on another stream, which is being captured");
+        }
+        Ok(())
     }
 
     /// Makes later work on this queue wait for all that `other` has so far. The context is current.
-    pub(super) fn wait_for(&self, other: &Arc<Self>) -> Result<()> {
+    pub(super) fn wait_for(&self, other: &Self) -> Result<()> {
         if let Some(_open) = other.keep_open() {
-            if other.raw == self.raw {
+            if other.raw == self.raw && other.gpu == self.gpu {
                 return Ok(());
             }
-            if other.is_capturing() {
-                bail!(Device, "an array is in use on another stream, which is being captured");
-            }
+            other.refuse_capture()?;
             other.mark()?;
         }
-        let Some(&event) = other.event.get() else { return Ok(()) };
-        let mut flags = 0;
-        if self.is_capturing() {
+        let Some(event) = other.event.get() else { return Ok(()) };
+        let from_graph = self.is_capturing();
+        if from_graph {
             // The graph will refer to the event for as long as its owner likes.
-            mem::forget(Arc::clone(other));
-            flags = WAIT_EXTERNAL;
+            mem::forget(Arc::clone(event));
         }
-        // SAFETY: this stream is open, and the event lives as long as `other`.
-        check("ordering two streams", unsafe { sys::cuStreamWaitEvent(self.raw, event, flags) })
+        event.hold_up(self, from_graph)
+    }
+
+    /// An event that stays behind the work queued so far, unless that is known to be done.
+    pub(super) fn fence(&self) -> Result<Option<Arc<Event>>> {
+        let _current = self.gpu.enter()?;
+        let Some(_open) = self.keep_open() else { return Ok(self.event.get().cloned()) };
+        self.refuse_capture()?;
+        // SAFETY: the stream is open.
+        match is_ready(unsafe { sys::cuStreamQuery(self.raw) })? {
+            true => Ok(None),
+            false => Event::at_end_of(self, false).map(|event| Some(Arc::new(event))),
+        }
     }
 
     pub(in crate::device) fn synchronize(&self) -> Result<()> {
         let _current = self.gpu.enter()?;
         // SAFETY: the stream is open.
         self.gpu.waited(unsafe { sys::cuStreamSynchronize(self.raw) })
-    }
-}
-
-impl Drop for Queue {
-    fn drop(&mut self) {
-        if let (Some(&event), Ok(_current)) = (self.event.get(), self.gpu.enter()) {
-            // SAFETY: this is the only owner. Waits that are already queued are not affected.
-            unsafe { sys::cuEventDestroy_v2(event) };
-        }
     }
 }

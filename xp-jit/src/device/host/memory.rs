@@ -4,10 +4,11 @@
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use crate::{Result, error};
+use crate::{PoolUsage, Result, error};
 
 const ALIGNMENT: usize = 64;
 /// Below this, the C allocator reuses memory by itself.
@@ -17,6 +18,22 @@ const POOL_ENTRIES: usize = 64;
 
 /// The most recently freed are last.
 static POOL: Mutex<VecDeque<Allocation>> = Mutex::new(VecDeque::new());
+
+/// The capacity of all blocks.
+static USED: AtomicUsize = AtomicUsize::new(0);
+
+pub(in crate::device) fn pool_usage() -> PoolUsage {
+    let (kept, used_bytes) = (bytes(&POOL.lock()), USED.load(Relaxed));
+    PoolUsage { used_bytes, total_bytes: used_bytes + kept }
+}
+
+pub(in crate::device) fn release_memory() {
+    POOL.lock().clear();
+}
+
+fn bytes(pool: &VecDeque<Allocation>) -> usize {
+    pool.iter().map(|free| free.capacity).sum()
+}
 
 struct Allocation {
     start: usize,
@@ -58,13 +75,13 @@ impl Block {
             pool.remove(at)
         };
         let allocation = pooled().or_else(|| Allocation::new(capacity)).or_else(|| {
-            POOL.lock().clear();
+            release_memory();
             Allocation::new(capacity)
         });
-        match allocation {
-            Some(allocation) => Ok(Self(Some(allocation))),
-            None => Err(error!(OutOfMemory, "the host has no room for {len} bytes")),
-        }
+        let allocation = allocation
+            .ok_or_else(|| error!(OutOfMemory, "the host has no room for {len} bytes"))?;
+        USED.fetch_add(capacity, Relaxed);
+        Ok(Self(Some(allocation)))
     }
 
     pub(in crate::device) fn address(&self) -> usize {
@@ -74,13 +91,12 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
+        USED.fetch_sub(self.0.as_ref().map_or(0, |used| used.capacity), Relaxed);
         let worth_keeping = |free: &Allocation| (POOLED_FROM..=POOL_LIMIT).contains(&free.capacity);
         let Some(allocation) = self.0.take().filter(worth_keeping) else { return };
         let mut pool = POOL.lock();
         pool.push_back(allocation);
-        while pool.len() > POOL_ENTRIES
-            || pool.iter().map(|free| free.capacity).sum::<usize>() > POOL_LIMIT
-        {
+        while pool.len() > POOL_ENTRIES || bytes(&pool) > POOL_LIMIT {
             pool.pop_front();
         }
     }

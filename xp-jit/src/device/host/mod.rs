@@ -10,11 +10,13 @@ mod meet;
 mod memory;
 mod module;
 mod order;
+mod properties;
 mod shared;
 
 pub(crate) use function::Function;
-pub(super) use memory::Block;
+pub(super) use memory::{Block, pool_usage, release_memory};
 pub(crate) use module::Module;
+pub(super) use properties::properties;
 
 /// Launches are over when they return. What they printed appears now, as it would on a GPU.
 pub(super) fn synchronize() -> crate::Result<()> {

@@ -12,7 +12,7 @@ pub(super) fn compare(
     label: impl Fn(usize) -> String,
 ) -> Result<()> {
     let run_on = |device: Device| {
-        let copy = |arg: &Arg| arg.0.array().map(|array| array.copy_to(device)).transpose();
+        let copy = |arg: &Arg| arg.0.array().map(|array| array.copy_span_to(device)).transpose();
         let copies: Vec<_> = args.iter().map(copy).collect::<Result<_>>()?;
         let moved = args.iter().zip(&copies).map(|(arg, copy)| match (arg.0, copy) {
             (Passed::Array { writable, .. }, Some(copy)) => Arg::array(copy, writable),

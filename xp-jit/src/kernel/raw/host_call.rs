@@ -1,13 +1,15 @@
 //! Rust functions that stand in for raw kernels on `cpu`.
 
 use std::cell::RefCell;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 
 use super::marshal::by_position;
 use crate::args::Passed;
-use crate::device::ordered;
-use crate::{Arg, DType, Device, Element, Result, bail, error};
+use crate::device::recording::submit_borrowed;
+use crate::{Arg, DType, Device, Element, Result, Scalar, Strided, bail, error};
 
 pub(super) type HostFn = dyn Fn(&HostCall) -> Result<()> + Send + Sync;
 
@@ -20,10 +22,50 @@ pub struct HostCall<'a> {
     lent: RefCell<Vec<(Range<usize>, bool)>>,
 }
 
-pub(super) fn run(function: &HostFn, args: &[Arg]) -> Result<()> {
+pub(super) fn run(function: &Arc<HostFn>, args: &[Arg]) -> Result<()> {
+    fn call(function: &HostFn, args: &[Arg]) -> Result<()> {
+        function(&HostCall { args, lent: RefCell::default() })
+    }
     let mut uses: Vec<_> = args.iter().filter_map(|arg| arg.0.as_use()).collect();
-    let call = HostCall { args, lent: RefCell::default() };
-    ordered(&Device::cpu().stream(), &mut uses, || function(&call))
+    submit_borrowed(
+        &Device::cpu().stream(),
+        &mut uses,
+        args,
+        |args| call(&**function, args),
+        |args| {
+            let (function, kept): (_, Vec<_>) =
+                (function.clone(), args.iter().map(Kept::of).collect());
+            Box::new(move |_| call(&*function, &kept.iter().map(Kept::arg).collect::<Vec<_>>()))
+        },
+    )
+}
+
+/// An argument as a graph keeps it.
+enum Kept {
+    Scalar(Scalar),
+    Array(Strided, bool),
+    Bytes(Vec<MaybeUninit<u8>>),
+    Null,
+}
+
+impl Kept {
+    fn of(arg: &Arg) -> Self {
+        match arg.0 {
+            Passed::Scalar(scalar) => Self::Scalar(scalar),
+            Passed::Array { array, writable } => Self::Array(array.clone(), writable),
+            Passed::Bytes(bytes) => Self::Bytes(bytes.into()),
+            Passed::Null => Self::Null,
+        }
+    }
+
+    fn arg(&self) -> Arg<'_> {
+        Arg(match self {
+            Self::Scalar(scalar) => Passed::Scalar(*scalar),
+            Self::Array(array, writable) => Passed::Array { array, writable: *writable },
+            Self::Bytes(bytes) => Passed::Bytes(bytes),
+            Self::Null => Passed::Null,
+        })
+    }
 }
 
 impl HostCall<'_> {

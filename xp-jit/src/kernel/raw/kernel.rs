@@ -9,7 +9,6 @@ use super::resolve::Resolved;
 use super::signature::Signature;
 use super::{HostCall, RawModule, compare};
 use crate::args::Args;
-use crate::device::Function;
 use crate::device::check::Guards;
 use crate::kernel::Launchable;
 use crate::kernel::bind::common_device;
@@ -150,7 +149,7 @@ impl RawKernel {
     unsafe fn run(&self, launch: &Launch, args: &[Arg]) -> Result<()> {
         let device = common_device(args, |at| self.label(at))?;
         if let Some(function) = self.on_cpu.as_ref().filter(|_| device == Device::cpu()) {
-            return self.run_in_rust(&**function, launch, args);
+            return self.run_in_rust(function, launch, args);
         }
         let (ready, stream) = (self.ready(device)?, device.stream());
         let mut marshalled = Marshalled::default();
@@ -164,11 +163,12 @@ impl RawKernel {
             return Ok(());
         }
         let (grid, function) = (ready.launchable.grid(launch)?, ready.launchable.function);
+        let (params, uses) = marshalled.parts();
         // SAFETY: the arguments suit the parameters, and the caller vouches for what the kernel does.
-        unsafe { function.launch(&stream, &grid, &marshalled.addresses(), &mut marshalled.uses) }
+        unsafe { function.launch(&stream, &grid, &params, uses) }
     }
 
-    fn run_in_rust(&self, function: &HostFn, launch: &Launch, args: &[Arg]) -> Result<()> {
+    fn run_in_rust(&self, function: &Arc<HostFn>, launch: &Launch, args: &[Arg]) -> Result<()> {
         if let Some(declared) = self.module.0.declared(&self.name)? {
             check_count(&labels(Some(declared), declared.params.len()), args.len())?;
         }
@@ -198,7 +198,7 @@ impl RawKernel {
         if let Some(Signature::Variable(_)) = signature {
             bail!(Definition, "it is a variable, not a kernel");
         }
-        let function = module.function(&symbol)?;
+        let function = module.function(&symbol, &self.name)?;
         let (count, expected) = match signature {
             Some(Signature::Kernel(items)) => (items.len(), Expected::Types(items)),
             _ => function
@@ -209,7 +209,7 @@ impl RawKernel {
         let labels = labels(declared, count);
         let mut launchable = Launchable::new(function)?;
         // The host's compiler knows neither attribute.
-        if let (Function::Host(_), Some(declared)) = (function, declared) {
+        if let Some(declared) = declared.filter(|_| !function.is_on_gpu()) {
             if declared.has_clusters {
                 bail!(Unsupported, "it has `__cluster_dims__`, and a cluster runs only on a GPU");
             }

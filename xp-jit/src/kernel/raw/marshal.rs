@@ -1,13 +1,11 @@
 //! Checks a launch's arguments against the kernel's parameters, and lays them out.
 
-use std::ffi::c_void;
-
 use smallvec::SmallVec;
 
 use super::signature::{Form, Item};
 use crate::args::Passed;
 use crate::device::check::Guards;
-use crate::device::{Params, Use};
+use crate::device::{Param, Params, Use};
 use crate::error::counted;
 use crate::kernel::fields;
 use crate::{Arg, Error, Result, Stream, Strided, bail};
@@ -31,25 +29,24 @@ pub(super) struct Parameters {
 #[derive(Default)]
 pub(super) struct Marshalled<'a> {
     params: Params,
-    places: SmallVec<[Place; 8]>,
-    pub uses: SmallVec<[Use<'a>; 8]>,
+    places: SmallVec<[Place<'a>; 8]>,
+    uses: SmallVec<[Use<'a>; 8]>,
 }
 
-enum Place {
+enum Place<'a> {
     Packed(usize),
     /// A struct stays where the caller has it.
-    Borrowed(*const c_void),
+    Borrowed(Param<'a>),
 }
 
-impl Marshalled<'_> {
-    /// Valid while this value stays as and where it is.
+impl<'a> Marshalled<'a> {
     #[inline]
-    pub(super) fn addresses(&self) -> SmallVec<[*const c_void; 8]> {
-        let address = |place: &Place| match *place {
+    pub(super) fn parts(&mut self) -> (SmallVec<[Param<'_>; 8]>, &mut [Use<'a>]) {
+        let param = |place: &Place<'a>| match *place {
             Place::Packed(start) => self.params.at(start),
-            Place::Borrowed(address) => address,
+            Place::Borrowed(bytes) => bytes,
         };
-        self.places.iter().map(address).collect()
+        (self.places.iter().map(param).collect(), &mut self.uses)
     }
 }
 
@@ -101,7 +98,7 @@ impl Parameters {
             outcome.map_err(|why| Error::new(why.kind(), format!("{} {why}", self.labels[at])))?;
             to.uses.extend(arg.0.as_use());
             to.places.push(match arg.0 {
-                Passed::Bytes(bytes) => Place::Borrowed(bytes.as_ptr().cast()),
+                Passed::Bytes(bytes) => Place::Borrowed(bytes),
                 _ => Place::Packed(start),
             });
         }

@@ -7,7 +7,7 @@ use super::signature::Signature;
 use super::{RawKernel, image};
 use crate::compile::lex;
 use crate::element::as_bytes;
-use crate::{Device, Element, Result, Strided, bail, error};
+use crate::{Device, Element, Result, Strided, bail, error, transfers};
 
 /// A CUDA source file, PTX or a cubin, with its kernels and variables.
 ///
@@ -106,11 +106,13 @@ impl RawModule {
 
     /// The numbers in a `__device__` or `__constant__` variable on the current device, in C order,
     /// once all work there is done. A struct can be read as any `T` whose size divides its own.
+    #[track_caller]
     pub fn read<T: Element>(&self, name: &str) -> Result<Vec<T>> {
         self.variable::<T>(name, false)?.read_span()
     }
 
     /// Sets all the numbers in such a variable, once all work on the current device is done.
+    #[track_caller]
     pub fn write<T: Element>(&self, name: &str, values: &[T]) -> Result<()> {
         let variable = self.variable::<T>(name, true)?;
         let len = variable.layout().len();
@@ -118,7 +120,8 @@ impl RawModule {
             bail!(Shape, "`{name}` holds {len} of {}, but {} were given", T::DTYPE, values.len());
         }
         let bytes = as_bytes(values);
-        variable.buffer().write(&variable.device().stream(), bytes)?;
+        transfers::note(format_args!("{} bytes are copied from the host", bytes.len()));
+        variable.buffer().write(bytes)?;
         self.0.written.lock().insert(name.into(), bytes.into());
         Ok(())
     }
@@ -128,7 +131,7 @@ impl RawModule {
         device.synchronize()?;
         self.0.written.lock().iter().try_for_each(|(name, bytes)| {
             let Resolved { module, symbol, .. } = self.0.resolve(device, name)?;
-            module.variable(&symbol)?.write(&device.stream(), bytes)
+            module.variable(&symbol)?.write(bytes)
         })
     }
 

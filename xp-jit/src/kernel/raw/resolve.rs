@@ -15,6 +15,7 @@ use super::declarations::{Declarations, Kernel};
 use super::signature::Signature;
 use crate::compile::{self, Context, Export, Loaded, Unit};
 use crate::device::check::Mode;
+use crate::device::recording::unrecorded;
 use crate::device::{Module, Target};
 use crate::{DType, Device, Result, Strided, bail, emit, error};
 
@@ -208,7 +209,8 @@ impl Instance {
                     DType::U64,
                 )?;
                 // The current stream may be busy, or being captured.
-                let words = crate::Stream::new(self.device)?.scope(|| words.read_span())?;
+                let read = || unrecorded(|| words.fetch::<u64>());
+                let words = crate::Stream::new(self.device)?.scope(read)?;
                 let unreadable = || error!(Device, "the signature of `{name}` is unreadable");
                 unknown.insert(Signature::decode(&words).ok_or_else(unreadable)?)
             }

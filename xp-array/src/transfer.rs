@@ -1,0 +1,78 @@
+//! Moving arrays between devices, and the host arrays that such copies need not wait for.
+
+use std::ptr::{self, NonNull};
+
+use xp_jit::{Device, Result, Storable, Strided};
+
+use crate::ownership::Mutable;
+use crate::{Array, ArrayBase, IntoShape};
+
+impl<T: Storable> Array<T> {
+    /// Zeros on `cpu`, in memory that a GPU copies at full speed while the host goes on. It is ordinary
+    /// memory unless the [current](Device::current) device is a GPU. Making and dropping one is slow,
+    /// so keep it.
+    pub fn pinned(shape: impl IntoShape) -> Result<Self> {
+        Strided::pinned(Device::current()?, T::DTYPE, shape.extents()).map(Self::from_raw)
+    }
+}
+
+impl<T, O> ArrayBase<T, O> {
+    /// A copy in C order on `device`, made as by [`copy_from`](Self::copy_from).
+    #[track_caller]
+    pub fn to_device(&self, device: Device) -> Result<Array<T>> {
+        let mut copy =
+            Array::from_raw(Strided::fresh(&device.stream(), self.dtype(), self.shape())?);
+        copy.copy_from(self)?;
+        Ok(copy)
+    }
+
+    /// Copies the elements of an array on any device. The copy is queued on the GPU's current stream,
+    /// and the host waits for it only if the devices differ and the host's array is not contiguous and
+    /// [pinned](Array::pinned).
+    ///
+    /// # Errors
+    ///
+    /// If the shapes or the dtypes differ.
+    #[track_caller]
+    pub fn copy_from<P>(&mut self, source: &ArrayBase<T, P>) -> Result<()>
+    where
+        O: Mutable,
+    {
+        let packed = (!source.is_contiguous()).then(|| source.to_owned()).transpose()?;
+        let source = packed.as_ref().map_or(&source.raw, |packed| &packed.raw);
+        if self.is_contiguous() {
+            return self.raw.copy_from(source);
+        }
+        let arrived = Strided::fresh(&self.device().stream(), self.dtype(), self.shape())?;
+        arrived.copy_from(source)?;
+        crate::create::COPY.call_into(Array::<T>::from_raw(arrived), self)
+    }
+}
+
+impl<T: Storable, O> ArrayBase<T, O> {
+    /// The elements of a contiguous array on the host, where they are. It waits for pending copies.
+    ///
+    /// # Errors
+    ///
+    /// If the array is on a GPU or not contiguous, or a [`Graph`](xp_jit::Graph) writes it.
+    pub fn as_slice(&self) -> Result<&[T]> {
+        // SAFETY: see `on_host`. More work could write them only through a mutable borrow.
+        self.on_host(false).map(|elements| unsafe { elements.as_ref() })
+    }
+
+    /// As [`as_slice`](Self::as_slice), for writing. No graph may use the array at all.
+    pub fn as_slice_mut(&mut self) -> Result<&mut [T]>
+    where
+        O: Mutable,
+    {
+        // SAFETY: see `on_host`. More work could reach them only through another borrow.
+        self.on_host(true).map(|mut elements| unsafe { elements.as_mut() })
+    }
+
+    /// The elements are valid and aligned, and no queued work or graph conflicts with this use.
+    fn on_host(&self, writes: bool) -> Result<NonNull<[T]>> {
+        let first = ptr::with_exposed_provenance_mut(self.raw.host_address(writes)?);
+        let first = NonNull::new(first).filter(|_| !self.is_empty());
+        Ok(NonNull::slice_from_raw_parts(first.unwrap_or(NonNull::dangling()), self.len()))
+    }
+}

@@ -1,0 +1,121 @@
+//! Clearing buffers, and copies between them and to and from the host's own memory.
+
+use std::ptr::{self, NonNull};
+
+use super::buffer::ordered;
+use super::recording::{self, submit, unrecorded};
+use super::{Buffer, Device, Stream, Use, cuda};
+use crate::{Result, bail};
+
+/// Copies between any two kinds of memory. On a GPU the copy is only queued.
+///
+/// # Safety
+///
+/// Both ranges are valid until the copy has run, and their uses have been put in order.
+unsafe fn copy(stream: &Stream, to: usize, from: usize, len: usize) -> Result<()> {
+    // SAFETY: the caller promises the same.
+    unsafe {
+        match stream.queue() {
+            _ if len == 0 => {}
+            Some(queue) => queue.copy(to, from, len)?,
+            None => ptr::with_exposed_provenance_mut::<u8>(to)
+                .copy_from(ptr::with_exposed_provenance(from), len),
+        }
+    }
+    Ok(())
+}
+
+/// As [`copy`], and waits, so that the host's memory need not outlive the call.
+///
+/// # Safety
+///
+/// Both ranges are valid, and `uses` lists the buffers that they are in.
+unsafe fn copy_now(stream: &Stream, uses: &mut [Use], ends: [usize; 2], len: usize) -> Result<()> {
+    if stream.queue().is_some_and(|queue| queue.is_capturing()) {
+        // The graph would keep the host's address, and use it long after it is gone.
+        bail!(Device, "copying to or from the host: the stream is being captured into a graph");
+    }
+    let outcome = ordered(stream, uses, || {
+        // SAFETY: the caller vouches for the ranges, and the copy is over before this returns.
+        unsafe { copy(stream, ends[0], ends[1], len) }?;
+        stream.queue().map_or(Ok(()), |queue| queue.synchronize())
+    });
+    cuda::release_retired();
+    outcome
+}
+
+impl Buffer {
+    /// Zeros on `cpu` that `partner` can copy while the host goes on.
+    pub(crate) fn pinned_zeros(partner: Device, len: usize) -> Result<Self> {
+        let buffer = Self::pinned(partner, len)?;
+        unrecorded(|| buffer.clear(&buffer.device().stream(), len)).map(|()| buffer)
+    }
+
+    /// Zeroes the first `len` bytes.
+    pub(crate) fn clear(&self, stream: &Stream, len: usize) -> Result<()> {
+        assert!(len <= self.len() && stream.device() == self.device());
+        let address = self.address();
+        submit(stream, &mut [Use { buffer: self, writes: true }], move |stream| {
+            // SAFETY: these are the buffer's own bytes, to which `submit` gives sole access.
+            unsafe {
+                match stream.queue() {
+                    _ if len == 0 => {}
+                    Some(queue) => queue.clear(address, len)?,
+                    None => ptr::with_exposed_provenance_mut::<u8>(address).write_bytes(0, len),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Fills the whole buffer. A graph keeps a copy of the bytes on the device.
+    pub(crate) fn write(&self, bytes: &[u8]) -> Result<()> {
+        assert_eq!(bytes.len(), self.len());
+        let stream = self.device().stream();
+        if recording::is_on() {
+            let constant = unrecorded(|| Self::new(&stream, self.len()))?;
+            unrecorded(|| constant.write(bytes))?;
+            return self.copy_from(0, &constant, 0, self.len());
+        }
+        let ends = [self.address(), bytes.as_ptr().expose_provenance()];
+        // SAFETY: both have this length.
+        unsafe { copy_now(&stream, &mut [Use { buffer: self, writes: true }], ends, bytes.len()) }
+    }
+
+    /// Copies `len` bytes from `start` on, and waits for them.
+    ///
+    /// # Safety
+    ///
+    /// `target` is valid for writing `len` bytes.
+    pub(crate) unsafe fn read(&self, start: usize, target: NonNull<u8>, len: usize) -> Result<()> {
+        assert!(start + len <= self.len());
+        recording::refuse("reading an array on the host")?;
+        let ends = [target.as_ptr().expose_provenance(), self.address() + start];
+        let uses = &mut [Use { buffer: self, writes: false }];
+        // SAFETY: the source is in bounds, and the caller vouches for the target.
+        unsafe { copy_now(&self.device().stream(), uses, ends, len) }
+    }
+
+    /// Copies `len` bytes from a buffer on any device. The host waits only if the devices differ and
+    /// neither buffer is pinned.
+    pub(crate) fn copy_from(&self, at: usize, from: &Self, start: usize, len: usize) -> Result<()> {
+        assert!(at + len <= self.len() && start + len <= from.len());
+        let (to, source) = (self.address() + at, from.address() + start);
+        let uses = &mut [Use { buffer: self, writes: true }, Use { buffer: from, writes: false }];
+        let devices = [self.device(), from.device()];
+        let device = devices.into_iter().max_by_key(|&of| (of.ordinal(), of != Device::cpu()));
+        let stream = device.unwrap_or(devices[0]).stream();
+        if devices[0] == devices[1] || self.is_pinned() || from.is_pinned() {
+            // SAFETY: the ranges are in bounds, and both buffers keep track of the stream.
+            return submit(&stream, uses, move |stream| unsafe { copy(stream, to, source, len) });
+        }
+        recording::refuse("copying between devices, other than to or from a pinned array,")?;
+        if devices.iter().all(|device| device.ordinal().is_some()) {
+            let between = Self::new(&Device::cpu().stream(), len)?;
+            between.copy_from(0, from, start, len)?;
+            return self.copy_from(at, &between, 0, len);
+        }
+        // SAFETY: the ranges are in bounds.
+        unsafe { copy_now(&stream, uses, [to, source], len) }
+    }
+}

@@ -1,0 +1,146 @@
+//! Elements on their way to, from and between devices.
+
+use std::ptr::{self, NonNull};
+
+use super::Strided;
+use crate::element::as_bytes;
+use crate::{DType, Device, Layout, Result, Storable, bail, transfers};
+
+impl Strided {
+    /// A contiguous copy of `values`, which are in C order.
+    #[track_caller]
+    pub fn from_slice<T: Storable>(device: Device, shape: &[usize], values: &[T]) -> Result<Self> {
+        let len = Layout::contiguous(shape)?.len();
+        if len != values.len() {
+            bail!(Shape, "shape {shape:?} holds {len} values, but {} were given", values.len());
+        }
+        Self::from_bytes(device, T::DTYPE, shape, as_bytes(values))
+    }
+
+    /// As [`from_slice`](Self::from_slice), for the elements' bytes in the host's order.
+    #[track_caller]
+    pub fn from_bytes(device: Device, dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<Self> {
+        if Layout::contiguous(shape)?.len().checked_mul(dtype.size()) != Some(bytes.len()) {
+            bail!(Shape, "shape {shape:?} of {dtype} does not have {} bytes", bytes.len());
+        }
+        transfers::note(format_args!("{} bytes are copied from the host", bytes.len()));
+        let array = Self::fresh(&device.stream(), dtype, shape)?;
+        array.buffer.write(bytes).map(|()| array)
+    }
+
+    /// Waits for queued work, and copies all of the layout's [`span`](Layout::span) to the host.
+    #[track_caller]
+    pub fn read_span<T: Storable>(&self) -> Result<Vec<T>> {
+        if T::DTYPE != self.dtype {
+            bail!(DType, "the array holds {}, not {}", self.dtype, T::DTYPE);
+        }
+        transfers::note(format_args!("{} bytes are copied to the host", self.bytes().len()));
+        self.fetch()
+    }
+
+    /// As [`read_span`](Self::read_span), for any dtype.
+    #[track_caller]
+    pub fn read_bytes(&self) -> Result<Vec<u8>> {
+        transfers::note(format_args!("{} bytes are copied to the host", self.bytes().len()));
+        self.fetch()
+    }
+
+    /// Where the span lies in the buffer.
+    fn bytes(&self) -> std::ops::Range<usize> {
+        let (span, size) = (self.layout.span(), self.dtype.size());
+        span.start as usize * size..span.end as usize * size
+    }
+
+    /// The span. `T` is the type of the elements, or `u8`.
+    pub(crate) fn fetch<T: Storable>(&self) -> Result<Vec<T>> {
+        assert!(T::DTYPE == self.dtype || T::DTYPE == DType::U8);
+        let (bytes, mut values) = (self.bytes(), Vec::<T>::new());
+        let len = bytes.len() / size_of::<T>();
+        if values.try_reserve_exact(len).is_err() {
+            bail!(OutOfMemory, "the host has no room for a copy of {} bytes", bytes.len());
+        }
+        let target = NonNull::from(values.spare_capacity_mut()).cast::<u8>();
+        // SAFETY: the vector has room for the bytes, and the span lies within the buffer. Afterwards
+        // they are initialised; any of them make a `T`, once bools are normalised.
+        unsafe {
+            self.buffer.read(bytes.start, target, bytes.len())?;
+            self.normalise(target.as_ptr());
+            values.set_len(len);
+        }
+        Ok(values)
+    }
+
+    /// Makes each bool 0 or 1, and writes only those that are not.
+    ///
+    /// # Safety
+    ///
+    /// `span` points to as many initialised bytes as the span has, which no other thread writes.
+    unsafe fn normalise(&self, span: *mut u8) {
+        for at in 0..if self.dtype == DType::Bool { self.bytes().len() } else { 0 } {
+            // SAFETY: see above.
+            unsafe {
+                if span.add(at).read() > 1 {
+                    span.add(at).write(1);
+                }
+            }
+        }
+    }
+
+    /// Waits until the host may use the elements where they are, and returns their address. They stay
+    /// usable until more work is queued on them.
+    ///
+    /// # Errors
+    ///
+    /// If they are on a GPU or not contiguous, or a graph holds them for a use that would conflict.
+    pub fn host_address(&self, writes: bool) -> Result<usize> {
+        self.expect_contiguous()?;
+        let span = ptr::with_exposed_provenance_mut(self.address());
+        // SAFETY: the span is in the host's memory, and `when_idle` keeps all others off it.
+        self.buffer.when_idle(writes, || unsafe { self.normalise(span) })?;
+        Ok(self.address())
+    }
+
+    fn expect_contiguous(&self) -> Result<()> {
+        let (shape, strides) = (self.layout.shape(), self.layout.strides());
+        if !self.layout.is_contiguous() && !self.layout.is_empty() {
+            bail!(Shape, "shape {shape:?} with strides {strides:?} is not contiguous");
+        }
+        Ok(())
+    }
+
+    /// Copies the elements of `source`, from any device. The host waits only if the devices differ and
+    /// neither array is pinned.
+    ///
+    /// # Errors
+    ///
+    /// Unless both are contiguous, and have the same dtype and shape.
+    #[track_caller]
+    pub fn copy_from(&self, source: &Self) -> Result<()> {
+        let (to, from) = (self.layout.shape(), source.layout.shape());
+        if self.dtype != source.dtype {
+            bail!(
+                DType,
+                "an array of {} cannot be copied into one of {}",
+                source.dtype,
+                self.dtype
+            );
+        } else if to != from {
+            bail!(Shape, "an array of shape {from:?} cannot be copied into one of shape {to:?}");
+        }
+        self.expect_contiguous().and(source.expect_contiguous())?;
+        let (to, from, len) = (self.device(), source.device(), self.bytes().len());
+        if to != from || self.is_pinned() != source.is_pinned() {
+            transfers::note(format_args!("{len} bytes are copied from {from} to {to}"));
+        }
+        self.buffer.copy_from(self.bytes().start, &source.buffer, source.bytes().start, len)
+    }
+
+    /// A copy with the same strides.
+    pub(crate) fn copy_span_to(&self, device: Device) -> Result<Self> {
+        let (bytes, span) = (self.bytes(), self.layout.span());
+        let copy = Self::fresh(&device.stream(), self.dtype, &[span.len()])?;
+        copy.buffer.copy_from(0, &self.buffer, bytes.start, bytes.len())?;
+        let offset = self.layout.offset() - span.start;
+        copy.with_layout(Layout::new(self.layout.shape(), self.layout.strides(), offset)?)
+    }
+}

@@ -1,0 +1,168 @@
+mod copy;
+
+use crate::device::{Buffer, Owner, recording};
+use crate::{DType, Device, Layout, Result, Stream, bail};
+
+/// Elements of one dtype, laid out in a buffer on a device: what typed arrays and views wrap.
+///
+/// The layout always lies within the buffer. Clones share the buffer, which orders every access to
+/// it, so sharing can confuse results but cannot race.
+#[derive(Clone, Debug)]
+pub struct Strided {
+    buffer: Buffer,
+    dtype: DType,
+    layout: Layout,
+}
+
+impl Strided {
+    /// Contiguous, in the buffer that `allocate` makes for that many bytes.
+    #[inline]
+    fn allocated(
+        dtype: DType,
+        shape: &[usize],
+        allocate: impl FnOnce(usize) -> Result<Buffer>,
+    ) -> Result<Self> {
+        let layout = Layout::contiguous(shape)?;
+        let Some(bytes) = layout.len().checked_mul(dtype.size()).filter(|&bytes| bytes < 1 << 62)
+        else {
+            bail!(OutOfMemory, "no device has room for shape {shape:?} of {dtype}")
+        };
+        Ok(Self { buffer: allocate(bytes)?, dtype, layout })
+    }
+
+    /// Contiguous, with unspecified but initialised contents.
+    pub fn fresh(stream: &Stream, dtype: DType, shape: &[usize]) -> Result<Self> {
+        Self::allocated(dtype, shape, |len| Buffer::new(stream, len))
+    }
+
+    /// Contiguous zeros on `cpu`, which `partner` can copy to and from while the host goes on.
+    pub fn pinned(partner: Device, dtype: DType, shape: &[usize]) -> Result<Self> {
+        Self::allocated(dtype, shape, |len| Buffer::pinned_zeros(partner, len))
+    }
+
+    /// Contiguous zeros.
+    pub fn zeros(device: Device, dtype: DType, shape: &[usize]) -> Result<Self> {
+        let stream = device.stream();
+        let array = Self::fresh(&stream, dtype, shape)?;
+        array.buffer.clear(&stream, array.buffer.len())?;
+        Ok(array)
+    }
+
+    /// Memory that xp neither frees nor tracks, with its first element at `first`.
+    ///
+    /// # Safety
+    ///
+    /// For as long as the value or a clone is used, and until the work queued on it has run, or any
+    /// graph that has captured such work is gone, all memory from its lowest element to its highest is initialised and valid on `device`. The
+    /// caller orders that work against every other access, and makes only read-only arguments of
+    /// memory that may not be written.
+    pub unsafe fn from_raw_parts(
+        device: Device,
+        dtype: DType,
+        first: *mut u8,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Result<Self> {
+        Self::foreign(device, dtype, first, shape, strides, None)
+    }
+
+    /// Another library's memory, which is ready on the device's current stream. xp puts its own uses in
+    /// order, and drops `owner` once the last clone is gone and their work has run: at once if it has,
+    /// and else when some thread next waits for a GPU or adopts memory.
+    ///
+    /// # Safety
+    ///
+    /// As for [`from_raw_parts`](Self::from_raw_parts), while `owner` lives.
+    pub unsafe fn adopt(
+        device: Device,
+        dtype: DType,
+        first: *mut u8,
+        shape: &[usize],
+        strides: &[isize],
+        owner: impl Send + 'static,
+    ) -> Result<Self> {
+        Self::foreign(device, dtype, first, shape, strides, Some(Owner::new(owner)))
+    }
+
+    fn foreign(
+        device: Device,
+        dtype: DType,
+        first: *mut u8,
+        shape: &[usize],
+        strides: &[isize],
+        owner: Option<Owner>,
+    ) -> Result<Self> {
+        let below = -Layout::new(shape, strides, 0)?.span().start;
+        let layout = Layout::new(shape, strides, below)?;
+        let (size, alignment) = (dtype.size(), dtype.alignment());
+        if !layout.is_empty() && (first.is_null() || !first.addr().is_multiple_of(alignment)) {
+            bail!(
+                Argument,
+                "a {dtype} pointer must be a multiple of {alignment} and not null: {first:p}"
+            );
+        }
+        let base = first.expose_provenance().wrapping_sub(below as usize * size);
+        let buffer = Buffer::foreign(device, base, layout.span().len() * size, owner);
+        Ok(Self { buffer, dtype, layout })
+    }
+
+    /// All of a buffer, along one axis.
+    pub(crate) fn over(buffer: Buffer, dtype: DType) -> Result<Self> {
+        Ok(Self { layout: Layout::contiguous(&[buffer.len() / dtype.size()])?, buffer, dtype })
+    }
+
+    /// Other elements of the same buffer.
+    pub fn with_layout(self, layout: Layout) -> Result<Self> {
+        let (span, len) = (layout.span(), self.buffer.len() / self.dtype.size());
+        if span.start < 0 || span.end > len as isize {
+            bail!(Shape, "a view reaches elements {span:?} of a buffer that has {len}");
+        }
+        Ok(Self { layout, ..self })
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// Where the elements lie.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The device that holds them.
+    pub fn device(&self) -> Device {
+        self.buffer.device()
+    }
+
+    /// The address of the first element, on the device.
+    pub fn address(&self) -> usize {
+        self.buffer.address() + self.layout.offset() as usize * self.dtype.size()
+    }
+
+    pub(crate) fn buffer(&self) -> &Buffer {
+        &self.buffer
+    }
+
+    /// Whether the buffer is pinned.
+    pub fn is_pinned(&self) -> bool {
+        self.buffer.is_pinned()
+    }
+
+    /// Whether nothing else can see the memory, so that a result may take its place. A graph that is
+    /// being captured would read it again at each replay.
+    pub fn is_sole_owner(&self) -> bool {
+        self.buffer.is_sole() && !recording::is_on()
+    }
+
+    /// For work that xp does not see. Makes `stream` wait for the pending uses that conflict, and
+    /// counts as a use all that it gets until its last clone is dropped: later uses on other streams,
+    /// and the free, wait for what it has by then.
+    ///
+    /// # Errors
+    ///
+    /// If the stream is of another device, unless the buffer is pinned.
+    pub fn lend(&self, stream: &Stream, writes: bool) -> Result<()> {
+        self.buffer.lend(stream, writes)
+    }
+}
