@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::rust::{Numbers, Operand, Plain, Printed, Value};
 use crate::scalar::{Wide, round_to_odd};
-use crate::{Complex, DType, Scalar, bf16, f16};
+use crate::{Complex, DType, Float, Scalar, bf16, f16};
 
 /// A type that arrays can hold: an [`Element`], or a struct with `#[derive(Storable)]`.
 ///
@@ -35,6 +35,23 @@ pub trait Element:
     + Operand
     + Convert
 {
+    /// The type of sums and products: `i64` for `bool` and signed integers, `u64` for unsigned ones,
+    /// and otherwise `Self`.
+    type Sum: Element;
+
+    /// The type of true quotients and means: `f64` for `bool` and integers, and otherwise `Self`.
+    type Quotient: Element;
+
+    /// The type of roots, logarithms and the like. For `bool` and integers it is a float: `f16` for 8
+    /// bits, `f32` for 16, and `f64` for more. Otherwise it is `Self`.
+    type Inexact: Element;
+
+    /// The type of a complex number's parts and absolute value, and otherwise `Self`.
+    type Real: Element;
+
+    /// The type of norms and variances: the [`Real`](Self::Real) of [`Quotient`](Self::Quotient).
+    type Norm: Float;
+
     /// A constant for generic code: `T::of(0.5)`. It is `value.cast()`.
     fn of(value: f64) -> Self {
         value.cast()
@@ -57,6 +74,30 @@ pub(crate) fn as_bytes<T: Storable>(values: &[T]) -> &[u8] {
     unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
 }
 
+macro_rules! elements {
+    ($($($ty:ty),* => $sum:ty, $quotient:ty, $inexact:ty, $real:ty, $norm:ty;)*) => {$($(
+        impl Element for $ty {
+            type Sum = $sum;
+            type Quotient = $quotient;
+            type Inexact = $inexact;
+            type Real = $real;
+            type Norm = $norm;
+        }
+    )*)*};
+}
+
+elements! {
+    bool, i8 => i64, f64, f16, Self, f64;
+    i16 => i64, f64, f32, Self, f64;
+    i32, i64 => i64, f64, f64, Self, f64;
+    u8 => u64, f64, f16, Self, f64;
+    u16 => u64, f64, f32, Self, f64;
+    u32, u64 => u64, f64, f64, Self, f64;
+    f16, bf16, f32, f64 => Self, Self, Self, Self, Self;
+    Complex<f32> => Self, Self, Self, f32, f32;
+    Complex<f64> => Self, Self, Self, f64, f64;
+}
+
 macro_rules! converts {
     ($($ty:ty),*: |$wide:ident| $narrowed:expr) => {$(
         impl Convert for $ty {
@@ -64,8 +105,6 @@ macro_rules! converts {
                 $narrowed
             }
         }
-
-        impl Element for $ty {}
     )*};
 }
 

@@ -20,7 +20,8 @@ macro_rules! floats {
         /// [`f16`](struct@f16), [`bf16`], `f32` and `f64`, with the constants and methods of `f32`.
         /// The 16-bit types compute in `f32`, and round the result.
         pub trait Float:
-            Element + PartialOrd + Display + Neg<Output = Self>
+            Element<Sum = Self, Quotient = Self, Inexact = Self, Real = Self, Norm = Self>
+            + PartialOrd + Display + Neg<Output = Self>
             + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
             + Rem<Output = Self> + AddAssign + SubAssign + MulAssign + DivAssign + RemAssign
         {
