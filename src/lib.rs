@@ -30,6 +30,10 @@ pub use xp_array::{
     Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, Slice, ownership,
     s,
 };
+pub use xp_array::{
+    ArrayLike, Common, Integer, KeepDims, MeshIndex, Pad, Promote, ReducedAxes, Rng, array,
+    concatenate, meshgrid, ops, stack,
+};
 pub use xp_jit::{
     Arg, ArgSpec, Atomic, Attributes, Axes, Axis, ByValue, CacheStats, Complex, Complex32,
     Complex64, DType, Device, Element, Elements, ElementwiseCall, ElementwiseKernel, Error,

@@ -1,10 +1,11 @@
-//! New arrays. They are in C order, on the [current](Device::current) device.
+//! New arrays. They are in C order, on the device of the array that they are made from, or else on the
+//! [current](Device::current) one.
 
-use std::sync::LazyLock;
+use xp_jit::{DType, Device, Element, Result, Storable, Strided, bail};
 
-use xp_jit::{DType, Device, Element, ElementwiseKernel, Result, Storable, Strided};
-
-use crate::{Array, ArrayBase, DynArray};
+use crate::builtin::{Map, PLAIN, map};
+use crate::operand::Given;
+use crate::{Array, ArrayBase, ArrayLike, DynArray};
 
 /// A shape: one extent, or an array, slice or `Vec` of them.
 pub trait IntoShape {
@@ -30,12 +31,6 @@ macro_rules! shapes {
 
 shapes! { [usize; N], const N; &[usize; N], const N; &[usize]; Vec<usize>; &Vec<usize>; }
 
-type Builtin = LazyLock<ElementwiseKernel>;
-
-fn builtin(inputs: &str, operation: &str, name: &str) -> ElementwiseKernel {
-    ElementwiseKernel::new(inputs, "T y", operation, name).expect("its definition is well formed")
-}
-
 impl<T: Storable> Array<T> {
     /// A copy of `values`, which are in C order.
     ///
@@ -60,10 +55,57 @@ impl<T: Storable> Array<T> {
 }
 
 impl<T: Element> Array<T> {
-    /// 0, 1, and so on up to `len - 1`, converted to `T` as C++ would.
-    pub fn arange(len: usize) -> Result<Self> {
-        static ARANGE: Builtin = Builtin::new(|| builtin("", "y = T(i)", "arange"));
-        ARANGE.size(len).call(())
+    /// All ones.
+    pub fn ones(shape: impl IntoShape) -> Result<Self> {
+        Self::full(shape, T::of(1.0))
+    }
+
+    /// A number as an array without axes. Nothing is copied from the host: it is a kernel's argument.
+    pub fn scalar(value: T) -> Result<Self> {
+        Self::full([], value)
+    }
+
+    /// The identity matrix.
+    pub fn eye(size: usize) -> Result<Self> {
+        Self::shifted_eye([size, size], 0)
+    }
+
+    /// A matrix of zeros with ones on a diagonal: the main one for 0, those above it for positive
+    /// numbers, and those below for negative ones.
+    pub fn shifted_eye([rows, columns]: [usize; 2], diagonal: isize) -> Result<Self> {
+        let mut matrix = Self::zeros([rows, columns])?;
+        let (row, column) = (diagonal.min(0).unsigned_abs(), diagonal.max(0).unsigned_abs());
+        let len = rows.saturating_sub(row).min(columns.saturating_sub(column));
+        if len > 0 {
+            let (stride, first) = (columns as isize + 1, row * columns + column);
+            matrix.view_mut().as_strided(len, [stride], first)?.fill(T::of(1.0))?;
+        }
+        Ok(matrix)
+    }
+}
+
+impl<T> Array<T> {
+    /// `value` everywhere. If that is an array, it is broadcast, and the result is on its device.
+    ///
+    /// # Errors
+    ///
+    /// If `value` does not broadcast to the shape.
+    pub fn full(shape: impl IntoShape, value: impl ArrayLike<Element = T>) -> Result<Self> {
+        Self::filled(value.given().device()?, shape.extents(), value.given())
+    }
+
+    /// Its elements are unspecified. `dtype` is that of `T`.
+    pub(crate) fn unfilled(device: Device, dtype: DType, shape: &[usize]) -> Result<Self> {
+        Strided::fresh(&device.stream(), dtype, shape).map(Self::from_raw)
+    }
+
+    pub(crate) fn filled(device: Device, shape: &[usize], value: Given) -> Result<Self> {
+        if !value.fits(shape) {
+            bail!(Shape, "`full`: shape {:?} does not broadcast to {shape:?}", value.shape());
+        }
+        let mut array = Self::unfilled(device, value.dtype(), shape)?;
+        array.write(value)?;
+        Ok(array)
     }
 }
 
@@ -74,11 +116,29 @@ impl DynArray {
     }
 }
 
-pub(crate) static COPY: Builtin = Builtin::new(|| builtin("T x", "y = x", "copy"));
+pub(crate) static COPY: Map = Map::new(|| map("copy", ["T x", "T y"], "y = x", PLAIN));
 
 impl<T, O> ArrayBase<T, O> {
     /// A copy in C order, on the same device.
     pub fn to_owned(&self) -> Result<Array<T>> {
         Ok(Array::from_raw(COPY.call::<DynArray>(self)?.raw))
+    }
+
+    /// Zeros of the same shape and dtype, on the same device.
+    pub fn zeros_like(&self) -> Result<Array<T>> {
+        Strided::zeros(self.device(), self.dtype(), self.shape()).map(Array::from_raw)
+    }
+
+    /// Ones of the same shape and dtype, on the same device.
+    pub fn ones_like(&self) -> Result<Array<T>>
+    where
+        T: Element,
+    {
+        self.full_like(T::of(1.0))
+    }
+
+    /// As [`full`](Array::full), with the same shape, on the same device.
+    pub fn full_like(&self, value: impl ArrayLike<Element = T>) -> Result<Array<T>> {
+        Array::filled(self.device(), self.shape(), value.given())
     }
 }

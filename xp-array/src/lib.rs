@@ -4,16 +4,37 @@
 
 mod args;
 mod array;
+mod assign;
+mod axes;
+mod builtin;
 mod create;
+mod disjoint;
 mod display;
+mod dot;
 mod foreign;
 mod host;
+mod index;
+mod join;
+mod literal;
+mod math;
+mod operand;
+pub mod ops;
+mod pad;
+mod random;
+mod ranges;
+mod reduce;
 mod reshape;
 mod slice;
 mod transfer;
 
 pub use array::{Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, ownership};
 pub use create::IntoShape;
+pub use join::{concatenate, stack};
+pub use operand::{ArrayLike, Common, Integer, Promote};
+pub use pad::Pad;
+pub use random::Rng;
+pub use ranges::{MeshIndex, meshgrid};
+pub use reduce::{KeepDims, ReducedAxes};
 pub use slice::{NewAxis, Slice};
 
 /// What the macros' code refers to. It may change in any version.
@@ -22,4 +43,5 @@ pub mod __private {
     pub use xp_jit::__private::*;
 
     pub use crate::Array;
+    pub use crate::literal::{Nested, Row, literal};
 }

@@ -1,9 +1,11 @@
 //! The same elements under another shape or order of axes.
 
-use xp_jit::{Layout, Result, bail};
+use xp_jit::{Axes, Layout, Result, bail};
 
+use crate::axes::{List, new_position, numbers, positions};
 use crate::ownership::Ownership;
-use crate::{ArrayBase, ArrayView, IntoShape};
+use crate::operand::Given;
+use crate::{Array, ArrayBase, ArrayView, IntoShape};
 
 impl<T, O: Ownership> ArrayBase<T, O> {
     /// The elements, in C order, under a new shape. To keep the array, reshape a view of it.
@@ -56,12 +58,74 @@ impl<T, O> ArrayBase<T, O> {
     /// # Errors
     ///
     /// Unless `axes` names each axis once.
-    pub fn permute(self, axes: impl AsRef<[usize]>) -> Result<Self> {
-        let axes = axes.as_ref();
-        if axes.len() != self.ndim() || (0..self.ndim()).any(|axis| !axes.contains(&axis)) {
-            bail!(Shape, "{axes:?} does not name each axis of shape {:?} once", self.shape());
+    pub fn permute(self, axes: impl Axes) -> Result<Self> {
+        let order = positions("permute", &axes, self.shape());
+        let Some(order) = order.ok().filter(|order| order.len() == self.ndim()) else {
+            bail!(Shape, "{:?} does not name each axis of shape {:?} once", numbers(&axes), self.shape());
+        };
+        self.with_axes(order)
+    }
+
+    /// Drops these axes, or with `..` all that have the extent 1.
+    ///
+    /// # Errors
+    ///
+    /// If a named axis has another extent.
+    pub fn squeeze<A: Axes>(self, axes: A) -> Result<Self> {
+        let (shape, named) = (self.shape(), positions("squeeze", &axes, self.shape())?);
+        if let Some(axis) = named.iter().find(|&&axis| !A::ALL && shape[axis] != 1) {
+            bail!(Shape, "`squeeze`: axis {axis} of shape {shape:?} does not have the extent 1");
         }
-        let (shape, strides): (Vec<_>, Vec<_>) =
+        let kept = (0..shape.len()).filter(|axis| shape[*axis] != 1 || !named.contains(axis));
+        let kept = kept.collect();
+        self.with_axes(kept)
+    }
+
+    /// Adds an axis of extent 1, which is `axis` of the result.
+    ///
+    /// # Errors
+    ///
+    /// If the result has no such axis.
+    #[doc(alias = "expand_dims", alias = "unsqueeze")]
+    pub fn insert_axis(self, axis: isize) -> Result<Self> {
+        let at = new_position("insert_axis", axis, self.shape())?;
+        let (mut shape, mut strides) = (List::from(self.shape()), List::from(self.strides()));
+        shape.insert(at, 1);
+        strides.insert(at, 0);
+        self.relaid(&shape, &strides, 0)
+    }
+
+    /// Reverses the elements along these axes.
+    ///
+    /// # Errors
+    ///
+    /// If an axis is out of range or named twice.
+    pub fn flip(self, axes: impl Axes) -> Result<Self> {
+        let (shape, mut strides, mut offset) = (List::from(self.shape()), List::from(self.strides()), 0);
+        for axis in positions("flip", &axes, &shape)? {
+            offset += (shape[axis] as isize - 1) * strides[axis];
+            strides[axis] = -strides[axis];
+        }
+        self.relaid(&shape, &strides, offset)
+    }
+
+    /// A view that repeats the elements to fill `shape`, by NumPy's rules.
+    ///
+    /// # Errors
+    ///
+    /// If this shape does not broadcast to that.
+    pub fn broadcast_to(&self, shape: impl IntoShape) -> Result<ArrayView<'_, T>> {
+        self.view().stretched(shape.extents())
+    }
+
+    /// The elements along one axis, in C order. It shows a copy where no stride can express that.
+    #[doc(alias = "ravel")]
+    pub fn flatten(&self) -> Result<ArrayView<'_, T>> {
+        self.view().viewed_as(&[self.len()])
+    }
+
+    fn with_axes(self, axes: List<usize>) -> Result<Self> {
+        let (shape, strides): (List<_>, List<_>) =
             axes.iter().map(|&axis| (self.shape()[axis], self.strides()[axis])).unzip();
         self.relaid(&shape, &strides, 0)
     }
@@ -91,6 +155,24 @@ impl<T, O> ArrayBase<T, O> {
             );
         }
         self.relaid(layout.shape(), layout.strides(), layout.offset())
+    }
+}
+
+impl<T> ArrayView<'_, T> {
+    /// As `reshape`, but it shows a copy where it must.
+    pub(crate) fn viewed_as(self, shape: &[usize]) -> Result<Self> {
+        Ok(Self::from_raw(Array::<T>::from_raw(self.raw).reshape(shape)?.raw))
+    }
+
+    /// As `broadcast_to`, with the view's own lifetime.
+    pub(crate) fn stretched(self, shape: &[usize]) -> Result<Self> {
+        if !Given::Borrowed(&self.raw).fits(shape) {
+            bail!(Shape, "`broadcast_to`: shape {:?} does not broadcast to {shape:?}", self.shape());
+        }
+        let mut strides = List::from_elem(0, shape.len() - self.ndim());
+        let own = self.shape().iter().zip(self.strides());
+        strides.extend(own.map(|(&extent, &stride)| if extent == 1 { 0 } else { stride }));
+        self.relaid(shape, &strides, 0)
     }
 }
 

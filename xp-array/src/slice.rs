@@ -6,6 +6,7 @@ use std::ops::{
 
 use xp_jit::{Result, bail};
 
+use crate::axes::List;
 use crate::ownership::Mutable;
 use crate::{ArrayBase, ArrayView, ArrayViewMut};
 
@@ -114,46 +115,101 @@ impl<T, O> ArrayBase<T, O> {
 
     /// As [`slice`](Self::slice), consuming the array or view. Nothing is copied or freed.
     pub fn slice_move(self, items: impl AsRef<[Slice]>) -> Result<Self> {
-        let whole = self.shape();
-        let mut axes = whole.iter().copied().zip(self.strides().iter().copied()).enumerate();
-        let (mut kept, mut offset) = (Vec::new(), 0);
-        for &Slice { take, step } in items.as_ref() {
-            if step == 0 || (step != 1 && !matches!(take, Take::Range(..))) {
-                bail!(Shape, "a step must follow a range, and cannot be 0");
-            } else if let Take::NewAxis = take {
-                kept.push((1, 0));
-                continue;
-            }
-            let Some((axis, (extent, stride))) = axes.next() else {
-                bail!(Shape, "a slice has more items than shape {whole:?} has axes");
-            };
-            // `spare` is 1 for a bound, which may point just past the end.
-            let place = |given: i128, spare: usize| {
-                let at = if given < 0 { given + extent as i128 } else { given };
-                match usize::try_from(at) {
-                    Ok(at) if at < extent + spare => Ok(at),
-                    _ => bail!(Shape, "{given} is out of range for axis {axis} of shape {whole:?}"),
-                }
-            };
-            match take {
-                Take::Index(index) => offset += place(index, 0)? as isize * stride,
-                Take::Range(start, end) => {
-                    let start = place(start, 1)?;
-                    let end = match end {
-                        Bound::Included(last) => place(last, 0)? + 1,
-                        Bound::Excluded(end) => place(end, 1)?,
-                        Bound::Unbounded => extent,
-                    };
-                    let len = end.saturating_sub(start).div_ceil(step.unsigned_abs());
-                    let first = if step < 0 && len > 0 { end - 1 } else { start };
+        let cuts = cuts(items.as_ref(), self.shape())?;
+        self.cut(&cuts)
+    }
+
+    pub(crate) fn cut(self, cuts: &[Cut]) -> Result<Self> {
+        let (mut own, mut offset) = (self.strides().iter(), 0);
+        let (mut shape, mut strides) = (List::new(), List::new());
+        for &cut in cuts {
+            let (len, stride) = match cut.run() {
+                None => (1, 0),
+                Some(Run { first, len, step }) => {
+                    let stride = own.next().expect("there is a cut for each axis");
                     offset += first as isize * stride;
-                    kept.push((len, if len > 1 { stride * step } else { stride }));
+                    (len, stride * step)
                 }
-                Take::NewAxis => {}
+            };
+            if !matches!(cut, Cut::Index(_)) {
+                shape.push(len);
+                strides.push(stride);
             }
         }
-        let (shape, strides): (Vec<_>, Vec<_>) =
-            kept.into_iter().chain(axes.map(|axis| axis.1)).unzip();
         self.relaid(&shape, &strides, offset)
     }
+
+    /// The part in `range` of one axis. The caller keeps within the shape.
+    pub(crate) fn narrow(self, axis: usize, range: Range<usize>) -> Result<Self> {
+        let (mut shape, strides) = (List::from(self.shape()), List::from(self.strides()));
+        shape[axis] = range.len();
+        self.relaid(&shape, &strides, range.start as isize * strides[axis])
+    }
+}
+
+/// What an item takes from its axis.
+#[derive(Clone, Copy)]
+pub(crate) enum Cut {
+    Index(usize),
+    Range(Run),
+    NewAxis,
+}
+
+/// Evenly spaced indices. With fewer than two, the step is 1.
+#[derive(Clone, Copy)]
+pub(crate) struct Run {
+    pub first: usize,
+    pub len: usize,
+    pub step: isize,
+}
+
+impl Cut {
+    pub(crate) fn run(self) -> Option<Run> {
+        match self {
+            Self::Index(first) => Some(Run { first, len: 1, step: 1 }),
+            Self::Range(run) => Some(run),
+            Self::NewAxis => None,
+        }
+    }
+}
+
+/// One for each item, and for each axis that has none.
+pub(crate) fn cuts(items: &[Slice], whole: &[usize]) -> Result<List<Cut>> {
+    let (mut axes, mut cuts) = (whole.iter().copied().enumerate(), List::new());
+    for &Slice { take, step } in items {
+        if step == 0 || (step != 1 && !matches!(take, Take::Range(..))) {
+            bail!(Shape, "a step must follow a range, and cannot be 0");
+        } else if let Take::NewAxis = take {
+            cuts.push(Cut::NewAxis);
+            continue;
+        }
+        let Some((axis, extent)) = axes.next() else {
+            bail!(Shape, "a slice has more items than shape {whole:?} has axes");
+        };
+        // `spare` is 1 for a bound, which may point just past the end.
+        let place = |given: i128, spare: usize| {
+            let at = if given < 0 { given + extent as i128 } else { given };
+            match usize::try_from(at) {
+                Ok(at) if at < extent + spare => Ok(at),
+                _ => bail!(Shape, "{given} is out of range for axis {axis} of shape {whole:?}"),
+            }
+        };
+        match take {
+            Take::Index(index) => cuts.push(Cut::Index(place(index, 0)?)),
+            Take::Range(start, end) => {
+                let start = place(start, 1)?;
+                let end = match end {
+                    Bound::Included(last) => place(last, 0)? + 1,
+                    Bound::Excluded(end) => place(end, 1)?,
+                    Bound::Unbounded => extent,
+                };
+                let len = end.saturating_sub(start).div_ceil(step.unsigned_abs());
+                let first = if step < 0 && len > 0 { end - 1 } else { start };
+                cuts.push(Cut::Range(Run { first, len, step: if len > 1 { step } else { 1 } }));
+            }
+            Take::NewAxis => {}
+        }
+    }
+    cuts.extend(axes.map(|(_, len)| Cut::Range(Run { first: 0, len, step: 1 })));
+    Ok(cuts)
 }

@@ -46,6 +46,8 @@ impl Site {
             }
         };
         match file {
+            // The mistake is then in the arguments of an array operation, not on that line.
+            Some(file) if file.starts_with("xp-array") => format!("kernel `{kernel}`: {text}"),
             Some(file) => format!("kernel `{kernel}`: {text}, at {file}:{line}"),
             None => text,
         }

@@ -1,0 +1,139 @@
+//! The kernels behind the operations. Each is a `static` that is defined on its first use, so a
+//! repeated call builds no text.
+
+use std::sync::{LazyLock, OnceLock};
+
+use xp_jit::{Arg, Complex32, Complex64, DType, Element, ElementwiseKernel, Inputs, Result, Strided};
+
+use crate::Array;
+use crate::operand::Given;
+
+const NUMBER: &str = include_str!("../include/number.cuh");
+pub(crate) const CAST: &str = include_str!("../include/cast.cuh");
+pub(crate) const CLOSE: &str = include_str!("../include/close.cuh");
+pub(crate) const DIVIDE: &str = include_str!("../include/divide.cuh");
+pub(crate) const FLOOR: &str = include_str!("../include/floor.cuh");
+pub(crate) const ORDER: &str = include_str!("../include/order.cuh");
+pub(crate) const PARTS: &str = include_str!("../include/parts.cuh");
+pub(crate) const POWER: &str = include_str!("../include/power.cuh");
+/// For code that needs only number.cuh.
+pub(crate) const PLAIN: &str = "";
+
+pub(crate) const WELL_FORMED: &str = "its definition is well formed";
+
+pub(crate) type Map = LazyLock<ElementwiseKernel>;
+
+/// A kernel gets only the header that it needs, since a long text takes a slower schedule.
+pub(crate) fn preamble(header: &str) -> String {
+    format!("{NUMBER}{header}")
+}
+
+/// `params` are the inputs and the outputs.
+pub(crate) fn map(name: &str, params: [&str; 2], code: &str, header: &str) -> ElementwiseKernel {
+    let kernel = ElementwiseKernel::new(params[0], params[1], code, name);
+    kernel.expect(WELL_FORMED).preamble(&preamble(header))
+}
+
+/// As `call`, but the inputs may all be numbers; then the result has no axes.
+pub(crate) fn call<Z: Element>(
+    kernel: &ElementwiseKernel,
+    operands: &[Given],
+    inputs: impl Inputs,
+) -> Result<Array<Z>> {
+    if operands.iter().any(|operand| operand.array().is_some()) {
+        return kernel.call(inputs);
+    }
+    let mut result = Array::unfilled(operands[0].device()?, Z::DTYPE, &[])?;
+    kernel.call_into(inputs, &mut result)?;
+    Ok(result)
+}
+
+/// A zero whose dtype is the one in which values of `dtype` are added and multiplied. As an argument
+/// it gives a kernel that type.
+pub(crate) fn accumulator(dtype: DType) -> Arg<'static> {
+    match dtype {
+        DType::Bool => false.into(),
+        DType::I64 | DType::U64 => 0u64.into(),
+        DType::F16 | DType::BF16 | DType::F32 => 0f32.into(),
+        DType::F64 => 0f64.into(),
+        DType::C64 => Complex32::ZERO.into(),
+        DType::C128 => Complex64::ZERO.into(),
+        _ => 0u32.into(),
+    }
+}
+
+/// `value` in the precision that floats or complex numbers of `dtype` compute in.
+pub(crate) fn real_beside(dtype: DType, value: f64) -> Arg<'static> {
+    match dtype {
+        DType::F16 | DType::BF16 | DType::F32 | DType::C64 => (value as f32).into(),
+        _ => value.into(),
+    }
+}
+
+/// A C++ expression of one operand or two: `a` of the type `A`, and `b` of the type `B`. Its value
+/// is converted to `Z`, the type of the result.
+pub(crate) struct Formula {
+    name: &'static str,
+    expression: &'static str,
+    header: &'static str,
+    /// Those that write to `a`, to `b`, and to a new array.
+    kernels: [OnceLock<ElementwiseKernel>; 3],
+}
+
+const PARAMS: [&str; 3] = ["A a", "B b", "Z z"];
+const FRESH: usize = 2;
+
+impl Formula {
+    pub(crate) const fn new(
+        name: &'static str,
+        expression: &'static str,
+        header: &'static str,
+    ) -> Self {
+        Self { name, expression, header, kernels: [const { OnceLock::new() }; 3] }
+    }
+
+    fn kernel(&self, operands: usize, target: usize) -> &ElementwiseKernel {
+        self.kernels[target].get_or_init(|| {
+            let inputs = (0..operands).filter(|&at| at != target).map(|at| PARAMS[at]);
+            let inputs = inputs.collect::<Vec<_>>().join(", ");
+            let start = ["typedef A Z; a", "typedef B Z; b", "z"][target];
+            let code = format!("{start} = Z({})", self.expression);
+            map(self.name, [&inputs, PARAMS[target]], &code, self.header)
+        })
+    }
+
+    pub(crate) fn unary<Z: Element>(&self, a: Given) -> Result<Array<Z>> {
+        match a.spare(Z::DTYPE, None) {
+            Some(spare) => reuse(self.kernel(1, 0), &[], spare).map(Array::from_raw),
+            None => call(self.kernel(1, FRESH), &[a], [a.arg()]),
+        }
+    }
+
+    pub(crate) fn binary<Z: Element>(&self, a: Given, b: Given) -> Result<Array<Z>> {
+        if let Some(spare) = a.spare(Z::DTYPE, Some(b)) {
+            reuse(self.kernel(2, 0), &[b.arg()], spare).map(Array::from_raw)
+        } else if let Some(spare) = b.spare(Z::DTYPE, Some(a)) {
+            reuse(self.kernel(2, 1), &[a.arg()], spare).map(Array::from_raw)
+        } else {
+            call(self.kernel(2, FRESH), &[a, b], [a.arg(), b.arg()])
+        }
+    }
+
+    /// Writes the result to `a`.
+    pub(crate) fn update(&self, a: Arg, b: Given) -> Result<()> {
+        self.kernel(2, 0).call_into(b.arg(), a)
+    }
+}
+
+fn reuse(kernel: &ElementwiseKernel, inputs: &[Arg], spare: &Strided) -> Result<Strided> {
+    kernel.call_into(inputs, Arg::array(spare, true)).map(|()| spare.clone())
+}
+
+/// A result's element type, as the tables of operations abbreviate it.
+macro_rules! result {
+    (Same of $ty:ty) => { $ty };
+    (bool of $ty:ty) => { bool };
+    (Angle of $ty:ty) => { <<$ty as xp_jit::Element>::Inexact as xp_jit::Element>::Real };
+    ($associated:ident of $ty:ty) => { <$ty as xp_jit::Element>::$associated };
+}
+pub(crate) use result;

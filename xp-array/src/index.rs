@@ -1,0 +1,131 @@
+//! Arrays of indices. The kernels are fused functions, since those check an index in every build.
+
+use std::ops::{Add, Range};
+
+use xp_jit::{Atomic, Axes, Axis, Element, Result, View, bail, coordinate};
+use xp_jit_macros::{device, fuse};
+
+use crate::axes::{List, one_or_flat};
+use crate::ownership::Mutable;
+use crate::{Array, ArrayBase, ArrayLike, ArrayView, ArrayViewMut, Integer};
+
+#[device(crate = crate)]
+fn checked<I: Integer>(index: I, len: usize) -> usize {
+    let at = index.cast::<u64>() as usize;
+    let at = if index < I::of(0.0) { at.wrapping_add(len) } else { at };
+    assert!(at < len, "index {index} is out of range for length {len}");
+    at
+}
+
+#[fuse(crate = crate)]
+fn take<T: Element, I: Integer>(array: View<T, 3>, indices: I, before: Axis, after: Axis) -> T {
+    let (outer, inner) = (coordinate(indices, before), coordinate(indices, after));
+    array[[outer, checked(indices, array.shape()[1]), inner]]
+}
+
+#[fuse(crate = crate)]
+fn scatter_add<T: Element + Add<Output = T>, I: Integer>(
+    array: View<Atomic<T>, 3>,
+    indices: I,
+    values: T,
+    before: Axis,
+    after: Axis,
+) {
+    let (outer, inner) = (coordinate(indices, before), coordinate(indices, after));
+    array[[outer, checked(indices, array.shape()[1]), inner]].fetch_add(values);
+}
+
+/// How indices along one axis meet an array.
+struct Lookup<'a, I> {
+    /// The array's shape, with the axes before that one merged, and those after it.
+    merged: [usize; 3],
+    /// Broadcast to the shape that the indices pick.
+    indices: ArrayView<'a, I>,
+    /// The axes of that shape which were merged.
+    before: Axis,
+    after: Axis,
+}
+
+impl<'a, I> Lookup<'a, I> {
+    fn new(shape: &[usize], axis: Option<usize>, indices: ArrayView<'a, I>) -> Result<Self> {
+        let (before, len, after) = match axis {
+            Some(axis) => (&shape[..axis], shape[axis], &shape[axis + 1..]),
+            None => (&[][..], shape.iter().product(), &[][..]),
+        };
+        let picked: List<_> = [before, indices.shape(), after].into_iter().flatten().copied().collect();
+        let indices = after.iter().try_fold(indices, |indices, _| indices.insert_axis(-1))?;
+        Ok(Self {
+            merged: [before.iter().product(), len, after.iter().product()],
+            indices: indices.stretched(&picked)?,
+            before: span(0..before.len()),
+            after: span(picked.len() - after.len()..picked.len()),
+        })
+    }
+}
+
+pub(crate) fn span(axes: Range<usize>) -> Axis {
+    Axis(&axes.collect::<List<_>>()[..])
+}
+
+impl<T: Element, O> ArrayBase<T, O> {
+    /// The elements at `indices` along `axis`, whose place in the shape the indices' own axes take.
+    /// With `..` they index the flattened array. Negative ones count from the end.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or an index is out of range. The device checks the indices, so on a GPU
+    /// that error comes from the next wait.
+    #[doc(alias = "select", alias = "gather")]
+    pub fn take(&self, indices: impl ArrayLike<Element: Integer>, axis: impl Axes) -> Result<Array<T>> {
+        let axis = one_or_flat("take", &axis, self.shape())?;
+        let Lookup { merged, indices, before, after } =
+            Lookup::new(self.shape(), axis, self.beside(&indices)?)?;
+        take(self.view().viewed_as(&merged)?, indices, before, after)
+    }
+
+    /// Adds `values` to the elements that [`take`](Self::take) would give, to whose shape they are
+    /// broadcast. An index that occurs twice is added to twice, in no fixed order.
+    ///
+    /// # Errors
+    ///
+    /// As for `take`, and if `values` does not broadcast. After an index out of range, any of the other
+    /// values may have been added.
+    #[doc(alias = "add_at", alias = "index_add")]
+    pub fn scatter_add(
+        &mut self,
+        indices: impl ArrayLike<Element: Integer>,
+        values: impl ArrayLike<Element = T>,
+        axis: impl Axes,
+    ) -> Result<()>
+    where
+        T: Add<Output = T>,
+        O: Mutable,
+    {
+        let axis = one_or_flat("scatter_add", &axis, self.shape())?;
+        let Lookup { merged, indices, before, after } =
+            Lookup::new(self.shape(), axis, self.beside(&indices)?)?;
+        if !values.given().fits(indices.shape()) {
+            let (its, picked) = (values.given().shape(), indices.shape());
+            bail!(Shape, "`scatter_add`: shape {its:?} does not broadcast to {picked:?}");
+        }
+        let scatter = |target: ArrayViewMut<T>| match values.as_number() {
+            Some(number) => scatter_add(target, &indices, number, before, after),
+            None => scatter_add(target, &indices, indices.beside(&values)?, before, after),
+        };
+        match self.view_mut().reshape(merged) {
+            Ok(target) => scatter(target),
+            Err(_) => {
+                let mut copy = self.to_owned()?;
+                scatter(copy.view_mut().reshape(merged)?)?;
+                self.assign(copy)
+            }
+        }
+    }
+}
+
+impl<T, O> ArrayBase<T, O> {
+    /// A view of `operand`. A number is first put on this array's device.
+    pub(crate) fn beside<'a, A: ArrayLike>(&self, operand: &'a A) -> Result<ArrayView<'a, A::Element>> {
+        Ok(ArrayView::from_raw(operand.given().view(self.device())?.raw))
+    }
+}

@@ -1,0 +1,126 @@
+//! New arrays that are put together from parts of others. Each part is one copy.
+
+use xp_jit::{Axes, Result, bail};
+
+use crate::axes::{List, new_position, one_or_flat, positions};
+use crate::operand::Given;
+use crate::{Array, ArrayBase, ArrayLike, ArrayView, ArrayViewMut, Dyn, DynArray};
+
+/// The arrays one after another along `axis`; with `..`, all their elements along one axis.
+///
+/// # Errors
+///
+/// If there are none, they differ along another axis, or they are on different devices.
+pub fn concatenate<A: ArrayLike>(
+    arrays: impl IntoIterator<Item = A>,
+    axis: impl Axes,
+) -> Result<Array<A::Element>> {
+    let arrays: Vec<_> = arrays.into_iter().collect();
+    let parts = views("concatenate", arrays.iter().map(A::given).collect())?;
+    let joined = match one_or_flat("concatenate", &axis, parts[0].shape())? {
+        Some(axis) => along(&parts, axis)?,
+        None => flat(&parts)?,
+    };
+    Ok(Array::from_raw(joined.raw))
+}
+
+/// The arrays one after another along a new axis, which is `axis` of the result.
+///
+/// # Errors
+///
+/// If there are none, they differ in shape, or they are on different devices.
+pub fn stack<A: ArrayLike>(
+    arrays: impl IntoIterator<Item = A>,
+    axis: isize,
+) -> Result<Array<A::Element>> {
+    let arrays: Vec<_> = arrays.into_iter().collect();
+    let parts = views("stack", arrays.iter().map(A::given).collect())?;
+    let first = parts[0].shape();
+    if let Some(other) = parts.iter().find(|part| part.shape() != first) {
+        bail!(Shape, "`stack`: shapes {first:?} and {:?} differ", other.shape());
+    }
+    let at = new_position("stack", axis, first)?;
+    let parts: Vec<_> = parts.into_iter().map(|part| part.insert_axis(axis)).collect::<Result<_>>()?;
+    Ok(Array::from_raw(along(&parts, at)?.raw))
+}
+
+/// At least one, and all of one dtype on one device.
+fn views<'a>(operation: &str, given: Vec<Given<'a>>) -> Result<Vec<ArrayView<'a, Dyn>>> {
+    let Some(first) = given.first() else { bail!(Argument, "`{operation}` needs at least one array") };
+    let (dtype, device) = (first.dtype(), first.device()?);
+    let view = |part: &Given<'a>| match part.view(device)? {
+        view if view.dtype() != dtype => {
+            bail!(DType, "`{operation}`: the arrays hold {dtype} and {}; cast one", view.dtype())
+        }
+        view if view.device() != device => bail!(
+            Device,
+            "`{operation}`: the arrays are on {device} and {}; arrays never move by themselves",
+            view.device()
+        ),
+        view => Ok(view),
+    };
+    given.iter().map(view).collect()
+}
+
+fn along(parts: &[ArrayView<Dyn>], axis: usize) -> Result<DynArray> {
+    let first = parts[0].shape();
+    let mut shape = List::from(first);
+    shape[axis] = 0;
+    for own in parts.iter().map(ArrayView::shape) {
+        if own.len() != first.len() || (0..own.len()).any(|at| at != axis && own[at] != first[at]) {
+            bail!(Shape, "`concatenate`: shapes {first:?} and {own:?} differ outside axis {axis}");
+        }
+        shape[axis] = shape[axis].saturating_add(own[axis]);
+    }
+    let (mut joined, mut end) = (DynArray::unfilled(parts[0].device(), parts[0].dtype(), &shape)?, 0);
+    for part in parts {
+        let start = end;
+        end += part.shape()[axis];
+        joined.view_mut().narrow(axis, start..end)?.assign(part)?;
+    }
+    Ok(joined)
+}
+
+fn flat(parts: &[ArrayView<Dyn>]) -> Result<DynArray> {
+    let len = parts.iter().map(ArrayView::len).fold(0, usize::saturating_add);
+    let (mut joined, mut end) = (DynArray::unfilled(parts[0].device(), parts[0].dtype(), &[len])?, 0);
+    for part in parts {
+        let start = end;
+        end += part.len();
+        joined.view_mut().narrow(0, start..end)?.reshape(part.shape())?.assign(part)?;
+    }
+    Ok(joined)
+}
+
+impl<T, O> ArrayBase<T, O> {
+    /// A copy whose elements have moved on by `shift` along each of `axes`; those that leave at one
+    /// end come in at the other. With `..` they move through the flattened array.
+    ///
+    /// # Errors
+    ///
+    /// If an axis is out of range or named twice.
+    pub fn roll<A: Axes>(&self, shift: isize, axes: A) -> Result<Array<T>> {
+        let axes = positions("roll", &axes, self.shape())?;
+        let mut rolled = Array::unfilled(self.device(), self.dtype(), self.shape())?;
+        let (source, target) = (self.view().into_dyn(), rolled.view_mut().into_dyn());
+        if A::ALL {
+            roll(source.flatten()?, target.reshape(self.len())?, shift, &[0])?;
+        } else {
+            roll(source, target, shift, &axes)?;
+        }
+        Ok(rolled)
+    }
+}
+
+fn roll(from: ArrayView<Dyn>, mut to: ArrayViewMut<Dyn>, shift: isize, axes: &[usize]) -> Result<()> {
+    if from.is_empty() {
+        return Ok(());
+    }
+    let [axis, others @ ..] = axes else { return to.assign(from) };
+    let extent = from.shape()[*axis];
+    let wrapped = shift.rem_euclid(extent as isize) as usize;
+    let (front, back) = from.split_at(*axis as isize, extent - wrapped)?;
+    let (before, after) = to.split_at(*axis as isize, wrapped)?;
+    roll(back, before, shift, others)?;
+    roll(front, after, shift, others)
+}

@@ -1,0 +1,156 @@
+//! Elementwise functions of one array. Each gives a new array in C order, on the same device.
+
+use std::ops::Sub;
+
+use xp_jit::{DType, Element, Result, bail};
+
+use crate::builtin::{CAST, Formula, Map, ORDER, PARTS, PLAIN, map, result};
+use crate::operand::Given;
+use crate::{Array, ArrayBase, ArrayLike};
+
+/// A row has the bounds on the elements, the type of the result, and the expression and header of a
+/// `Formula`. All elements but `bool` have `Sub`, and all but the complex ones `PartialOrd`.
+macro_rules! unary {
+    ($($(#[$doc:meta])* $name:ident: [$($bound:tt)*] -> $result:tt = $code:literal, $header:ident;)*) => {
+        impl<T: Element, O> ArrayBase<T, O> {$(
+            $(#[$doc])*
+            pub fn $name(&self) -> Result<Array<result!($result of T)>>
+            where
+                T: $($bound)*,
+            {
+                static FORMULA: Formula = Formula::new(stringify!($name), $code, $header);
+                FORMULA.unary(Given::Borrowed(&self.raw))
+            }
+        )*}
+    };
+}
+
+unary! {
+    /// The absolute value. That of the least signed integer is itself.
+    abs: [] -> Real = "op::magnitude(a)", PARTS;
+    /// -1, 0, 1 or NaN. For a complex number other than 0 it is `z / |z|`.
+    sign: [Sub] -> Same = "op::sign(a)", PARTS;
+    /// `x * x`.
+    square: [Sub] -> Same = "op::Ring<A>(a) * op::Ring<A>(a)", PLAIN;
+
+    /// The square root.
+    sqrt: [] -> Inexact = "sqrt(op::Wide<Z>(a))", PLAIN;
+    /// The cube root.
+    cbrt: [PartialOrd] -> Inexact = "cbrt(op::Wide<Z>(a))", PLAIN;
+    /// e to the power of each element.
+    exp: [] -> Inexact = "exp(op::Wide<Z>(a))", PLAIN;
+    /// 2 to the power of each element.
+    exp2: [PartialOrd] -> Inexact = "exp2(op::Wide<Z>(a))", PLAIN;
+    /// `exp(x) - 1`, which for real numbers is accurate near 0 too.
+    #[doc(alias = "expm1")]
+    exp_m1: [] -> Inexact = "expm1(op::Wide<Z>(a))", PLAIN;
+    /// The natural logarithm.
+    #[doc(alias = "log")]
+    ln: [] -> Inexact = "log(op::Wide<Z>(a))", PLAIN;
+    /// `ln(1 + x)`, which for real numbers is accurate near 0 too.
+    #[doc(alias = "log1p")]
+    ln_1p: [] -> Inexact = "log1p(op::Wide<Z>(a))", PLAIN;
+    /// The logarithm to the base 2.
+    log2: [] -> Inexact = "log2(op::Wide<Z>(a))", PLAIN;
+    /// The logarithm to the base 10.
+    log10: [] -> Inexact = "log10(op::Wide<Z>(a))", PLAIN;
+
+    /// The sine of radians.
+    sin: [] -> Inexact = "sin(op::Wide<Z>(a))", PLAIN;
+    /// The cosine of radians.
+    cos: [] -> Inexact = "cos(op::Wide<Z>(a))", PLAIN;
+    /// The tangent of radians.
+    tan: [] -> Inexact = "tan(op::Wide<Z>(a))", PLAIN;
+    /// The inverse sine.
+    asin: [] -> Inexact = "asin(op::Wide<Z>(a))", PLAIN;
+    /// The inverse cosine.
+    acos: [] -> Inexact = "acos(op::Wide<Z>(a))", PLAIN;
+    /// The inverse tangent.
+    atan: [] -> Inexact = "atan(op::Wide<Z>(a))", PLAIN;
+    /// The hyperbolic sine.
+    sinh: [] -> Inexact = "sinh(op::Wide<Z>(a))", PLAIN;
+    /// The hyperbolic cosine.
+    cosh: [] -> Inexact = "cosh(op::Wide<Z>(a))", PLAIN;
+    /// The hyperbolic tangent.
+    tanh: [] -> Inexact = "tanh(op::Wide<Z>(a))", PLAIN;
+    /// The inverse hyperbolic sine.
+    asinh: [] -> Inexact = "asinh(op::Wide<Z>(a))", PLAIN;
+    /// The inverse hyperbolic cosine.
+    acosh: [] -> Inexact = "acosh(op::Wide<Z>(a))", PLAIN;
+    /// The inverse hyperbolic tangent.
+    atanh: [] -> Inexact = "atanh(op::Wide<Z>(a))", PLAIN;
+
+    /// Rounded down.
+    floor: [PartialOrd] -> Same = "op::is_whole<A> ? a : Z(floor(op::Wide<A>(a)))", PLAIN;
+    /// Rounded up.
+    ceil: [PartialOrd] -> Same = "op::is_whole<A> ? a : Z(ceil(op::Wide<A>(a)))", PLAIN;
+    /// Rounded towards 0.
+    trunc: [PartialOrd] -> Same = "op::is_whole<A> ? a : Z(trunc(op::Wide<A>(a)))", PLAIN;
+    /// The nearest whole number, and of two the even one: NumPy's `round`.
+    #[doc(alias = "round", alias = "rint")]
+    round_ties_even: [Sub] -> Same = "op::is_whole<A> ? a : Z(rint(op::Wide<A>(a)))", PLAIN;
+
+    /// Whether it is NaN, or either of its parts is.
+    #[doc(alias = "isnan")]
+    is_nan: [] -> bool = "a != a", PLAIN;
+    /// Whether it is infinite, or either of its parts is.
+    #[doc(alias = "isinf")]
+    is_infinite: [] -> bool = "!op::is_whole<A> && isinf(op::Wide<A>(a))", PLAIN;
+    /// Whether it is neither infinite nor NaN.
+    #[doc(alias = "isfinite")]
+    is_finite: [] -> bool = "op::is_whole<A> || isfinite(op::Wide<A>(a))", PLAIN;
+    /// Whether the sign is negative, as that of -0.0 is.
+    #[doc(alias = "signbit")]
+    is_sign_negative: [PartialOrd] -> bool = "signbit(op::Wide<A>(a))", PLAIN;
+
+    /// A copy of the real parts.
+    real: [] -> Real = "op::re(a)", PARTS;
+    /// A copy of the imaginary parts, which for real numbers are 0.
+    imag: [] -> Real = "op::im(a)", PARTS;
+    /// The complex conjugate.
+    conj: [Sub] -> Same = "op::conjugate(a)", PARTS;
+    /// The angle from the positive real axis, from -π to π.
+    #[doc(alias = "arg")]
+    angle: [Sub] -> Angle = "atan2(op::Wide<Z>(op::im(a)), op::Wide<Z>(op::re(a)))", PARTS;
+}
+
+impl<T: Element, O> ArrayBase<T, O> {
+    /// Each element raised to `low` and then lowered to `high`, which are numbers or arrays. It is
+    /// NaN if any of the three is.
+    ///
+    /// # Errors
+    ///
+    /// If the shapes do not broadcast.
+    #[doc(alias = "clamp")]
+    pub fn clip(
+        &self,
+        low: impl ArrayLike<Element = T>,
+        high: impl ArrayLike<Element = T>,
+    ) -> Result<Array<T>> {
+        static CLIP: Map = Map::new(|| {
+            let code = "z = op::lesser<T>(op::greater<T>(a, low), high)";
+            map("clip", ["T a, T low, T high", "T z"], code, ORDER)
+        });
+        CLIP.call([self.into(), low.given().arg(), high.given().arg()])
+    }
+}
+
+impl<T, O> ArrayBase<T, O> {
+    /// A copy with each element converted as [`Element::cast`] converts it: a float that an integer
+    /// cannot hold saturates, and NaN becomes 0.
+    ///
+    /// # Errors
+    ///
+    /// If the elements are structs.
+    #[doc(alias = "astype")]
+    pub fn cast<To: Element>(&self) -> Result<Array<To>> {
+        static CAST_TO: Formula = Formula::new("cast", "op::convert<Z, A>(a)", CAST);
+        match self.dtype() {
+            dtype if dtype == To::DTYPE => Ok(Array::from_raw(self.to_owned()?.raw)),
+            dtype @ DType::Struct(_) => {
+                bail!(DType, "`cast` cannot turn the struct {dtype} into {}", To::DTYPE)
+            }
+            _ => CAST_TO.unary(Given::Borrowed(&self.raw)),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Evenly spaced numbers, and grids of them.
+
+use std::ops::Sub;
+
+use xp_jit::{Arg, Complex64, DType, Element, Result, Storable, bail};
+
+use crate::axes::List;
+use crate::builtin::{CAST, Map, PLAIN, map};
+use crate::{Array, ArrayBase, ArrayView};
+
+/// A fused multiply-add would round otherwise than NumPy does, and not on every CPU.
+const UNFUSED: [&str; 1] = ["--fmad=false"];
+
+impl<T: Element> Array<T> {
+    /// 0, 1, and so on up to `len - 1`, converted to `T` as C++ would.
+    pub fn arange(len: usize) -> Result<Self> {
+        static ARANGE: Map = Map::new(|| map("arange", ["", "T y"], "y = T(i)", PLAIN));
+        ARANGE.size(len).call(())
+    }
+
+    /// `start`, `start + step` and so on, up to `stop` but without it. With a fractional step,
+    /// rounding decides whether an element next to `stop` is there; [`linspace`](Self::linspace) has
+    /// no such doubt.
+    ///
+    /// # Errors
+    ///
+    /// If `step` is 0, or the number of elements is not finite.
+    #[doc(alias = "arange")]
+    pub fn range(start: T, stop: T, step: T) -> Result<Self>
+    where
+        T: Sub + PartialOrd,
+    {
+        static RANGE: Map = Map::new(|| {
+            let code = "y = op::convert<T>(start + W(i) * step)";
+            map("range", ["W start, W step", "T y"], code, CAST).options(UNFUSED)
+        });
+        let is_whole = T::Quotient::DTYPE != T::DTYPE;
+        let given = [start, stop, step];
+        let len = if is_whole { whole_steps(given) } else { float_steps(given) };
+        let Some(len) = len.filter(|_| step != T::default()) else {
+            bail!(Argument, "`range`: steps of {step:?} do not lead from {start:?} to {stop:?}");
+        };
+        let widen = |x: T| if is_whole { Arg::from(x.cast::<u64>()) } else { x.cast::<f64>().into() };
+        RANGE.size(len).call([widen(start), widen(step)])
+    }
+
+    /// `len` evenly spaced floats or complex numbers. The first is `start`, and the last exactly
+    /// `stop`.
+    pub fn linspace(start: T, stop: T, len: usize) -> Result<Self>
+    where
+        T: Element<Quotient = T>,
+    {
+        static LINSPACE: Map = Map::new(|| {
+            let code = "y = op::convert<T>(i == last ? stop : start + double(i) * step)";
+            let inputs = "W start, W stop, W step, uint64 last";
+            map("linspace", [inputs, "T y"], code, CAST).options(UNFUSED)
+        });
+        let [start, stop] = [start, stop].map(T::cast::<Complex64>);
+        let last = len.saturating_sub(1).max(1);
+        let is_complex = T::Real::DTYPE != T::DTYPE;
+        let widen = |z: Complex64| if is_complex { Arg::from(z) } else { z.re.into() };
+        let step = (stop - start) / last as f64;
+        LINSPACE.size(len).call([widen(start), widen(stop), widen(step), last.into()])
+    }
+}
+
+fn whole_steps<T: Element>(given: [T; 3]) -> Option<usize> {
+    let [start, stop, step] = given.map(|n| match T::Sum::DTYPE {
+        DType::U64 => i128::from(n.cast::<u64>()),
+        _ => i128::from(n.cast::<i64>()),
+    });
+    let len = (stop - start + step - step.signum()).checked_div(step)?;
+    usize::try_from(len.max(0)).ok()
+}
+
+/// In `f64`, the errors of shorter floats would count: `0.3f32` is more than three times `0.1f32`.
+fn float_steps<T: Element>(given: [T; 3]) -> Option<usize> {
+    let rounded = |x: f64| if T::DTYPE == DType::F64 { x } else { f64::from(x as f32) };
+    let [start, stop, step] = given.map(T::cast::<f64>);
+    let steps = rounded(rounded(stop - start) / step);
+    (steps.is_finite() && step.is_finite()).then_some(steps.ceil() as usize)
+}
+
+/// Which axes the first two arrays of a [`meshgrid`] run along.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MeshIndex {
+    /// The first along axis 1 and the second along axis 0, as in a picture. It is NumPy's default.
+    XY,
+    /// Each along the axis of its own number, as in a matrix.
+    IJ,
+}
+
+/// The coordinates of each point of a grid, given those along its axes. The results repeat the
+/// flattened arrays, and take no memory.
+///
+/// # Errors
+///
+/// If the grid has too many points to count.
+pub fn meshgrid<T, O, const N: usize>(
+    arrays: [&ArrayBase<T, O>; N],
+    indexing: MeshIndex,
+) -> Result<[ArrayView<'_, T>; N]> {
+    let swaps = indexing == MeshIndex::XY && N >= 2;
+    let paired = |at: usize| if swaps && at < 2 { 1 - at } else { at };
+    let shape: List<_> = (0..N).map(|axis| arrays[paired(axis)].len()).collect();
+    let mut views = Vec::new();
+    for (at, array) in arrays.into_iter().enumerate() {
+        let mut line = List::from_elem(1, N);
+        line[paired(at)] = array.len();
+        views.push(array.view().viewed_as(&line)?.stretched(&shape)?);
+    }
+    Ok(views.try_into().expect("there is a view for each array"))
+}

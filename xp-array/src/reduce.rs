@@ -1,0 +1,186 @@
+//! Reductions along any axes. None waits: one over all axes gives an array without any.
+
+use std::sync::LazyLock;
+
+use xp_jit::{Arg, Axes, DType, Element, ReductionCall, ReductionKernel, Result, Storable};
+
+use crate::axes::{List, positions};
+use crate::builtin::{ORDER, PARTS, PLAIN, WELL_FORMED, accumulator, preamble, real_beside};
+use crate::{Array, ArrayBase, DynArray};
+
+/// Has a reduction leave these axes in its result, with the extent 1, so that it broadcasts against
+/// the array: `&x - x.mean(KeepDims(1))?`.
+#[derive(Clone, Copy, Debug)]
+pub struct KeepDims<A>(pub A);
+
+/// What a reduction runs along: any [`Axes`], alone or in [`KeepDims`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not name axes",
+    note = "pass an integer, `..`, or a list of integers; or one of those in `KeepDims(..)`"
+)]
+pub trait ReducedAxes {
+    #[doc(hidden)]
+    fn over(&self, operation: &str, shape: &[usize]) -> Result<Over>;
+}
+
+/// It cannot be named outside, which seals [`ReducedAxes`].
+#[derive(Clone)]
+pub struct Over {
+    axes: List<usize>,
+    keep: bool,
+    /// The number of elements for each result.
+    count: usize,
+}
+
+impl<A: Axes> ReducedAxes for A {
+    fn over(&self, operation: &str, shape: &[usize]) -> Result<Over> {
+        let axes = positions(operation, self, shape)?;
+        Ok(Over { count: axes.iter().map(|&axis| shape[axis]).product(), axes, keep: false })
+    }
+}
+
+impl<A: Axes> ReducedAxes for KeepDims<A> {
+    fn over(&self, operation: &str, shape: &[usize]) -> Result<Over> {
+        Ok(Over { keep: true, ..self.0.over(operation, shape)? })
+    }
+}
+
+impl Over {
+    fn of<'a>(&self, kernel: &'a ReductionKernel) -> ReductionCall<'a> {
+        let call = kernel.axis(&self.axes[..]);
+        if self.keep { call.keepdims() } else { call }
+    }
+}
+
+/// A row has the name, the inputs, the accumulator's type, the map, the reduction, its identity, the
+/// result, and the header.
+macro_rules! kernels {
+    ($($kernel:ident = $($part:literal),+, $header:ident;)*) => {$(
+        static $kernel: LazyLock<ReductionKernel> = LazyLock::new(|| kernel([$($part),+], $header));
+    )*};
+}
+
+pub(crate) fn kernel(parts: [&str; 7], header: &str) -> ReductionKernel {
+    let [name, inputs, accumulator, map, reduce, identity, result] = parts;
+    let post = format!("z = Z({result})");
+    let kernel = ReductionKernel::new(inputs, "Z z", map, reduce, &post, identity, name);
+    kernel.expect(WELL_FORMED).reduce_type(accumulator).preamble(&preamble(header))
+}
+
+// An accumulator that is a placeholder, such as `S`, gets wider loads than a type expression would.
+kernels! {
+    SUM = "sum", "T x, S zero", "S", "x", "a + b", "0", "a", PLAIN;
+    PROD = "prod", "T x, S zero", "S", "x", "a * b", "1", "a", PLAIN;
+    MEAN = "mean", "T x, S zero, R count", "S", "x", "a + b", "0", "a / count", PLAIN;
+    VAR = "var", "T x, M mean, R count", "R", "op::squared_magnitude(M(x) - mean)", "a + b", "0",
+        "a / count", PARTS;
+    STD = "std", "T x, M mean, R count", "R", "op::squared_magnitude(M(x) - mean)", "a + b", "0",
+        "sqrt(a / count)", PARTS;
+    NORM = "norm", "T x, S zero", "S", "op::squared_magnitude(x)", "a + b", "0", "sqrt(a)", PARTS;
+    MIN = "min", "Z x", "Z", "x", "op::lesser(a, b)", "", "a", ORDER;
+    MAX = "max", "Z x", "Z", "x", "op::greater(a, b)", "", "a", ORDER;
+    ARGMIN = "argmin", "T x", "op::Candidate<T, IndexT>", "_type_reduce{x, IndexT(_J)}",
+        "op::first_extreme<false>(a, b)", "", "a.at", ORDER;
+    ARGMAX = "argmax", "T x", "op::Candidate<T, IndexT>", "_type_reduce{x, IndexT(_J)}",
+        "op::first_extreme<true>(a, b)", "", "a.at", ORDER;
+    ANY = "any", "T x", "unsigned char", "x != T()", "a | b", "0", "a", PLAIN;
+    ALL = "all", "T x", "unsigned char", "x != T()", "a & b", "1", "a", PLAIN;
+    COUNT = "count_nonzero", "T x", "Z", "x != T()", "a + b", "0", "a", PLAIN;
+}
+
+/// Each takes the axes to reduce: `..` for all, `0`, `[0, -1]`, or one of those in [`KeepDims`]. It is
+/// an error if one is out of range or named twice. 16-bit floats accumulate in `f32`.
+impl<T: Element, O> ArrayBase<T, O> {
+    /// The sum. Integers are widened to 64 bits, and then wrap.
+    pub fn sum(&self, axes: impl ReducedAxes) -> Result<Array<T::Sum>> {
+        axes.over("sum", self.shape())?.of(&SUM).call([self.into(), accumulator(T::Sum::DTYPE)])
+    }
+
+    /// The product. Integers are widened to 64 bits, and then wrap.
+    #[doc(alias = "product")]
+    pub fn prod(&self, axes: impl ReducedAxes) -> Result<Array<T::Sum>> {
+        axes.over("prod", self.shape())?.of(&PROD).call([self.into(), accumulator(T::Sum::DTYPE)])
+    }
+
+    /// The mean, which for no elements is NaN.
+    pub fn mean(&self, axes: impl ReducedAxes) -> Result<Array<T::Quotient>> {
+        self.mean_as(&axes.over("mean", self.shape())?)
+    }
+
+    /// The sum of the squared distances from the mean, over the number of elements less `ddof`. That
+    /// is 0 for a population and 1 for a sample. The mean is found first, so nothing cancels.
+    pub fn var(&self, axes: impl ReducedAxes, ddof: usize) -> Result<Array<T::Norm>> {
+        self.spread(&VAR, &axes.over("var", self.shape())?, ddof)
+    }
+
+    /// The square root of [`var`](Self::var).
+    pub fn std(&self, axes: impl ReducedAxes, ddof: usize) -> Result<Array<T::Norm>> {
+        self.spread(&STD, &axes.over("std", self.shape())?, ddof)
+    }
+
+    /// The square root of the sum of the squared absolute values.
+    pub fn norm(&self, axes: impl ReducedAxes) -> Result<Array<T::Norm>> {
+        axes.over("norm", self.shape())?.of(&NORM).call([self.into(), accumulator(T::Norm::DTYPE)])
+    }
+
+    /// The least element, or NaN if there is one. That of no elements is an error.
+    pub fn min(&self, axes: impl ReducedAxes) -> Result<Array<T>> {
+        self.fold(&MIN, "min", &axes)
+    }
+
+    /// The greatest element, or NaN if there is one. That of no elements is an error.
+    pub fn max(&self, axes: impl ReducedAxes) -> Result<Array<T>> {
+        self.fold(&MAX, "max", &axes)
+    }
+
+    /// The position of the first element that is the [`min`](Self::min), in C order among the reduced
+    /// axes.
+    pub fn argmin(&self, axes: impl ReducedAxes) -> Result<Array<i64>> {
+        self.fold(&ARGMIN, "argmin", &axes)
+    }
+
+    /// The position of the first element that is the [`max`](Self::max), in C order among the reduced
+    /// axes.
+    pub fn argmax(&self, axes: impl ReducedAxes) -> Result<Array<i64>> {
+        self.fold(&ARGMAX, "argmax", &axes)
+    }
+
+    /// Whether some element is not zero.
+    pub fn any(&self, axes: impl ReducedAxes) -> Result<Array<bool>> {
+        self.fold(&ANY, "any", &axes)
+    }
+
+    /// Whether no element is zero.
+    pub fn all(&self, axes: impl ReducedAxes) -> Result<Array<bool>> {
+        self.fold(&ALL, "all", &axes)
+    }
+
+    /// How many elements are not zero.
+    pub fn count_nonzero(&self, axes: impl ReducedAxes) -> Result<Array<i64>> {
+        self.fold(&COUNT, "count_nonzero", &axes)
+    }
+
+    fn fold<Z: Element>(
+        &self,
+        kernel: &ReductionKernel,
+        name: &str,
+        axes: &dyn ReducedAxes,
+    ) -> Result<Array<Z>> {
+        axes.over(name, self.shape())?.of(kernel).call([Arg::from(self)])
+    }
+
+    fn mean_as<Z: Element>(&self, over: &Over) -> Result<Array<Z>> {
+        let count = real_beside(Z::DTYPE, over.count as f64);
+        over.of(&MEAN).call([self.into(), accumulator(Z::DTYPE), count])
+    }
+
+    fn spread(&self, kernel: &ReductionKernel, over: &Over, ddof: usize) -> Result<Array<T::Norm>> {
+        let kept = Over { keep: true, ..over.clone() };
+        let mean: DynArray = match T::DTYPE {
+            DType::F16 | DType::BF16 => self.mean_as::<f32>(&kept)?.into_dyn(),
+            _ => self.mean_as::<T::Quotient>(&kept)?.into_dyn(),
+        };
+        let count = real_beside(mean.dtype(), over.count.saturating_sub(ddof) as f64);
+        over.of(kernel).call([self.into(), (&mean).into(), count])
+    }
+}
