@@ -189,7 +189,7 @@ fn the_bits_are_the_same_on_any_stream_and_any_number_of_threads() {
 #[test]
 fn malformed_definitions() {
     for ([inputs, outputs, map, reduce, post], message) in [
-        (["T x", "", "x", "a + b", "f(a)"], "a reduction needs an output"),
+        (["T x", "", "x", "a + b", "f(a)"], "it needs an output"),
         (
             ["T x", "T a", "x", "a + b", "a = a"],
             "an output cannot be called `a`: in `post`, that is the reduced value",

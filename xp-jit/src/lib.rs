@@ -44,7 +44,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use float::Float;
 pub use kernel::{
     ArgSpec, Axes, ElementwiseCall, ElementwiseKernel, HostCall, RawKernel, RawModule,
-    ReductionCall, ReductionKernel,
+    ReductionCall, ReductionKernel, ScanCall, ScanKernel,
 };
 pub use layout::Layout;
 pub use plan::{Extent, Launch};

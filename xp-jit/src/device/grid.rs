@@ -9,12 +9,22 @@ pub(crate) struct Grid {
     pub cluster: Option<[u32; 3]>,
     /// The kernel is one of xp's schedules, which call `xp::await_stream` first.
     pub scheduled: bool,
+    /// A block may wait for lower ones. The host runs them one by one, since a failed one never answers.
+    pub in_order: bool,
 }
 
 impl Grid {
     pub(crate) fn of_schedule(blocks: u32, threads: u32) -> Self {
         let (blocks, threads) = ([blocks, 1, 1], [threads, 1, 1]);
-        Self { blocks, threads, shared: 0, cooperative: false, cluster: None, scheduled: true }
+        Self {
+            blocks,
+            threads,
+            shared: 0,
+            cooperative: false,
+            cluster: None,
+            scheduled: true,
+            in_order: false,
+        }
     }
 
     pub(crate) fn block_count(&self) -> u64 {

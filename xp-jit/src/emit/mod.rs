@@ -6,6 +6,7 @@ mod parts;
 pub(crate) mod raw;
 pub(crate) mod reduce;
 pub(crate) mod rows;
+pub(crate) mod scan;
 
 use std::ops::Range;
 

@@ -45,7 +45,13 @@ pub(crate) fn unit<'a>(body: &'a Body, fold: &Fold, variant: &Variant) -> Unit<'
         format!("typedef {} IndexT;", if variant.long_rows { "long long" } else { "int" }),
     );
     parts.preamble(&mut source);
-    functions(&mut source, body, fold, &parts.outer, [&map, &post]);
+    functions(&mut source, body, &fold.forms, &parts.outer, [&map, &post]);
+    entry(&mut source, body, &bounds);
+    parts.unit(source)
+}
+
+/// The kernel, which hands `_xp_body` to `_xp_run`.
+pub(super) fn entry(source: &mut Source, body: &Body, bounds: &str) {
     let symbol = body.symbol();
     source.line(
         0,
@@ -53,7 +59,6 @@ pub(crate) fn unit<'a>(body: &'a Body, fold: &Fold, variant: &Variant) -> Unit<'
     );
     source.line(1, "_xp_run<_xp_body>(_xp);");
     source.line(0, "}");
-    parts.unit(source)
 }
 
 /// What the map and the post fragment see.
@@ -85,7 +90,14 @@ fn stages(body: &Body, fold: &Fold, variant: &Variant, parts: &mut Parts) -> [St
     [map, post]
 }
 
-fn functions(source: &mut Source, body: &Body, fold: &Fold, outer: &[String], stages: [&Stage; 2]) {
+/// The struct `_xp_body`, which scans have too.
+pub(super) fn functions(
+    source: &mut Source,
+    body: &Body,
+    forms: &[Form; 2],
+    outer: &[String],
+    stages: [&Stage; 2],
+) {
     let ([map, post], fragment) = (stages, |name| body.context.fragment(name));
     match fragment(TYPE) {
         None => {
@@ -124,11 +136,11 @@ fn functions(source: &mut Source, body: &Body, fold: &Fold, outer: &[String], st
         });
     }
     function(format!("_xp_type _xp_map({})", map.elements.join(", ")), &map.inner, &|source| {
-        value(source, fragment(MAP), &fold.forms[0], ["return static_cast<_xp_type>(", ");"]);
+        value(source, fragment(MAP), &forms[0], ["return static_cast<_xp_type>(", ");"]);
     });
     let pair = ["_xp_type &a = _xp_a, &b = _xp_b;".into()];
     function("_xp_type _xp_reduce(_xp_type _xp_a, _xp_type _xp_b)".into(), &pair, &|source| {
-        value(source, fragment(REDUCE), &fold.forms[1], ["_xp_a = (", "); return _xp_a;"]);
+        value(source, fragment(REDUCE), &forms[1], ["_xp_a = (", "); return _xp_a;"]);
     });
     let params: String = post.elements.iter().map(|element| format!(", {element}")).collect();
     let inner = [&post.inner[..], &["_xp_type& a = _xp_a;".into()]].concat();

@@ -1,5 +1,6 @@
 //! The kinds of kernel, and the binding of a call's arguments to their parameters.
 
+mod accumulation;
 pub(crate) mod bind;
 pub(crate) mod body;
 mod elementwise;
@@ -12,6 +13,7 @@ mod raw;
 pub(crate) mod reduce;
 mod reduction;
 pub(crate) mod rows;
+pub(crate) mod scan;
 mod snippet;
 mod spec;
 mod variants;
@@ -21,4 +23,5 @@ pub(crate) use launchable::Launchable;
 pub use raw::{HostCall, RawKernel, RawModule};
 pub use reduce::Axes;
 pub use reduction::{ReductionCall, ReductionKernel};
+pub use scan::{ScanCall, ScanKernel};
 pub use spec::ArgSpec;

@@ -3,15 +3,12 @@
 use std::fmt;
 
 use super::ArgSpec;
-use super::bind::{Binding, Value, bind_dtypes, broadcast_shape, check_outputs};
-use super::body::{Body, Call, Indexer};
-use super::observe::Scan;
-use super::params::{Signature, Type, is_keyword};
-use super::reduce::{
-    Axes, AxisList, Engine, Fold, IDENTITY, MAP, POST, REDUCE, Reduction, TYPE, value,
-};
+use super::accumulation::{Accumulation, optional};
+use super::bind::{Binding, Value, bind_dtypes, check_outputs};
+use super::body::{Call, Indexer};
+use super::reduce::{Axes, AxisList, Engine, Fold, Reduction};
 use super::snippet::{self, Caller, Common, Defined, ResultDType};
-use crate::compile::{Context, Unit, lex};
+use crate::compile::Unit;
 use crate::device::{Target, Use};
 use crate::{Inputs, Outputs, Result, Results, Stream, bail};
 
@@ -32,22 +29,7 @@ const TAKEN: [(&str, &str); 7] = [
 /// device, so the same call gives the same bits every time. Making, compiling and cloning go as for
 /// an [`ElementwiseKernel`](crate::ElementwiseKernel), and the snippets are trusted likewise.
 #[derive(Clone)]
-pub struct ReductionKernel(Defined<Definition, Engine>);
-
-#[derive(Clone, Debug)]
-struct Definition {
-    common: Common,
-    map: String,
-    reduce: String,
-    post: String,
-    identity: Option<String>,
-    reduce_type: Option<String>,
-}
-
-/// `None` if there is nothing but blanks and comments.
-fn optional(code: &str) -> Option<String> {
-    (!lex::tokens(code).is_empty()).then(|| code.into())
-}
+pub struct ReductionKernel(Defined<Accumulation, Engine>);
 
 impl ReductionKernel {
     /// `inputs` and `outputs` are lists as for an [`ElementwiseKernel`](crate::ElementwiseKernel).
@@ -71,19 +53,12 @@ impl ReductionKernel {
         identity: &str,
         name: &str,
     ) -> Result<Self> {
-        let definition = Definition {
-            common: Common::new(inputs, outputs, name, &TAKEN)?,
-            map: map.into(),
-            reduce: reduce.into(),
-            post: post.into(),
-            identity: optional(identity),
-            reduce_type: None,
-        };
-        definition.check().map_err(|why| why.in_kernel(name))?;
-        Ok(Self(Defined::new(definition)))
+        let common = Common::new(inputs, outputs, name, &TAKEN)?;
+        let definition = Accumulation::new(common, [map, reduce, post])?;
+        Ok(Self(Defined::new(Accumulation { identity: optional(identity), ..definition })))
     }
 
-    fn with(self, change: impl FnOnce(&mut Definition)) -> Self {
+    fn with(self, change: impl FnOnce(&mut Accumulation)) -> Self {
         Self(self.0.with(change))
     }
 
@@ -158,77 +133,21 @@ impl ReductionKernel {
     }
 
     fn engine(&self) -> Result<&Engine> {
-        self.0.engine(Definition::engine)
+        self.0.engine(|definition| {
+            let (body, [input, mut output]) = definition.body(|scan| {
+                [scan.place(&["_J", "_j"], "_in_ind"), scan.place(&["_i", "_j"], "_out_ind")]
+            })?;
+            output.counted |= input.indexer == Indexer::Coordinates;
+            let (compound, forms) = (definition.is_compound(), Accumulation::forms(&body)?);
+            Ok(Engine::new(body, Fold { input, output, compound, forms }))
+        })
     }
 }
 
 impl fmt::Debug for ReductionKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Definition { common, map, reduce, post, .. } = &*self.0.definition;
-        f.debug_struct("ReductionKernel")
-            .field("name", &common.name)
-            .field("map", map)
-            .field("reduce", reduce)
-            .field("post", post)
-            .finish_non_exhaustive()
+        self.0.definition.describe("ReductionKernel", f)
     }
-}
-
-impl Definition {
-    fn check(&self) -> Result<()> {
-        let outputs = self.common.signature.outputs();
-        if outputs.is_empty() {
-            bail!(Definition, "a reduction needs an output");
-        } else if outputs.iter().any(|output| output.name == "a") {
-            bail!(
-                Definition,
-                "an output cannot be called `a`: in `post`, that is the reduced value"
-            );
-        } else if optional(&self.post).is_none() {
-            bail!(
-                Definition,
-                "`post` is empty; it assigns the outputs, as in `{} = a`",
-                outputs[0].name
-            );
-        }
-        value::form(MAP, &self.map).and(value::form(REDUCE, &self.reduce)).map(drop)
-    }
-
-    fn engine(&self) -> Result<Engine> {
-        let Common { name, signature, preamble, options, reduce_dims } = &self.common;
-        let fragments = [
-            (Body::PREAMBLE, preamble.as_str()),
-            (TYPE, self.reduce_type.as_deref().unwrap_or_default()),
-            (IDENTITY, self.identity.as_deref().unwrap_or_default()),
-            (MAP, &self.map),
-            (REDUCE, &self.reduce),
-            (POST, &self.post),
-        ];
-        let context = Context::of_fragments(&fragments, options)?;
-        let code = context.all_code();
-        let scan = Scan::new(&code, &signature.params, context.is_complete());
-        let input = scan.place(&["_J", "_j"], "_in_ind");
-        let mut output = scan.place(&["_i", "_j"], "_out_ind");
-        output.counted |= input.indexer == Indexer::Coordinates;
-        let form = |name| value::form(name, context.fragment(name).map_or("", |text| &text.code));
-        let fold = Fold {
-            input,
-            output,
-            compound: self.reduce_type.as_ref().is_some_and(|ty| !is_number(ty, signature)),
-            forms: [form(MAP)?, form(REDUCE)?],
-        };
-        Ok(Engine::new(Body::new(name, signature, context, scan.traits(), *reduce_dims)?, fold))
-    }
-}
-
-/// Whether a C++ type is plainly a built-in one or a placeholder.
-fn is_number(ty: &str, signature: &Signature) -> bool {
-    let is_placeholder = |word: &str| {
-        word.parse().is_ok_and(|letter| {
-            signature.params.iter().any(|one| one.ty == Type::Placeholder(letter))
-        })
-    };
-    lex::tokens(ty).iter().all(|token| is_keyword(token.text) || is_placeholder(token.text))
 }
 
 /// A [`ReductionKernel`] with settings for its calls.
@@ -284,12 +203,7 @@ impl Caller for ReductionCall<'_> {
     fn bind(&self, values: &mut [Value], result: ResultDType) -> Result<(Binding, Reduction)> {
         let signature = &self.common().signature;
         let dtypes = bind_dtypes(signature, values, result)?;
-        let Some(shape) = broadcast_shape(signature, &values[..signature.input_count])? else {
-            bail!(
-                Argument,
-                "there is nothing to reduce: some input must be an array that is not raw"
-            )
-        };
+        let shape = self.kernel.0.definition.input_shape(values, "reduce")?;
         let over = Reduction::new(shape, self.axes.as_deref(), self.keepdims)?;
         let shape = over.result_shape();
         check_outputs(signature, values, &shape, "the result has shape")?;

@@ -7,14 +7,14 @@ use rustc_hash::FxBuildHasher;
 
 use super::body::Body;
 use crate::compile::{self, Unit};
-use crate::device::Function;
+use crate::device::{Function, Module};
 use crate::{Device, Result};
 
 /// A `V` is all that a source depends on, besides the body. It holds no extent, stride or scalar
 /// value.
-pub(super) struct Variants<V>(DashMap<(Device, V), Function, FxBuildHasher>);
+pub(super) struct Variants<V, F = Function>(DashMap<(Device, V), F, FxBuildHasher>);
 
-impl<V: Eq + Hash> Variants<V> {
+impl<V: Eq + Hash, F: Found> Variants<V, F> {
     pub(super) fn new() -> Self {
         Self(DashMap::with_hasher_and_shard_amount(FxBuildHasher, 4))
     }
@@ -26,15 +26,24 @@ impl<V: Eq + Hash> Variants<V> {
         body: &Body,
         variant: V,
         emit: impl FnOnce(&V) -> Unit<'a>,
-    ) -> Result<Function> {
+    ) -> Result<F> {
         let key = (device, variant);
-        if let Some(function) = self.0.get(&key) {
-            return Ok(*function);
+        if let Some(found) = self.0.get(&key) {
+            return Ok(*found);
         }
-        let function = compile::load(device, &emit(&key.1), true)?
-            .module
-            .function(&body.symbol(), &body.name)?;
-        self.0.insert(key, function);
-        Ok(function)
+        let found = F::find(&compile::load(device, &emit(&key.1), true)?.module, body)?;
+        self.0.insert(key, found);
+        Ok(found)
+    }
+}
+
+/// What an engine needs of a variant's module.
+pub(super) trait Found: Copy {
+    fn find(module: &Module, body: &Body) -> Result<Self>;
+}
+
+impl Found for Function {
+    fn find(module: &Module, body: &Body) -> Result<Self> {
+        module.function(&body.symbol(), &body.name)
     }
 }

@@ -151,6 +151,7 @@ impl Launch {
             cooperative: self.cooperative,
             cluster,
             scheduled: false,
+            in_order: false,
         })
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod launch;
 pub(crate) mod map;
 mod nest;
 pub(crate) mod reduce;
+pub(crate) mod scan;
 mod walk;
 
 pub(crate) use divisor::divisor;

@@ -83,7 +83,7 @@ pub(super) unsafe fn run(kernel: Kernel) -> Result<()> {
         job.work(1);
         start.elapsed() * job.shares.saturating_sub(1) >= WORTH_SHARING
     };
-    if worth_sharing {
+    if worth_sharing && !kernel.grid.in_order {
         let most = (job.shares as usize).min(MAX_FIBERS / threads as usize);
         for _ in 1..rayon::current_num_threads().min(most) {
             let job = Arc::clone(&job);

@@ -120,7 +120,7 @@ fn vectors(nest: &Nest, needs: Needs) -> Choice {
 }
 
 /// The best walk of `operand` for runs of `width` elements.
-fn walk(nest: &Nest, operand: &Operand, width: usize) -> Walk {
+pub(super) fn walk(nest: &Nest, operand: &Operand, width: usize) -> Walk {
     let (&inner, outer) = operand.strides.split_last().expect("the nest was padded");
     let aligned =
         operand.role == Role::Count || operand.address.is_multiple_of(width * operand.size);

@@ -1,0 +1,140 @@
+//! The scan engine. A front end hands it a [`Body`] with a reduction's fragments; it plans each call,
+//! compiles the variant that the plan needs, and launches it.
+
+mod kernel;
+
+pub use kernel::{ScanCall, ScanKernel};
+
+use super::body::{Body, Call, Indexer, Place};
+use super::fields::{Fields, Loop, Packer, as_shown};
+use super::reduce::value::Form;
+use super::variants::{Found, Variants};
+use crate::compile::Unit;
+use crate::device::{Buffer, Function, Module, Params, Target, Use};
+use crate::layout::contiguous_strides;
+use crate::plan::reduce::Needs;
+use crate::plan::scan::{Plan, Schedule, plan};
+use crate::plan::{Nest, Observes, Operand};
+use crate::{Result, Stream, emit};
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    pub schedule: Schedule,
+    /// Of the two groups of axes.
+    pub ranks: [u8; 2],
+    pub wide: bool,
+    pub many_rows: bool,
+    /// The kernel's one parameter is a struct: the schedule's loop, these, and the ledger.
+    pub fields: Fields,
+}
+
+#[derive(Clone, Copy)]
+struct Loaded {
+    function: Function,
+    /// Of the accumulator.
+    size: usize,
+}
+
+impl Found for Loaded {
+    fn find(module: &Module, body: &Body) -> Result<Self> {
+        Ok(Self {
+            function: Function::find(module, body)?,
+            size: module.variable("_xp_total")?.len(),
+        })
+    }
+}
+
+struct Engine {
+    body: Body,
+    /// `i` and `_ind`.
+    place: Place,
+    /// Whether the accumulator may be larger than a number.
+    compound: bool,
+    forms: [Form; 2],
+    variants: Variants<Variant, Loaded>,
+}
+
+impl Engine {
+    /// What `call` would compile, if none of its arrays overlap. Bit `k` of `scanned` stands for axis `k`.
+    fn unit(&self, target: Target, call: &Call, scanned: u64) -> Result<Unit<'_>> {
+        Ok(self.emit(&self.prepare(target, call, scanned)?.1))
+    }
+
+    /// # Safety
+    ///
+    /// The call's values are real arrays on the stream's device, and `uses` lists their buffers.
+    unsafe fn launch(
+        &self,
+        stream: &Stream,
+        call: &Call,
+        scanned: u64,
+        uses: &mut [Use],
+    ) -> Result<()> {
+        let device = stream.device();
+        let (plan, variant, params) = self.prepare(device.target(), call, scanned)?;
+        let Loaded { function, size } =
+            self.variants.load(device, &self.body, variant, |new| self.emit(new))?;
+        // On a GPU each word of a total has a flag beside it.
+        let ledger = Buffer::new(stream, plan.entries * 8 * size.div_ceil(4))?;
+        let mut pass = |is_last: bool| {
+            let tiles =
+                if plan.entries > 0 { plan.positions().div_ceil(plan.tile_length) } else { 0 };
+            let mut params = params.clone();
+            params.push_words([ledger.address(), plan.tile_length, tiles, is_last.into()]);
+            // SAFETY: the parameters and the source were made from the same variant, and the plan stays
+            // within each array's layout. The ledger is this call's, and is freed behind it. What the
+            // body's own C++ does is trusted.
+            unsafe { function.launch(stream, &plan.grid, &[params.whole()], uses) }
+        };
+        match plan.schedule {
+            _ if plan.entries == 0 => {}
+            Schedule::Chunks { .. } => pass(false)?,
+            _ => ledger.clear(stream, ledger.len())?,
+        }
+        pass(true)
+    }
+
+    fn emit(&self, variant: &Variant) -> Unit<'_> {
+        emit::scan::unit(&self.body, self.place, &self.forms, variant)
+    }
+
+    fn prepare(
+        &self,
+        target: Target,
+        call: &Call,
+        scanned: u64,
+    ) -> Result<(Plan, Variant, Params)> {
+        let (Body { signature, traits, .. }, shape) = (&self.body, call.shape);
+        let arrays = signature.params.iter().zip(call.values).filter(|pair| !pair.0.raw);
+        let arrays = arrays.filter_map(|(param, value)| Some((param, value.view()?)));
+        let in_place = arrays.clone().any(|(_, view)| view.dtype.is_struct());
+        let operands =
+            arrays.map(|(param, view)| view.operand(param, view.layout.strides_over(shape)));
+        let mut nest = Nest { shape: shape.clone(), operands: operands.collect() };
+        let shown = (self.place.indexer == Indexer::Coordinates || self.body.wants_wholes())
+            .then(|| as_shown(nest.clone(), self.body.reduce_dims));
+        if self.place.counted {
+            nest.operands.push(Operand::count(contiguous_strides(shape)));
+        }
+        let observes =
+            traits.observes.max(if in_place { Observes::Addresses } else { Observes::Values });
+        let needs =
+            Needs { observes, heavy: traits.heavy, compound: self.compound, scatters: false };
+        let plan = plan(target, nest, scanned, needs)?;
+
+        let (nest, wide, rows) = (&plan.nest, plan.wide, plan.positions() / plan.length);
+        let (across, along) = nest.shape.split_at(plan.across);
+        let mut packer = Packer::new(call, &nest.operands, &plan.walks);
+        [across, along, &[rows, plan.length]].iter().for_each(|shape| packer.space(shape, wide));
+        // A thread that ended would leave later tiles waiting for ever.
+        packer.values(&self.body, call, shown.as_slice(), true);
+        if self.place.counted {
+            packer.counter(Loop::Elements);
+        }
+        packer.indexer(Loop::Elements, self.place.indexer, nest.len(), shown.as_ref());
+        let (Packer { params, fields, .. }, ranks) =
+            (packer, [across.len() as u8, along.len() as u8]);
+        let variant = Variant { schedule: plan.schedule, ranks, wide, many_rows: rows > 1, fields };
+        Ok((plan, variant, params))
+    }
+}
