@@ -39,6 +39,12 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    /// All of an array in C order.
+    pub fn whole(shape: &[usize]) -> Self {
+        let cuts = shape.iter().map(|&extent| Cut { extent, step: 1, before: 0, after: 0 });
+        Self { order: (0..shape.len()).collect(), cuts: cuts.collect() }
+    }
+
     /// The same made-up values, on the host and on the device.
     pub fn memory<T: Element>(&self, salt: u32, convert: fn(u32) -> T) -> (ArrayD<T>, Array<T>) {
         let mut shape = vec![0; self.order.len()];

@@ -39,7 +39,8 @@ impl<T, O: Mutable> ArrayBase<T, O> {
     }
 
     pub(crate) fn write(&mut self, value: Given) -> Result<()> {
-        static ASSIGN: Map = Map::new(|| map("assign", ["T value", "T self"], "self = value", PLAIN));
+        static ASSIGN: Map =
+            Map::new(|| map("assign", ["T value", "T self"], "self = value", PLAIN));
         ASSIGN.call_into(value.arg(), Arg::from(self))
     }
 }

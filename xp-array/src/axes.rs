@@ -6,7 +6,11 @@ use xp_jit::{Axes, Result, bail};
 pub(crate) type List<T> = SmallVec<[T; 4]>;
 
 /// The positions of `axes`, in their order. `operation` is for messages.
-pub(crate) fn positions<A: Axes>(operation: &str, axes: &A, shape: &[usize]) -> Result<List<usize>> {
+pub(crate) fn positions<A: Axes>(
+    operation: &str,
+    axes: &A,
+    shape: &[usize],
+) -> Result<List<usize>> {
     if A::ALL {
         return Ok((0..shape.len()).collect());
     }

@@ -3,7 +3,9 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use xp_jit::{Arg, Complex32, Complex64, DType, Element, ElementwiseKernel, Inputs, Result, Strided};
+use xp_jit::{
+    Arg, Complex32, Complex64, DType, Element, ElementwiseKernel, Inputs, Result, Strided,
+};
 
 use crate::Array;
 use crate::operand::Given;
@@ -131,9 +133,17 @@ fn reuse(kernel: &ElementwiseKernel, inputs: &[Arg], spare: &Strided) -> Result<
 
 /// A result's element type, as the tables of operations abbreviate it.
 macro_rules! result {
-    (Same of $ty:ty) => { $ty };
-    (bool of $ty:ty) => { bool };
-    (Angle of $ty:ty) => { <<$ty as xp_jit::Element>::Inexact as xp_jit::Element>::Real };
-    ($associated:ident of $ty:ty) => { <$ty as xp_jit::Element>::$associated };
+    (Same of $ty:ty) => {
+        $ty
+    };
+    (bool of $ty:ty) => {
+        bool
+    };
+    (Angle of $ty:ty) => {
+        <<$ty as xp_jit::Element>::Inexact as xp_jit::Element>::Real
+    };
+    ($associated:ident of $ty:ty) => {
+        <$ty as xp_jit::Element>::$associated
+    };
 }
 pub(crate) use result;

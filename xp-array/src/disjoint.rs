@@ -39,7 +39,11 @@ impl<T, O: Mutable> ArrayBase<T, O> {
     /// # Errors
     ///
     /// If the one does not broadcast to the other, or as for [`slice`](Self::slice).
-    pub fn copy_within(&mut self, from: impl AsRef<[Slice]>, to: impl AsRef<[Slice]>) -> Result<()> {
+    pub fn copy_within(
+        &mut self,
+        from: impl AsRef<[Slice]>,
+        to: impl AsRef<[Slice]>,
+    ) -> Result<()> {
         let (from, to) = (cuts(from.as_ref(), self.shape())?, cuts(to.as_ref(), self.shape())?);
         let source = self.view().cut(&from)?;
         let mut target = ArrayViewMut::<T>::from_raw(self.raw.clone()).cut(&to)?;
@@ -56,7 +60,10 @@ impl<T, O: Mutable> ArrayBase<T, O> {
     fn refuse_overlap(&self, operation: &str) -> Result<()> {
         if self.layout().may_overlap() {
             let (shape, strides) = (self.shape(), self.strides());
-            bail!(Argument, "`{operation}`: shape {shape:?} with strides {strides:?} overlaps itself");
+            bail!(
+                Argument,
+                "`{operation}`: shape {shape:?} with strides {strides:?} overlaps itself"
+            );
         }
         Ok(())
     }

@@ -52,7 +52,8 @@ impl<'a, I> Lookup<'a, I> {
             Some(axis) => (&shape[..axis], shape[axis], &shape[axis + 1..]),
             None => (&[][..], shape.iter().product(), &[][..]),
         };
-        let picked: List<_> = [before, indices.shape(), after].into_iter().flatten().copied().collect();
+        let picked: List<_> =
+            [before, indices.shape(), after].into_iter().flatten().copied().collect();
         let indices = after.iter().try_fold(indices, |indices, _| indices.insert_axis(-1))?;
         Ok(Self {
             merged: [before.iter().product(), len, after.iter().product()],
@@ -76,7 +77,11 @@ impl<T: Element, O> ArrayBase<T, O> {
     /// If there is no such axis, or an index is out of range. The device checks the indices, so on a GPU
     /// that error comes from the next wait.
     #[doc(alias = "select", alias = "gather")]
-    pub fn take(&self, indices: impl ArrayLike<Element: Integer>, axis: impl Axes) -> Result<Array<T>> {
+    pub fn take(
+        &self,
+        indices: impl ArrayLike<Element: Integer>,
+        axis: impl Axes,
+    ) -> Result<Array<T>> {
         let axis = one_or_flat("take", &axis, self.shape())?;
         let Lookup { merged, indices, before, after } =
             Lookup::new(self.shape(), axis, self.beside(&indices)?)?;
@@ -125,7 +130,10 @@ impl<T: Element, O> ArrayBase<T, O> {
 
 impl<T, O> ArrayBase<T, O> {
     /// A view of `operand`. A number is first put on this array's device.
-    pub(crate) fn beside<'a, A: ArrayLike>(&self, operand: &'a A) -> Result<ArrayView<'a, A::Element>> {
+    pub(crate) fn beside<'a, A: ArrayLike>(
+        &self,
+        operand: &'a A,
+    ) -> Result<ArrayView<'a, A::Element>> {
         Ok(ArrayView::from_raw(operand.given().view(self.device())?.raw))
     }
 }

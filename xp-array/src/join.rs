@@ -40,13 +40,16 @@ pub fn stack<A: ArrayLike>(
         bail!(Shape, "`stack`: shapes {first:?} and {:?} differ", other.shape());
     }
     let at = new_position("stack", axis, first)?;
-    let parts: Vec<_> = parts.into_iter().map(|part| part.insert_axis(axis)).collect::<Result<_>>()?;
+    let parts: Vec<_> =
+        parts.into_iter().map(|part| part.insert_axis(axis)).collect::<Result<_>>()?;
     Ok(Array::from_raw(along(&parts, at)?.raw))
 }
 
 /// At least one, and all of one dtype on one device.
 fn views<'a>(operation: &str, given: Vec<Given<'a>>) -> Result<Vec<ArrayView<'a, Dyn>>> {
-    let Some(first) = given.first() else { bail!(Argument, "`{operation}` needs at least one array") };
+    let Some(first) = given.first() else {
+        bail!(Argument, "`{operation}` needs at least one array")
+    };
     let (dtype, device) = (first.dtype(), first.device()?);
     let view = |part: &Given<'a>| match part.view(device)? {
         view if view.dtype() != dtype => {
@@ -72,7 +75,8 @@ fn along(parts: &[ArrayView<Dyn>], axis: usize) -> Result<DynArray> {
         }
         shape[axis] = shape[axis].saturating_add(own[axis]);
     }
-    let (mut joined, mut end) = (DynArray::unfilled(parts[0].device(), parts[0].dtype(), &shape)?, 0);
+    let (mut joined, mut end) =
+        (DynArray::unfilled(parts[0].device(), parts[0].dtype(), &shape)?, 0);
     for part in parts {
         let start = end;
         end += part.shape()[axis];
@@ -83,7 +87,8 @@ fn along(parts: &[ArrayView<Dyn>], axis: usize) -> Result<DynArray> {
 
 fn flat(parts: &[ArrayView<Dyn>]) -> Result<DynArray> {
     let len = parts.iter().map(ArrayView::len).fold(0, usize::saturating_add);
-    let (mut joined, mut end) = (DynArray::unfilled(parts[0].device(), parts[0].dtype(), &[len])?, 0);
+    let (mut joined, mut end) =
+        (DynArray::unfilled(parts[0].device(), parts[0].dtype(), &[len])?, 0);
     for part in parts {
         let start = end;
         end += part.len();
@@ -112,7 +117,12 @@ impl<T, O> ArrayBase<T, O> {
     }
 }
 
-fn roll(from: ArrayView<Dyn>, mut to: ArrayViewMut<Dyn>, shift: isize, axes: &[usize]) -> Result<()> {
+fn roll(
+    from: ArrayView<Dyn>,
+    mut to: ArrayViewMut<Dyn>,
+    shift: isize,
+    axes: &[usize],
+) -> Result<()> {
     if from.is_empty() {
         return Ok(());
     }

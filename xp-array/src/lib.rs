@@ -24,7 +24,9 @@ mod random;
 mod ranges;
 mod reduce;
 mod reshape;
+mod scan;
 mod slice;
+mod sort;
 mod transfer;
 
 pub use array::{Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, ownership};

@@ -49,7 +49,8 @@ impl<T, O> ArrayBase<T, O> {
         if let shape @ [_, ..] = value.given().shape() {
             bail!(Shape, "`pad_constant` takes one value, not shape {shape:?}");
         }
-        let padded = self.view().into_dyn().padded(widths.as_ref(), Border::Constant(value.given()))?;
+        let padded =
+            self.view().into_dyn().padded(widths.as_ref(), Border::Constant(value.given()))?;
         Ok(Array::from_raw(padded.raw))
     }
 }
@@ -60,7 +61,10 @@ impl<O> ArrayBase<Dyn, O> {
         let widths = match *widths {
             [for_all] => List::from_elem(for_all, own.len()),
             _ if widths.len() == own.len() => widths.into(),
-            _ => bail!(Shape, "`pad`: the widths {widths:?} are not one for each axis of shape {own:?}"),
+            _ => bail!(
+                Shape,
+                "`pad`: the widths {widths:?} are not one for each axis of shape {own:?}"
+            ),
         };
         let mut shape = List::new();
         for (axis, (&extent, &(before, after))) in own.iter().zip(&widths).enumerate() {
@@ -70,7 +74,8 @@ impl<O> ArrayBase<Dyn, O> {
             shape.push(extent.saturating_add(before).saturating_add(after));
         }
         let mut padded = DynArray::unfilled(self.device(), self.dtype(), &shape)?;
-        let inner: List<_> = own.iter().zip(&widths).map(|(len, (start, _))| *start..start + len).collect();
+        let inner: List<_> =
+            own.iter().zip(&widths).map(|(len, (start, _))| *start..start + len).collect();
         within(&mut padded, &inner, 0)?.assign(self)?;
         for (axis, Range { start, end }) in inner.iter().cloned().enumerate() {
             let mut part = within(&mut padded, &inner, axis + 1)?;
@@ -82,7 +87,11 @@ impl<O> ArrayBase<Dyn, O> {
 }
 
 /// The part that lies in `ranges` along the axes from `first` on.
-fn within<'a>(array: &'a mut DynArray, ranges: &[Range<usize>], first: usize) -> Result<ArrayViewMut<'a, Dyn>> {
+fn within<'a>(
+    array: &'a mut DynArray,
+    ranges: &[Range<usize>],
+    first: usize,
+) -> Result<ArrayViewMut<'a, Dyn>> {
     let mut axes = ranges.iter().cloned().enumerate().skip(first);
     axes.try_fold(array.view_mut(), |part, (axis, range)| part.narrow(axis, range))
 }

@@ -31,7 +31,12 @@ impl Rng {
     /// # Errors
     ///
     /// Unless `low` is less than `high`, by a finite amount.
-    pub fn uniform<T: Float>(&mut self, low: T, high: T, shape: impl IntoShape) -> Result<Array<T>> {
+    pub fn uniform<T: Float>(
+        &mut self,
+        low: T,
+        high: T,
+        shape: impl IntoShape,
+    ) -> Result<Array<T>> {
         let width = high.cast::<f64>() - low.cast::<f64>();
         let is_long = T::DTYPE == DType::F64;
         if !(width > 0.0 && width <= if is_long { f64::MAX } else { f32::MAX.into() }) {
@@ -79,7 +84,9 @@ impl Rng {
             bail!(Argument, "`integers` cannot draw from {low}..{end}, which is empty");
         }
         let (count, surplus) = ((end - low) as u64, ((1 << 64) % (end - low)) as u64);
-        self.draw(shape.extents(), |array, place| integers(array, place, low as u64, count, surplus))
+        self.draw(shape.extents(), |array, place| {
+            integers(array, place, low as u64, count, surplus)
+        })
     }
 
     /// `fill` gets the seed and the first element's counter.
@@ -137,7 +144,8 @@ fn below(seed: u64, counter: u64, count: u64, surplus: u64) -> u64 {
     let mut attempt = 0;
     loop {
         let key = [seed as u32, (seed >> 32) as u32];
-        let [high, low, ..] = random::philox(key, [counter as u32, (counter >> 32) as u32, attempt, 0]);
+        let [high, low, ..] =
+            random::philox(key, [counter as u32, (counter >> 32) as u32, attempt, 0]);
         let (high, low) = (u64::from(high), u64::from(low));
         let bits = high << 32 | low;
         if count == 0 {

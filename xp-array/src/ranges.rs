@@ -40,7 +40,8 @@ impl<T: Element> Array<T> {
         let Some(len) = len.filter(|_| step != T::default()) else {
             bail!(Argument, "`range`: steps of {step:?} do not lead from {start:?} to {stop:?}");
         };
-        let widen = |x: T| if is_whole { Arg::from(x.cast::<u64>()) } else { x.cast::<f64>().into() };
+        let widen =
+            |x: T| if is_whole { Arg::from(x.cast::<u64>()) } else { x.cast::<f64>().into() };
         RANGE.size(len).call([widen(start), widen(step)])
     }
 

@@ -3,8 +3,8 @@
 use xp_jit::{Axes, Layout, Result, bail};
 
 use crate::axes::{List, new_position, numbers, positions};
-use crate::ownership::Ownership;
 use crate::operand::Given;
+use crate::ownership::Ownership;
 use crate::{Array, ArrayBase, ArrayView, IntoShape};
 
 impl<T, O: Ownership> ArrayBase<T, O> {
@@ -61,7 +61,12 @@ impl<T, O> ArrayBase<T, O> {
     pub fn permute(self, axes: impl Axes) -> Result<Self> {
         let order = positions("permute", &axes, self.shape());
         let Some(order) = order.ok().filter(|order| order.len() == self.ndim()) else {
-            bail!(Shape, "{:?} does not name each axis of shape {:?} once", numbers(&axes), self.shape());
+            bail!(
+                Shape,
+                "{:?} does not name each axis of shape {:?} once",
+                numbers(&axes),
+                self.shape()
+            );
         };
         self.with_axes(order)
     }
@@ -101,7 +106,8 @@ impl<T, O> ArrayBase<T, O> {
     ///
     /// If an axis is out of range or named twice.
     pub fn flip(self, axes: impl Axes) -> Result<Self> {
-        let (shape, mut strides, mut offset) = (List::from(self.shape()), List::from(self.strides()), 0);
+        let (shape, mut strides, mut offset) =
+            (List::from(self.shape()), List::from(self.strides()), 0);
         for axis in positions("flip", &axes, &shape)? {
             offset += (shape[axis] as isize - 1) * strides[axis];
             strides[axis] = -strides[axis];
@@ -167,7 +173,11 @@ impl<T> ArrayView<'_, T> {
     /// As `broadcast_to`, with the view's own lifetime.
     pub(crate) fn stretched(self, shape: &[usize]) -> Result<Self> {
         if !Given::Borrowed(&self.raw).fits(shape) {
-            bail!(Shape, "`broadcast_to`: shape {:?} does not broadcast to {shape:?}", self.shape());
+            bail!(
+                Shape,
+                "`broadcast_to`: shape {:?} does not broadcast to {shape:?}",
+                self.shape()
+            );
         }
         let mut strides = List::from_elem(0, shape.len() - self.ndim());
         let own = self.shape().iter().zip(self.strides());

@@ -1,0 +1,39 @@
+//! Running sums and products.
+
+use std::sync::LazyLock;
+
+use xp_jit::{Axes, Element, Result, ScanKernel, Storable};
+
+use crate::axes::one_or_flat;
+use crate::builtin::{WELL_FORMED, accumulator};
+use crate::{Array, ArrayBase};
+
+pub(crate) static CUMSUM: LazyLock<ScanKernel> = LazyLock::new(|| kernel("cumsum", "a + b"));
+static CUMPROD: LazyLock<ScanKernel> = LazyLock::new(|| kernel("cumprod", "a * b"));
+
+fn kernel(name: &str, reduce: &str) -> ScanKernel {
+    let kernel = ScanKernel::new("T x, S zero", "Z z", "x", reduce, "z = Z(a)", name);
+    kernel.expect(WELL_FORMED).reduce_type("S")
+}
+
+/// Each takes one axis, or `..` for the flattened array. Integers are widened to 64 bits, and then
+/// wrap; 16-bit floats accumulate in `f32`.
+impl<T: Element, O> ArrayBase<T, O> {
+    /// The sum of the elements up to each.
+    pub fn cumsum(&self, axis: impl Axes) -> Result<Array<T::Sum>> {
+        self.scanned(&CUMSUM, one_or_flat("cumsum", &axis, self.shape())?)
+    }
+
+    /// The product of the elements up to each.
+    pub fn cumprod(&self, axis: impl Axes) -> Result<Array<T::Sum>> {
+        self.scanned(&CUMPROD, one_or_flat("cumprod", &axis, self.shape())?)
+    }
+
+    fn scanned(&self, kernel: &ScanKernel, axis: Option<usize>) -> Result<Array<T::Sum>> {
+        let inputs = [self.into(), accumulator(T::Sum::DTYPE)];
+        match axis {
+            Some(axis) => kernel.axis(axis).call(inputs),
+            None => kernel.call::<Array<_>>(inputs)?.reshape(self.len()),
+        }
+    }
+}
