@@ -82,7 +82,7 @@ XP_FN void look_back(const Ledger& ledger, const Standing<Index>& own, const Bod
     };
     bool found = false, ends_group = true;
 #pragma unroll 1
-    for (Index entries = ledger.tiles; ends_group ? entries > 1 : earliest < index;) {
+    for (Index entries = ledger.tiles; ends_group ? entries > 0 : earliest < index;) {
         if (ends_group && slot == 0) {
             Words<T>(found && own.one_row ? body._xp_reduce(before.value, total) : total).publish(entry(index));
         }
