@@ -34,6 +34,8 @@ pub use xp_array::{
     ArrayLike, Common, Integer, KeepDims, MeshIndex, Pad, Promote, ReducedAxes, Rng, array,
     concatenate, meshgrid, ops, stack,
 };
+pub use xp_array::{NpzReader, NpzWriter, dlpack};
+pub use xp_jit::cudarc;
 pub use xp_jit::{
     Arg, ArgSpec, Atomic, Attributes, Axes, Axis, ByValue, CacheStats, Complex, Complex32,
     Complex64, DType, Device, Element, Elements, ElementwiseCall, ElementwiseKernel, Error,
@@ -51,6 +53,7 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/devices.md")]
 #[doc = include_str!("../docs/elementwise.md")]
+#[doc = include_str!("../docs/exchange.md")]
 #[doc = include_str!("../docs/fuse.md")]
 #[doc = include_str!("../docs/raw.md")]
 #[doc = include_str!("../docs/reductions.md")]

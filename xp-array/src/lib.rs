@@ -11,6 +11,7 @@ mod create;
 mod disjoint;
 mod display;
 mod dot;
+mod exchange;
 mod foreign;
 mod host;
 mod index;
@@ -31,6 +32,7 @@ mod transfer;
 
 pub use array::{Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, ownership};
 pub use create::IntoShape;
+pub use exchange::{NpzReader, NpzWriter, dlpack};
 pub use join::{concatenate, stack};
 pub use operand::{ArrayLike, Common, Integer, Promote};
 pub use pad::Pad;

@@ -36,6 +36,10 @@ pub enum ErrorKind {
     Unsupported,
     /// Two devices gave different results.
     Mismatch,
+    /// A file, reader or writer failed.
+    Io,
+    /// A file or a DLPack tensor is damaged, or is not of the format that was asked for.
+    Format,
     /// An `XP_` environment variable has a value that xp does not understand.
     Environment,
 }

@@ -31,13 +31,14 @@ mod strided;
 mod trace;
 mod transfers;
 
+pub use cudarc;
 pub use half::{bf16, f16};
 pub use num_complex::{Complex, Complex32, Complex64};
 
 pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Results};
 pub use benchmark::{Timing, benchmark};
 pub use compile::{CacheStats, cache_stats};
-pub use device::{Attributes, Device, Event, Graph, PoolUsage, Properties, Stream};
+pub use device::{Attributes, Device, Event, Graph, Loan, PoolUsage, Properties, Stream};
 pub use dtype::{DType, StructType};
 pub use element::{Element, Storable};
 pub use error::{Error, ErrorKind, Result};

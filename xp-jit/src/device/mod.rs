@@ -27,6 +27,7 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 
 pub(crate) use buffer::{Buffer, Use};
+pub use cuda::Loan;
 pub(crate) use cuda::driver_version;
 pub use event::Event;
 pub use graph::Graph;

@@ -1,0 +1,87 @@
+#!/usr/bin/env python3
+"""NumPy's side of tests/exchange.
+
+record.py               writes the files beside this script
+record.py check FOLDER  reads the files that the tests had xp write
+"""
+
+import struct
+import sys
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).parent
+DTYPES = (
+    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
+    "float16 float32 float64 complex64 complex128"
+).split()
+
+
+def sample(dtype: str) -> np.ndarray:
+    """Its values fit every dtype, and change when their bytes are swapped."""
+    values = np.arange(24).reshape(2, 3, 4) * 5
+    return (values - 0.5j * values if dtype.startswith("complex") else values).astype(dtype)
+
+
+def as_python_2_wrote(array: np.ndarray) -> bytes:
+    """With long integers, and padded to 16 bytes."""
+    shape = ", ".join(f"{extent}L" for extent in array.shape)
+    text = f"{{'descr': '{array.dtype.str}', 'fortran_order': False, 'shape': ({shape}), }}"
+    text += " " * (-(len(text) + 11) % 16) + "\n"
+    assert (len(text) + 10) % 64 != 0
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(text)) + text.encode() + array.tobytes()
+
+
+def record() -> None:
+    x = sample("float32")
+    little = {dtype: sample(dtype) for dtype in DTYPES}
+    big = {name: a.astype(a.dtype.newbyteorder(">"), order="F") for name, a in little.items()}
+    np.savez(HERE / "dtypes.npz", **little)
+    np.savez_compressed(HERE / "big_fortran_compressed.npz", **big)
+    np.savez_compressed(HERE / "mixed.npz", x, größe=np.int64(7), objects=np.array([{}]))
+    np.savez_compressed(HERE / "zeros.npz", zeros=np.zeros(1 << 22, "uint8"))
+    np.savez(HERE / "nothing.npz")
+
+    for major in 1, 2, 3:
+        with open(HERE / f"version_{major}.npy", "wb") as file:
+            np.lib.format.write_array(file, x, version=(major, 0))
+    (HERE / "python_2.npy").write_bytes(as_python_2_wrote(x))
+    arrays = {
+        "fortran": np.asfortranarray(x),
+        "big_endian": x.astype(">f4"),
+        "scalar": np.float32(2.5),
+        "empty": np.zeros((3, 0, 2), "float32"),
+        "objects": np.array([{}, None]),
+        "strings": np.array(["one", "two"]),
+        "dates": np.array(["2000-01-01"], "datetime64[D]"),
+        "long_double": np.zeros(2, "longdouble"),
+        "structured": np.zeros(2, [("x", "f4"), ("n", "i2")]),
+    }
+    for name, array in arrays.items():
+        np.save(HERE / f"{name}.npy", array)
+
+
+def check(folder: Path) -> None:
+    expected = {dtype: sample(dtype) for dtype in DTYPES} | {
+        "strided": sample("float32").T[::-2],
+        "größe": np.array(7),
+        "empty": np.zeros((3, 0, 2), "float32"),
+        "vector": np.arange(3, dtype="int16"),
+    }
+    singles = {name: np.load(folder / f"{name}.npy") for name in expected}
+    for found in singles, np.load(folder / "stored.npz"), np.load(folder / "compressed.npz"):
+        assert list(found) == list(expected)
+        for name, array in expected.items():
+            np.testing.assert_array_equal(found[name], array, name, strict=True)
+    print(f"NumPy {np.__version__} reads the {3 * len(expected)} arrays that xp wrote")
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case []:
+            record()
+        case ["check", folder]:
+            check(Path(folder))
+        case _:
+            sys.exit(__doc__)

@@ -1,0 +1,192 @@
+//! The header of a .npy file: a magic string, a version, a length, and a Python dict literal.
+//!
+//! Only three keys with flat values are of use, so the parser has no recursion for damaged input to
+//! exhaust, and every length is checked before it is believed.
+
+use std::io::Read;
+
+use xp_jit::{DType, Error, Result, bail, error};
+
+use crate::exchange::file::failed;
+
+const MAGIC: &[u8; 6] = b"\x93NUMPY";
+/// NumPy itself stops at 10,000. The longest that xp can use, with 64 axes, is far shorter.
+const LONGEST: usize = 1 << 16;
+const ALIGNMENT: usize = 64;
+
+const CODES: [(&str, DType); 14] = [
+    ("b1", DType::Bool),
+    ("i1", DType::I8),
+    ("i2", DType::I16),
+    ("i4", DType::I32),
+    ("i8", DType::I64),
+    ("u1", DType::U8),
+    ("u2", DType::U16),
+    ("u4", DType::U32),
+    ("u8", DType::U64),
+    ("f2", DType::F16),
+    ("f4", DType::F32),
+    ("f8", DType::F64),
+    ("c8", DType::C64),
+    ("c16", DType::C128),
+];
+
+/// The marks of this machine's byte order, and of the other.
+const ORDERS: [char; 2] = if cfg!(target_endian = "little") { ['<', '>'] } else { ['>', '<'] };
+
+pub(super) struct Header {
+    pub dtype: DType,
+    /// Whether the bytes are in another order than this machine's.
+    pub swapped: bool,
+    pub fortran_order: bool,
+    pub shape: Vec<usize>,
+}
+
+impl Header {
+    /// Also returns how many bytes it took.
+    pub fn read(reader: &mut dyn Read) -> Result<(Self, u64)> {
+        let mut taken = 0;
+        let mut next = |len: usize| {
+            let mut bytes = Vec::new();
+            taken += reader.take(len as u64).read_to_end(&mut bytes).map_err(failed)? as u64;
+            Ok::<_, Error>(bytes)
+        };
+        let start = next(8)?;
+        if start.starts_with(b"PK") {
+            bail!(Format, "it is a ZIP archive, not a .npy file; open a .npz with `NpzReader`");
+        } else if !start.iter().zip(MAGIC).all(|(found, magic)| found == magic) {
+            bail!(Format, "it is not a .npy file: it does not start with \\x93NUMPY");
+        }
+        let cut_short = || error!(Format, "it is cut short within its header");
+        let width = match *start.get(6..8).ok_or_else(cut_short)? {
+            [1, 0] => 2,
+            [2 | 3, 0] => 4,
+            _ => bail!(Format, "its version is {}.{}; xp reads 1.0 to 3.0", start[6], start[7]),
+        };
+        let mut whole = |len| Some(next(len)?).filter(|got| got.len() == len).ok_or_else(cut_short);
+        let len = whole(width)?.iter().rev().fold(0, |len, &byte| len << 8 | usize::from(byte));
+        if len > LONGEST {
+            bail!(Format, "its header claims to be {len} bytes long, and the limit is {LONGEST}");
+        }
+        let header = Literal(&String::from_utf8_lossy(&whole(len)?)).header()?;
+        Ok((header, taken))
+    }
+}
+
+/// The header of version 1.0 for elements in C order and this machine's byte order.
+pub(super) fn encode(dtype: DType, shape: &[usize]) -> Result<Vec<u8>> {
+    let Some((code, _)) = CODES.iter().find(|known| known.1 == dtype) else {
+        let advice = if dtype == DType::BF16 { "; cast the array to float32" } else { "" };
+        bail!(DType, "xp cannot write {dtype} in the .npy format{advice}");
+    };
+    let order = if dtype.size() == 1 { '|' } else { ORDERS[0] };
+    let extents = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+    let comma = if shape.len() == 1 { "," } else { "" };
+    let dict = format!(
+        "{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({extents}{comma}), }}"
+    );
+    let before = MAGIC.len() + 4;
+    let len = (before + dict.len() + 1).next_multiple_of(ALIGNMENT) - before;
+    let text = format!("{dict:<0$}\n", len - 1);
+    Ok([MAGIC, &[1, 0][..], &(len as u16).to_le_bytes(), text.as_bytes()].concat())
+}
+
+/// The dtype that `descr` names, and whether its bytes are swapped.
+fn dtype_of(descr: &str) -> Result<(DType, bool)> {
+    let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
+    if let Some(&(_, dtype)) = CODES.iter().find(|known| known.0 == code) {
+        return Ok((dtype, descr.starts_with(ORDERS[1])));
+    }
+    let what = match code.chars().next() {
+        Some('O') => "pickled Python objects",
+        Some('S' | 'U') => "strings",
+        Some('M' | 'm') => "dates or durations",
+        Some('V') => "untyped bytes",
+        _ => "a type",
+    };
+    bail!(DType, "it holds {what} ({descr:?}), for which xp has no dtype")
+}
+
+/// The text that is still to be parsed.
+struct Literal<'a>(&'a str);
+
+impl<'a> Literal<'a> {
+    fn header(mut self) -> Result<Header> {
+        let (mut descr, mut fortran_order, mut shape) = (None, None, None);
+        self.expect("{")?;
+        self.list("}", |text| {
+            let key = text.string()?;
+            text.expect(":")?;
+            match key {
+                "descr" if text.eat("[") || text.eat("(") => {
+                    bail!(DType, "it holds a structured array; save each field by itself")
+                }
+                "descr" => descr = Some(text.string()?),
+                "fortran_order" => fortran_order = Some(text.boolean()?),
+                "shape" => shape = Some(text.shape()?),
+                _ => bail!(Format, "its header has the unknown key {key:?}"),
+            }
+            Ok(())
+        })?;
+        if !self.0.trim().is_empty() {
+            return Err(self.unexpected("the end"));
+        }
+        let lacks = |key| error!(Format, "its header lacks the key {key:?}");
+        let (dtype, swapped) = dtype_of(descr.ok_or_else(|| lacks("descr"))?)?;
+        let fortran_order = fortran_order.ok_or_else(|| lacks("fortran_order"))?;
+        Ok(Header { dtype, swapped, fortran_order, shape: shape.ok_or_else(|| lacks("shape"))? })
+    }
+
+    /// Items between commas, up to `close`.
+    fn list(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        while !self.eat(close) {
+            item(self)?;
+            if !self.eat(",") {
+                return self.expect(close);
+            }
+        }
+        Ok(())
+    }
+
+    fn shape(&mut self) -> Result<Vec<usize>> {
+        let mut shape = Vec::new();
+        self.expect("(")?;
+        self.list(")", |text| {
+            let rest = text.0.trim_start_matches(|c: char| c.is_ascii_digit());
+            let digits = &text.0[..text.0.len() - rest.len()];
+            shape.push(digits.parse().map_err(|_| text.unexpected("an extent"))?);
+            // Python 2 marks its long integers.
+            text.0 = rest.strip_prefix('L').unwrap_or(rest);
+            Ok(())
+        })?;
+        Ok(shape)
+    }
+
+    fn boolean(&mut self) -> Result<bool> {
+        let value = self.eat("True");
+        if value || self.eat("False") { Ok(value) } else { Err(self.unexpected("True or False")) }
+    }
+
+    fn string(&mut self) -> Result<&'a str> {
+        let text = self.0.trim_start();
+        let quoted = |quote| text.strip_prefix(quote)?.split_once(quote);
+        let (string, rest) = quoted('\'').or(quoted('"')).ok_or(self.unexpected("a string"))?;
+        self.0 = rest;
+        Ok(string)
+    }
+
+    /// Skips white space, and then `token` if it is next.
+    fn eat(&mut self, token: &str) -> bool {
+        self.0 = self.0.trim_start();
+        self.0.strip_prefix(token).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn expect(&mut self, token: &str) -> Result<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.unexpected(&format!("`{token}`"))) }
+    }
+
+    fn unexpected(&self, wanted: &str) -> Error {
+        let found: String = self.0.trim().chars().take(24).collect();
+        error!(Format, "its header is damaged: expected {wanted}, found {found:?}")
+    }
+}
