@@ -1,17 +1,14 @@
-//! What only a GPU can show: streams, other libraries' memory, graph capture, faults, and the
+//! What only a GPU can show: other libraries' memory and graph capture, faults, and the
 //! parts of CUDA that do not run on the CPU.
 
 mod common;
 
 use std::ptr::null_mut;
 
+use common::gpu::{gpu, quick, slow, stream};
 use common::{array, kernel, launch, reduction, trials};
 use cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, sys};
-use libtest_mimic::Arguments;
-use xp::{
-    Array, ArrayView, ArrayViewMut, Device, ElementwiseKernel, ErrorKind, Launch, RawKernel,
-    RawModule, Stream,
-};
+use xp::{Array, ArrayView, ArrayViewMut, Device, ErrorKind, Launch, RawKernel, RawModule, Stream};
 
 const FAULTING_CHILD: &str = "XP_TEST_FAULT";
 
@@ -20,15 +17,10 @@ fn main() {
         return gpu().scope(fault);
     }
     let tests = trials![
-        a_read_waits_for_a_write_on_another_stream,
-        a_write_and_a_free_wait_for_reads_on_other_streams,
-        an_array_outlives_its_stream,
-        a_chain_of_launches_stays_in_order,
         another_librarys_memory_and_stream,
         a_warmed_call_is_legal_in_a_capture,
         reductions_on_several_streams_and_in_a_graph_keep_apart,
         arrays_on_two_devices_are_refused,
-        running_out_of_memory_leaves_the_device_usable,
         a_fault_is_reported_as_one,
         a_cooperative_launch_syncs_the_whole_grid,
         cub_reduces_a_block,
@@ -37,78 +29,7 @@ fn main() {
         attributes_and_blocks_follow_the_compiled_kernel,
         the_simulator_agrees_with_the_gpu,
     ];
-    // Waiting for the whole device, as other tests do, is illegal during a capture.
-    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
-    let ignored = Device::cuda(0).is_err();
-    libtest_mimic::run(
-        &arguments,
-        tests.into_iter().map(|test| test.with_ignored_flag(ignored)).collect(),
-    )
-    .exit();
-}
-
-fn gpu() -> Device {
-    Device::cuda(0).unwrap()
-}
-
-fn stream() -> Stream {
-    Stream::new(gpu()).unwrap()
-}
-
-/// `y = x + 1`, after a pause that is long enough for anything unordered to overtake it. It is
-/// warmed, as is `quick`, since loading a module makes the device wait.
-fn slow() -> ElementwiseKernel {
-    let pause = "for (const long long start = clock64(); clock64() - start < 40000000;) {}";
-    warmed(kernel("T x", "T y", &format!("{pause} y = *(const volatile T*)&x + 1")))
-}
-
-fn quick() -> ElementwiseKernel {
-    warmed(kernel("T x", "T y", "y = x + 1"))
-}
-
-fn warmed(kernel: ElementwiseKernel) -> ElementwiseKernel {
-    gpu().scope(|| kernel.call::<Array<i32>>(array(&[0, 0]))).unwrap().to_vec().unwrap();
-    kernel
-}
-
-fn a_read_waits_for_a_write_on_another_stream() {
-    let (slow, quick, first, second) = (slow(), quick(), stream(), stream());
-    let y: Array<i32> = first.scope(|| slow.call(array(&[10, 20]))).unwrap();
-    assert_eq!(second.scope(|| quick.call::<Array<i32>>(&y)?.to_vec()).unwrap(), [12, 22]);
-}
-
-fn a_write_and_a_free_wait_for_reads_on_other_streams() {
-    let (slow, quick, readers) = (slow(), quick(), [stream(), stream()]);
-    for free in [false, true] {
-        let (mut x, other) = gpu().scope(|| (array(&[10, 20]), array(&[70, 80])));
-        let first: Array<i32> = readers[0].scope(|| slow.call(&x)).unwrap();
-        let second: Array<i32> = readers[1].scope(|| quick.call(&x)).unwrap();
-        if free {
-            drop(x);
-            let _reused: Vec<Array<i32>> = (0..8).map(|_| quick.call(&other).unwrap()).collect();
-        } else {
-            quick.call_into(&other, &mut x).unwrap();
-        }
-        assert_eq!([first, second].map(|y| y.to_vec().unwrap()), [[11, 21]; 2]);
-    }
-}
-
-fn an_array_outlives_its_stream() {
-    let slow = slow();
-    let y: Array<i32> = stream().scope(|| slow.call(array(&[10, 20]))).unwrap();
-    assert_eq!(std::thread::spawn(move || y.to_vec().unwrap()).join().unwrap(), [11, 21]);
-}
-
-/// Each kernel may start before the previous has ended, and reads memory that was just freed.
-fn a_chain_of_launches_stays_in_order() {
-    let quick = quick();
-    for len in [1000, 3 << 20] {
-        let mut x = gpu().scope(|| Array::<i32>::arange(len)).unwrap();
-        for _ in 0..500 {
-            x = quick.call(x.slice(xp::s![..;-1]).unwrap()).unwrap();
-        }
-        assert!(x.to_vec().unwrap().into_iter().eq(500..500 + len as i32));
-    }
+    common::gpu::run(tests);
 }
 
 fn another_librarys_memory_and_stream() {
@@ -199,13 +120,6 @@ fn arrays_on_two_devices_are_refused() {
         message,
         "kernel `probe`: `x` is on cuda:0 and `y` is on cpu; arrays never move by themselves"
     );
-}
-
-fn running_out_of_memory_leaves_the_device_usable() {
-    gpu().scope(|| {
-        assert_eq!(Array::<u8>::zeros(1 << 42).unwrap_err().kind(), ErrorKind::OutOfMemory);
-        assert_eq!(Array::<u8>::zeros(2).unwrap().to_vec().unwrap(), [0, 0]);
-    });
 }
 
 /// A fault ruins the context, so it gets a process of its own.

@@ -6,8 +6,8 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use common::gpu::gpu;
 use common::{array, assert_shows, kernel, trials};
-use libtest_mimic::Arguments;
 use xp::cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DeviceSlice};
 use xp::dlpack::{self, Abi, Tensor};
 use xp::{Array, ArrayView, ArrayViewMut, Device, ElementwiseKernel, ErrorKind, Stream, s};
@@ -28,15 +28,7 @@ fn main() {
         an_imported_tensor_is_deleted_behind_xps_work,
         device_types_are_mapped,
     ];
-    // A wait for the whole device in one test would hide a missing order in another.
-    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
-    let ignored = Device::cuda(0).is_err();
-    let tests = tests.into_iter().map(|test| test.with_ignored_flag(ignored));
-    libtest_mimic::run(&arguments, tests.collect()).exit();
-}
-
-fn gpu() -> Device {
-    Device::cuda(0).unwrap()
+    common::gpu::run(tests);
 }
 
 fn on_gpu(values: &[i32]) -> Array<i32> {

@@ -7,13 +7,16 @@ use common::{data, kernel, reduction, trials};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value as Json;
 use xp::{
-    ArgSpec, Axis, DType, Element, ErrorKind, Float, RawKernel, RawModule, coordinate, reduce,
+    ArgSpec, Axis, DType, Element, ErrorKind, Float, RawKernel, RawModule, ScanKernel, coordinate,
+    reduce,
 };
 
 fn main() {
     let mut tests = trials![
         every_schedule_compiles_for_every_width,
         reductions_compile_for_every_width_and_older_gpus,
+        scans_compile_for_each_schedule_and_older_gpus,
+        the_sort_compiles_for_the_narrowest_and_widest_keys,
         fused_functions_compile_for_each_schedule_and_older_gpus,
         other_architectures_and_the_users_own,
         the_toolkits_headers_are_found,
@@ -111,6 +114,37 @@ fn reductions_compile_for_every_width_and_older_gpus() {
             let specs = [ArgSpec::array(dtype, shape).unwrap()];
             (0..2).for_each(|axis| assert_cubin(&sum.axis(axis).compile(arch, &specs).unwrap()));
         }
+    }
+}
+
+fn scans_compile_for_each_schedule_and_older_gpus() {
+    let sum =
+        ScanKernel::new("T x", "T y", "i == 7 ? T(x + x) : x", "a + b", "y = a", "probe").unwrap();
+    let calls = [
+        (DType::U8, "sm_75", [1 << 33, 2], 1),
+        (DType::F16, "sm_80", [1 << 20, 3], 0),
+        (DType::F32, "sm_90", [1, 1 << 20], 1),
+        (DType::F64, "sm_90", [3, 1 << 20], 0),
+        (DType::C128, "sm_90", [100, 100], 0),
+    ];
+    for (dtype, arch, shape, axis) in calls {
+        for kernel in [sum.clone(), sum.clone().exclusive("0")] {
+            let specs = [ArgSpec::array(dtype, shape).unwrap()];
+            assert_cubin(&kernel.axis(axis).compile(arch, &specs).unwrap());
+        }
+    }
+}
+
+fn the_sort_compiles_for_the_narrowest_and_widest_keys() {
+    let source = concat!(
+        include_str!("../xp-array/include/sort/keys.cuh"),
+        include_str!("../xp-array/include/sort/gpu.cu")
+    );
+    let common = ["-DKIND=real", "-DINFINITY_BITS=64", "-DSHORT=2048", "-DTHREADS=512"];
+    let narrow = ("sm_75", ["-DWORD=unsigned char", "-DPARTS=1", "-DTILE=8192"]);
+    for (arch, options) in [narrow, ("sm_90", ["-DWORD=size_t", "-DPARTS=2", "-DTILE=2048"])] {
+        let module = RawModule::new(source).options(common.into_iter().chain(options));
+        assert_cubin(&module.compile(arch).unwrap());
     }
 }
 

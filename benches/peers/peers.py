@@ -22,7 +22,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from workloads import SWEEP, WORKLOADS, M, Shape, Workload
+from workloads import OPERATIONS, SWEEP, WORKLOADS, M, Shape, Workload
 
 Timing = tuple[float, dict[str, int]]
 
@@ -77,6 +77,8 @@ def cupy_peer(workload: Workload, arrays: list[Any]) -> Timing:
     elif workload.snippet:
         *parts, axis = workload.snippet
         calls = [partial(cupy.ReductionKernel(*parts), *args, axis=axis)]
+    elif workload in OPERATIONS:
+        calls = [partial(workload.formula, cupy, *args)]
     else:
         calls = [partial(workload.formula, cupy, *args)]
         fused = partial(cupy.fuse(kernel_name="fused")(partial(workload.formula, cupy)), *args)
@@ -172,7 +174,7 @@ def first_calls(who: str, label: str) -> None:
 
 
 def run_peer(who: str, prefixes: tuple[str, ...]) -> None:
-    for workload in WORKLOADS + (SWEEP if who == "cupy" else []):
+    for workload in WORKLOADS + (OPERATIONS + SWEEP if who == "cupy" else []):
         if workload.id.startswith(prefixes):
             try:
                 us, more = PEERS[who](workload, make_inputs(workload))

@@ -159,7 +159,36 @@ def odd_shape(k: int) -> Shape:
     return (short, long) if 2 * k <= 26 else (long, short)
 
 
-# Only CuPy runs these, and plot.py draws them.
+def array_op(id: str, shapes: list[Shape], formula: Callable[..., Any]) -> Workload:
+    return Workload(id, f32(*shapes), formula)
+
+
+FLAT = (64 * M,)
+
+# The arrays' own operations. Only CuPy runs these, as plain array code.
+OPERATIONS = [
+    array_op("scan/all", [FLAT], lambda xp, x: xp.cumsum(x)),
+    array_op("scan/rows", [SQUARE], lambda xp, x: xp.cumsum(x, axis=1)),
+    array_op("scan/columns", [SQUARE], lambda xp, x: xp.cumsum(x, axis=0)),
+    array_op("scan/short-rows", [(16 * M, 3)], lambda xp, x: xp.cumsum(x, axis=1)),
+    array_op("scan/few-columns", [(4 * M, 16)], lambda xp, x: xp.cumsum(x, axis=0)),
+    array_op("scan/few-rows", [(8, 8 * M)], lambda xp, x: xp.cumsum(x, axis=0)),
+    array_op("sort/all", [FLAT], lambda xp, x: xp.sort(x)),
+    array_op("sort/indices", [FLAT], lambda xp, x: xp.argsort(x)),
+    array_op("sort/rows", [SQUARE], lambda xp, x: xp.sort(x)),
+    array_op("sort/short-rows", [(M, 64)], lambda xp, x: xp.sort(x)),
+    array_op("op/add", [FLAT, FLAT], lambda xp, x, y: x + y),
+    array_op("op/exp", [FLAT], lambda xp, x: xp.exp(x)),
+    array_op("op/less", [FLAT, FLAT], lambda xp, x, y: x < y),
+    array_op("op/cast", [FLAT], lambda xp, x: x.astype("float16")),
+    array_op("op/concatenate", [SQUARE, SQUARE], lambda xp, x, y: xp.concatenate([x, y], axis=1)),
+    array_op("op/sum", [FLAT], lambda xp, x: xp.sum(x)),
+    array_op("op/argmax", [SQUARE], lambda xp, x: xp.argmax(x, axis=1)),
+    array_op("op/var", [SQUARE], lambda xp, x: xp.var(x, axis=0)),
+    array_op("op/dot", [FLAT, FLAT], lambda xp, x, y: xp.dot(x, y)),
+]
+
+# Only CuPy runs these too, and plot.py draws them.
 SWEEP = [
     l2(f"sweep/{kind}-{axis}-{k:02}", shape, axis)
     for k in range(27)

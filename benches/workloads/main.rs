@@ -6,8 +6,10 @@
 
 mod data;
 mod fuse;
+mod graph;
 mod jit;
 mod map;
+mod operations;
 mod raw;
 mod reduce;
 mod rust;
@@ -36,6 +38,8 @@ fn main() -> xp::Result<()> {
     reduce::sweep(&bench)?;
     fuse::peers_rows(&bench)?;
     fuse::softmax_rows(&bench)?;
+    operations::rows(&bench)?;
+    graph::rows(&bench)?;
     if bench.on_gpu() {
         raw::launch_row(&bench)?;
         rust::rows(&bench)?;

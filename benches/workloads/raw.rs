@@ -28,8 +28,7 @@ pub fn launch_row(bench: &Bench) -> Result<()> {
     let saxpy = module.kernel("saxpy")?;
     let (x, mut y) = (Array::from_slice(1024, &[1f32; 1024])?, Array::<f32>::zeros(1024)?);
 
-    let ordinal =
-        bench.device.to_string().trim_start_matches("cuda:").parse().expect("it is a GPU");
+    let ordinal = bench.device.ordinal().expect("it is a GPU");
     let context = CudaContext::new(ordinal).expect("the GPU opens");
     let (major, minor) = context.compute_capability().expect("it has an architecture");
     let cubin = cudarc::nvrtc::Ptx::from_binary(module.compile(&format!("sm_{major}{minor}"))?);

@@ -10,7 +10,7 @@ pub struct Bench {
 
 impl Bench {
     pub fn on_gpu(&self) -> bool {
-        self.device.to_string().starts_with("cuda")
+        self.device.ordinal().is_some()
     }
 
     /// The peers' "M", and the side of their square; on the CPU, a quarter and a half of those.
@@ -50,17 +50,9 @@ impl Bench {
         Ok(())
     }
 
-    /// Reports the median of 7 batches of about 20 ms, after a warm-up.
-    pub fn time<R>(
-        &self,
-        id: &str,
-        bytes: usize,
-        mut call: impl FnMut() -> Result<R>,
-    ) -> Result<()> {
-        self.batch(2, &mut call)?;
-        let count = ((0.02 / self.batch(5, &mut call)?) as usize).max(3);
-        let times = (0..7).map(|_| self.batch(count, &mut call)).collect::<Result<_>>()?;
-        report(id, "xp", times, Some(bytes));
+    /// Reports the median of [`xp::benchmark`], whose method is the peers'.
+    pub fn time<R>(&self, id: &str, bytes: usize, call: impl FnMut() -> Result<R>) -> Result<()> {
+        report(id, "xp", vec![xp::benchmark(call)?.median], Some(bytes));
         Ok(())
     }
 }

@@ -18,8 +18,8 @@ impl<T: Storable> ArrayView<'_, T> {
     /// # Safety
     ///
     /// All memory from the lowest element to the highest is initialised, and stays valid for the
-    /// view's lifetime and until the work queued on it has run. Nothing writes to it meanwhile,
-    /// except in an order that the caller establishes, as by using one stream.
+    /// view's lifetime, until the work queued on it has run, and while a graph or an export holds
+    /// it. Nothing writes to it meanwhile, except in an order that the caller establishes, as by using one stream.
     pub unsafe fn from_raw_parts(
         device: Device,
         first: *const T,

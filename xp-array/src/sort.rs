@@ -1,7 +1,7 @@
 //! Stable sorts. The axis becomes the last of a contiguous array, whose rows the kernels in
 //! include/sort/ then sort: short ones in one launch, and long ones by radix, a byte at a time.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use xp_jit::{Arg, Axes, DType, Device, Element, Launch, Null, RawKernel, RawModule, Result, bail};
@@ -104,7 +104,8 @@ fn sort_rows(x: ArrayView<Dyn>, length: usize, wanted: Wanted) -> Result<DynArra
         let [a, b, c] = to.each_mut().map(|array| array.as_mut().map_or(Null.into(), Arg::from));
         let from_indices = indices.as_ref().map_or(Null.into(), Arg::from);
         let args = (&from, from_indices, length, tiles, byte, &counts, a, b, c);
-        // SAFETY: the counts are those of these very elements, so each goes to a place of its own row.
+        // SAFETY: a block writes within its own row, even if a graph has changed the elements since they
+        // were counted.
         unsafe { kernels.distribute.launch(launch(rows * tiles), args) }?;
         let [to_values, to_indices, to_long_indices] = to;
         (values, indices) = (to_values, to_indices.or(to_long_indices));
@@ -131,10 +132,10 @@ impl Kernels {
         static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
         let key = (dtype, device == Device::cpu());
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        if !known.contains_key(&key) {
-            known.insert(key, Arc::new(Self::new(dtype, key.1)?));
-        }
-        Ok(known[&key].clone())
+        Ok(match known.entry(key) {
+            Entry::Occupied(found) => found.get().clone(),
+            Entry::Vacant(room) => room.insert(Arc::new(Self::new(dtype, key.1)?)).clone(),
+        })
     }
 
     fn new(dtype: DType, on_cpu: bool) -> Result<Self> {

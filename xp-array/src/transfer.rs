@@ -54,7 +54,8 @@ impl<T: Storable, O> ArrayBase<T, O> {
     ///
     /// # Errors
     ///
-    /// If the array is on a GPU or not contiguous, or a [`Graph`](xp_jit::Graph) writes it.
+    /// If the array is on a GPU or not contiguous, a [`Graph`](xp_jit::Graph) writes it, or it has bools
+    /// that no kernel has assigned.
     pub fn as_slice(&self) -> Result<&[T]> {
         // SAFETY: see `on_host`. More work could write them only through a mutable borrow.
         self.on_host(false).map(|elements| unsafe { elements.as_ref() })

@@ -23,10 +23,13 @@ pub fn assert_no_transfers<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// Announces a copy. All functions between this and the user's code track their caller.
+/// Announces a copy of `len` bytes. All functions between this and the user's code track their caller.
 #[track_caller]
-pub(crate) fn note(copy: fmt::Arguments) {
+pub(crate) fn note(len: usize, way: impl fmt::Display) {
     if let Some(assertion) = FORBIDDEN_AT.get() {
-        panic!("{copy} at {}, within the `assert_no_transfers` at {assertion}", Location::caller());
+        let (bytes, line) = (if len == 1 { "byte is" } else { "bytes are" }, Location::caller());
+        panic!(
+            "{len} {bytes} copied {way} at {line}, within the `assert_no_transfers` at {assertion}"
+        );
     }
 }

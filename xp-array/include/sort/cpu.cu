@@ -40,14 +40,14 @@ __global__ void distribute(const void* from, const unsigned* from_indices, unsig
                            unsigned byte, const unsigned* counts, void* to_values, unsigned* to_indices,
                            long long* to_long_indices) {
     const Tile tile(length, tiles);
-    size_t next[DIGITS];
-    for (size_t digit = 0, start = tile.row_start; digit < DIGITS; start += tile.in_row(counts, tiles, digit++)) {
+    unsigned next[DIGITS];
+    for (unsigned digit = 0, start = 0; digit < DIGITS; start += tile.in_row(counts, tiles, digit++)) {
         next[digit] = start + tile.in_earlier_tiles(counts, digit);
     }
     for (unsigned place = tile.start; place < tile.start + tile.count; ++place) {
         const Value value = ((const Value*)from)[tile.row_start + place];
         const unsigned index = from_indices ? from_indices[tile.row_start + place] : place;
-        const size_t target = next[key_of(value).digit(byte)]++;
+        const size_t target = tile.row_start + min(next[key_of(value).digit(byte)]++, length - 1);
         if (to_values) ((Value*)to_values)[target] = value;
         if (to_indices) to_indices[target] = index;
         if (to_long_indices) to_long_indices[target] = index;

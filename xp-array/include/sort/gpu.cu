@@ -147,7 +147,7 @@ __global__ void __launch_bounds__(THREADS, 2) distribute(const void* from, const
     for (int k = 0; k < ITEMS; ++k) {
         const unsigned at = k * THREADS + threadIdx.x;
         const Value value = sorted.values[at];
-        targets[k] = shifts[key_of(value).digit(byte)] + at;
+        targets[k] = min(shifts[key_of(value).digit(byte)] + at, length - 1);
         if (to_values && at < tile.count) ((Value*)to_values + tile.row_start)[targets[k]] = value;
     }
     if (!to_indices && !to_long_indices) return;

@@ -169,7 +169,7 @@ impl Buffer {
 
     /// Runs `work` on the host once all queued work on the buffer is done, unless a graph could
     /// conflict with such a use at any later time.
-    pub(crate) fn when_idle(&self, writes: bool, work: impl FnOnce()) -> Result<()> {
+    pub(crate) fn when_idle(&self, writes: bool, work: impl FnOnce() -> Result<()>) -> Result<()> {
         let held = |writes| self.graphs(writes).load(Ordering::Acquire) > 0;
         if self.device().ordinal().is_some() {
             bail!(Device, "the array is on {}, not on the host", self.device());
@@ -177,10 +177,7 @@ impl Buffer {
             bail!(Argument, "a graph holds the array, and a replay would race with the host");
         }
         let uses = &mut [Use { buffer: self, writes: true }];
-        ordered(&self.device().stream(), uses, || {
-            work();
-            Ok(())
-        })
+        ordered(&self.device().stream(), uses, work)
     }
 
     /// Counts all that `stream` has, or gets, as a use.

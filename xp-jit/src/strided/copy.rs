@@ -23,7 +23,7 @@ impl Strided {
         if Layout::contiguous(shape)?.len().checked_mul(dtype.size()) != Some(bytes.len()) {
             bail!(Shape, "shape {shape:?} of {dtype} does not have {} bytes", bytes.len());
         }
-        transfers::note(format_args!("{} bytes are copied from the host", bytes.len()));
+        transfers::note(bytes.len(), "from the host");
         let array = Self::fresh(&device.stream(), dtype, shape)?;
         array.buffer.write(bytes).map(|()| array)
     }
@@ -34,14 +34,14 @@ impl Strided {
         if T::DTYPE != self.dtype {
             bail!(DType, "the array holds {}, not {}", self.dtype, T::DTYPE);
         }
-        transfers::note(format_args!("{} bytes are copied to the host", self.bytes().len()));
+        transfers::note(self.bytes().len(), "to the host");
         self.fetch()
     }
 
     /// As [`read_span`](Self::read_span), for any dtype.
     #[track_caller]
     pub fn read_bytes(&self) -> Result<Vec<u8>> {
-        transfers::note(format_args!("{} bytes are copied to the host", self.bytes().len()));
+        transfers::note(self.bytes().len(), "to the host");
         self.fetch()
     }
 
@@ -64,26 +64,14 @@ impl Strided {
         // they are initialised; any of them make a `T`, once bools are normalised.
         unsafe {
             self.buffer.read(bytes.start, target, bytes.len())?;
-            self.normalise(target.as_ptr());
+            if self.dtype == DType::Bool {
+                for byte in NonNull::slice_from_raw_parts(target, bytes.len()).as_mut() {
+                    *byte = u8::from(*byte != 0);
+                }
+            }
             values.set_len(len);
         }
         Ok(values)
-    }
-
-    /// Makes each bool 0 or 1, and writes only those that are not.
-    ///
-    /// # Safety
-    ///
-    /// `span` points to as many initialised bytes as the span has, which no other thread writes.
-    unsafe fn normalise(&self, span: *mut u8) {
-        for at in 0..if self.dtype == DType::Bool { self.bytes().len() } else { 0 } {
-            // SAFETY: see above.
-            unsafe {
-                if span.add(at).read() > 1 {
-                    span.add(at).write(1);
-                }
-            }
-        }
     }
 
     /// Waits until the host may use the elements where they are, and returns their address. They stay
@@ -91,13 +79,32 @@ impl Strided {
     ///
     /// # Errors
     ///
-    /// If they are on a GPU or not contiguous, or a graph holds them for a use that would conflict.
+    /// If they are on a GPU or not contiguous, a graph holds them for a use that would conflict, or they
+    /// are bools other than 0 and 1.
     pub fn host_address(&self, writes: bool) -> Result<usize> {
         self.expect_contiguous()?;
-        let span = ptr::with_exposed_provenance_mut(self.address());
-        // SAFETY: the span is in the host's memory, and `when_idle` keeps all others off it.
-        self.buffer.when_idle(writes, || unsafe { self.normalise(span) })?;
+        self.buffer.when_idle(writes, || {
+            // SAFETY: the span is in the host's memory, and `when_idle` keeps writers off it.
+            if self.dtype == DType::Bool && unsafe { self.has_stray_bytes() } {
+                bail!(
+                    Argument,
+                    "the array has bools that are neither 0 nor 1; `to_vec` normalises them"
+                );
+            }
+            Ok(())
+        })?;
         Ok(self.address())
+    }
+
+    /// Whether some byte of the span is more than 1, and so no `bool`.
+    ///
+    /// # Safety
+    ///
+    /// The span is in the host's memory, and nothing writes it meanwhile.
+    pub(crate) unsafe fn has_stray_bytes(&self) -> bool {
+        let start = self.buffer.address();
+        // SAFETY: see above.
+        self.bytes().any(|at| unsafe { ptr::with_exposed_provenance::<u8>(start + at).read() } > 1)
     }
 
     fn expect_contiguous(&self) -> Result<()> {
@@ -130,7 +137,7 @@ impl Strided {
         self.expect_contiguous().and(source.expect_contiguous())?;
         let (to, from, len) = (self.device(), source.device(), self.bytes().len());
         if to != from || self.is_pinned() != source.is_pinned() {
-            transfers::note(format_args!("{len} bytes are copied from {from} to {to}"));
+            transfers::note(len, format_args!("from {from} to {to}"));
         }
         self.buffer.copy_from(self.bytes().start, &source.buffer, source.bytes().start, len)
     }

@@ -43,8 +43,7 @@ where
     ///
     /// # Safety
     ///
-    /// The same, except that others may read the memory at any time, and it need not be writable,
-    /// unless it holds bools other than 0 and 1.
+    /// The same, except that others may read the memory at any time, and it need not be writable.
     pub unsafe fn from_dlpack(tensor: Tensor) -> Result<Self> {
         // SAFETY: the caller promises the same, and this kind of view is never written.
         unsafe { adopt::<Array<T>>(tensor, false) }.map(Self::from_raw)

@@ -147,9 +147,8 @@ impl HostCall<'_> {
         let first =
             NonNull::new(ptr::with_exposed_provenance_mut::<T>(bytes.start)).filter(|_| len > 0);
         let first = first.unwrap_or(NonNull::dangling());
-        // SAFETY: as above, for bytes.
-        let is_odd = |byte: usize| unsafe { first.cast::<u8>().add(byte).read() } > 1;
-        if T::DTYPE == DType::Bool && (0..len).any(is_odd) {
+        // SAFETY: the array is on the host, and its lock is held.
+        if T::DTYPE == DType::Bool && unsafe { array.has_stray_bytes() } {
             bail!(Argument, "{label} has bools that were never assigned; start from `zeros`");
         }
         self.lent.borrow_mut().push((bytes, mutably));

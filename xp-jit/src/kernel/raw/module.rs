@@ -120,7 +120,7 @@ impl RawModule {
             bail!(Shape, "`{name}` holds {len} of {}, but {} were given", T::DTYPE, values.len());
         }
         let bytes = as_bytes(values);
-        transfers::note(format_args!("{} bytes are copied from the host", bytes.len()));
+        transfers::note(bytes.len(), "from the host");
         variable.buffer().write(bytes)?;
         self.0.written.lock().insert(name.into(), bytes.into());
         Ok(())
