@@ -21,7 +21,7 @@
 //! # Ok::<(), xp::Error>(())
 //! ```
 //!
-//! Start at [`ElementwiseKernel`], [`ReductionKernel`], [`RawModule`], [`macro@kernel`],
+//! Start at [`ElementwiseKernel`], [`ReductionKernel`], [`ScanKernel`], [`RawModule`], [`macro@kernel`],
 //! [`macro@fuse`], [`Array`] and [`Device`].
 
 #[doc(hidden)]
@@ -58,4 +58,6 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/raw.md")]
 #[doc = include_str!("../docs/reductions.md")]
 #[doc = include_str!("../docs/rust.md")]
+#[doc = include_str!("../docs/scans.md")]
+#[doc = include_str!("../docs/streams.md")]
 struct Manual;
