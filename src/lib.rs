@@ -55,6 +55,7 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/elementwise.md")]
 #[doc = include_str!("../docs/exchange.md")]
 #[doc = include_str!("../docs/fuse.md")]
+#[doc = include_str!("../docs/operations.md")]
 #[doc = include_str!("../docs/raw.md")]
 #[doc = include_str!("../docs/reductions.md")]
 #[doc = include_str!("../docs/rust.md")]
