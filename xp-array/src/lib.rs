@@ -17,6 +17,7 @@ mod host;
 mod index;
 mod join;
 mod literal;
+mod mask;
 mod math;
 mod operand;
 pub mod ops;
