@@ -22,6 +22,7 @@ fn main() {
         a_failure_in_a_reduction_leaves_the_next_one_right,
         a_fused_functions_assertions_run_wherever_they_stand,
         an_assertion_guards_the_update_after_it,
+        an_array_operation_names_the_index_and_no_line,
         messages_are_formatted_as_rust_does_it,
         functions_that_call_each_other_are_refused,
         the_simulator_names_a_barrier_that_some_threads_miss,
@@ -293,4 +294,21 @@ fn the_simulator_names_a_barrier_that_some_threads_miss() {
         &message,
         &format!("not all threads reach the barrier at tests/failures.rs:{line}"),
     );
+}
+
+fn an_array_operation_names_the_index_and_no_line() {
+    let mut x = Array::<i32>::zeros([2, 3]).unwrap();
+    let failures = [
+        (failure(x.take(array(&[0, 3]), 1).map(drop)), "`take`: index 3", 3),
+        (failure(x.take(array(&[-7, 0]), ..).map(drop)), "`take`: index -7", 6),
+        (failure(x.take(array(&[u64::MAX]), 0).map(drop)), "`take`: index 18446744073709551615", 2),
+        (failure(x.scatter_add(array(&[2]), 1, 0)), "`scatter_add`: index 2", 2),
+    ];
+    for (message, start, len) in failures {
+        assert_shows(
+            &message,
+            &format!("kernel {start} is out of range for length {len}, by thread"),
+        );
+    }
+    assert_eq!(x.to_vec().unwrap(), [0; 6]);
 }

@@ -1,0 +1,81 @@
+//! Random arrays. The seeds are fixed, and each bound is at least four standard errors wide.
+
+use xp::gpu::random;
+use xp::{Result, Rng, bf16};
+
+const LEN: usize = 100_000;
+
+fn share<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> f64 {
+    values.iter().filter(|&&value| test(value)).count() as f64 / values.len() as f64
+}
+
+#[track_caller]
+fn assert_near(found: f64, expected: f64, tolerance: f64) {
+    assert!((found - expected).abs() <= tolerance, "{found} is not {expected}");
+}
+
+/// The host's own Philox is the same whatever the device is.
+#[test]
+fn draws_continue_one_sequence() -> Result<()> {
+    let mut rng = Rng::new(7);
+    let first = rng.uniform(0.0f32, 1.0, [2, 3])?;
+    assert_eq!(first.shape(), [2, 3]);
+    assert!(first.to_vec()?.into_iter().eq((0..6).map(|at| random::uniform(7, at))));
+
+    let second = rng.uniform(0.0f64, 1.0, 4)?.to_vec()?;
+    assert!(second.into_iter().eq((6..10).map(|at| random::uniform_f64(7, at))));
+
+    for (at, found) in (10..).zip(rng.normal(0.0f64, 1.0, 50)?.to_vec()?) {
+        assert_near(found, random::normal_f64(7, at), 1e-13);
+    }
+    let count = 0xfedc_ba98_7654_3210;
+    for (at, found) in (60..).zip(rng.integers(0..count, 20)?.to_vec()?) {
+        let [high, low, ..] = random::bits(7, at).map(u128::from);
+        assert_eq!(found, (((high << 32 | low) * u128::from(count)) >> 64) as u64);
+    }
+    assert_ne!(Rng::new(8).uniform(0.0f32, 1.0, 6)?.to_vec()?, first.to_vec()?);
+    Ok(())
+}
+
+#[test]
+fn uniform_floats_stay_below_their_bound() -> Result<()> {
+    let values = Rng::new(1).uniform(-2.0f32, 6.0, LEN)?.to_vec()?;
+    assert!(values.iter().all(|value| (-2.0..6.0).contains(value)));
+    assert_near(share(&values, |value| value < 0.0), 0.25, 0.006);
+
+    // Only four of this type lie in the range, and an eighth of the draws round up to its end.
+    let [low, high] = [128.0, 132.0].map(bf16::from_f32);
+    let coarse = Rng::new(2).uniform(low, high, LEN)?.to_vec()?;
+    for each in [128.0, 129.0, 130.0, 131.0] {
+        assert_near(share(&coarse, |value| value.to_f32() == each), 0.25, 0.006);
+    }
+    assert!(!coarse.contains(&high));
+    Ok(())
+}
+
+#[test]
+fn normal_floats_have_their_mean_and_spread() -> Result<()> {
+    let values = Rng::new(3).normal(5.0f32, 2.0, LEN)?.to_vec()?;
+    assert_near(share(&values, |value| value < 5.0), 0.5, 0.007);
+    assert_near(share(&values, |value| (value - 5.0).abs() < 2.0), 0.6827, 0.006);
+    assert_near(share(&values, |value| value > 9.0), 0.0228, 0.002);
+    Ok(())
+}
+
+#[test]
+fn integers_are_equally_likely() -> Result<()> {
+    let mut rng = Rng::new(4);
+    let dice = rng.integers(-2i8..=3, LEN)?.to_vec()?;
+    assert!(dice.iter().all(|face| (-2..=3).contains(face)));
+    (-2..=3).for_each(|face| assert_near(share(&dice, |n| n == face), 1.0 / 6.0, 0.005));
+
+    // A remainder would put half of these in the lowest third, and a bare product half on multiples of 3.
+    let large = rng.integers(..3u64 << 62, LEN)?.to_vec()?;
+    assert_near(share(&large, |n| n < 1 << 62), 1.0 / 3.0, 0.006);
+    assert_near(share(&large, |n| n.is_multiple_of(3)), 1.0 / 3.0, 0.006);
+
+    let any = rng.integers::<u64>(.., LEN)?.to_vec()?;
+    assert_near(share(&any, |n| n >= 1 << 63), 0.5, 0.007);
+    assert_eq!(rng.integers(i8::MAX.., 2)?.to_vec()?, [i8::MAX; 2]);
+    Ok(())
+}
