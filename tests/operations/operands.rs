@@ -1,7 +1,7 @@
 //! How operands are typed, whose memory a result takes, where it lies, and how exact it is.
 
 use xp::ops::{self, Tolerance};
-use xp::{Array, Complex32, Device, Float, KeepDims, Pad, Result, array, f16, s};
+use xp::{Array, Complex32, Device, Float, Graph, KeepDims, Pad, Result, array, f16, s};
 
 use crate::counting;
 
@@ -116,6 +116,25 @@ fn only_what_must_copies_to_the_host() -> Result<()> {
         x.pad_constant([(1, 0)], &step)?.take(&at, 0)?.sum(..)
     })?;
     assert_eq!((x.to_vec()?, total.item()?), (vec![3.0, 4.0, 2.0], 4.0));
+    Ok(())
+}
+
+#[test]
+fn a_graph_replays_them_and_lends_nothing() -> Result<()> {
+    let (mut x, at) = (array![1.0f32, 5.0]?, array![1, 2]?);
+    let work = |x: &Array<f32>| {
+        let padded = x.pad([(1, 1)], Pad::Reflect)? * x.std(.., 0)?;
+        Ok(padded.take(&at, 0)? + Array::<f32>::eye(2)?.dot(Array::linspace(0.0f32, 1.0, 2)?)?)
+    };
+    assert_eq!(work(&x)?.to_vec()?, [2.0, 11.0]);
+    let (graph, result) = Graph::capture(|| work(&x))?;
+    x *= 2.0;
+    graph.replay()?;
+    assert_eq!(result.to_vec()?, [8.0, 41.0]);
+
+    let negated = -x;
+    graph.replay()?;
+    assert_eq!((negated.to_vec()?, result.to_vec()?), (vec![-2.0, -10.0], vec![8.0, 41.0]));
     Ok(())
 }
 

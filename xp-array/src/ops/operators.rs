@@ -65,14 +65,16 @@ macro_rules! operators {
         $(operators!(@number $row $number);)*
     };
     (@number [$($row:tt)*] $number:ident) => {
-        operators!(@impl $($row)*: [T, O] $number, $number, &ArrayBase<T, O>, T);
-        operators!(@impl $($row)*: [T, O: Ownership] $number, $number, ArrayBase<T, O>, T);
+        operators!(@impl $($row)*:
+            #[diagnostic::do_not_recommend] [T, O] $number, $number, &ArrayBase<T, O>, T);
+        operators!(@impl $($row)*:
+            #[diagnostic::do_not_recommend] [T, O: Ownership] $number, $number, ArrayBase<T, O>, T);
     };
     (
         @impl $operator:ident $method:ident [$($bound:tt)*] $result:tt:
-        [$($generics:tt)*] $left:ty, $own:ty, $right:ty, $its:ty
+        $(#[$attribute:meta])? [$($generics:tt)*] $left:ty, $own:ty, $right:ty, $its:ty
     ) => {
-        #[diagnostic::do_not_recommend]
+        $(#[$attribute])?
         impl<$($generics)*> $operator<$right> for $left
         where
             $own: Promote<$its>,

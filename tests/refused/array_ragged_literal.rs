@@ -1,0 +1,3 @@
+fn main() {
+    let _ = xp::array![[1, 2], [3]];
+}
