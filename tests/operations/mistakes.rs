@@ -132,3 +132,21 @@ fn operators_panic_with_the_message() {
     let payload = panic::catch_unwind(AssertUnwindSafe(|| &x - &y)).unwrap_err();
     assert_eq!(payload.downcast_ref(), Some(&ops::sub(&x, &y).unwrap_err().to_string()));
 }
+
+#[test]
+fn a_forbidden_copy_is_placed_in_the_callers_file() -> Result<()> {
+    let (x, mask) = (counting(&[2]), array![true, true]?);
+    let copies: [&dyn Fn() -> Result<()>; 5] = [
+        &|| array![1].map(drop),
+        &|| x.nonzero().map(drop),
+        &|| x.masked_select(&mask).map(drop),
+        &|| x.to_owned()?.masked_assign(&mask, &x),
+        &|| ops::allclose(&x, &x, Default::default()).map(drop),
+    ];
+    for copy in copies {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| xp::assert_no_transfers(copy)));
+        let message = outcome.unwrap_err().downcast::<String>().unwrap();
+        assert_eq!(message.matches(file!()).count(), 2, "{message}");
+    }
+    Ok(())
+}
