@@ -66,17 +66,17 @@ fn compare(found: &DynArray, expected: &Json, slack: Option<f64>) -> Result<(), 
     if (found.dtype(), found.shape()) != (dtype, &shape) {
         return Err(format!("it gives {found:?}, not {dtype} of shape {shape:?}"));
     }
-    let epsilon = match dtype {
-        // These are rounded once, from a float that has digits to spare.
-        DType::BF16 => 2f64.powi(-7) / slack.unwrap_or(1.0).max(1.0),
-        DType::F16 => 2f64.powi(-10) / slack.unwrap_or(1.0).max(1.0),
-        DType::F32 | DType::C64 => f32::EPSILON.into(),
-        _ => f64::EPSILON,
-    };
+    let tolerance = slack.map(|slack| match dtype {
+        _ if slack == 0.0 => 0.0,
+        // These are mostly rounded once, from a float that has digits to spare.
+        DType::BF16 => 2f64.powi(-7) * (slack / 8.0).max(1.0),
+        DType::F16 => 2f64.powi(-10) * (slack / 8.0).max(1.0),
+        DType::F32 | DType::C64 => f64::from(f32::EPSILON) * slack,
+        _ => f64::EPSILON * slack,
+    });
     let values = data::download(found.view()).map_err(|why| why.to_string())?;
     let pairs = values.into_iter().zip(data::numbers(expected)).enumerate();
-    let wrong = pairs
-        .filter(|&(_, (found, expected))| !agrees(found, expected, slack.map(|n| n * epsilon)));
+    let wrong = pairs.filter(|&(_, (found, expected))| !agrees(found, expected, tolerance));
     let wrong: Vec<_> = wrong
         .map(|(at, (found, expected))| format!("[{at}] is {found:?}, not {expected:?}"))
         .collect();

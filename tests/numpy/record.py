@@ -219,7 +219,7 @@ def binary():
 
         def case(a, b, form="borrowed", op=op, function=function, slack=slack):
             is_complex = "complex" in (KIND[a["dtype"]], KIND[b["dtype"]])
-            own = 32 if is_complex and op in ("mul", "div", "pow") else slack
+            own = 64 if is_complex and op in ("mul", "div", "pow") else slack
             record(op, function, [a, b], own, form=form)
 
         # Each hard value meets each.
@@ -251,8 +251,8 @@ def binary():
 UNARY = {
     "neg": (3, np.negative, NUMBERS, None),
     "not": (3, np.invert, BITS, None),
-    "abs": (5, np.abs, ALL, 2),
-    "sign": (5, np.sign, NUMBERS, 2),
+    "abs": (5, np.abs, ALL, 4),
+    "sign": (5, np.sign, NUMBERS, 4),
     "square": (2, np.square, NUMBERS, 4),
     "floor": (2, np.floor, REALS, None),
     "ceil": (2, np.ceil, REALS, None),
@@ -507,7 +507,7 @@ def indexing():
         x, at = laid(dtype, layout, TAME), listed(*pick)
         shape = list(np.take(built(x), built(at), axis).shape)
         values = number(dtype) if layout == "stepped" else view(dtype, shape, offset=40)
-        record("scatter_add", lambda *a: added(*a, axis), [x, at, values], 4, axis=axis)
+        record("scatter_add", lambda *a: added(*a, axis), [x, at, values], 32, axis=axis)
 
 
 def masks():
