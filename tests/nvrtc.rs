@@ -140,7 +140,8 @@ fn the_sort_compiles_for_the_narrowest_and_widest_keys() {
         include_str!("../xp-array/include/sort/keys.cuh"),
         include_str!("../xp-array/include/sort/gpu.cu")
     );
-    let common = ["-DKIND=real", "-DINFINITY_BITS=64", "-DSHORT=2048", "-DTHREADS=512"];
+    let common =
+        ["-DKIND=real", "-DINFINITY_BITS=64", "-DSHORT=2048", "-DTHREADS=512", "-DINDICES=1"];
     let narrow = ("sm_75", ["-DWORD=unsigned char", "-DPARTS=1", "-DTILE=8192"]);
     for (arch, options) in [narrow, ("sm_90", ["-DWORD=size_t", "-DPARTS=2", "-DTILE=2048"])] {
         let module = RawModule::new(source).options(common.into_iter().chain(options));

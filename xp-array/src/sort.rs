@@ -14,6 +14,8 @@ use crate::{Array, ArrayBase, ArrayView, Dyn, DynArray};
 
 /// The longest row that one block sorts by itself.
 const SHORT: usize = 2048;
+/// Positions in a row, up to the end of its last tile, have 32 bits.
+const LONGEST: usize = (1 << 32) - (1 << 16);
 const DIGITS: usize = 256;
 
 /// Each takes one axis, or `..` for the flattened array. Equal elements keep their order, and NaNs come
@@ -41,7 +43,7 @@ impl<T: Element, O> ArrayBase<T, O> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Wanted {
     Values,
     Indices,
@@ -65,14 +67,10 @@ fn sort_rows(x: ArrayView<Dyn>, length: usize, wanted: Wanted) -> Result<DynArra
     let result = || new(if wanted == Wanted::Values { x.dtype() } else { DType::I64 });
     if x.is_empty() {
         return result();
-    } else if length > u32::MAX as usize {
-        bail!(
-            Unsupported,
-            "a sort takes at most {} elements along its axis, not {length}",
-            u32::MAX
-        );
+    } else if length > LONGEST {
+        bail!(Unsupported, "a sort takes at most {LONGEST} elements along its axis, not {length}");
     }
-    let (kernels, rows) = (Kernels::of(x.dtype(), x.device())?, x.len() / length);
+    let (kernels, rows) = (Kernels::of(x.dtype(), wanted, x.device())?, x.len() / length);
     let launch = |blocks: usize| Launch::grid(blocks).block(kernels.threads);
     let mut values = (!x.is_contiguous()).then(|| x.to_owned()).transpose()?;
     if length <= SHORT {
@@ -127,18 +125,18 @@ struct Kernels {
 }
 
 impl Kernels {
-    fn of(dtype: DType, device: Device) -> Result<Arc<Self>> {
-        type Known = HashMap<(DType, bool), Arc<Kernels>>;
+    fn of(dtype: DType, wanted: Wanted, device: Device) -> Result<Arc<Self>> {
+        type Known = HashMap<(DType, Wanted, bool), Arc<Kernels>>;
         static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
-        let key = (dtype, device == Device::cpu());
+        let on_cpu = device == Device::cpu();
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(match known.entry(key) {
+        Ok(match known.entry((dtype, wanted, on_cpu)) {
             Entry::Occupied(found) => found.get().clone(),
-            Entry::Vacant(room) => room.insert(Arc::new(Self::new(dtype, key.1)?)).clone(),
+            Entry::Vacant(room) => room.insert(Arc::new(Self::new(dtype, wanted, on_cpu)?)).clone(),
         })
     }
 
-    fn new(dtype: DType, on_cpu: bool) -> Result<Self> {
+    fn new(dtype: DType, wanted: Wanted, on_cpu: bool) -> Result<Self> {
         let (kind, infinity) = match dtype {
             DType::Bool => ("truth", 0),
             DType::I8 | DType::I16 | DType::I32 | DType::I64 => ("integer", 0),
@@ -164,6 +162,7 @@ impl Kernels {
             format!("-DPARTS={parts}"),
             format!("-DKIND={kind}"),
             format!("-DINFINITY_BITS={infinity}ull"),
+            format!("-DINDICES={}", wanted == Wanted::Indices),
             format!("-DSHORT={SHORT}"),
             format!("-DTHREADS={threads}"),
             format!("-DTILE={tile}"),

@@ -39,14 +39,23 @@ __global__ void __launch_bounds__(THREADS) sort_rows(const void* from, size_t ro
     }
 }
 
+// Loads elements that are Apart from each other. Those past the tile's end get the greatest key.
+template <int Apart> __device__ void load(Value (&values)[ITEMS], const void* from, const Tile& tile, int first) {
+    const Value* const source = (const Value*)from + tile.row_start + tile.start + first;
+    const int left = (int)tile.count - first;
+#pragma unroll
+    for (int k = 0; k < ITEMS; ++k) {
+        for (Word& part : values[k].parts) part = KIND == natural ? LAST : LAST >> 1;
+        if (k * Apart < left) values[k] = source[k * Apart];
+    }
+}
+
 __global__ void __launch_bounds__(THREADS) count_digits(const void* from, unsigned length, unsigned tiles,
                                                         unsigned byte, unsigned* counts) {
     __shared__ unsigned seen[DIGITS];
     const Tile tile(length, tiles);
-    const Value* const source = (const Value*)from + tile.row_start + tile.start;
     Value values[ITEMS];
-#pragma unroll
-    for (int k = 0; k < ITEMS; ++k) values[k] = source[min(k * THREADS + threadIdx.x, tile.count - 1)];
+    load<THREADS>(values, from, tile, threadIdx.x);
     if (threadIdx.x < DIGITS) seen[threadIdx.x] = 0;
     __syncthreads();
 #pragma unroll
@@ -62,9 +71,15 @@ __device__ inline unsigned lanes_with(unsigned digit) {
     unsigned lanes = ~0u;
 #pragma unroll
     for (int bit = 0; bit < 8; ++bit) {
-        const bool set = digit >> bit & 1;
-        const unsigned votes = __ballot_sync(~0u, set);
-        lanes &= set ? votes : ~votes;
+        unsigned alike;
+#ifdef XP_HOST
+        alike = __ballot_sync(~0u, digit >> bit & 1) ^ ((digit >> bit & 1) - 1);
+#else
+        // The same in C++ takes twice the instructions, and a third more time for the whole pass.
+        asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, ~0; @!set not.b32 %0, %0; }"
+                     : "=r"(alike) : "r"(digit & 1 << bit));
+#endif
+        lanes &= alike;
     }
     return lanes;
 }
@@ -95,20 +110,18 @@ __global__ void __launch_bounds__(THREADS, 2) distribute(const void* from, const
     __shared__ unsigned shifts[DIGITS];
     const Tile tile(length, tiles);
     const unsigned warp = threadIdx.x / 32, lane = threadIdx.x % 32, own = warp * 32 * ITEMS + lane;
-    const Value* const source = (const Value*)from + tile.row_start + tile.start;
     Value values[ITEMS];
-#pragma unroll
-    for (int k = 0; k < ITEMS; ++k) values[k] = source[min(own + 32 * k, tile.count - 1)];
+    load<32>(values, from, tile, own);
     unsigned earlier = 0, in_row = 0;
     if (threadIdx.x < DIGITS) earlier = tile.in_earlier_tiles(counts, threadIdx.x), in_row = tile.in_row(counts, tiles, threadIdx.x);
     for (int digit = lane; digit < DIGITS; digit += 32) seen[warp][digit] = 0;
 
-    // An element's digit, and above it how many of the warp's earlier ones have it too. Places past the
-    // tile's end have the last digit, and so stay past it.
+    // An element's digit, and above it how many of the warp's earlier ones have it too. What is past the
+    // tile's end stays there.
     unsigned ranks[ITEMS];
 #pragma unroll
     for (int k = 0; k < ITEMS; ++k) {
-        const unsigned digit = own + 32 * k < tile.count ? key_of(values[k]).digit(byte) : DIGITS - 1;
+        const unsigned digit = key_of(values[k]).digit(byte);
         const unsigned lanes = lanes_with(digit);
         __syncwarp();
         const unsigned rank = seen[warp][digit] + __popc(lanes & ((1u << lane) - 1));
@@ -142,27 +155,29 @@ __global__ void __launch_bounds__(THREADS, 2) distribute(const void* from, const
     }
     __syncthreads();
 
+    // A target is kept within the row, even if the elements have changed since they were counted.
     unsigned targets[ITEMS];
+    const int left = (int)tile.count - (int)threadIdx.x;
+    Value* const row = (Value*)to_values + tile.row_start;
 #pragma unroll
     for (int k = 0; k < ITEMS; ++k) {
         const unsigned at = k * THREADS + threadIdx.x;
         const Value value = sorted.values[at];
         targets[k] = min(shifts[key_of(value).digit(byte)] + at, length - 1);
-        if (to_values && at < tile.count) ((Value*)to_values + tile.row_start)[targets[k]] = value;
+        if (k * THREADS < (!INDICES || to_values ? left : 0)) row[targets[k]] = value;
     }
-    if (!to_indices && !to_long_indices) return;
+    if (!INDICES) return;
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < ITEMS; ++k) {
-        const unsigned place = tile.start + min(own + 32 * k, tile.count - 1);
-        sorted.indices[ranks[k]] = from_indices ? from_indices[tile.row_start + place] : place;
+        const unsigned place = tile.start + own + 32 * k;
+        sorted.indices[ranks[k]] = from_indices && own + 32 * k < tile.count ? from_indices[tile.row_start + place] : place;
     }
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < ITEMS; ++k) {
-        const unsigned at = k * THREADS + threadIdx.x;
-        if (at >= tile.count) break;
-        if (to_indices) to_indices[tile.row_start + targets[k]] = sorted.indices[at];
-        else to_long_indices[tile.row_start + targets[k]] = sorted.indices[at];
+        const unsigned index = sorted.indices[k * THREADS + threadIdx.x];
+        if (k * THREADS < left && to_indices) (to_indices + tile.row_start)[targets[k]] = index;
+        if (k * THREADS < left && !to_indices) (to_long_indices + tile.row_start)[targets[k]] = index;
     }
 }

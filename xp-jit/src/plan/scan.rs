@@ -83,7 +83,7 @@ pub(crate) fn plan(target: Target, mut nest: Nest, scanned: u64, needs: Needs) -
             if columns == 1 {
                 width = vectors(&nest, VECTOR_BYTES / size, &mut walks);
             }
-            held = (HELD_BYTES / size).min(if width > 1 { 32 } else { 16 });
+            held = (HELD_BYTES / size).min(if width * strip > 1 { 32 } else { 16 });
         }
         let runs = held / width;
         let schedule =
@@ -95,7 +95,10 @@ pub(crate) fn plan(target: Target, mut nest: Nest, scanned: u64, needs: Needs) -
     let crosses = tiles > 1 && !tile_length.is_multiple_of(length);
     let (blocks, threads, entries) = match schedule {
         // Groups have at least eight members, so all higher levels together have a seventh as many.
-        Schedule::Tiles { .. } => (tiles * strips, THREADS, (tiles + tiles / 7) * strips * strip),
+        // Each takes whole sectors of the cache.
+        Schedule::Tiles { .. } => {
+            (tiles * strips, THREADS, (tiles + tiles / 7) * strips * strip.max(4))
+        }
         Schedule::Columns { .. } => ((tiles * columns).div_ceil(THREADS), THREADS, 0),
         Schedule::Chunks { .. } => (tiles * strips, 1, tiles * columns),
     };

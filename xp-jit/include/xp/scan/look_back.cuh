@@ -76,9 +76,11 @@ XP_FN void look_back(const Ledger& ledger, const Standing<Index>& own, const Bod
     const Seat<Columns> seat;
     const int slot = seat.warp * Slots + seat.slot;
     Index index = own.tile, earliest = own.earliest, level = 0;
+    // Entries that shared a sector of the cache would hold up each other's writes while they are polled.
+    constexpr int Stride = (Columns * Words<T>::count + 3) / 4 * 4;
     const auto entry = [&](Index at) XP_INLINE {
-        const size_t number = ((size_t)(level + at) * own.strips + own.strip) * Columns + seat.column;
-        return (unsigned long long*)ledger.entries + number * Words<T>::count;
+        const size_t number = (size_t)(level + at) * own.strips + own.strip;
+        return (unsigned long long*)ledger.entries + number * Stride + seat.column * Words<T>::count;
     };
     bool found = false, ends_group = true;
 #pragma unroll 1

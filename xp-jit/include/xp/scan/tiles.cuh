@@ -13,6 +13,27 @@ template <int Width, class Operand> XP_FN Lanes<Operand, Width, 1> lanes_of(cons
     return Lanes<Operand, Width, 1>(operand);
 }
 
+// Has the cache fetch the inputs of a block that will start soon, so that memory stays busy while blocks
+// wait for each other. Each thread names the first of Held elements.
+template <int Columns, int Held, int Threads, class Course, class Index, class Inputs>
+XP_FN void fetch_ahead(const Course& course, Index strips, const Inputs& inputs) {
+#ifndef XP_HOST
+    unsigned processors;
+    asm("mov.u32 %0, %%nsmid;" : "=r"(processors));
+    const Index block = blockIdx.x + processors, tile = block / strips;
+    const Index column = (block - tile * strips) * Columns + threadIdx.x * Held % Columns;
+    const Index position = tile * (Threads * Held / Columns) + threadIdx.x * Held / Columns;
+    if (column >= course.columns() || position >= course.positions()) return;
+    const auto point = course.line(column).at(position);
+    const auto fetch = [&](const auto& operand) XP_INLINE {
+        if constexpr (!is_same<decltype(operand.data), Counter>::value) {
+            asm volatile("prefetch.L2 [%0];" ::"l"(operand.data + operand.offset(point)));
+        }
+    };
+    inputs([&](const auto&... each) XP_INLINE { (fetch(each), ...); });
+#endif
+}
+
 template <int Columns, int Width, int Runs, int Threads, class Course, class Body, class Inputs, class All>
 XP_FN void tiles(const Course& course, const Ledger& ledger, const Body& body, Inputs inputs, All all) {
     await_stream();
@@ -60,6 +81,8 @@ XP_FN void tiles(const Course& course, const Ledger& ledger, const Body& body, I
             values[run][lane].value = map_at(body, inputs, line.at(min(own + run * Run + lane, course.positions() - 1)));
         });
     });
+
+    if (ledger.tiles > 0) fetch_ahead<Columns, Width * Runs, Threads>(course, strips, inputs);
 
     // Scans the stretch. In an exclusive scan each value then moves on by one position.
     Room<T> carried;
