@@ -56,7 +56,7 @@ fn shown(view: ArrayView<Dyn>) -> Outcome {
 }
 
 pub fn call(case: &Case) -> Outcome {
-    let groups = [mixed, binary, unary, reduction, creation, view, copy, indexing];
+    let groups = [mixed, binary, unary, reduction, scan_or_sort, creation, view, copy, indexing];
     let found = groups.iter().find_map(|group| group(case));
     found.unwrap_or_else(|| panic!("there is no operation `{}`", case.op()))
 }
@@ -227,6 +227,25 @@ fn reduction(case: &Case) -> Option<Outcome> {
     Some(methods! {
         sum() prod() mean() var(1) std(1) norm() min() max() argmin() argmax() any() all()
         count_nonzero()
+    })
+}
+
+fn scan_or_sort(case: &Case) -> Option<Outcome> {
+    macro_rules! method {
+        (|$x:ident, $axis:ident| $call:expr) => {
+            typed!(all, case.dtype(0), T => {
+                let $x = &mut case.array::<T>(0);
+                along!(case, $axis => one($call))
+            })
+        };
+    }
+    Some(match case.op() {
+        "cumsum" => method!(|x, axis| x.cumsum(axis)),
+        "cumprod" => method!(|x, axis| x.cumprod(axis)),
+        "sorted" => method!(|x, axis| x.sorted(axis)),
+        "argsort" => method!(|x, axis| x.argsort(axis)),
+        "sort" => method!(|x, axis| x.sort(axis).and_then(|()| x.to_owned())),
+        _ => return None,
     })
 }
 

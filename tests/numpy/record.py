@@ -393,6 +393,31 @@ def reductions():
     record("vdot", np.vdot, [view("complex128", [6]), view("float64", [6])], 16)
 
 
+def sorted_in_place(x, axis):
+    return np.sort(x, axis, kind="stable").reshape(x.shape)
+
+
+ALONG = {
+    "cumsum": (5, np.cumsum, 16),
+    "cumprod": (3, np.cumprod, 16),
+    "sorted": (6, lambda x, axis: np.sort(x, axis, kind="stable"), None),
+    "argsort": (4, lambda x, axis: np.argsort(x, axis, kind="stable"), None),
+    "sort": (1, sorted_in_place, None),
+}
+
+
+def scans_and_sorts():
+    for op, (count, function, slack) in ALONG.items():
+        record_dtypes(op, lambda x: function(x, 1), 1, ALL, axis=1)
+        for dtype, layout, axis in sample(op, count, ALL, LAYOUTS, [None, 0, -1]):
+            for start in [0, 16]:
+                record(
+                    op, lambda x: function(x, axis), [laid(dtype, layout, start)], slack, axis=axis
+                )
+        if op in ("cumsum", "argsort"):
+            record(op, lambda x: function(x, None), [view("float64", [])], slack, axis=None)
+
+
 def creation():
     def case(op, function, dtype, slack=None, **settings):
         own = "float32" if dtype == "bfloat16" else dtype
@@ -535,3 +560,4 @@ def masks():
 emit({dtype: [spelled(x) for x in values] for dtype, values in MEMORY.items()})
 for group in [binary, unary, casts, reductions, creation, views, copies, indexing, masks]:
     group()
+scans_and_sorts()
