@@ -61,6 +61,25 @@ fn a_pinned_array_goes_there_and_back_on_a_stream() {
 }
 
 #[test]
+fn nothing_writes_under_a_slice() {
+    let mut x = Device::cpu().scope(|| array(&[1, 2]));
+    let export = x.to_dlpack(None).unwrap();
+    assert!(x.as_slice().is_ok() && x.as_slice_mut().is_err());
+    drop(export);
+    let export = x.to_dlpack_mut(None, xp::dlpack::Abi::Versioned).unwrap();
+    assert_shows(&x.as_slice().unwrap_err().to_string(), "another library holds the array");
+    drop(export);
+
+    let (clear, mut list) = (kernel("_non_const T x", "", "x = 0"), vec![x]);
+    assert_shows(
+        &clear.call::<()>(&list).unwrap_err().to_string(),
+        "`x` is written, so pass `&mut array`",
+    );
+    clear.call::<()>(&mut list).unwrap();
+    assert_eq!(list[0].as_slice().unwrap(), [0, 0]);
+}
+
+#[test]
 fn stray_bools_are_not_lent() {
     let mut flags = Device::cpu().scope(|| array(&[true]));
     kernel("", "bool y", "*(char*)&y = 2").call_into((), &mut flags).unwrap();

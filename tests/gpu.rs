@@ -102,15 +102,22 @@ fn a_warmed_call_is_legal_in_a_capture() {
     // One array was last used on another stream, and one is dropped in the middle.
     let mut x = gpu().scope(|| array(&[10, 20]));
     let unrelated = stream.scope(|| array(&[0]));
+    let mut pinned = stream.scope(|| Array::<i32>::pinned(2)).unwrap();
+    let (download, ()) = stream.scope(|| xp::Graph::capture(|| pinned.copy_from(&x))).unwrap();
+    let (once_more, ()) =
+        stream.scope(|| xp::Graph::capture(|| xp::ops::add_assign(&mut x, 1))).unwrap();
     let replay = capture(&stream, || {
         let temporary: Array<i32> = quick.call(&x).unwrap();
         drop(unrelated);
         quick.call_into(&temporary, &mut x).unwrap();
-        assert!(x.to_vec().unwrap_err().to_string().contains("captured"));
+        once_more.replay().unwrap();
+        for refused in [x.to_vec().map(drop), pinned.copy_from(&x), download.replay()] {
+            assert!(refused.unwrap_err().to_string().contains("captured"));
+        }
     });
     (0..3).for_each(|_| replay(&stream));
     stream.synchronize().unwrap();
-    assert_eq!(x.to_vec().unwrap(), [16, 26]);
+    assert_eq!(x.to_vec().unwrap(), [19, 29]);
 }
 
 fn arrays_on_two_devices_are_refused() {

@@ -109,7 +109,10 @@ fn pinned_copies_are_replayed() {
     input.fill(4).and_then(|()| graph.replay()).unwrap();
     assert_eq!((output.to_vec().unwrap(), input.as_slice().unwrap()), (vec![5, 5], &[4, 4][..]));
     for refusal in [output.as_slice().map(drop), input.as_slice_mut().map(drop)] {
-        assert_shows(&refusal.unwrap_err().to_string(), "a graph holds the array");
+        assert_shows(
+            &refusal.unwrap_err().to_string(),
+            "a graph or another library holds the array",
+        );
     }
     drop(graph);
     assert_eq!(output.as_slice_mut().unwrap(), [5, 5]);
@@ -152,6 +155,10 @@ fn what_needs_a_result_is_refused() {
     );
     assert_shows(&refusal(&|| device.synchronize()), "waiting for a device");
     assert_shows(&refusal(&|| device.stream().record().map(drop)), "recording an event");
+    assert_shows(&refusal(&|| elsewhere.as_slice().map(drop)), "using an array on the host");
+    assert_shows(&refusal(&|| Array::<u8>::pinned(1).map(drop)), "making a pinned array");
+    let event = device.stream().record().unwrap();
+    assert_shows(&refusal(&|| event.synchronize()), "waiting for an event");
     assert_shows(&refusal(&|| x.to_device(other).map(drop)), "copying between devices");
     assert_shows(&refusal(&|| Graph::capture(|| Ok(())).map(drop)), "beginning another capture");
     let copy = kernel("T x", "T y", "y = x");

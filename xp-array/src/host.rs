@@ -11,15 +11,12 @@ impl<T: Storable, O> ArrayBase<T, O> {
     /// The elements in C order.
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let span = self.layout().span();
-        if self.is_contiguous() {
-            return self.raw.read_span();
-        } else if span.len().max(self.len()) > GATHER_ON_HOST / size_of::<T>() {
-            return self.to_owned()?.raw.read_span();
+        let is_large = self.layout().span().len().max(self.len()) > GATHER_ON_HOST / size_of::<T>();
+        if is_large && !self.is_contiguous() {
+            self.to_owned()?.raw.to_vec()
+        } else {
+            self.raw.to_vec()
         }
-        let memory: Vec<T> = self.raw.read_span()?;
-        let element = |at| memory[(self.layout().offset_of(at) - span.start) as usize];
-        Ok((0..self.len()).map(element).collect())
     }
 
     /// The only element.

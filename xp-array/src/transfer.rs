@@ -54,14 +54,14 @@ impl<T: Storable, O> ArrayBase<T, O> {
     ///
     /// # Errors
     ///
-    /// If the array is on a GPU or not contiguous, a [`Graph`](xp_jit::Graph) writes it, or it has bools
+    /// If the array is on a GPU or not contiguous, a [`Graph`](xp_jit::Graph) or an export writes it, or it has bools
     /// that no kernel has assigned.
     pub fn as_slice(&self) -> Result<&[T]> {
         // SAFETY: see `on_host`. More work could write them only through a mutable borrow.
         self.on_host(false).map(|elements| unsafe { elements.as_ref() })
     }
 
-    /// As [`as_slice`](Self::as_slice), for writing. No graph may use the array at all.
+    /// As [`as_slice`](Self::as_slice), for writing. No graph or export may use the array at all.
     pub fn as_slice_mut(&mut self) -> Result<&mut [T]>
     where
         O: Mutable,
@@ -70,8 +70,9 @@ impl<T: Storable, O> ArrayBase<T, O> {
         self.on_host(true).map(|mut elements| unsafe { elements.as_mut() })
     }
 
-    /// The elements are valid and aligned, and no queued work or graph conflicts with this use.
+    /// The elements are valid and aligned, and no queued work, graph or export conflicts with this use.
     fn on_host(&self, writes: bool) -> Result<NonNull<[T]>> {
+        assert_eq!(self.dtype(), T::DTYPE);
         let first = ptr::with_exposed_provenance_mut(self.raw.host_address(writes)?);
         let first = NonNull::new(first).filter(|_| !self.is_empty());
         Ok(NonNull::slice_from_raw_parts(first.unwrap_or(NonNull::dangling()), self.len()))

@@ -97,8 +97,18 @@ impl Input for Null {
     note = "pass a number, `&array` or a view; copy host data with `Array::from_slice` first"
 )]
 pub trait Input {
+    /// For the one who has `self` alone.
     #[doc(hidden)]
     fn arg(&self) -> Arg<'_>;
+
+    /// For one who shares it with others, and they may be looking at its elements.
+    #[doc(hidden)]
+    fn shared_arg(&self) -> Arg<'_> {
+        match self.arg().0 {
+            Passed::Array { array, .. } => Arg::array(array, false),
+            other => Arg(other),
+        }
+    }
 }
 
 /// One output that the caller provides: `&mut array`, a mutable view, or an [`Arg`] made of either.
@@ -116,6 +126,11 @@ impl<T: Into<Scalar> + Copy> Input for T {
 
 impl Input for Arg<'_> {
     fn arg(&self) -> Arg<'_> {
+        *self
+    }
+
+    /// It has borrowed its array for itself.
+    fn shared_arg(&self) -> Arg<'_> {
         *self
     }
 }
@@ -185,7 +200,8 @@ pub trait Inputs {
     fn append_to<'a>(&'a self, list: &mut impl Extend<Arg<'a>>);
 }
 
-/// All outputs of a call: one [`Output`], a tuple of up to 32, or a slice, array or `Vec` of them.
+/// All outputs of a call: one [`Output`], a tuple of up to 32, or a slice, array or `Vec` of them. A
+/// borrowed list is borrowed mutably, unless it holds [`Arg`]s.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a kernel's outputs",
     note = "pass `&mut array` or a mutable view, or a tuple of them"
@@ -201,18 +217,26 @@ impl<A: Input> Inputs for A {
 impl<A: Output> Outputs for A {}
 
 macro_rules! lists {
-    ($($list:ty $(, const $len:ident)?;)*) => {$(
+    ($arg:ident: $($list:ty $(, const $len:ident)?;)*) => {$(
         impl<A: Input $(, const $len: usize)?> Inputs for $list {
             fn append_to<'a>(&'a self, list: &mut impl Extend<Arg<'a>>) {
-                list.extend(self.iter().map(Input::arg));
+                list.extend(self.iter().map(A::$arg));
             }
         }
-
-        impl<A: Output $(, const $len: usize)?> Outputs for $list {}
     )*};
 }
 
-lists! { Vec<A>; &Vec<A>; &[A]; [A; N], const N; &[A; N], const N; }
+lists! { arg: Vec<A>; &mut Vec<A>; &mut [A]; [A; N], const N; &mut [A; N], const N; }
+lists! { shared_arg: &Vec<A>; &[A]; &[A; N], const N; }
+
+impl<A: Output> Outputs for Vec<A> {}
+impl<A: Output> Outputs for &mut Vec<A> {}
+impl<A: Output> Outputs for &mut [A] {}
+impl<A: Output, const N: usize> Outputs for [A; N] {}
+impl<A: Output, const N: usize> Outputs for &mut [A; N] {}
+impl Outputs for &Vec<Arg<'_>> {}
+impl Outputs for &[Arg<'_>] {}
+impl<const N: usize> Outputs for &[Arg<'_>; N] {}
 
 macro_rules! tuples {
     () => { tuples!(@impl); };

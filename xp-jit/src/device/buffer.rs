@@ -20,8 +20,8 @@ struct Shared {
     origin: Origin,
     /// On the host this is held while work runs; on a GPU, while it is being queued.
     memory: RwLock<Memory>,
-    /// How many graphs only read it, and how many write it.
-    graphs: [AtomicUsize; 2],
+    /// How many [`Claim`]s only read it, and how many write it.
+    claims: [AtomicUsize; 2],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,6 +80,29 @@ pub(super) fn ordered(
     work()
 }
 
+/// Holds a buffer for a graph or another library, which may use it at any time.
+pub(super) struct Claim {
+    buffer: Buffer,
+    writes: bool,
+}
+
+impl Claim {
+    pub(super) fn new(Use { buffer, writes }: Use) -> Self {
+        buffer.claims(writes).fetch_add(1, Ordering::AcqRel);
+        Self { buffer: buffer.clone(), writes }
+    }
+
+    pub(super) fn as_use(&self) -> Use<'_> {
+        Use { buffer: &self.buffer, writes: self.writes }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.buffer.claims(self.writes).fetch_sub(1, Ordering::AcqRel);
+    }
+}
+
 impl Buffer {
     /// `len` bytes with unspecified contents.
     pub(crate) fn new(stream: &Stream, len: usize) -> Result<Self> {
@@ -132,8 +155,8 @@ impl Buffer {
     }
 
     fn of(device: Device, address: usize, len: usize, origin: Origin, memory: Memory) -> Self {
-        let (memory, graphs) = (RwLock::new(memory), Default::default());
-        Self(Arc::new(Shared { device, address, len, origin, memory, graphs }))
+        let (memory, claims) = (RwLock::new(memory), Default::default());
+        Self(Arc::new(Shared { device, address, len, origin, memory, claims }))
     }
 
     pub(crate) fn device(&self) -> Device {
@@ -162,26 +185,30 @@ impl Buffer {
         self.0.origin == Origin::Pool && Arc::strong_count(&self.0) == 1
     }
 
-    /// The count of the graphs that use it in this way.
-    pub(super) fn graphs(&self, writes: bool) -> &AtomicUsize {
-        &self.0.graphs[usize::from(writes)]
+    fn claims(&self, writes: bool) -> &AtomicUsize {
+        &self.0.claims[usize::from(writes)]
     }
 
-    /// Runs `work` on the host once all queued work on the buffer is done, unless a graph could
-    /// conflict with such a use at any later time.
+    /// Runs `work` on the host once all queued work on the buffer is done, unless a [`Claim`]
+    /// conflicts with such a use.
     pub(crate) fn when_idle(&self, writes: bool, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        let held = |writes| self.graphs(writes).load(Ordering::Acquire) > 0;
+        recording::refuse("using an array on the host")?;
+        let held = |writes| self.claims(writes).load(Ordering::Acquire) > 0;
         if self.device().ordinal().is_some() {
             bail!(Device, "the array is on {}, not on the host", self.device());
         } else if held(true) || (writes && held(false)) {
-            bail!(Argument, "a graph holds the array, and a replay would race with the host");
+            bail!(
+                Argument,
+                "a graph or another library holds the array, and could race with the host"
+            );
         }
         let uses = &mut [Use { buffer: self, writes: true }];
         ordered(&self.device().stream(), uses, work)
     }
 
-    /// Counts all that `stream` has, or gets, as a use.
-    pub(crate) fn lend(&self, stream: &Stream, writes: bool) -> Result<()> {
+    /// For work that xp does not see. Makes `stream` wait for the uses that conflict, and counts it as a
+    /// user: the next use on another stream, and the free, wait for all that it has by then.
+    pub(super) fn lend(&self, stream: &Stream, writes: bool) -> Result<()> {
         recording::refuse("handing an array to another library")?;
         let devices = [self.device(), stream.device()];
         if devices[0].ordinal() != devices[1].ordinal() && !self.is_pinned() {

@@ -25,16 +25,22 @@ unsafe fn copy(stream: &Stream, to: usize, from: usize, len: usize) -> Result<()
     Ok(())
 }
 
+/// For copies with the host. Another library's graph would keep the host's address, and use it at times
+/// that xp does not know of, or long after it is gone.
+pub(super) fn refuse_foreign_capture(stream: &Stream) -> Result<()> {
+    if stream.queue().is_some_and(|queue| queue.is_capturing()) {
+        bail!(Device, "copying to or from the host: the stream is being captured into a graph");
+    }
+    Ok(())
+}
+
 /// As [`copy`], and waits, so that the host's memory need not outlive the call.
 ///
 /// # Safety
 ///
 /// Both ranges are valid, and `uses` lists the buffers that they are in.
 unsafe fn copy_now(stream: &Stream, uses: &mut [Use], ends: [usize; 2], len: usize) -> Result<()> {
-    if stream.queue().is_some_and(|queue| queue.is_capturing()) {
-        // The graph would keep the host's address, and use it long after it is gone.
-        bail!(Device, "copying to or from the host: the stream is being captured into a graph");
-    }
+    refuse_foreign_capture(stream)?;
     let outcome = ordered(stream, uses, || {
         // SAFETY: the caller vouches for the ranges, and the copy is over before this returns.
         unsafe { copy(stream, ends[0], ends[1], len) }?;
@@ -47,8 +53,9 @@ unsafe fn copy_now(stream: &Stream, uses: &mut [Use], ends: [usize; 2], len: usi
 impl Buffer {
     /// Zeros on `cpu` that `partner` can copy while the host goes on.
     pub(crate) fn pinned_zeros(partner: Device, len: usize) -> Result<Self> {
+        recording::refuse("making a pinned array")?;
         let buffer = Self::pinned(partner, len)?;
-        unrecorded(|| buffer.clear(&buffer.device().stream(), len)).map(|()| buffer)
+        buffer.clear(&buffer.device().stream(), len).map(|()| buffer)
     }
 
     /// Zeroes the first `len` bytes.
@@ -96,6 +103,29 @@ impl Buffer {
         unsafe { copy_now(&self.device().stream(), uses, ends, len) }
     }
 
+    /// Copies `size` bytes from each of `starts`, and none between them, where the host may have lent a
+    /// slice. The buffer is the host's.
+    ///
+    /// # Safety
+    ///
+    /// `target` is valid for writing all of them, one after another.
+    pub(crate) unsafe fn gather(
+        &self,
+        starts: impl Iterator<Item = usize>,
+        size: usize,
+        target: NonNull<u8>,
+    ) -> Result<()> {
+        recording::refuse("reading an array on the host")?;
+        let (stream, to) = (self.device().stream(), target.as_ptr().expose_provenance());
+        ordered(&stream, &mut [Use { buffer: self, writes: false }], || {
+            starts.enumerate().try_for_each(|(at, start)| {
+                assert!(start + size <= self.len() && stream.queue().is_none());
+                // SAFETY: the source is in bounds, and the caller vouches for the target.
+                unsafe { copy(&stream, to + at * size, self.address() + start, size) }
+            })
+        })
+    }
+
     /// Copies `len` bytes from a buffer on any device. The host waits only if the devices differ and
     /// neither buffer is pinned.
     pub(crate) fn copy_from(&self, at: usize, from: &Self, start: usize, len: usize) -> Result<()> {
@@ -106,6 +136,9 @@ impl Buffer {
         let device = devices.into_iter().max_by_key(|&of| (of.ordinal(), of != Device::cpu()));
         let stream = device.unwrap_or(devices[0]).stream();
         if devices[0] == devices[1] || self.is_pinned() || from.is_pinned() {
+            if devices[0] != devices[1] {
+                refuse_foreign_capture(&stream)?;
+            }
             // SAFETY: the ranges are in bounds, and both buffers keep track of the stream.
             return submit(&stream, uses, move |stream| unsafe { copy(stream, to, source, len) });
         }

@@ -55,6 +55,7 @@ impl Event {
     ///
     /// If some of that work failed.
     pub fn synchronize(&self) -> Result<()> {
+        recording::refuse("waiting for an event")?;
         let outcome = match &self.point {
             Point::Cuda(event) => event.synchronize(),
             Point::Host(_) => host::synchronize(),

@@ -1,6 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::copy::refuse_foreign_capture;
 use super::recording::{Recording, submit_borrowed};
 use super::{Device, Kind, Log, Stream, cuda};
 use crate::{Result, trace};
@@ -48,7 +49,12 @@ impl Graph {
         let run = |()| match (compiled, stream.queue()) {
             // One graph cannot be launched into the capture of another.
             (Some(graph), Some(queue)) if !queue.is_capturing() => graph.launch(queue),
-            _ => recording.run(&stream),
+            _ => {
+                if recording.uses().iter().any(|used| used.buffer.is_pinned()) {
+                    refuse_foreign_capture(&stream)?;
+                }
+                recording.run(&stream)
+            }
         };
         submit_borrowed(&stream, &mut recording.uses(), (), run, |()| {
             let inner = self.0.clone();

@@ -28,7 +28,7 @@ use parking_lot::Mutex;
 
 pub(crate) use buffer::{Buffer, Use};
 pub use cuda::Loan;
-pub(crate) use cuda::driver_version;
+pub(crate) use cuda::{driver_version, release_retired};
 pub use event::Event;
 pub use graph::Graph;
 pub(crate) use grid::Grid;

@@ -5,12 +5,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::buffer::ordered;
+use super::buffer::{Claim, ordered};
 use super::check::Record;
 use super::{Buffer, Device, OnDrop, Scratch, Stream, Use};
 use crate::{Result, bail};
@@ -29,23 +28,9 @@ pub(super) struct Recording {
 }
 
 struct Held {
-    buffer: Buffer,
-    writes: bool,
+    claim: Claim,
     /// Whether the closure allocated it, so that every replay fills it anew.
     is_temporary: bool,
-}
-
-impl Held {
-    fn new(buffer: &Buffer, writes: bool, is_temporary: bool) -> Self {
-        buffer.graphs(writes).fetch_add(1, Ordering::AcqRel);
-        Self { buffer: buffer.clone(), writes, is_temporary }
-    }
-}
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        self.buffer.graphs(self.writes).fetch_sub(1, Ordering::AcqRel);
-    }
 }
 
 thread_local! {
@@ -74,12 +59,13 @@ impl Recording {
     }
 
     pub(super) fn uses(&self) -> Vec<Use<'_>> {
-        self.held.values().map(|held| Use { buffer: &held.buffer, writes: held.writes }).collect()
+        self.held.values().map(|held| held.claim.as_use()).collect()
     }
 
-    fn hold(&mut self, Use { buffer, writes }: Use) {
-        if self.held.get(&buffer.id()).is_none_or(|held| writes && !held.writes) {
-            self.held.insert(buffer.id(), Held::new(buffer, writes, false));
+    fn hold(&mut self, used: Use, is_temporary: bool) {
+        let known = self.held.get(&used.buffer.id());
+        if known.is_none_or(|held| used.writes && !held.claim.as_use().writes) {
+            self.held.insert(used.buffer.id(), Held { claim: Claim::new(used), is_temporary });
         }
     }
 }
@@ -141,7 +127,7 @@ fn record(device: Device, uses: &[Use], command: Command) -> Result<()> {
         if device != recording.device {
             bail!(Device, "a graph is being captured on {}, not on {device}", recording.device);
         }
-        uses.iter().for_each(|&used| recording.hold(used));
+        uses.iter().for_each(|&used| recording.hold(used, false));
         recording.commands.push(command);
         Ok(())
     })
@@ -154,15 +140,15 @@ pub(super) fn allocate(
     len: usize,
     new: impl FnOnce() -> Result<Buffer>,
 ) -> Result<Buffer> {
-    let fits = |Held { buffer, is_temporary, .. }: &&Held| {
-        *is_temporary
-            && buffer.len() == len
-            && buffer.device() == stream.device()
-            && buffer.is_sole()
+    let fits = |buffer: &&Buffer| {
+        buffer.len() == len && buffer.device() == stream.device() && buffer.is_sole()
     };
-    let spare = with(|recording| Some(recording.held.values().find(fits)?.buffer.clone()));
+    let spare = with(|recording| {
+        let temporaries = recording.held.values().filter(|held| held.is_temporary);
+        temporaries.map(|held| held.claim.as_use().buffer).find(fits).cloned()
+    });
     let buffer = spare.map_or_else(new, Ok)?;
-    with(|recording| recording.held.insert(buffer.id(), Held::new(&buffer, true, true)));
+    with(|recording| recording.hold(Use { buffer: &buffer, writes: true }, true));
     Ok(buffer)
 }
 
@@ -173,7 +159,7 @@ pub(super) fn scratch(
 ) -> Result<Scratch> {
     let kept = with(|recording| recording.scratch.clone());
     let scratch = unrecorded(|| get(&kept))?;
-    with(|recording| recording.hold(scratch.as_use()));
+    with(|recording| recording.hold(scratch.as_use(), false));
     Ok(scratch)
 }
 

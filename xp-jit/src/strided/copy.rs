@@ -28,17 +28,29 @@ impl Strided {
         array.buffer.write(bytes).map(|()| array)
     }
 
-    /// Waits for queued work, and copies all of the layout's [`span`](Layout::span) to the host.
+    /// Waits for queued work, and copies the elements to the host, in C order. From a GPU that fetches all
+    /// of the layout's [`span`](Layout::span).
     #[track_caller]
-    pub fn read_span<T: Storable>(&self) -> Result<Vec<T>> {
+    pub fn to_vec<T: Storable>(&self) -> Result<Vec<T>> {
         if T::DTYPE != self.dtype {
             bail!(DType, "the array holds {}, not {}", self.dtype, T::DTYPE);
         }
-        transfers::note(self.bytes().len(), "to the host");
-        self.fetch()
+        transfers::note(self.layout.len() * size_of::<T>(), "to the host");
+        let (layout, size) = (&self.layout, size_of::<T>());
+        let offsets = (0..layout.len()).map(|at| layout.offset_of(at));
+        if layout.is_contiguous() {
+            self.fetch()
+        } else if self.device().ordinal().is_some() {
+            let span: Vec<T> = self.fetch()?;
+            Ok(offsets.map(|offset| span[(offset - layout.span().start) as usize]).collect())
+        } else {
+            let starts = offsets.map(|offset| offset as usize * size);
+            // SAFETY: that writes one element for each.
+            unsafe { self.filled(layout.len(), |target| self.buffer.gather(starts, size, target)) }
+        }
     }
 
-    /// As [`read_span`](Self::read_span), for any dtype.
+    /// Waits for queued work, and copies all of the layout's [`span`](Layout::span) to the host.
     #[track_caller]
     pub fn read_bytes(&self) -> Result<Vec<u8>> {
         transfers::note(self.bytes().len(), "to the host");
@@ -53,19 +65,34 @@ impl Strided {
 
     /// The span. `T` is the type of the elements, or `u8`.
     pub(crate) fn fetch<T: Storable>(&self) -> Result<Vec<T>> {
+        let bytes = self.bytes();
+        // SAFETY: the span lies within the buffer, and has that many of `T`.
+        unsafe {
+            self.filled(bytes.len() / size_of::<T>(), |target| {
+                self.buffer.read(bytes.start, target, bytes.len())
+            })
+        }
+    }
+
+    /// # Safety
+    ///
+    /// If it succeeds, `fill` has copied this array's bytes for `len` of `T`, and no more, to its argument.
+    unsafe fn filled<T: Storable>(
+        &self,
+        len: usize,
+        fill: impl FnOnce(NonNull<u8>) -> Result<()>,
+    ) -> Result<Vec<T>> {
         assert!(T::DTYPE == self.dtype || T::DTYPE == DType::U8);
-        let (bytes, mut values) = (self.bytes(), Vec::<T>::new());
-        let len = bytes.len() / size_of::<T>();
+        let mut values = Vec::<T>::new();
         if values.try_reserve_exact(len).is_err() {
-            bail!(OutOfMemory, "the host has no room for a copy of {} bytes", bytes.len());
+            bail!(OutOfMemory, "the host has no room for a copy of {} bytes", len * size_of::<T>());
         }
         let target = NonNull::from(values.spare_capacity_mut()).cast::<u8>();
-        // SAFETY: the vector has room for the bytes, and the span lies within the buffer. Afterwards
-        // they are initialised; any of them make a `T`, once bools are normalised.
+        fill(target)?;
+        // SAFETY: the bytes are initialised, and any of them make a `T`, once bools are normalised.
         unsafe {
-            self.buffer.read(bytes.start, target, bytes.len())?;
             if self.dtype == DType::Bool {
-                for byte in NonNull::slice_from_raw_parts(target, bytes.len()).as_mut() {
+                for byte in NonNull::slice_from_raw_parts(target, len).as_mut() {
                     *byte = u8::from(*byte != 0);
                 }
             }
@@ -79,7 +106,7 @@ impl Strided {
     ///
     /// # Errors
     ///
-    /// If they are on a GPU or not contiguous, a graph holds them for a use that would conflict, or they
+    /// If they are on a GPU or not contiguous, a graph or an export holds them for a use that would conflict, or they
     /// are bools other than 0 and 1.
     pub fn host_address(&self, writes: bool) -> Result<usize> {
         self.expect_contiguous()?;

@@ -1,12 +1,13 @@
 mod copy;
 
-use crate::device::{Buffer, Owner, recording};
-use crate::{DType, Device, Layout, Result, Stream, bail};
+use crate::device::{Buffer, Owner, recording, release_retired};
+use crate::{DType, Device, ErrorKind, Layout, Result, Stream, bail};
 
 /// Elements of one dtype, laid out in a buffer on a device: what typed arrays and views wrap.
 ///
-/// The layout always lies within the buffer. Clones share the buffer, which orders every access to
-/// it, so sharing can confuse results but cannot race.
+/// The layout always lies within the buffer. Clones share the buffer, which orders all work on it, so
+/// sharing can confuse results but cannot race. Typed arrays also lend the host slices, and for that count
+/// on nobody taking out their `Strided` through the hidden items, which are for xp's macros alone.
 #[derive(Clone, Debug)]
 pub struct Strided {
     buffer: Buffer,
@@ -32,7 +33,16 @@ impl Strided {
 
     /// Contiguous, with unspecified but initialised contents.
     pub fn fresh(stream: &Stream, dtype: DType, shape: &[usize]) -> Result<Self> {
-        Self::allocated(dtype, shape, |len| Buffer::new(stream, len))
+        Self::allocated(dtype, shape, |len| {
+            Buffer::new(stream, len).or_else(|why| {
+                // Other libraries' memory may have been waiting for the work that has just ended.
+                if why.kind() == ErrorKind::OutOfMemory && release_retired() {
+                    Buffer::new(stream, len)
+                } else {
+                    Err(why)
+                }
+            })
+        })
     }
 
     /// Contiguous zeros on `cpu`, which `partner` can copy to and from while the host goes on.
@@ -153,16 +163,5 @@ impl Strided {
     /// being captured would read it again at each replay.
     pub fn is_sole_owner(&self) -> bool {
         self.buffer.is_sole() && !recording::is_on()
-    }
-
-    /// For work that xp does not see. Makes `stream` wait for the pending uses that conflict, and
-    /// counts as a use all that it gets until its last clone is dropped: later uses on other streams,
-    /// and the free, wait for what it has by then.
-    ///
-    /// # Errors
-    ///
-    /// If the stream is of another device, unless the buffer is pinned.
-    pub fn lend(&self, stream: &Stream, writes: bool) -> Result<()> {
-        self.buffer.lend(stream, writes)
     }
 }

@@ -26,7 +26,8 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// As [`to_dlpack`](Self::to_dlpack), for a consumer that may write the elements or knows only
-    /// the legacy struct.
+    /// the legacy struct. xp's next use on each stream waits for the consumer's writes; once it has
+    /// begun, synchronise before the consumer writes again.
     ///
     /// # Errors
     ///

@@ -11,7 +11,9 @@ use cudarc::driver::{
 
 use super::Gpu;
 use super::driver::check;
-use crate::device::Kind;
+use crate::device::buffer::Claim;
+use crate::device::recording::unrecorded;
+use crate::device::{Kind, Use};
 use crate::{DType, Device, Result, Storable, Stream, Strided, bail};
 
 /// Memory that another library uses. It is freed only after the loan is dropped, and behind the
@@ -20,22 +22,28 @@ pub struct Loan {
     array: Strided,
     /// The borrower's, if it is known.
     stream: Option<Stream>,
-    writes: bool,
+    claim: Claim,
 }
 
 impl Loan {
     /// Makes the array ready on `stream`, or else on its device's current one.
     pub fn new(array: &Strided, stream: Option<&Stream>, writes: bool) -> Result<Self> {
-        array.lend(stream.unwrap_or(&array.device().stream()), writes)?;
-        Ok(Self { array: array.clone(), stream: stream.cloned(), writes })
+        let buffer = array.buffer();
+        buffer.lend(stream.unwrap_or(&array.device().stream()), writes)?;
+        Ok(Self {
+            array: array.clone(),
+            stream: stream.cloned(),
+            claim: Claim::new(Use { buffer, writes }),
+        })
     }
 }
 
 impl Drop for Loan {
     fn drop(&mut self) {
+        let Use { buffer, writes } = self.claim.as_use();
         match (&self.stream, self.array.device().0) {
             // A write by xp since the loan began has made the buffer forget the stream.
-            (Some(stream), _) => drop(self.array.lend(stream, self.writes)),
+            (Some(stream), _) => drop(unrecorded(|| buffer.lend(stream, writes))),
             (None, Kind::Cuda(gpu)) => gpu.drain(),
             (None, _) => {}
         }

@@ -72,12 +72,15 @@ impl Retired {
     }
 }
 
-/// Drops the owners whose work is done. They may run any code, so the caller holds no lock.
-pub(in crate::device) fn release_retired() {
-    if ANY_RETIRED.swap(false, Ordering::AcqRel) {
+/// Drops the owners whose work is done. They may run any code, so the caller holds no lock. False if
+/// there were none at all.
+pub(crate) fn release_retired() -> bool {
+    let any = ANY_RETIRED.swap(false, Ordering::AcqRel);
+    if any {
         let all = mem::take(&mut *RETIRED.lock());
         all.into_iter().for_each(Retired::release);
     }
+    any
 }
 
 impl Drop for Kept {

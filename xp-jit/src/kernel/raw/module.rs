@@ -108,7 +108,7 @@ impl RawModule {
     /// once all work there is done. A struct can be read as any `T` whose size divides its own.
     #[track_caller]
     pub fn read<T: Element>(&self, name: &str) -> Result<Vec<T>> {
-        self.variable::<T>(name, false)?.read_span()
+        self.variable::<T>(name, false)?.to_vec()
     }
 
     /// Sets all the numbers in such a variable, once all work on the current device is done.
