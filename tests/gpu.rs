@@ -28,6 +28,7 @@ fn main() {
         ptx_and_cubins_are_checked_by_size,
         attributes_and_blocks_follow_the_compiled_kernel,
         the_simulator_agrees_with_the_gpu,
+        a_sort_passes_31_bits,
     ];
     common::gpu::run(tests);
 }
@@ -254,4 +255,13 @@ fn the_simulator_agrees_with_the_gpu() {
         )
     }
     .unwrap();
+}
+
+fn a_sort_passes_31_bits() {
+    const EACH: usize = (1 << 23) + 9;
+    let sorted = gpu().scope(|| Array::<u8>::arange(256 * EACH)).unwrap().sorted(0).unwrap();
+    let runs = sorted.reshape([256, EACH]).unwrap();
+    for extreme in [runs.min(1), runs.max(1)] {
+        assert!(extreme.unwrap().to_vec().unwrap().into_iter().eq(0..=255));
+    }
 }

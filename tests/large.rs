@@ -3,7 +3,7 @@
 mod common;
 
 use common::{kernel, noise, reduction};
-use xp::{Array, s};
+use xp::{Array, ScanKernel, s};
 
 #[test]
 fn the_index_passes_32_bits() {
@@ -47,6 +47,16 @@ fn one_output_has_more_than_32_bits_of_positions() {
     let one = Array::<u8>::from_vec(vec![1]).unwrap();
     let found: Array<u64> = sum.call(one.view().as_strided([LEN], [0], 0).unwrap()).unwrap();
     assert_eq!(u128::from(found.item().unwrap()), LEN as u128 * (LEN as u128 + 1) / 2 + 8);
+}
+
+#[test]
+fn a_scan_has_more_than_32_bits_of_positions() {
+    const LEN: usize = (1 << 32) + 5;
+    let post = "if (i >= _ind.size() - 3) last[_ind.size() - 1 - i] = a";
+    let count = ScanKernel::new("uint8 x", "raw int64 last", "x", "a + b", post, "count").unwrap();
+    let (one, mut last) = (Array::scalar(1u8).unwrap(), Array::<i64>::zeros(3).unwrap());
+    count.call_into(one.broadcast_to(LEN).unwrap(), &mut last).unwrap();
+    assert_eq!(last.to_vec().unwrap(), [5, 4, 3].map(|k| (1 << 32) + k));
 }
 
 #[test]

@@ -186,6 +186,9 @@ OPERATIONS = [
     array_op("op/argmax", [SQUARE], lambda xp, x: xp.argmax(x, axis=1)),
     array_op("op/var", [SQUARE], lambda xp, x: xp.var(x, axis=0)),
     array_op("op/dot", [FLAT, FLAT], lambda xp, x, y: xp.dot(x, y)),
+    array_op("op/mask", [FLAT], lambda xp, x: x[x > 1]),
+    array_op("op/uniform", [], lambda xp: xp.random.rand(*FLAT, dtype="float32")),
+    array_op("op/normal", [], lambda xp: xp.random.randn(*FLAT, dtype="float32")),
 ]
 
 # Only CuPy runs these too, and plot.py draws them.

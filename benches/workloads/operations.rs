@@ -1,7 +1,7 @@
 //! The arrays' own operations, scans and sorts.
 
-use ndarray::{ArrayD, ArrayViewD, Axis, Zip, arr0, concatenate};
-use xp::{Array, Element, Result, concatenate as join, f16, ops};
+use ndarray::{Array1, ArrayD, ArrayViewD, Axis, Zip, arr0, concatenate};
+use xp::{Array, Element, Result, Rng, concatenate as join, f16, ops};
 
 use crate::data::{on_host, random};
 use crate::timing::Bench;
@@ -84,5 +84,26 @@ pub fn rows(bench: &Bench) -> Result<()> {
     };
     row(bench, ("op/argmax", square), |[x]| x.argmax(1), first_greatest)?;
     row(bench, ("op/var", square), |[x]| x.var(0, 0), |[x]| x.var_axis(Axis(0), 0.0))?;
-    row(bench, ("op/dot", flat), |[x, y]| x.dot(y), |[x, y]| arr0((&x * &y).sum()).into_dyn())
+    row(bench, ("op/dot", flat), |[x, y]| x.dot(y), |[x, y]| arr0((&x * &y).sum()).into_dyn())?;
+    let above = |[x]: [ArrayViewD<f64>; 1]| {
+        Array1::from_iter(x.iter().copied().filter(|&x| x > 1.0)).into_dyn()
+    };
+    row(bench, ("op/mask", flat), |[x]| x.masked_select(ops::gt(x, 1.0)?), above)?;
+    draws(bench, "op/uniform", 1.0 / 12.0, |rng| rng.uniform(0.0, 1.0, flat))?;
+    draws(bench, "op/normal", 1.0, |rng| rng.normal(0.0, 1.0, flat))
+}
+
+fn draws(
+    bench: &Bench,
+    id: &str,
+    variance: f32,
+    draw: impl Fn(&mut Rng) -> Result<Array<f32>>,
+) -> Result<()> {
+    if !bench.wants(id) {
+        return Ok(());
+    }
+    let mut rng = Rng::new(1);
+    let first = draw(&mut rng)?;
+    assert!((first.var(.., 0)?.item()? / variance - 1.0).abs() < 0.01, "{id}: the result is wrong");
+    bench.time(id, 4 * first.len(), || draw(&mut rng))
 }
