@@ -27,8 +27,8 @@
 #[doc(hidden)]
 pub use xp_array::__private;
 pub use xp_array::{
-    Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, Slice, ownership,
-    s,
+    Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, REST, Slice,
+    ownership, s,
 };
 pub use xp_array::{
     ArrayLike, Common, Integer, KeepDims, MeshIndex, Pad, Promote, ReducedAxes, Rng, array,

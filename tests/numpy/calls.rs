@@ -332,6 +332,17 @@ fn indexing(case: &Case) -> Option<Outcome> {
             });
             one(Ok(x))
         }),
+        "take_along_axis" => typed!(all, dtype, T => {
+            one(case.array::<T>(0).take_along_axis(case.array::<i64>(1), case.integer("axis")))
+        }),
+        "scatter" => typed!(all, dtype, T => {
+            let (mut x, indices, axis) = (case.array::<T>(0), case.array::<i64>(1), case.integer("axis"));
+            match case.number::<T>(2) {
+                Some(number) => x.scatter(&indices, number, axis)?,
+                None => x.scatter(&indices, case.array(2), axis)?,
+            }
+            one(Ok(x))
+        }),
         "masked_select" => {
             typed!(all, dtype, T => one(case.array::<T>(0).masked_select(case.array(1))))
         }

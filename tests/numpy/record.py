@@ -105,7 +105,8 @@ def listed(dtype, values):
 
 def built(arg):
     if "data" in arg:
-        return np.array(arg["data"], arg["dtype"]).reshape(arg["shape"])
+        values = [complex(*x) if isinstance(x, list) else x for x in arg["data"]]
+        return np.array(values, arg["dtype"]).reshape(arg["shape"])
     own, shape = MEMORY[arg["dtype"]], arg["shape"]
     strides = arg.get("strides") or [math.prod(shape[at + 1 :]) for at in range(len(shape))]
     offsets = arg["offset"] + np.tensordot(np.array(strides, int), np.indices(shape), 1)
@@ -290,6 +291,10 @@ def unary():
             start = 6 if slack == 8 and KIND[dtype] == "complex" else 0
             record(op, function, [laid(dtype, layout, start)], slack)
     record("sqrt", np.sqrt, [view("float32", [], offset=8)], 1)
+    for dtype, huge, tiny in [("complex64", 3e38, 1e-30), ("complex128", 1.7e308, 1e-170)]:
+        extremes = [complex(0, -huge), complex(-huge, -huge), complex(huge, 1), complex(1, tiny)]
+        for op in ["ln", "asin", "acos", "acosh", "atan", "atanh"]:
+            record(op, UNARY[op][1], [listed(dtype, extremes)], 8)
 
     for dtype, layout in sample("clip", 3, ALL, LAYOUTS):
         record("clip", np.clip, [laid(dtype, layout), view(dtype, [4]), number(dtype)], 0)
@@ -496,6 +501,8 @@ def copies():
     for x, shift, axis in itertools.product(arrays, [0, 5, -2], [None, -1, [0, 1]]):
         record("roll", lambda a: np.roll(a, shift, axis), [x], shift=shift, axis=axis)
     record("roll", lambda a: np.roll(a, 3), [view("int16", [])], shift=3, axis=None)
+    axis = [*range(6)]
+    record("roll", lambda a: np.roll(a, 1, axis), [view("int16", [2] * 6)], shift=1, axis=axis)
     for mode in ["constant", "edge", "reflect", "symmetric", "wrap"]:
         for x, widths in [
             (view("int16", [3], offset=4), [[11, 14]]),
@@ -535,6 +542,19 @@ def indexing():
         record("scatter_add", lambda *a: added(*a, axis), [x, at, values], 32, axis=axis)
 
 
+def lines():
+    for dtype, layout, axis in sample("take_along_axis", 2, ALL, LAYOUTS, [0, -1]):
+        each = [[2, 0, -1, 1]] if axis == 0 else [[3, 0], [-1, -1], [1, 2]]
+        for at in [each, [[1]]]:
+            args = [laid(dtype, layout), listed("int64", at)]
+            record("take_along_axis", lambda *a: np.take_along_axis(*a, axis), args, axis=axis)
+    for (dtype,), layout, axis in zip(sample("scatter", 2, ALL), ["dense", "stepped"], [0, 1]):
+        values = view(dtype, [4], offset=40) if axis == 0 else number(dtype)
+        args = [laid(dtype, layout), listed("int64", [-1, 0]), values]
+        before = (slice(None),) * axis
+        record("scatter", lambda x, at, new: assigned(x, (*before, at), new), args, axis=axis)
+
+
 def masks():
     for dtype, layout, shape in sample("masked_select", 3, ALL, LAYOUTS, [[3, 4], [3]]):
         args = [laid(dtype, layout), view("bool", shape, offset=3)]
@@ -561,3 +581,4 @@ emit({dtype: [spelled(x) for x in values] for dtype, values in MEMORY.items()})
 for group in [binary, unary, casts, reductions, creation, views, copies, indexing, masks]:
     group()
 scans_and_sorts()
+lines()

@@ -70,3 +70,37 @@ fn a_copy_within_sees_the_old_values() -> Result<()> {
     assert_eq!(x.to_vec()?, [4, 5, 4, 5, 4, 5]);
     Ok(())
 }
+
+#[test]
+fn one_extent_can_be_left_open_and_any_index_type_slices() -> xp::Result<()> {
+    use xp::REST;
+    let x = counting(&[2, 6]);
+    assert_eq!(x.t().to_owned()?.reshape([2, REST, 2])?.shape(), [2, 3, 2]);
+    assert_eq!(counting(&[0, 4]).reshape([REST, 2])?.shape(), [0, 2]);
+    let refusal = |shape: [usize; 2]| x.view().reshape(shape).unwrap_err().to_string();
+    assert_eq!(
+        refusal([5, REST]),
+        "shape [2, 6] cannot become [5] and a `REST`: it has 12 elements"
+    );
+    assert_eq!(
+        refusal([0, REST]),
+        "shape [2, 6] cannot become [0] and a `REST`: it has 12 elements"
+    );
+    assert_eq!(refusal([REST, REST]), "only one extent of a new shape can be `REST`");
+    let best = x.sum(1)?.argmax(..)?.item()?;
+    assert_eq!(x.slice(s![best, 4u64..])?.to_vec()?, [10, 11]);
+    Ok(())
+}
+
+#[test]
+fn large_masks_pack_in_order() -> xp::Result<()> {
+    let mut x = counting(&[3, 100_001]);
+    let mask = xp::ops::eq(&x % 7, 0)?;
+    let chosen = x.masked_select(&mask)?;
+    assert!(chosen.to_vec()?.into_iter().eq((0..300_003).step_by(7)));
+    let places = mask.nonzero()?;
+    assert_eq!((&places[0] * 100_001 + &places[1]).cast::<i32>()?.to_vec()?, chosen.to_vec()?);
+    x.masked_assign(&mask, -chosen)?;
+    assert!(x.to_vec()?.into_iter().eq((0..300_003).map(|n| if n % 7 == 0 { -n } else { n })));
+    Ok(())
+}

@@ -18,22 +18,33 @@ fn assert_near(found: f64, expected: f64, tolerance: f64) {
 #[test]
 fn draws_continue_one_sequence() -> Result<()> {
     let mut rng = Rng::new(7);
-    let first = rng.uniform(0.0f32, 1.0, [2, 3])?;
-    assert_eq!(first.shape(), [2, 3]);
-    assert!(first.to_vec()?.into_iter().eq((0..6).map(|at| random::uniform(7, at))));
+    // In each group of elements, 32 counters give their first numbers, then their second, and so on.
+    let place = |first: u64, at: u64, each: u64| {
+        (first + at / (32 * each) * 32 + at % 32, (at / 32 % each) as usize)
+    };
+    let first = rng.uniform(0.0f32, 1.0, [2, 100])?;
+    assert_eq!(first.shape(), [2, 100]);
+    let expected =
+        (0..200).map(|at| place(0, at, 4)).map(|(counter, k)| random::uniforms(7, counter)[k]);
+    assert!(first.to_vec()?.into_iter().eq(expected));
 
     let second = rng.uniform(0.0f64, 1.0, 4)?.to_vec()?;
-    assert!(second.into_iter().eq((6..10).map(|at| random::uniform_f64(7, at))));
+    assert!(second.into_iter().eq((64..68).map(|at| random::uniform_f64(7, at))));
 
-    for (at, found) in (10..).zip(rng.normal(0.0f64, 1.0, 50)?.to_vec()?) {
-        assert_near(found, random::normal_f64(7, at), 1e-13);
+    for (at, found) in (0..).zip(rng.normal(0.0f64, 1.0, 70)?.to_vec()?) {
+        let (counter, k) = place(96, at, 2);
+        assert_near(found, random::normals_f64(7, counter)[k], 1e-13);
+    }
+    for (at, found) in (0..).zip(rng.normal(0.0f32, 1.0, 128)?.to_vec()?) {
+        let (counter, k) = place(160, at, 4);
+        assert_near(found.into(), random::normals(7, counter)[k].into(), 1e-5);
     }
     let count = 0xfedc_ba98_7654_3210;
-    for (at, found) in (60..).zip(rng.integers(0..count, 20)?.to_vec()?) {
+    for (at, found) in (192..).zip(rng.integers(0..count, 20)?.to_vec()?) {
         let [high, low, ..] = random::bits(7, at).map(u128::from);
         assert_eq!(found, (((high << 32 | low) * u128::from(count)) >> 64) as u64);
     }
-    assert_ne!(Rng::new(8).uniform(0.0f32, 1.0, 6)?.to_vec()?, first.to_vec()?);
+    assert_ne!(Rng::new(8).uniform(0.0f32, 1.0, 200)?.to_vec()?, first.to_vec()?);
     Ok(())
 }
 
@@ -77,5 +88,15 @@ fn integers_are_equally_likely() -> Result<()> {
     let any = rng.integers::<u64>(.., LEN)?.to_vec()?;
     assert_near(share(&any, |n| n >= 1 << 63), 0.5, 0.007);
     assert_eq!(rng.integers(i8::MAX.., 2)?.to_vec()?, [i8::MAX; 2]);
+    Ok(())
+}
+
+#[test]
+fn numbers_from_one_counter_are_uncorrelated() -> Result<()> {
+    let squares = Rng::new(5).normal(0.0f32, 1.0, [LEN / 32, 4, 32])?.square()? - 1.0;
+    for other in 1..4 {
+        let product = squares.slice(xp::s![.., 0])? * squares.slice(xp::s![.., other])?;
+        assert_near(product.mean(..)?.item()?.into(), 0.0, 0.04);
+    }
     Ok(())
 }

@@ -2,10 +2,10 @@
 
 use std::ops::{Add, Range};
 
-use xp_jit::{Atomic, Axes, Axis, Element, Result, View, bail, coordinate};
+use xp_jit::{Atomic, Axes, Axis, Element, Result, View, ViewMut, bail, coordinate};
 use xp_jit_macros::{device, fuse};
 
-use crate::axes::{List, one_or_flat};
+use crate::axes::{List, one_or_flat, position};
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayLike, ArrayView, ArrayViewMut, Integer};
 
@@ -33,6 +33,19 @@ fn scatter_add<T: Element + Add<Output = T>, I: Integer>(
 ) {
     let (outer, inner) = (coordinate(indices, before), coordinate(indices, after));
     array[[outer, checked(indices, array.shape()[1]), inner]].fetch_add(values);
+}
+
+#[fuse(crate = crate)]
+fn scatter<T: Element, I: Integer>(
+    mut array: ViewMut<T, 3>,
+    indices: I,
+    values: T,
+    before: Axis,
+    after: Axis,
+) {
+    let (outer, inner) = (coordinate(indices, before), coordinate(indices, after));
+    let at = checked(indices, array.shape()[1]);
+    array[[outer, at, inner]] = values;
 }
 
 /// How indices along one axis meet an array.
@@ -64,7 +77,7 @@ impl<'a, I> Lookup<'a, I> {
     }
 }
 
-pub(crate) fn span(axes: Range<usize>) -> Axis {
+fn span(axes: Range<usize>) -> Axis {
     Axis(&axes.collect::<List<_>>()[..])
 }
 
@@ -76,7 +89,7 @@ impl<T: Element, O> ArrayBase<T, O> {
     ///
     /// If there is no such axis, or an index is out of range. The device checks the indices, so on a GPU
     /// that error comes from the next wait.
-    #[doc(alias = "select", alias = "gather")]
+    #[doc(alias = "select")]
     pub fn take(
         &self,
         indices: impl ArrayLike<Element: Integer>,
@@ -86,6 +99,55 @@ impl<T: Element, O> ArrayBase<T, O> {
         let Lookup { merged, indices, before, after } =
             Lookup::new(self.shape(), axis, self.beside(&indices)?)?;
         take(self.view().viewed_as(&merged)?, indices, before, after)
+    }
+
+    /// As [`take`](Self::take), with indices of its own for each line along `axis`, such as those of
+    /// [`argsort`](Self::argsort). `indices` has this array's rank, and is broadcast along the other axes.
+    ///
+    /// # Errors
+    ///
+    /// As for `take`, and if `indices` does not broadcast so.
+    #[doc(alias = "gather")]
+    pub fn take_along_axis(
+        &self,
+        indices: impl ArrayLike<Element: Integer>,
+        axis: isize,
+    ) -> Result<Array<T>> {
+        let (own, axis) = (self.shape(), position("take_along_axis", axis, self.shape())?);
+        let (indices, mut picked) = (self.beside(&indices)?, List::from_slice(own));
+        picked[axis] = indices.shape().get(axis).copied().unwrap_or(1);
+        if indices.ndim() != own.len() || !indices.given().fits(&picked) {
+            let its = indices.shape();
+            bail!(
+                Shape,
+                "`take_along_axis`: indices of shape {its:?} do not suit axis {axis} of shape {own:?}"
+            );
+        }
+        let merged = [own[..axis].iter().product(), own[axis], own[axis + 1..].iter().product()];
+        let (before, after) = (span(0..axis), span(axis + 1..own.len()));
+        take(self.view().viewed_as(&merged)?, indices.stretched(&picked)?, before, after)
+    }
+
+    /// NumPy's `x[indices] = values`: overwrites the elements that [`take`](Self::take) would give, to whose
+    /// shape `values` is broadcast. For an index that occurs twice the result is unspecified.
+    ///
+    /// # Errors
+    ///
+    /// As for [`scatter_add`](Self::scatter_add).
+    #[doc(alias = "put")]
+    pub fn scatter(
+        &mut self,
+        indices: impl ArrayLike<Element: Integer>,
+        values: impl ArrayLike<Element = T>,
+        axis: impl Axes,
+    ) -> Result<()>
+    where
+        O: Mutable,
+    {
+        self.update("scatter", &indices, &values, &axis, |target, at| match values.as_number() {
+            Some(number) => scatter(target, &at.indices, number, at.before, at.after),
+            None => scatter(target, &at.indices, at.indices.beside(&values)?, at.before, at.after),
+        })
     }
 
     /// Adds `values` to the elements that [`take`](Self::take) would give, to whose shape they are
@@ -106,22 +168,43 @@ impl<T: Element, O> ArrayBase<T, O> {
         T: Add<Output = T>,
         O: Mutable,
     {
-        let axis = one_or_flat("scatter_add", &axis, self.shape())?;
-        let Lookup { merged, indices, before, after } =
-            Lookup::new(self.shape(), axis, self.beside(&indices)?)?;
-        if !values.given().fits(indices.shape()) {
-            let (its, picked) = (values.given().shape(), indices.shape());
-            bail!(Shape, "`scatter_add`: shape {its:?} does not broadcast to {picked:?}");
+        self.update("scatter_add", &indices, &values, &axis, |target, at| {
+            match values.as_number() {
+                Some(number) => scatter_add(target, &at.indices, number, at.before, at.after),
+                None => scatter_add(
+                    target,
+                    &at.indices,
+                    at.indices.beside(&values)?,
+                    at.before,
+                    at.after,
+                ),
+            }
+        })
+    }
+
+    /// Checks the arguments of `operation`, and has `write` change this array under the merged shape.
+    fn update<I: ArrayLike>(
+        &mut self,
+        operation: &str,
+        indices: &I,
+        values: &impl ArrayLike,
+        axis: &impl Axes,
+        write: impl FnOnce(ArrayViewMut<T>, &Lookup<I::Element>) -> Result<()>,
+    ) -> Result<()>
+    where
+        O: Mutable,
+    {
+        let axis = one_or_flat(operation, axis, self.shape())?;
+        let lookup = Lookup::new(self.shape(), axis, self.beside(indices)?)?;
+        if !values.given().fits(lookup.indices.shape()) {
+            let (its, picked) = (values.given().shape(), lookup.indices.shape());
+            bail!(Shape, "`{operation}`: shape {its:?} does not broadcast to {picked:?}");
         }
-        let scatter = |target: ArrayViewMut<T>| match values.as_number() {
-            Some(number) => scatter_add(target, &indices, number, before, after),
-            None => scatter_add(target, &indices, indices.beside(&values)?, before, after),
-        };
-        match self.view_mut().reshape(merged) {
-            Ok(target) => scatter(target),
+        match self.view_mut().reshape(lookup.merged) {
+            Ok(target) => write(target, &lookup),
             Err(_) => {
                 let mut copy = self.to_owned()?;
-                scatter(copy.view_mut().reshape(merged)?)?;
+                write(copy.view_mut().reshape(lookup.merged)?, &lookup)?;
                 self.assign(copy)
             }
         }

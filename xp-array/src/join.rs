@@ -110,6 +110,11 @@ impl<T, O> ArrayBase<T, O> {
         let (source, target) = (self.view().into_dyn(), rolled.view_mut().into_dyn());
         if A::ALL {
             roll(source.flatten()?, target.reshape(self.len())?, shift, &[0])?;
+        } else if let Some((first, others)) =
+            axes.split_at_checked(4).filter(|axes| !axes.1.is_empty())
+        {
+            // Each axis doubles the number of launches.
+            roll(source.roll(shift, others)?.view(), target, shift, first)?;
         } else {
             roll(source, target, shift, &axes)?;
         }

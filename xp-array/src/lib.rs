@@ -40,6 +40,7 @@ pub use pad::Pad;
 pub use random::Rng;
 pub use ranges::{MeshIndex, meshgrid};
 pub use reduce::{KeepDims, ReducedAxes};
+pub use reshape::REST;
 pub use slice::{NewAxis, Slice};
 
 /// What the macros' code refers to. It may change in any version.

@@ -1,51 +1,34 @@
-//! Masks. The running count of one gives each chosen element its place, and its last value, which the
-//! host has to wait for, gives the shape.
+//! Masks. A scan of one gives each chosen element its place. The host has to wait for their number,
+//! which is the result's shape.
 
-use xp_jit::{Arg, Axis, DType, Element, Result, View, ViewMut, bail, coordinate};
-use xp_jit_macros::fuse;
+use std::sync::LazyLock;
+
+use xp_jit::{Arg, DType, Element, Result, ScanKernel, bail};
 
 use crate::axes::List;
-use crate::builtin::{Map, PLAIN, map};
-use crate::index::span;
+use crate::builtin::{Map, PLAIN, WELL_FORMED, map};
 use crate::ownership::Mutable;
-use crate::{Array, ArrayBase, ArrayLike, ArrayView, ops, s};
+use crate::{Array, ArrayBase, ArrayLike, ArrayView, ops};
 
-#[fuse(crate = crate)]
-fn masked_select<T: Element>(array: T, mask: bool, count: i64, rest: Axis, mut to: ViewMut<T, 2>) {
-    let column = coordinate(array, rest);
-    if mask {
-        to[[count as usize - 1, column]] = array;
-    }
+type Packing = LazyLock<ScanKernel>;
+
+/// Runs `code` for each chosen element, whose place `a` is within the raw array `packed`. A graph could
+/// change the mask after it has been counted.
+fn packing(name: &str, [inputs, outputs]: [&str; 2], code: &str) -> ScanKernel {
+    let (inputs, post) =
+        (format!("bool mask, {inputs}"), format!("if (mask && a < packed.size()) {code}"));
+    let kernel = ScanKernel::new(&inputs, outputs, "mask", "a + b", &post, name);
+    kernel.expect(WELL_FORMED).reduce_type("S").exclusive("0")
 }
 
-#[fuse(crate = crate)]
-fn masked_assign<T: Element>(
-    array: &mut T,
-    mask: bool,
-    count: i64,
-    rest: Axis,
-    values: View<T, 2>,
-) {
-    let column = coordinate(*array, rest);
-    if mask {
-        *array = values[[count as usize - 1, column]];
-    }
+/// As the argument that gives the type `S`, which holds any position in an array of `len` elements.
+fn position(value: usize, len: usize) -> Arg<'static> {
+    if u32::try_from(len).is_ok() { (value as u32).into() } else { value.into() }
 }
 
-#[fuse(crate = crate)]
-fn nonzero(mask: bool, count: i64, axis: Axis, to: &mut [i64]) {
-    let index = coordinate(mask, axis);
-    if mask {
-        to[count as usize - 1] = index as i64;
-    }
-}
-
-/// The running count in the mask's own shape, and the total.
 #[track_caller]
-fn count(mask: &ArrayView<bool>) -> Result<(Array<i64>, usize)> {
-    let running = mask.cumsum(..)?;
-    let total = if running.is_empty() { 0 } else { running.slice(s![-1])?.item()? };
-    Ok((running.reshape(mask.shape())?, total as usize))
+fn count(mask: &ArrayView<bool>) -> Result<usize> {
+    Ok(mask.count_nonzero(..)?.item()? as usize)
 }
 
 impl<T: Element, O> ArrayBase<T, O> {
@@ -58,13 +41,13 @@ impl<T: Element, O> ArrayBase<T, O> {
     #[track_caller]
     #[doc(alias = "compress", alias = "extract")]
     pub fn masked_select(&self, mask: impl ArrayLike<Element = bool>) -> Result<Array<T>> {
+        static SELECT: Packing = Packing::new(|| {
+            packing("masked_select", ["T x, S zero", "raw T packed"], "packed[a] = x")
+        });
         let (mask, row) = self.masking("masked_select", &mask)?;
-        let (running, total) = count(&mask)?;
-        let shape: List<_> = [total].iter().chain(&row).copied().collect();
+        let shape: List<_> = [count(&mask)?].iter().chain(&row).copied().collect();
         let mut chosen = Array::unfilled(self.device(), T::DTYPE, &shape)?;
-        let to = chosen.view_mut().reshape([total, row.iter().product()])?;
-        let rest = span(self.ndim() - row.len()..self.ndim());
-        masked_select(self, &mask, &running, rest, to)?;
+        SELECT.call_into((&mask, self, position(0, self.len())), &mut chosen)?;
         Ok(chosen)
     }
 
@@ -87,6 +70,9 @@ impl<T: Element, O> ArrayBase<T, O> {
             let params = ["bool mask, T values", "T self"];
             map("masked_assign", params, "self = mask ? T(values) : T(self)", PLAIN)
         });
+        static EACH: Packing = Packing::new(|| {
+            packing("masked_assign", ["raw T packed, S zero", "T self"], "self = packed[a]")
+        });
         let (mask, row) = self.masking("masked_assign", &mask)?;
         let mut shape: List<_> = [1].iter().chain(&row).copied().collect();
         if values.given().fits(&row) {
@@ -96,15 +82,14 @@ impl<T: Element, O> ArrayBase<T, O> {
         if values.given().fits(&shape) {
             return ALIKE.call_into((&mask, values.squeeze(0)?), Arg::from(self));
         }
-        let (running, total) = count(&mask)?;
-        shape[0] = total;
+        shape[0] = count(&mask)?;
         if !values.given().fits(&shape) {
             let its = values.shape();
             bail!(Shape, "`masked_assign`: shape {its:?} does not broadcast to {shape:?}");
         }
-        let values = values.stretched(&shape)?.viewed_as(&[total, row.iter().product()])?;
-        let rest = span(self.ndim() - row.len()..self.ndim());
-        masked_assign(self, &mask, &running, rest, values)
+        let inputs =
+            (mask.stretched(self.shape())?, values.stretched(&shape)?, position(0, self.len()));
+        EACH.call_into(inputs, Arg::from(self))
     }
 
     /// For each axis, the indices of the elements that are not zero, in C order. It waits for their
@@ -115,6 +100,13 @@ impl<T: Element, O> ArrayBase<T, O> {
     /// If there are no axes.
     #[track_caller]
     pub fn nonzero(&self) -> Result<Vec<Array<i64>>> {
+        static NONZERO: Packing = Packing::new(|| {
+            packing(
+                "nonzero",
+                ["S step, S extent", "raw int64 packed"],
+                "packed[a] = S(i) / step % extent",
+            )
+        });
         if self.ndim() == 0 {
             bail!(Shape, "`nonzero` needs an axis, and shape [] has none");
         }
@@ -122,10 +114,13 @@ impl<T: Element, O> ArrayBase<T, O> {
             DType::Bool => self.raw.clone(),
             _ => ops::ne(self, T::default())?.raw,
         });
-        let (running, total) = count(&mask)?;
-        let along = |axis| {
+        let (total, shape, len) = (count(&mask)?, self.shape(), self.len());
+        let along = |axis: usize| {
             let mut indices = Array::unfilled(self.device(), DType::I64, &[total])?;
-            nonzero(&mask, &running, Axis(axis), &mut indices).map(|()| indices)
+            let step = position(shape[axis + 1..].iter().product(), len);
+            NONZERO
+                .call_into((&mask, step, position(shape[axis], len)), &mut indices)
+                .map(|()| indices)
         };
         (0..self.ndim()).map(along).collect()
     }

@@ -128,8 +128,8 @@ impl<T: Element, O> ArrayBase<T, O> {
         high: impl ArrayLike<Element = T>,
     ) -> Result<Array<T>> {
         static CLIP: Map = Map::new(|| {
-            let code = "z = op::lesser<T>(op::greater<T>(a, low), high)";
-            map("clip", ["T a, T low, T high", "T z"], code, ORDER)
+            let code = "z = op::lesser<T>(op::greater<T>(self, low), high)";
+            map("clip", ["T self, T low, T high", "T z"], code, ORDER)
         });
         CLIP.call([self.into(), low.given().arg(), high.given().arg()])
     }

@@ -153,7 +153,10 @@ real_with_complex! { f32, Complex32; f64, Complex64; }
 pub type Common<A, B> = <<A as ArrayLike>::Element as Promote<<B as ArrayLike>::Element>>::Common;
 
 /// The integers of 8 to 64 bits.
-#[diagnostic::on_unimplemented(message = "this needs integers, not `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "this needs integers, not `{Self}`",
+    note = "for several, pass an array: `array![0, 2]?`"
+)]
 pub trait Integer: Element + Ord + Display + Into<i128> + Shl<Output = Self> {
     /// The least.
     const MIN: Self;

@@ -1,29 +1,30 @@
-//! Arrays of random numbers. Element `k` of all that a generator draws is a function of its seed and
-//! `k`, so no schedule or device can change it.
+//! Arrays of random numbers. Each element is a function of the seed, the earlier calls and its position,
+//! so no schedule or device can change it.
 
 use std::ops::{Bound, RangeBounds};
 
-use xp_jit::gpu::random;
-use xp_jit::{Axis, DType, Device, Element, Float, Result, bail, coordinate};
-use xp_jit_macros::{device, fuse};
+use xp_jit::gpu::{self, random};
+use xp_jit::{Axis, DType, Device, Element, Float, Launch, Result, bail, coordinate};
+use xp_jit_macros::{device, fuse, kernel};
 
 use crate::{Array, Integer, IntoShape};
 
 /// A generator of random arrays, on the [current](Device::current) device. The same seed and the same
 /// calls give the same numbers on every device, normal ones up to rounding.
 ///
-/// It is Philox, as in [`gpu::random`](random), with a counter that each element advances. It is not
+/// It is Philox, as in [`gpu::random`](random), and each call takes counters that no earlier one has. It is not
 /// for secrets. A clone repeats its numbers, and so does each replay of a graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rng {
     seed: u64,
-    drawn: u64,
+    /// The first that no call has taken.
+    counter: u64,
 }
 
 impl Rng {
     /// A generator that has drawn nothing yet.
     pub fn new(seed: u64) -> Self {
-        Self { seed, drawn: 0 }
+        Self { seed, counter: 0 }
     }
 
     /// Floats from `low` up to `high`, but never that.
@@ -42,10 +43,7 @@ impl Rng {
         if !(width > 0.0 && width <= if is_long { f64::MAX } else { f32::MAX.into() }) {
             bail!(Argument, "`uniform` cannot draw from {low:?} up to {high:?}");
         }
-        self.draw(shape.extents(), |array, place| match is_long {
-            true => uniform::<T, f64>(array, place, low, high),
-            false => uniform::<T, f32>(array, place, low, high),
-        })
+        self.draw_floats::<T, false>(shape.extents(), low, high)
     }
 
     /// Floats with a normal distribution.
@@ -57,10 +55,7 @@ impl Rng {
         if std < T::of(0.0) || std.is_nan() {
             bail!(Argument, "`normal` cannot draw with the standard deviation {std:?}");
         }
-        self.draw(shape.extents(), |array, place| match T::DTYPE {
-            DType::F64 => normal::<T, f64>(array, place, mean, std),
-            _ => normal::<T, f32>(array, place, mean, std),
-        })
+        self.draw_floats::<T, true>(shape.extents(), mean, std)
     }
 
     /// Integers in a range such as `0..6`, `1..=6` or `..`, each exactly as likely as any other.
@@ -84,50 +79,74 @@ impl Rng {
             bail!(Argument, "`integers` cannot draw from {low}..{end}, which is empty");
         }
         let (count, surplus) = ((end - low) as u64, ((1 << 64) % (end - low)) as u64);
-        self.draw(shape.extents(), |array, place| {
-            integers(array, place, low as u64, count, surplus)
-        })
+        let mut array = Array::unfilled(Device::current()?, T::DTYPE, shape.extents())?;
+        let place = self.take(array.len());
+        integers(&mut array, place, low as u64, count, surplus).map(|()| array)
     }
 
-    /// `fill` gets the seed and the first element's counter.
-    fn draw<T: Element>(
+    fn draw_floats<T: Float, const NORMAL: bool>(
         &mut self,
         shape: &[usize],
-        fill: impl FnOnce(&mut Array<T>, (u64, u64)) -> Result<()>,
+        a: T,
+        b: T,
     ) -> Result<Array<T>> {
         let mut array = Array::unfilled(Device::current()?, T::DTYPE, shape)?;
-        fill(&mut array, (self.seed, self.drawn))?;
-        self.drawn = self.drawn.wrapping_add(array.len() as u64);
+        let is_long = T::DTYPE == DType::F64;
+        let threads = array.len().div_ceil(LANES * if is_long { 2 } else { 4 }) * LANES;
+        let (launch, place) = (Launch::over(threads), self.take(threads));
+        match is_long {
+            true => floats::<T, f64, 2, NORMAL>(launch, &mut array, place, a, b)?,
+            false => floats::<T, f32, 4, NORMAL>(launch, &mut array, place, a, b)?,
+        }
         Ok(array)
+    }
+
+    /// The seed, and the first of `count` new counters.
+    fn take(&mut self, count: usize) -> (u64, u64) {
+        let first = self.counter;
+        self.counter = first.wrapping_add(count as u64);
+        (self.seed, first)
     }
 }
 
+/// The floats of one counter lie this far apart, so that a warp stores them side by side.
+const LANES: usize = 32;
+
+/// A thread makes the `N` floats of one counter, in the type `W`. Uniform ones go from `a` up to `b`, and
+/// normal ones have the mean `a` and the deviation `b`.
+#[kernel(crate = crate)]
+fn floats<T: Float, W: Float, const N: usize, const NORMAL: bool>(
+    x: &mut [T],
+    place: (u64, u64),
+    a: T,
+    b: T,
+) {
+    let thread = gpu::index();
+    let units = units::<W, NORMAL>(place.0, place.1 + thread as u64, N == 2);
+    for k in 0..N {
+        let scale = if NORMAL { b.cast::<W>() } else { b.cast::<W>() - a.cast::<W>() };
+        let value: T = (a.cast::<W>() + units[k] * scale).cast();
+        if let Some(x) = x.get_mut((thread / LANES * N + k) * LANES + thread % LANES) {
+            // What rounds up to `b` makes up for what lies below `a` and would have rounded to that.
+            *x = if NORMAL || value < b { value } else { a };
+        }
+    }
+}
+
+/// Four floats, or two that are `long`.
 #[device(crate = crate)]
-fn is_f64<W: Float>() -> bool {
-    W::EPSILON < W::of(1e-10)
-}
-
-/// `W` is the type to compute in.
-#[fuse(crate = crate)]
-fn uniform<T: Float, W: Float>(x: &mut T, place: (u64, u64), low: T, high: T) {
-    let counter = place.1 + coordinate(*x, Axis(..)) as u64;
-    let share: W = match is_f64::<W>() {
-        true => random::uniform_f64(place.0, counter).cast(),
-        false => random::uniform(place.0, counter).cast(),
-    };
-    let value: T = (low.cast::<W>() + share * (high.cast::<W>() - low.cast::<W>())).cast();
-    // What rounds up to `high` makes up for what lies below `low` and would have rounded to that.
-    *x = if value < high { value } else { low };
-}
-
-#[fuse(crate = crate)]
-fn normal<T: Float, W: Float>(x: &mut T, place: (u64, u64), mean: T, std: T) {
-    let counter = place.1 + coordinate(*x, Axis(..)) as u64;
-    let unit: W = match is_f64::<W>() {
-        true => random::normal_f64(place.0, counter).cast(),
-        false => random::normal(place.0, counter).cast(),
-    };
-    *x = (mean.cast::<W>() + unit * std.cast::<W>()).cast();
+fn units<W: Float, const NORMAL: bool>(seed: u64, counter: u64, long: bool) -> [W; 4] {
+    if long {
+        let [a, b] = if NORMAL {
+            random::normals_f64(seed, counter)
+        } else {
+            random::uniforms_f64(seed, counter)
+        };
+        return [a.cast(), b.cast(), W::NAN, W::NAN];
+    }
+    let [a, b, c, d] =
+        if NORMAL { random::normals(seed, counter) } else { random::uniforms(seed, counter) };
+    [a.cast(), b.cast(), c.cast(), d.cast()]
 }
 
 /// A `count` of 0 stands for 2^64. `surplus` is 2^64 modulo it.

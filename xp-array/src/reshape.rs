@@ -7,15 +7,35 @@ use crate::operand::Given;
 use crate::ownership::Ownership;
 use crate::{Array, ArrayBase, ArrayView, IntoShape};
 
+/// In the shape for [`reshape`](ArrayBase::reshape), the extent that the others leave: NumPy's -1.
+pub const REST: usize = usize::MAX;
+
 impl<T, O: Ownership> ArrayBase<T, O> {
-    /// The elements, in C order, under a new shape. To keep the array, reshape a view of it.
+    /// The elements, in C order, under a new shape, one of whose extents can be [`REST`]. To keep
+    /// the array, reshape a view of it.
     ///
     /// # Errors
     ///
     /// If the number of elements differs. Where no strides can express the result, an owned array
     /// is copied, and a view is an error.
     pub fn reshape(self, shape: impl IntoShape) -> Result<Self> {
-        let (old, new) = (self.shape(), Layout::contiguous(shape.extents())?);
+        let (old, mut shape) = (self.shape(), List::from_slice(shape.extents()));
+        if let Some(open) = shape.iter().position(|&extent| extent == REST) {
+            shape.remove(open);
+            if shape.contains(&REST) {
+                bail!(Shape, "only one extent of a new shape can be `REST`");
+            }
+            let others = Layout::contiguous(&shape)?.len();
+            if others == 0 || !self.len().is_multiple_of(others) {
+                bail!(
+                    Shape,
+                    "shape {old:?} cannot become {shape:?} and a `REST`: it has {} elements",
+                    self.len()
+                );
+            }
+            shape.insert(open, self.len() / others);
+        }
+        let new = Layout::contiguous(&shape)?;
         if new.len() != self.len() {
             bail!(
                 Shape,
@@ -28,7 +48,7 @@ impl<T, O: Ownership> ArrayBase<T, O> {
         }
         match reshaped_strides(self.layout(), new.shape()) {
             Some(strides) => self.relaid(new.shape(), &strides, 0),
-            None if O::OWNED => Self::from_raw(self.to_owned()?.raw).reshape(shape),
+            None if O::OWNED => Self::from_raw(self.to_owned()?.raw).reshape(new.shape()),
             None => bail!(
                 Shape,
                 "a view of shape {old:?} and strides {:?} cannot become {:?} without a copy; call \

@@ -93,7 +93,7 @@ macro_rules! slices_of {
     )*};
 }
 
-slices_of!(i32, isize, usize);
+slices_of!(i32, i64, isize, u32, u64, usize);
 
 impl<T, O> ArrayBase<T, O> {
     /// A view of the part that [`s!`] describes. Axes without an item are kept whole.

@@ -30,13 +30,17 @@ XP_COMPLEX exp(const complex<T>& z) {
     return polar(root, z.imag()) * root;
 }
 
+#define XP_LN2 0.693147180559945309417
+
 XP_COMPLEX log(const complex<T>& z) {
     const T large = ::fmax(::fabs(z.real()), ::fabs(z.imag()));
     const T small = ::fmin(::fabs(z.real()), ::fabs(z.imag()));
     // Near the unit circle the logarithm of a rounded magnitude would lose its digits.
     const bool near_one = large > T(0.5) && large < T(1.5) && !isnan(z);
-    return {near_one ? ::log1p((large - 1) * (large + 1) + small * small) / 2 : ::log(abs(z)),
-            arg(z)};
+    if (near_one) return {::log1p((large - 1) * (large + 1) + small * small) / 2, arg(z)};
+    // The magnitude may be out of range where the parts are not.
+    const bool huge = large > T(1e30);
+    return {::log(abs(z * T(huge ? 0.5 : 1))) + T(huge ? XP_LN2 : 0), arg(z)};
 }
 
 XP_COMPLEX log10(const complex<T>& z) { return log(z) * T(0.434294481903251827651); }
@@ -88,25 +92,39 @@ XP_COMPLEX sin(const complex<T>& z) { return over_i(sinh(times_i(z))); }
 XP_COMPLEX cos(const complex<T>& z) { return cosh(times_i(z)); }
 XP_COMPLEX tan(const complex<T>& z) { return over_i(tanh(times_i(z))); }
 
+// asinh(a * b + c * d), where the sum itself may be out of range.
+template <class T> XP_FN T asinh_of_sum(T a, T b, T c, T d) {
+    const T half = a / 2 * b + c / 2 * d;
+    return ::fabs(half) > T(1e30) ? ::asinh(half) + ::copysign(T(XP_LN2), half) : ::asinh(a * b + c * d);
+}
+
 // The inverses go through sqrt(1 - z) and sqrt(1 + z), which do not cancel near the branch points.
 XP_COMPLEX asin(const complex<T>& z) {
     const complex<T> a = sqrt(T(1) - z), b = sqrt(T(1) + z);
-    return {::atan2(z.real(), (a * b).real()), ::asinh((conj(a) * b).imag())};
+    return {::atan2(z.real(), (a * b).real()), asinh_of_sum(a.real(), b.imag(), -a.imag(), b.real())};
 }
 XP_COMPLEX acos(const complex<T>& z) {
     const complex<T> a = sqrt(T(1) - z), b = sqrt(T(1) + z);
-    return {2 * ::atan2(a.real(), b.real()), ::asinh((conj(b) * a).imag())};
+    return {2 * ::atan2(a.real(), b.real()), asinh_of_sum(b.real(), a.imag(), -b.imag(), a.real())};
 }
 XP_COMPLEX acosh(const complex<T>& z) {
     const complex<T> a = sqrt(z - T(1)), b = sqrt(z + T(1));
-    return {::asinh((conj(a) * b).real()), 2 * ::atan2(a.imag(), b.real())};
+    return {asinh_of_sum(a.real(), b.real(), a.imag(), b.imag()), 2 * ::atan2(a.imag(), b.real())};
 }
 XP_COMPLEX atanh(const complex<T>& z) {
     const T x = ::fabs(z.real()), y = z.imag();
-    return {::copysign(::log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4, z.real()),
-            ::atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2};
+    // Far out, and close to 1, the squares below would be out of range.
+    if (x > T(1e16) || ::fabs(y) > T(1e16)) {
+        const T half = abs(z / 2), real = isinf(z) ? 0 : x / 4 / half / half;
+        return {::copysign(real, z.real()), ::isnan(y) ? y : ::copysign(T(M_PI / 2), y)};
+    }
+    const bool close = x == 1 && ::fabs(y) < T(1e-16);
+    const T real = close ? (T(XP_LN2) - ::log(::fabs(y))) / 2 : ::log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4;
+    return {::copysign(real, z.real()), ::atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2};
 }
 XP_COMPLEX asinh(const complex<T>& z) { return over_i(asin(times_i(z))); }
 XP_COMPLEX atan(const complex<T>& z) { return over_i(atanh(times_i(z))); }
+
+#undef XP_LN2
 
 }  // namespace thrust

@@ -1,10 +1,11 @@
 //! Random numbers that are a function of a seed and a counter, such as an element's index. They need
 //! no state, and are the same on every device and on the host, normal ones up to rounding.
 
-use std::f32::consts::TAU as TAU_32;
 use std::f64::consts::TAU;
 
 use xp_jit_macros::device;
+
+use crate::Float;
 
 /// Philox4x32-10, by Salmon, Moraes, Dror and Shaw: 128 random bits.
 #[device(crate = crate)]
@@ -42,26 +43,61 @@ fn long_fraction(high: u32, low: u32) -> f64 {
 /// Uniform in [0, 1).
 #[device(crate = crate)]
 pub fn uniform(seed: u64, counter: u64) -> f32 {
-    fraction(bits(seed, counter)[0])
+    uniforms(seed, counter)[0]
 }
 
 /// As [`uniform`], with 53 bits.
 #[device(crate = crate)]
 pub fn uniform_f64(seed: u64, counter: u64) -> f64 {
-    let [high, low, ..] = bits(seed, counter);
-    long_fraction(high, low)
+    uniforms_f64(seed, counter)[0]
 }
 
 /// Normal, with the mean 0 and the variance 1.
 #[device(crate = crate)]
 pub fn normal(seed: u64, counter: u64) -> f32 {
-    let [radius, _, angle, _] = bits(seed, counter);
-    (-2.0 * (1.0 - fraction(radius)).ln()).sqrt() * (TAU_32 * fraction(angle)).cos()
+    let [radius, _, angle, _] = uniforms(seed, counter);
+    box_muller(radius, angle)[0]
 }
 
 /// As [`normal`], with 53 bits.
 #[device(crate = crate)]
 pub fn normal_f64(seed: u64, counter: u64) -> f64 {
+    normals_f64(seed, counter)[0]
+}
+
+/// [`uniform`], and the three more that its bits are enough for.
+#[device(crate = crate)]
+pub fn uniforms(seed: u64, counter: u64) -> [f32; 4] {
     let [a, b, c, d] = bits(seed, counter);
-    (-2.0 * (1.0 - long_fraction(a, b)).ln()).sqrt() * (TAU * long_fraction(c, d)).cos()
+    [fraction(a), fraction(b), fraction(c), fraction(d)]
+}
+
+/// [`uniform_f64`], and one more.
+#[device(crate = crate)]
+pub fn uniforms_f64(seed: u64, counter: u64) -> [f64; 2] {
+    let [a, b, c, d] = bits(seed, counter);
+    [long_fraction(a, b), long_fraction(c, d)]
+}
+
+/// [`normal`], and three more.
+#[device(crate = crate)]
+pub fn normals(seed: u64, counter: u64) -> [f32; 4] {
+    let [a, b, c, d] = uniforms(seed, counter);
+    let (first, second) = (box_muller(a, c), box_muller(b, d));
+    [first[0], first[1], second[0], second[1]]
+}
+
+/// [`normal_f64`], and one more.
+#[device(crate = crate)]
+pub fn normals_f64(seed: u64, counter: u64) -> [f64; 2] {
+    let [radius, angle] = uniforms_f64(seed, counter);
+    box_muller(radius, angle)
+}
+
+/// Two normal numbers from two uniform ones.
+#[device(crate = crate)]
+fn box_muller<T: Float>(radius: T, angle: T) -> [T; 2] {
+    let radius = (T::of(-2.0) * (T::of(1.0) - radius).ln()).sqrt();
+    let (sine, cosine) = (T::of(TAU) * angle).sin_cos();
+    [radius * cosine, radius * sine]
 }
