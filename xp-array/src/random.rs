@@ -123,9 +123,9 @@ fn floats<T: Float, W: Float, const N: usize, const NORMAL: bool>(
 ) {
     let thread = gpu::index();
     let units = units::<W, NORMAL>(place.0, place.1 + thread as u64, N == 2);
-    for k in 0..N {
+    for (k, &unit) in units[..N].iter().enumerate() {
         let scale = if NORMAL { b.cast::<W>() } else { b.cast::<W>() - a.cast::<W>() };
-        let value: T = (a.cast::<W>() + units[k] * scale).cast();
+        let value: T = (a.cast::<W>() + unit * scale).cast();
         if let Some(x) = x.get_mut((thread / LANES * N + k) * LANES + thread % LANES) {
             // What rounds up to `b` makes up for what lies below `a` and would have rounded to that.
             *x = if NORMAL || value < b { value } else { a };
