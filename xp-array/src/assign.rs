@@ -14,7 +14,7 @@ impl<T, O: Mutable> ArrayBase<T, O> {
     ///
     /// If `value` does not broadcast to this shape, or is on another device.
     pub fn assign(&mut self, value: impl ArrayLike<Element = T>) -> Result<()> {
-        self.check_value("assign", value.given())?;
+        value.given().expect_fit("assign", self.shape())?;
         self.write(value.given())
     }
 
@@ -28,14 +28,6 @@ impl<T, O: Mutable> ArrayBase<T, O> {
             bail!(Shape, "`fill` takes one value, not shape {shape:?}; `assign` takes that");
         }
         self.write(value.given())
-    }
-
-    pub(crate) fn check_value(&self, operation: &str, value: Given) -> Result<()> {
-        if !value.fits(self.shape()) {
-            let (own, its) = (self.shape(), value.shape());
-            bail!(Shape, "`{operation}`: shape {its:?} does not broadcast to {own:?}");
-        }
-        Ok(())
     }
 
     pub(crate) fn write(&mut self, value: Given) -> Result<()> {

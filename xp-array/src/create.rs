@@ -1,7 +1,7 @@
 //! New arrays. They are in C order, on the device of the array that they are made from, or else on the
 //! [current](Device::current) one.
 
-use xp_jit::{DType, Device, Element, Result, Storable, Strided, bail};
+use xp_jit::{DType, Device, Element, Result, Storable, Strided};
 
 use crate::builtin::{Map, PLAIN, map};
 use crate::operand::Given;
@@ -100,9 +100,7 @@ impl<T> Array<T> {
     }
 
     pub(crate) fn filled(device: Device, shape: &[usize], value: Given) -> Result<Self> {
-        if !value.fits(shape) {
-            bail!(Shape, "`full`: shape {:?} does not broadcast to {shape:?}", value.shape());
-        }
+        value.expect_fit("full", shape)?;
         let mut array = Self::unfilled(device, value.dtype(), shape)?;
         array.write(value)?;
         Ok(array)

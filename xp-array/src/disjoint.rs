@@ -47,7 +47,7 @@ impl<T, O: Mutable> ArrayBase<T, O> {
         let (from, to) = (cuts(from.as_ref(), self.shape())?, cuts(to.as_ref(), self.shape())?);
         let source = self.view().cut(&from)?;
         let mut target = ArrayViewMut::<T>::from_raw(self.raw.clone()).cut(&to)?;
-        target.check_value("copy_within", source.given())?;
+        source.given().expect_fit("copy_within", target.shape())?;
         // Threads run in no order, so the source has to be saved first.
         if intersect(&from, &to) || self.layout().may_overlap() {
             target.assign(source.to_owned()?)

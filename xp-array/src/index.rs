@@ -196,10 +196,7 @@ impl<T: Element, O> ArrayBase<T, O> {
     {
         let axis = one_or_flat(operation, axis, self.shape())?;
         let lookup = Lookup::new(self.shape(), axis, self.beside(indices)?)?;
-        if !values.given().fits(lookup.indices.shape()) {
-            let (its, picked) = (values.given().shape(), lookup.indices.shape());
-            bail!(Shape, "`{operation}`: shape {its:?} does not broadcast to {picked:?}");
-        }
+        values.given().expect_fit(operation, lookup.indices.shape())?;
         match self.view_mut().reshape(lookup.merged) {
             Ok(target) => write(target, &lookup),
             Err(_) => {

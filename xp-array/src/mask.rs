@@ -83,10 +83,7 @@ impl<T: Element, O> ArrayBase<T, O> {
             return ALIKE.call_into((&mask, values.squeeze(0)?), Arg::from(self));
         }
         shape[0] = count(&mask)?;
-        if !values.given().fits(&shape) {
-            let its = values.shape();
-            bail!(Shape, "`masked_assign`: shape {its:?} does not broadcast to {shape:?}");
-        }
+        values.given().expect_fit("masked_assign", &shape)?;
         let inputs =
             (mask.stretched(self.shape())?, values.stretched(&shape)?, position(0, self.len()));
         EACH.call_into(inputs, Arg::from(self))

@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::ops::Shl;
 
-use xp_jit::{Arg, Complex32, Complex64, DType, Device, Element, Result, Scalar, Strided};
+use xp_jit::{
+    Arg, Complex32, Complex64, DType, Device, Element, Result, Scalar, Strided, bail, covers,
+};
 
 use crate::ownership::Ownership;
 use crate::{ArrayBase, ArrayView, Dyn, DynArray};
@@ -105,8 +107,15 @@ impl<'a> Given<'a> {
 
     /// Whether it broadcasts to `shape`.
     pub(crate) fn fits(self, shape: &[usize]) -> bool {
-        let mut pairs = self.shape().iter().rev().zip(shape.iter().rev());
-        self.shape().len() <= shape.len() && pairs.all(|(own, its)| *own == 1 || own == its)
+        covers(shape, self.shape())
+    }
+
+    /// As [`fits`](Self::fits), with an error that names `operation`.
+    pub(crate) fn expect_fit(self, operation: &str, shape: &[usize]) -> Result<()> {
+        if !self.fits(shape) {
+            bail!(Shape, "`{operation}`: shape {:?} does not broadcast to {shape:?}", self.shape());
+        }
+        Ok(())
     }
 
     /// The array, if a result of this dtype may take its place, which is so only if nobody could

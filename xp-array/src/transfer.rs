@@ -20,8 +20,7 @@ impl<T, O> ArrayBase<T, O> {
     /// A copy in C order on `device`, made as by [`copy_from`](Self::copy_from).
     #[track_caller]
     pub fn to_device(&self, device: Device) -> Result<Array<T>> {
-        let mut copy =
-            Array::from_raw(Strided::fresh(&device.stream(), self.dtype(), self.shape())?);
+        let mut copy = Array::unfilled(device, self.dtype(), self.shape())?;
         copy.copy_from(self)?;
         Ok(copy)
     }
@@ -43,9 +42,9 @@ impl<T, O> ArrayBase<T, O> {
         if self.is_contiguous() {
             return self.raw.copy_from(source);
         }
-        let arrived = Strided::fresh(&self.device().stream(), self.dtype(), self.shape())?;
-        arrived.copy_from(source)?;
-        crate::create::COPY.call_into(Array::<T>::from_raw(arrived), self)
+        let arrived = Array::<T>::unfilled(self.device(), self.dtype(), self.shape())?;
+        arrived.raw.copy_from(source)?;
+        crate::create::COPY.call_into(arrived, self)
     }
 }
 

@@ -166,7 +166,7 @@ pub(crate) fn is_contiguous(shape: &[usize], strides: &[isize]) -> bool {
 }
 
 /// Whether `part` broadcasts to `whole`.
-pub(crate) fn covers(whole: &[usize], part: &[usize]) -> bool {
+pub fn covers(whole: &[usize], part: &[usize]) -> bool {
     let mut pairs = whole.iter().rev().zip(part.iter().rev());
     part.len() <= whole.len() && pairs.all(|(whole, part)| *part == 1 || part == whole)
 }

@@ -47,7 +47,7 @@ pub use kernel::{
     ArgSpec, Axes, ElementwiseCall, ElementwiseKernel, HostCall, RawKernel, RawModule,
     ReductionCall, ReductionKernel, ScanCall, ScanKernel,
 };
-pub use layout::Layout;
+pub use layout::{Layout, covers};
 pub use plan::{Extent, Launch};
 pub use rust::fuse::{Axis, Elements, Fusion, coordinate, reduce};
 pub use rust::{Atomic, Reads, Value, View, ViewMut, Writes, gpu};

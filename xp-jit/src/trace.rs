@@ -17,24 +17,22 @@ static IS_PROFILED: LazyLock<bool> = LazyLock::new(|| variable("NVTX_INJECTION64
 /// Ends both when it is dropped.
 pub(crate) struct Entered {
     _span: EnteredSpan,
-    has_range: bool,
 }
 
 impl Entered {
     #[inline]
     fn new(span: Span, label: impl Display) -> Self {
-        let has_range = *IS_PROFILED;
-        if has_range {
+        if *IS_PROFILED {
             nvtx::range_push!("{}", label.to_string().replace('\0', " "));
         }
-        Self { _span: span.entered(), has_range }
+        Self { _span: span.entered() }
     }
 }
 
 impl Drop for Entered {
     #[inline]
     fn drop(&mut self) {
-        if self.has_range {
+        if *IS_PROFILED {
             nvtx::range_pop!();
         }
     }

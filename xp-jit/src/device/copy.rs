@@ -28,7 +28,7 @@ unsafe fn copy(stream: &Stream, to: usize, from: usize, len: usize) -> Result<()
 /// For copies with the host. Another library's graph would keep the host's address, and use it at times
 /// that xp does not know of, or long after it is gone.
 pub(super) fn refuse_foreign_capture(stream: &Stream) -> Result<()> {
-    if stream.queue().is_some_and(|queue| queue.is_capturing()) {
+    if stream.is_capturing() {
         bail!(Device, "copying to or from the host: the stream is being captured into a graph");
     }
     Ok(())

@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Device, Stream, cuda, host, recording};
+use super::{Device, Stream, cuda, host, host_wait, recording};
 use crate::{Result, bail};
 
 /// A point in a stream's work, made by [`Stream::record`].
@@ -55,13 +55,10 @@ impl Event {
     ///
     /// If some of that work failed.
     pub fn synchronize(&self) -> Result<()> {
-        recording::refuse("waiting for an event")?;
-        let outcome = match &self.point {
+        host_wait("waiting for an event", || match &self.point {
             Point::Cuda(event) => event.synchronize(),
             Point::Host(_) => host::synchronize(),
-        };
-        cuda::release_retired();
-        outcome
+        })
     }
 
     /// Waits for both events, and gives the time between them on the device's clock. That is zero if

@@ -50,7 +50,9 @@ impl Graph {
             // One graph cannot be launched into the capture of another.
             (Some(graph), Some(queue)) if !queue.is_capturing() => graph.launch(queue),
             _ => {
-                if recording.uses().iter().any(|used| used.buffer.is_pinned()) {
+                if stream.is_capturing()
+                    && recording.uses().iter().any(|used| used.buffer.is_pinned())
+                {
                     refuse_foreign_capture(&stream)?;
                 }
                 recording.run(&stream)

@@ -143,13 +143,10 @@ impl Device {
     ///
     /// If some of that work failed.
     pub fn synchronize(self) -> Result<()> {
-        recording::refuse("waiting for a device")?;
-        let outcome = match self.0 {
+        host_wait("waiting for a device", || match self.0 {
             Kind::Cuda(gpu) => gpu.synchronize(),
             Kind::Cpu | Kind::Sim(_) => host::synchronize(),
-        };
-        cuda::release_retired();
-        outcome
+        })
     }
 
     pub(crate) fn target(self) -> Target {
@@ -195,6 +192,14 @@ impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
+}
+
+/// Runs a `wait` that the user has asked for, and then lets go of the memory that it has left idle.
+fn host_wait(doing: &str, wait: impl FnOnce() -> Result<()>) -> Result<()> {
+    recording::refuse(doing)?;
+    let outcome = wait();
+    release_retired();
+    outcome
 }
 
 /// Keeps something of another library's alive.

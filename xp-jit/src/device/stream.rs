@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::check::Mode;
 use super::cuda::{self, Queue};
-use super::{Device, Kind, OnDrop, Owner, Scratch, host, recording};
+use super::{Device, Kind, OnDrop, Owner, Scratch, host, host_wait, recording};
 use crate::{Result, bail};
 
 /// A queue of work on one device. Work on different streams may overlap, except where it touches
@@ -89,17 +89,20 @@ impl Stream {
     ///
     /// If some of that work failed.
     pub fn synchronize(&self) -> Result<()> {
-        recording::refuse("waiting for a stream")?;
-        let outcome = self.queue().map_or_else(host::synchronize, |queue| queue.synchronize());
-        cuda::release_retired();
-        outcome
+        host_wait("waiting for a stream", || {
+            self.queue().map_or_else(host::synchronize, |queue| queue.synchronize())
+        })
+    }
+
+    /// Whether CUDA is capturing it into a graph.
+    pub(super) fn is_capturing(&self) -> bool {
+        self.queue().is_some_and(|queue| queue.is_capturing())
     }
 
     /// Waits, if `XP_CHECK` says so and the launch has really been made.
     #[inline]
     pub(super) fn after_launch(&self) -> Result<()> {
-        let is_real =
-            || !recording::is_on() && !self.queue().is_some_and(|queue| queue.is_capturing());
+        let is_real = || !recording::is_on() && !self.is_capturing();
         if Mode::current()? == Mode::Sync && is_real() { self.synchronize() } else { Ok(()) }
     }
 

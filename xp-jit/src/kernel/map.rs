@@ -1,16 +1,14 @@
 //! The elementwise engine. A front end hands it a [`Body`]; it plans each call, compiles the
 //! variant that the plan needs, and launches it.
 
-use smallvec::SmallVec;
-
-use super::body::{Body, Call, Indexer, Place};
-use super::fields::{Fields, Loop, Packer, as_shown};
+use super::body::{Body, Call, Place};
+use super::elements::ElementLoop;
+use super::fields::{Fields, Packer};
 use super::variants::Variants;
 use crate::compile::Unit;
 use crate::device::{Grid, Params, Target, Use};
-use crate::layout::{Shape, contiguous_strides};
+use crate::layout::Shape;
 use crate::plan::map::{Needs, Schedule, plan, tile_counts};
-use crate::plan::{Nest, Observes, Operand};
 use crate::{Result, Stream, emit};
 
 /// The fragments of a body besides its preamble. Any of them may be blank.
@@ -76,31 +74,11 @@ impl Engine {
         call: &Call,
         block_size: Option<u32>,
     ) -> Result<(Grid, Variant, Params)> {
-        let Body { signature, traits, .. } = &self.body;
-        let shape = call.shape;
-        let (mut scatters, mut in_place) = (traits.scatters, call.has_aliases(signature));
-        let mut nest = Nest { shape: shape.clone(), operands: SmallVec::new() };
-        for (at, (param, value)) in signature.params.iter().zip(call.values).enumerate() {
-            match value.view() {
-                Some(_) if param.raw => scatters |= param.written,
-                Some(view) => {
-                    // An input that is written may be broadcast, so that threads share an element.
-                    in_place |= param.written && at < signature.input_count;
-                    in_place |= view.dtype.is_struct();
-                    nest.operands.push(view.operand(param, view.layout.strides_over(shape)));
-                }
-                None => {}
-            }
-        }
-        let shown = (self.place.indexer == Indexer::Coordinates || self.body.wants_wholes())
-            .then(|| as_shown(nest.clone(), self.body.reduce_dims));
-        if self.place.counted {
-            nest.operands.push(Operand::count(contiguous_strides(shape)));
-        }
-        let observes =
-            traits.observes.max(if in_place { Observes::Addresses } else { Observes::Values });
-        let plan =
-            plan(target, nest, Needs { observes, heavy: traits.heavy, scatters, block_size })?;
+        let aliased = call.has_aliases(&self.body.signature);
+        let (elements, nest) = ElementLoop::new(&self.body, self.place, call, aliased);
+        let (observes, scatters, heavy) =
+            (elements.observes, elements.scatters, self.body.traits.heavy);
+        let plan = plan(target, nest, Needs { observes, heavy, scatters, block_size })?;
 
         let (nest, wide) = (&plan.nest, plan.wide);
         let mut packer = Packer::new(call, &nest.operands, &plan.walks);
@@ -111,11 +89,7 @@ impl Engine {
                 packer.params.push_words(nest.shape[nest.rank() - 2..].iter().copied().chain(tile));
             }
         }
-        packer.values(&self.body, call, shown.as_slice(), false);
-        if self.place.counted {
-            packer.counter(Loop::Elements);
-        }
-        packer.indexer(Loop::Elements, self.place.indexer, nest.len(), shown.as_ref());
+        elements.pack(&mut packer, false);
         let Packer { params, fields, .. } = packer;
         let variant = Variant { schedule: plan.schedule, rank: nest.rank() as u8, wide, fields };
         Ok((plan.grid, variant, params))

@@ -3,6 +3,7 @@
 mod accumulation;
 pub(crate) mod bind;
 pub(crate) mod body;
+mod elements;
 mod elementwise;
 pub(crate) mod fields;
 mod launchable;

@@ -6,7 +6,7 @@ use super::ArgSpec;
 use super::accumulation::{Accumulation, optional};
 use super::bind::{Binding, Value, bind_dtypes, check_outputs};
 use super::body::{Call, Indexer};
-use super::reduce::{Axes, AxisList, Engine, Fold, Reduction};
+use super::reduce::{Axes, AxisList, Engine, Fold, Reduction, listed};
 use super::snippet::{self, Caller, Common, Defined, ResultDType};
 use crate::compile::Unit;
 use crate::device::{Target, Use};
@@ -162,9 +162,7 @@ pub struct ReductionCall<'a> {
 impl ReductionCall<'_> {
     /// See [`ReductionKernel::axis`].
     pub fn axis<A: Axes>(self, axes: A) -> Self {
-        let mut list = AxisList::new();
-        axes.append_to(&mut list);
-        Self { axes: (!A::ALL).then_some(list), ..self }
+        Self { axes: listed(axes), ..self }
     }
 
     /// See [`ReductionKernel::keepdims`].

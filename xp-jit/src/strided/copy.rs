@@ -163,7 +163,7 @@ impl Strided {
         }
         self.expect_contiguous().and(source.expect_contiguous())?;
         let (to, from, len) = (self.device(), source.device(), self.bytes().len());
-        if to != from || self.is_pinned() != source.is_pinned() {
+        if to != from || self.buffer.is_pinned() != source.buffer.is_pinned() {
             transfers::note(len, format_args!("from {from} to {to}"));
         }
         self.buffer.copy_from(self.bytes().start, &source.buffer, source.bytes().start, len)

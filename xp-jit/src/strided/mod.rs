@@ -154,11 +154,6 @@ impl Strided {
         &self.buffer
     }
 
-    /// Whether the buffer is pinned.
-    pub fn is_pinned(&self) -> bool {
-        self.buffer.is_pinned()
-    }
-
     /// Whether nothing else can see the memory, so that a result may take its place. A graph that is
     /// being captured would read it again at each replay.
     pub fn is_sole_owner(&self) -> bool {

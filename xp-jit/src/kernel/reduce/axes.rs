@@ -24,6 +24,13 @@ pub trait Axes {
     fn append_to(&self, list: &mut impl Extend<i128>);
 }
 
+/// As [`Reduction::new`] takes them: `None` for all.
+pub(crate) fn listed<A: Axes>(axes: A) -> Option<AxisList> {
+    let mut list = AxisList::new();
+    axes.append_to(&mut list);
+    (!A::ALL).then_some(list)
+}
+
 impl Axes for RangeFull {
     const ALL: bool = true;
 

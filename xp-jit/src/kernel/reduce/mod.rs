@@ -7,7 +7,7 @@ pub(crate) mod value;
 use smallvec::SmallVec;
 
 pub use axes::Axes;
-pub(crate) use axes::{AxisList, Reduction};
+pub(crate) use axes::{AxisList, Reduction, listed};
 
 use super::body::{Body, Call, Indexer, Place};
 use super::fields::{Fields, Loop, Packer, as_shown};

@@ -8,7 +8,7 @@ use crate::device::{Target, Use};
 use crate::kernel::accumulation::{Accumulation, optional};
 use crate::kernel::bind::{Binding, Value, bind_dtypes, check_outputs};
 use crate::kernel::body::Call;
-use crate::kernel::reduce::{AxisList, Reduction};
+use crate::kernel::reduce::{AxisList, Reduction, listed};
 use crate::kernel::snippet::{self, Caller, Common, Defined, ResultDType};
 use crate::kernel::variants::Variants;
 use crate::{ArgSpec, Axes, Inputs, Outputs, Result, Results, Stream, bail};
@@ -84,9 +84,7 @@ impl ScanKernel {
 
     /// Prepares a call that scans along these axes instead of all. Several are run through in C order.
     pub fn axis<A: Axes>(&self, axes: A) -> ScanCall<'_> {
-        let mut list = AxisList::new();
-        axes.append_to(&mut list);
-        ScanCall { kernel: self, axes: (!A::ALL).then_some(list) }
+        ScanCall { kernel: self, axes: listed(axes) }
     }
 
     /// Queues the scan of all elements, in C order, on the current stream of its arrays' device, and

@@ -3,19 +3,17 @@
 
 mod kernel;
 
-pub use kernel::{ScanCall, ScanKernel};
-
-use super::body::{Body, Call, Indexer, Place};
-use super::fields::{Fields, Loop, Packer, as_shown};
+use super::body::{Body, Call, Place};
+use super::elements::ElementLoop;
+use super::fields::{Fields, Packer};
 use super::reduce::value::Form;
 use super::variants::{Found, Variants};
 use crate::compile::Unit;
 use crate::device::{Buffer, Function, Module, Params, Target, Use};
-use crate::layout::contiguous_strides;
 use crate::plan::reduce::Needs;
 use crate::plan::scan::{Plan, Schedule, plan};
-use crate::plan::{Nest, Observes, Operand};
 use crate::{Result, Stream, emit};
+pub use kernel::{ScanCall, ScanKernel};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Variant {
@@ -104,22 +102,10 @@ impl Engine {
         call: &Call,
         scanned: u64,
     ) -> Result<(Plan, Variant, Params)> {
-        let (Body { signature, traits, .. }, shape) = (&self.body, call.shape);
-        let arrays = signature.params.iter().zip(call.values).filter(|pair| !pair.0.raw);
-        let arrays = arrays.filter_map(|(param, value)| Some((param, value.view()?)));
-        let in_place = arrays.clone().any(|(_, view)| view.dtype.is_struct());
-        let operands =
-            arrays.map(|(param, view)| view.operand(param, view.layout.strides_over(shape)));
-        let mut nest = Nest { shape: shape.clone(), operands: operands.collect() };
-        let shown = (self.place.indexer == Indexer::Coordinates || self.body.wants_wholes())
-            .then(|| as_shown(nest.clone(), self.body.reduce_dims));
-        if self.place.counted {
-            nest.operands.push(Operand::count(contiguous_strides(shape)));
-        }
-        let observes =
-            traits.observes.max(if in_place { Observes::Addresses } else { Observes::Values });
-        let needs =
-            Needs { observes, heavy: traits.heavy, compound: self.compound, scatters: false };
+        let (elements, nest) = ElementLoop::new(&self.body, self.place, call, false);
+        let (observes, scatters, heavy) =
+            (elements.observes, elements.scatters, self.body.traits.heavy);
+        let needs = Needs { observes, heavy, compound: self.compound, scatters };
         let plan = plan(target, nest, scanned, needs)?;
 
         let (nest, wide, rows) = (&plan.nest, plan.wide, plan.positions() / plan.length);
@@ -127,11 +113,7 @@ impl Engine {
         let mut packer = Packer::new(call, &nest.operands, &plan.walks);
         [across, along, &[rows, plan.length]].iter().for_each(|shape| packer.space(shape, wide));
         // A thread that ended would leave later tiles waiting for ever.
-        packer.values(&self.body, call, shown.as_slice(), true);
-        if self.place.counted {
-            packer.counter(Loop::Elements);
-        }
-        packer.indexer(Loop::Elements, self.place.indexer, nest.len(), shown.as_ref());
+        elements.pack(&mut packer, true);
         let (Packer { params, fields, .. }, ranks) =
             (packer, [across.len() as u8, along.len() as u8]);
         let variant = Variant { schedule: plan.schedule, ranks, wide, many_rows: rows > 1, fields };
