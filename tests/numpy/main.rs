@@ -1,4 +1,5 @@
-//! Array operations against NumPy's answers, on the current device. record.py describes the file.
+//! Array operations against NumPy's and SciPy's answers, on the current device. recording.py describes
+//! the files.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -7,6 +8,7 @@ mod calls;
 mod case;
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
 use serde_json::{Value as Json, json};
@@ -17,8 +19,21 @@ use common::data::{self, Number};
 
 fn main() {
     println!("device: {}", Device::current().unwrap());
-    let path = std::env::var("XP_ANSWERS").unwrap_or("tests/numpy/answers.jsonl".into());
-    let text = std::fs::read_to_string(&path).unwrap_or_else(|why| panic!("{path}: {why}"));
+    let mut paths: Vec<PathBuf> = match std::env::var_os("XP_ANSWERS") {
+        Some(path) => vec![path.into()],
+        None => {
+            let files = std::fs::read_dir("tests/numpy").unwrap().map(|file| file.unwrap().path());
+            files.filter(|path| path.extension() == Some("jsonl".as_ref())).collect()
+        }
+    };
+    paths.sort();
+    let trials = paths.iter().flat_map(|path| trials(path));
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+}
+
+fn trials(path: &Path) -> Vec<Trial> {
+    let text = std::fs::read_to_string(path).unwrap_or_else(|why| panic!("{path:?}: {why}"));
+    let file = path.file_stem().unwrap().to_string_lossy();
     let mut lines = text.lines().map(|line| serde_json::from_str::<Json>(line).unwrap());
     let memories: &Json = Box::leak(Box::new(lines.next().unwrap()));
     let mut counts = BTreeMap::<String, usize>::new();
@@ -26,7 +41,7 @@ fn main() {
         let op = line["op"].as_str().unwrap();
         let count = counts.entry(op.into()).or_default();
         *count += 1;
-        Trial::test(format!("{op}::{count}"), move || {
+        Trial::test(format!("{file}::{op}::{count}"), move || {
             match line["dtypes"].is_null() {
                 true => check(&Case { line, memories }),
                 false => {
@@ -36,7 +51,7 @@ fn main() {
             .map_err(Into::into)
         })
     };
-    libtest_mimic::run(&Arguments::from_args(), lines.map(trial).collect()).exit();
+    lines.map(trial).collect()
 }
 
 /// A case for each of a line's `dtypes`.
