@@ -31,10 +31,10 @@ pub use xp_array::{
     ownership, s,
 };
 pub use xp_array::{
-    ArrayLike, Common, Integer, KeepDims, MeshIndex, Pad, Promote, ReducedAxes, Rng, array,
+    ArrayLike, Common, Field, Integer, KeepDims, MeshIndex, Pad, Promote, ReducedAxes, Rng, array,
     concatenate, meshgrid, ops, stack,
 };
-pub use xp_array::{NpzReader, NpzWriter, dlpack};
+pub use xp_array::{NpzReader, NpzWriter, dlpack, fft, filter};
 pub use xp_jit::cudarc;
 pub use xp_jit::{
     Arg, ArgSpec, Atomic, Attributes, Axes, Axis, ByValue, CacheStats, Complex, Complex32,

@@ -45,7 +45,7 @@ pub(crate) fn numbers(axes: &impl Axes) -> List<i128> {
     list
 }
 
-fn distinct(operation: &str, axes: &[i128], shape: &[usize]) -> Result<List<usize>> {
+pub(crate) fn distinct(operation: &str, axes: &[i128], shape: &[usize]) -> Result<List<usize>> {
     let mut found = List::new();
     for &axis in axes {
         let at = among(operation, axis, shape, shape.len())?;

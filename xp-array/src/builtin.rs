@@ -1,7 +1,9 @@
 //! The kernels behind the operations. Each is a `static` that is defined on its first use, so a
 //! repeated call builds no text.
 
-use std::sync::{LazyLock, OnceLock};
+use std::collections::hash_map::{Entry, HashMap};
+use std::hash::Hash;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use xp_jit::{
     Arg, Complex32, Complex64, DType, Element, ElementwiseKernel, Inputs, Result, Strided,
@@ -24,6 +26,22 @@ pub(crate) const PLAIN: &str = "";
 pub(crate) const WELL_FORMED: &str = "its definition is well formed";
 
 pub(crate) type Map = LazyLock<ElementwiseKernel>;
+
+/// Raw kernels, which are made once for each key.
+pub(crate) struct Made<K, V>(LazyLock<Mutex<HashMap<K, Arc<V>>>>);
+
+impl<K: Eq + Hash, V> Made<K, V> {
+    pub(crate) const fn new() -> Self {
+        Self(LazyLock::new(Mutex::default))
+    }
+
+    pub(crate) fn get(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
+        Ok(match self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key) {
+            Entry::Occupied(found) => found.get().clone(),
+            Entry::Vacant(room) => room.insert(Arc::new(make()?)).clone(),
+        })
+    }
+}
 
 /// A kernel gets only the header that it needs, since a long text takes a slower schedule.
 pub(crate) fn preamble(header: &str) -> String {
@@ -119,6 +137,11 @@ impl Formula {
         } else {
             call(self.kernel(2, FRESH), &[a, b], [a.arg(), b.arg()])
         }
+    }
+
+    /// Writes the result for the one operand `a` to `z`.
+    pub(crate) fn unary_into(&self, a: Arg, z: Arg) -> Result<()> {
+        self.kernel(1, FRESH).call_into(a, z)
     }
 
     /// Writes the result to `a`.

@@ -99,6 +99,11 @@ impl<T> Array<T> {
         Strided::fresh(&device.stream(), dtype, shape).map(Self::from_raw)
     }
 
+    /// Itself if it is contiguous, and else a copy.
+    pub(crate) fn in_c_order(self) -> Result<Self> {
+        if self.is_contiguous() { Ok(self) } else { self.to_owned() }
+    }
+
     pub(crate) fn filled(device: Device, shape: &[usize], value: Given) -> Result<Self> {
         value.expect_fit("full", shape)?;
         let mut array = Self::unfilled(device, value.dtype(), shape)?;

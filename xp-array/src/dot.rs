@@ -1,4 +1,4 @@
-//! Sums of products. Each is one reduction over views of the operands.
+//! Sums of products. Each is one reduction over views of the operands, or a matrix product.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ use crate::builtin::{PARTS, PLAIN, accumulator};
 use crate::reduce::kernel;
 use crate::{Array, ArrayBase, ArrayLike, Promote, ops};
 
-static DOT: LazyLock<ReductionKernel> = LazyLock::new(|| {
+pub(crate) static DOT: LazyLock<ReductionKernel> = LazyLock::new(|| {
     kernel(["dot", "X x, Y y, S zero", "S", "S(x) * S(y)", "a + b", "0", "a"], PLAIN)
 });
 static VDOT: LazyLock<ReductionKernel> = LazyLock::new(|| {
@@ -20,9 +20,7 @@ static VDOT: LazyLock<ReductionKernel> = LazyLock::new(|| {
 impl<T, O> ArrayBase<T, O> {
     /// The sum of the products along the last axis of `self` and the last but one of `other`, or its
     /// only one. So it is the product of vectors and matrices, and if either has no axes, `self * other`.
-    /// Nothing is conjugated.
-    ///
-    /// For two large matrices it is far slower than a BLAS.
+    /// Nothing is conjugated. For stacks of matrices, [`matmul`](Self::matmul) is usually what is wanted.
     ///
     /// # Errors
     ///
@@ -42,6 +40,8 @@ impl<T, O> ArrayBase<T, O> {
                 Shape,
                 "`dot`: axis {own_last} of shape {own:?} and axis {summed} of shape {its:?} differ"
             );
+        } else if its_last == 1 {
+            return self.matmul(other);
         }
         let (mut x, mut y) = (self.view().into_dyn(), other.given().view(self.device())?);
         if its_last > 0 {

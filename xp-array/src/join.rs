@@ -3,7 +3,7 @@
 use xp_jit::{Axes, Result, bail};
 
 use crate::axes::{List, new_position, one_or_flat, positions};
-use crate::operand::Given;
+use crate::operand::{Given, expect_together};
 use crate::{Array, ArrayBase, ArrayLike, ArrayView, ArrayViewMut, Dyn, DynArray};
 
 /// The arrays one after another along `axis`; with `..`, all their elements along one axis.
@@ -55,12 +55,7 @@ fn views<'a>(operation: &str, given: Vec<Given<'a>>) -> Result<Vec<ArrayView<'a,
         view if view.dtype() != dtype => {
             bail!(DType, "`{operation}`: the arrays hold {dtype} and {}; cast one", view.dtype())
         }
-        view if view.device() != device => bail!(
-            Device,
-            "`{operation}`: the arrays are on {device} and {}; arrays never move by themselves",
-            view.device()
-        ),
-        view => Ok(view),
+        view => expect_together(operation, device, view.device()).map(|()| view),
     };
     given.iter().map(view).collect()
 }
@@ -105,18 +100,26 @@ impl<T, O> ArrayBase<T, O> {
     ///
     /// If an axis is out of range or named twice.
     pub fn roll<A: Axes>(&self, shift: isize, axes: A) -> Result<Array<T>> {
-        let axes = positions("roll", &axes, self.shape())?;
+        match A::ALL {
+            true => self.flatten()?.rolled(&[0], &|_| shift)?.reshape(self.shape()),
+            false => self.rolled(&positions("roll", &axes, self.shape())?, &|_| shift),
+        }
+    }
+
+    /// `shift` gives an axis's shift from its extent.
+    pub(crate) fn rolled(
+        &self,
+        axes: &[usize],
+        shift: &dyn Fn(isize) -> isize,
+    ) -> Result<Array<T>> {
         let mut rolled = Array::unfilled(self.device(), self.dtype(), self.shape())?;
         let (source, target) = (self.view().into_dyn(), rolled.view_mut().into_dyn());
-        if A::ALL {
-            roll(source.flatten()?, target.reshape(self.len())?, shift, &[0])?;
-        } else if let Some((first, others)) =
-            axes.split_at_checked(4).filter(|axes| !axes.1.is_empty())
-        {
+        match axes.split_at_checked(4) {
             // Each axis doubles the number of launches.
-            roll(source.roll(shift, others)?.view(), target, shift, first)?;
-        } else {
-            roll(source, target, shift, &axes)?;
+            Some((first, others @ [_, ..])) => {
+                roll(source.rolled(others, shift)?.view(), target, shift, first)?
+            }
+            _ => roll(source, target, shift, axes)?,
         }
         Ok(rolled)
     }
@@ -125,7 +128,7 @@ impl<T, O> ArrayBase<T, O> {
 fn roll(
     from: ArrayView<Dyn>,
     mut to: ArrayViewMut<Dyn>,
-    shift: isize,
+    shift: &dyn Fn(isize) -> isize,
     axes: &[usize],
 ) -> Result<()> {
     if from.is_empty() {
@@ -133,7 +136,7 @@ fn roll(
     }
     let [axis, others @ ..] = axes else { return to.assign(from) };
     let extent = from.shape()[*axis];
-    let wrapped = shift.rem_euclid(extent as isize) as usize;
+    let wrapped = shift(extent as isize).rem_euclid(extent as isize) as usize;
     let (front, back) = from.split_at(*axis as isize, extent - wrapped)?;
     let (before, after) = to.split_at(*axis as isize, wrapped)?;
     roll(back, before, shift, others)?;

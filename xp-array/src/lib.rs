@@ -1,6 +1,6 @@
 //! Device arrays and views for xp. Programs use them through the `xp-kernels` crate.
 //!
-//! Every operation here is written with xp-jit's public kernels.
+//! Every operation here is written with xp-jit's public kernels, or with the libraries in its `math`.
 
 mod args;
 mod array;
@@ -12,6 +12,8 @@ mod disjoint;
 mod display;
 mod dot;
 mod exchange;
+pub mod fft;
+pub mod filter;
 mod foreign;
 mod host;
 mod index;
@@ -19,6 +21,7 @@ mod join;
 mod literal;
 mod mask;
 mod math;
+mod matmul;
 mod operand;
 pub mod ops;
 mod pad;
@@ -28,6 +31,7 @@ mod reduce;
 mod reshape;
 mod scan;
 mod slice;
+mod solve;
 mod sort;
 mod transfer;
 
@@ -35,7 +39,7 @@ pub use array::{Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, owners
 pub use create::IntoShape;
 pub use exchange::{NpzReader, NpzWriter, dlpack};
 pub use join::{concatenate, stack};
-pub use operand::{ArrayLike, Common, Integer, Promote};
+pub use operand::{ArrayLike, Common, Field, Integer, Promote};
 pub use pad::Pad;
 pub use random::Rng;
 pub use ranges::{MeshIndex, meshgrid};

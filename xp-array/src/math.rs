@@ -6,6 +6,7 @@ use xp_jit::{DType, Element, Result, bail};
 
 use crate::builtin::{CAST, Formula, Map, ORDER, PARTS, PLAIN, map, result};
 use crate::operand::Given;
+use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayLike};
 
 /// A row has the bounds on the elements, the type of the result, and the expression and header of a
@@ -144,7 +145,6 @@ impl<T, O> ArrayBase<T, O> {
     /// If the elements are structs.
     #[doc(alias = "astype")]
     pub fn cast<To: Element>(&self) -> Result<Array<To>> {
-        static CAST_TO: Formula = Formula::new("cast", "op::convert<Z, A>(a)", CAST);
         match self.dtype() {
             dtype if dtype == To::DTYPE => Ok(Array::from_raw(self.to_owned()?.raw)),
             dtype @ DType::Struct(_) => {
@@ -153,4 +153,14 @@ impl<T, O> ArrayBase<T, O> {
             _ => CAST_TO.unary(Given::Borrowed(&self.raw)),
         }
     }
+
+    /// Overwrites the elements with those of `source`, converted as by [`cast`](Self::cast).
+    pub(crate) fn convert_from<S, P>(&mut self, source: &ArrayBase<S, P>) -> Result<()>
+    where
+        O: Mutable,
+    {
+        CAST_TO.unary_into(source.into(), self.into())
+    }
 }
+
+static CAST_TO: Formula = Formula::new("cast", "op::convert<Z, A>(a)", CAST);

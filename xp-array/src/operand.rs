@@ -129,6 +129,35 @@ impl<'a> Given<'a> {
     }
 }
 
+pub(crate) fn expect_together(operation: &str, one: Device, other: Device) -> Result<()> {
+    if one != other {
+        bail!(
+            Device,
+            "`{operation}`: the arrays are on {one} and {other}; arrays never move by themselves"
+        );
+    }
+    Ok(())
+}
+
+impl<T, O> ArrayBase<T, O> {
+    /// For an array that is given to take a result of this shape, on this device.
+    pub(crate) fn expect_result(
+        &self,
+        operation: &str,
+        shape: &[usize],
+        device: Device,
+    ) -> Result<()> {
+        if self.shape() != shape {
+            bail!(
+                Shape,
+                "`{operation}`: the result has shape {shape:?}, and the output {:?}",
+                self.shape()
+            );
+        }
+        expect_together(operation, device, self.device())
+    }
+}
+
 /// Element types that an operation takes together: any with itself, and a real one with the complex
 /// one of its precision. All others need a [`cast`](ArrayBase::cast).
 #[diagnostic::on_unimplemented(
@@ -160,6 +189,26 @@ real_with_complex! { f32, Complex32; f64, Complex64; }
 
 /// The type that holds the elements of both operands.
 pub type Common<A, B> = <<A as ArrayLike>::Element as Promote<<B as ArrayLike>::Element>>::Common;
+
+/// `f32`, `f64`, [`Complex32`] and [`Complex64`]: what solvers and Fourier transforms take.
+#[diagnostic::on_unimplemented(
+    message = "this needs `f32`, `f64` or complex numbers, not `{Self}`",
+    note = "convert the array with `cast`"
+)]
+pub trait Field: Element {
+    /// The complex type of the same precision.
+    type Complex: Field<Real = Self::Real, Complex = Self::Complex>;
+}
+
+macro_rules! fields {
+    ($($($ty:ty),* => $complex:ty;)*) => {$($(
+        impl Field for $ty {
+            type Complex = $complex;
+        }
+    )*)*};
+}
+
+fields! { f32, Complex32 => Complex32; f64, Complex64 => Complex64; }
 
 /// The integers of 8 to 64 bits.
 #[diagnostic::on_unimplemented(

@@ -73,6 +73,19 @@ impl<T, O> ArrayBase<T, O> {
         self.view().transpose()
     }
 
+    /// Exchanges the last two axes, which transposes each matrix of a stack.
+    ///
+    /// # Errors
+    ///
+    /// If there are fewer than two.
+    #[doc(alias = "mT")]
+    pub fn matrix_transpose(self) -> Result<Self> {
+        let Some(rows) = self.ndim().checked_sub(2) else {
+            bail!(Shape, "`matrix_transpose` needs two axes, not shape {:?}", self.shape());
+        };
+        self.with_axes((0..rows).chain([rows + 1, rows]).collect())
+    }
+
     /// Reorders the axes: axis `k` of the result is `axes[k]` of this.
     ///
     /// # Errors
@@ -188,6 +201,11 @@ impl<T> ArrayView<'_, T> {
     /// As `reshape`, but it shows a copy where it must.
     pub(crate) fn viewed_as(self, shape: &[usize]) -> Result<Self> {
         Ok(Self::from_raw(Array::<T>::from_raw(self.raw).reshape(shape)?.raw))
+    }
+
+    /// Itself if it is contiguous, and else it shows a copy.
+    pub(crate) fn contiguous(self) -> Result<Self> {
+        Ok(Self::from_raw(Array::<T>::from_raw(self.raw).in_c_order()?.raw))
     }
 
     /// As `broadcast_to`, with the view's own lifetime.

@@ -1,13 +1,12 @@
 //! Stable sorts. The axis becomes the last of a contiguous array, whose rows the kernels in
 //! include/sort/ then sort: short ones in one launch, and long ones by radix, a byte at a time.
 
-use std::collections::hash_map::{Entry, HashMap};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::Arc;
 
 use xp_jit::{Arg, Axes, DType, Device, Element, Launch, Null, RawKernel, RawModule, Result, bail};
 
 use crate::axes::{List, one_or_flat};
-use crate::builtin::accumulator;
+use crate::builtin::{Made, accumulator};
 use crate::ownership::Mutable;
 use crate::scan::CUMSUM;
 use crate::{Array, ArrayBase, ArrayView, Dyn, DynArray};
@@ -57,8 +56,7 @@ fn sort_along(x: ArrayView<Dyn>, axis: Option<usize>, wanted: Wanted) -> Result<
     let mut order: List<usize> = (0..x.ndim()).collect();
     order.swap(axis, x.ndim() - 1);
     let sorted = sort_rows(x.view().permute(&order[..])?, x.shape()[axis], wanted)?;
-    let sorted = sorted.permute(&order[..])?;
-    if sorted.is_contiguous() { Ok(sorted) } else { sorted.to_owned() }
+    sorted.permute(&order[..])?.in_c_order()
 }
 
 /// Sorts each `length` elements that follow each other in C order.
@@ -126,14 +124,9 @@ struct Kernels {
 
 impl Kernels {
     fn of(dtype: DType, wanted: Wanted, device: Device) -> Result<Arc<Self>> {
-        type Known = HashMap<(DType, Wanted, bool), Arc<Kernels>>;
-        static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
+        static KERNELS: Made<(DType, Wanted, bool), Kernels> = Made::new();
         let on_cpu = device == Device::cpu();
-        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(match known.entry((dtype, wanted, on_cpu)) {
-            Entry::Occupied(found) => found.get().clone(),
-            Entry::Vacant(room) => room.insert(Arc::new(Self::new(dtype, wanted, on_cpu)?)).clone(),
-        })
+        KERNELS.get((dtype, wanted, on_cpu), || Self::new(dtype, wanted, on_cpu))
     }
 
     fn new(dtype: DType, wanted: Wanted, on_cpu: bool) -> Result<Self> {

@@ -24,7 +24,7 @@ pub enum ErrorKind {
     Shape,
     /// The compiler refused the kernel's source.
     Compile,
-    /// A compiler is missing or cannot be run.
+    /// A compiler or one of NVIDIA's libraries is missing or cannot be run.
     Toolchain,
     /// A device is missing, or the driver reported a failure.
     Device,
@@ -34,6 +34,8 @@ pub enum ErrorKind {
     Fault,
     /// The device cannot do what was asked, as the CPU cannot run inline PTX.
     Unsupported,
+    /// A matrix has no inverse.
+    Singular,
     /// Two devices gave different results.
     Mismatch,
     /// A file, reader or writer failed.
@@ -101,6 +103,6 @@ macro_rules! bail {
 }
 
 /// `count` and `noun`, in the plural where needed.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -172,7 +172,7 @@ pub fn covers(whole: &[usize], part: &[usize]) -> bool {
 }
 
 /// Widens `shape` to its broadcast with `other`, as NumPy does. False if there is none.
-pub(crate) fn broadcast(shape: &mut Shape, other: &[usize]) -> bool {
+pub fn broadcast(shape: &mut Shape, other: &[usize]) -> bool {
     if let Some(missing) = other.len().checked_sub(shape.len()) {
         shape.insert_from_slice(0, &other[..missing]);
     }

@@ -38,16 +38,16 @@ pub use num_complex::{Complex, Complex32, Complex64};
 pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Results};
 pub use benchmark::{Timing, benchmark};
 pub use compile::{CacheStats, cache_stats};
-pub use device::{Attributes, Device, Event, Graph, Loan, PoolUsage, Properties, Stream};
+pub use device::{Attributes, Device, Event, Graph, Loan, PoolUsage, Properties, Stream, math};
 pub use dtype::{DType, StructType};
 pub use element::{Element, Storable};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Result, counted};
 pub use float::Float;
 pub use kernel::{
     ArgSpec, Axes, ElementwiseCall, ElementwiseKernel, HostCall, RawKernel, RawModule,
     ReductionCall, ReductionKernel, ScanCall, ScanKernel,
 };
-pub use layout::{Layout, covers};
+pub use layout::{Layout, broadcast, covers};
 pub use plan::{Extent, Launch};
 pub use rust::fuse::{Axis, Elements, Fusion, coordinate, reduce};
 pub use rust::{Atomic, Reads, Value, View, ViewMut, Writes, gpu};

@@ -11,6 +11,7 @@ mod nvrtc;
 mod options;
 mod report;
 mod store;
+mod toolkit;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -23,6 +24,7 @@ use xp_cache::Key;
 pub(crate) use context::{Context, Text};
 pub(crate) use names::{Export, signature_symbol};
 pub use store::{CacheStats, cache_stats};
+pub(crate) use toolkit::Places;
 
 use crate::device::{Module, Target};
 use crate::{Device, Error, Result};

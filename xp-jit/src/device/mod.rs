@@ -11,6 +11,7 @@ mod graph;
 mod grid;
 mod host;
 mod log;
+pub mod math;
 mod module;
 mod params;
 mod properties;

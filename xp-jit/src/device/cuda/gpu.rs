@@ -151,9 +151,14 @@ impl Gpu {
     }
 
     pub(in crate::device) fn synchronize(&self) -> Result<()> {
+        self.drain().and_then(|()| self.reports())
+    }
+
+    /// Waits for all work, and leaves what kernels have reported for the user's next wait.
+    pub(super) fn drain(&self) -> Result<()> {
         let (_current, _no_capture) = (self.enter()?, self.capturing.read());
         // SAFETY: the context is current.
-        self.waited(unsafe { sys::cuCtxSynchronize() })
+        check("waiting for the GPU", unsafe { sys::cuCtxSynchronize() })
     }
 
     pub(in crate::device) fn properties(&self) -> Result<Properties> {

@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use cudarc::driver::{
-    CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop, sys,
+    CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop,
 };
 
 use super::Gpu;
@@ -44,18 +44,8 @@ impl Drop for Loan {
         match (&self.stream, self.array.device().0) {
             // A write by xp since the loan began has made the buffer forget the stream.
             (Some(stream), _) => drop(unrecorded(|| buffer.lend(stream, writes))),
-            (None, Kind::Cuda(gpu)) => gpu.drain(),
+            (None, Kind::Cuda(gpu)) => drop(gpu.drain()),
             (None, _) => {}
-        }
-    }
-}
-
-impl Gpu {
-    /// Waits for all streams, and leaves any failure for the next wait that can return it.
-    fn drain(&self) {
-        if let (Ok(_current), _no_capture) = (self.enter(), self.capturing.read()) {
-            // SAFETY: the context is current.
-            unsafe { sys::cuCtxSynchronize() };
         }
     }
 }

@@ -16,6 +16,7 @@ mod module;
 mod pool;
 mod stream;
 mod users;
+pub(super) mod vendor;
 
 pub(crate) use driver::driver_version;
 pub(super) use driver::{gpu_count, is_absent};

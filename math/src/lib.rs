@@ -1,0 +1,24 @@
+//! faer and rustfft behind a few plain functions, for xp's `cpu` and `sim`. It is a crate of its own so
+//! that their generic code is compiled once, beside xp and not within it.
+//!
+//! Memory is given by addresses whose provenance has been exposed.
+
+mod fourier;
+mod linear;
+mod threads;
+
+pub use fourier::{Direction, Lanes, Transform};
+pub use linear::{Matrices, multiply, solve};
+
+/// The types of elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Number {
+    /// `f32`
+    Single,
+    /// `f64`
+    Double,
+    /// `Complex<f32>`
+    SingleComplex,
+    /// `Complex<f64>`
+    DoubleComplex,
+}

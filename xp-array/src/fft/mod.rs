@@ -1,0 +1,65 @@
+//! Fourier transforms. They are methods of arrays: [`fft`](ArrayBase::fft), [`ifft`](ArrayBase::ifft),
+//! [`rfft`](ArrayBase::rfft) and [`irfft`](ArrayBase::irfft), along one axis or several.
+
+mod frequencies;
+mod options;
+mod transform;
+
+use xp_jit::math::Direction;
+use xp_jit::{Float, Result, Storable};
+
+pub use frequencies::{fftfreq, rfftfreq};
+pub use options::{Fft, Norm};
+
+use crate::ownership::Mutable;
+use crate::{Array, ArrayBase, Field};
+use transform::Transform;
+
+macro_rules! transforms {
+    ($($(#[$doc:meta])* $name:ident, $into:ident: $direction:ident -> $result:ty $(, where T: $bound:path)?;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(&self, over: impl Into<Fft>) -> Result<Array<$result>> $(where T: $bound)? {
+            let transform = Transform::new(stringify!($name), Direction::$direction, over.into(), self.shape())?;
+            let mut result = Array::unfilled(self.device(), <$result>::DTYPE, transform.result_shape())?;
+            transform.run(self.view().into_dyn(), result.view_mut().into_dyn(), T::Complex::DTYPE)?;
+            Ok(result)
+        }
+
+        #[doc = concat!("As [`", stringify!($name), "`](Self::", stringify!($name), "), over the elements of `out`, which has the result's shape.")]
+        pub fn $into(&self, over: impl Into<Fft>, out: &mut ArrayBase<$result, impl Mutable>) -> Result<()>
+        $(where T: $bound)?
+        {
+            let transform = Transform::new(stringify!($into), Direction::$direction, over.into(), self.shape())?;
+            out.expect_result(stringify!($into), transform.result_shape(), self.device())?;
+            transform.run(self.view().into_dyn(), out.view_mut().into_dyn(), T::Complex::DTYPE)
+        }
+    )*};
+}
+
+/// Each takes one axis, a list of them, `..` for all, or an [`Fft`] with more settings. So `x.fft(-1)` is
+/// NumPy's `fft`, `x.fft([-2, -1])` its `fft2`, and `x.fft(..)` its `fftn`.
+///
+/// # Errors
+///
+/// If an axis is out of range or named twice, a length is 0, or a GPU needs cuFFT and it is missing.
+impl<T: Field, O> ArrayBase<T, O> {
+    transforms! {
+        /// The discrete Fourier transform.
+        #[doc(alias = "fft2", alias = "fftn")]
+        fft, fft_into: Forward -> T::Complex;
+
+        /// The inverse of [`fft`](Self::fft).
+        #[doc(alias = "ifft2", alias = "ifftn")]
+        ifft, ifft_into: Inverse -> T::Complex;
+
+        /// The transform of real numbers. Along the last of the named axes only the first `n / 2 + 1`
+        /// terms are given, since the others are their conjugates.
+        #[doc(alias = "rfft2", alias = "rfftn")]
+        rfft, rfft_into: FromReal -> T::Complex, where T: Float;
+
+        /// The inverse of [`rfft`](Self::rfft). From `m` terms it gives `2 (m - 1)` numbers, so an odd
+        /// number of them must be given in [`Fft::lengths`].
+        #[doc(alias = "irfft2", alias = "irfftn")]
+        irfft, irfft_into: ToReal -> T::Real;
+    }
+}

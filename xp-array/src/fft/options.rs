@@ -1,0 +1,53 @@
+//! What a transform goes over, and how it is scaled.
+
+use xp_jit::Axes;
+
+use crate::IntoShape;
+use crate::axes::{List, numbers};
+
+/// The settings of a Fourier transform. Axes alone convert to one.
+#[derive(Clone, Debug)]
+pub struct Fft {
+    /// `None` for all.
+    pub(super) axes: Option<List<i128>>,
+    pub(super) lengths: Option<List<usize>>,
+    pub(super) norm: Norm,
+}
+
+/// Which of a transform of `n` points and its inverse is scaled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Norm {
+    /// The inverse, by `1 / n`.
+    #[default]
+    Backward,
+    /// Both, by `1 / sqrt(n)`.
+    Ortho,
+    /// The transform, by `1 / n`.
+    Forward,
+}
+
+impl Fft {
+    /// Along one axis, a list of them, or `..` for all.
+    pub fn over<A: Axes>(axes: A) -> Self {
+        Self { axes: (!A::ALL).then(|| numbers(&axes)), lengths: None, norm: Norm::default() }
+    }
+
+    /// The number of points along each of those axes: NumPy's `n` and `s`. The input is cut short, or
+    /// continued with zeros.
+    #[must_use]
+    pub fn lengths(self, lengths: impl IntoShape) -> Self {
+        Self { lengths: Some(lengths.extents().into()), ..self }
+    }
+
+    /// The scaling, if not [`Norm::Backward`].
+    #[must_use]
+    pub fn norm(self, norm: Norm) -> Self {
+        Self { norm, ..self }
+    }
+}
+
+impl<A: Axes> From<A> for Fft {
+    fn from(axes: A) -> Self {
+        Self::over(axes)
+    }
+}

@@ -1,0 +1,114 @@
+//! Filters for images and signals, as in `scipy.ndimage`. They are methods of arrays:
+//! [`correlate1d`](ArrayBase::correlate1d) and [`gaussian_filter`](ArrayBase::gaussian_filter).
+
+mod gaussian;
+mod pass;
+
+use xp_jit::{Element, Result, bail};
+
+pub use gaussian::{Gaussian, PerAxis};
+
+use crate::axes::position;
+use crate::operand::expect_together;
+use crate::{Array, ArrayBase};
+
+/// What a filter sees beyond the ends of an axis. The names are SciPy's, and not those of
+/// [`Pad`](crate::Pad), which are NumPy's. Each shows `1 2 3` with two more on either side.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Boundary {
+    /// `2 1 | 1 2 3 | 3 2`
+    #[default]
+    Reflect,
+    /// `3 2 | 1 2 3 | 2 1`
+    Mirror,
+    /// `1 1 | 1 2 3 | 3 3`
+    Nearest,
+    /// `2 3 | 1 2 3 | 1 2`
+    Wrap,
+    /// `k k | 1 2 3 | k k`
+    Constant(f64),
+}
+
+/// How the weights of [`correlate1d`](ArrayBase::correlate1d) slide over an array. An axis alone converts
+/// to one.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    axis: isize,
+    boundary: Boundary,
+    origin: isize,
+}
+
+impl Window {
+    /// Along this axis.
+    pub fn along(axis: isize) -> Self {
+        Self { axis, boundary: Boundary::default(), origin: 0 }
+    }
+
+    /// What lies beyond the ends, if not [`Boundary::Reflect`].
+    #[must_use]
+    pub fn boundary(self, boundary: Boundary) -> Self {
+        Self { boundary, ..self }
+    }
+
+    /// Which weight meets the element itself, counted from the middle one.
+    #[must_use]
+    pub fn origin(self, origin: isize) -> Self {
+        Self { origin, ..self }
+    }
+}
+
+impl From<isize> for Window {
+    fn from(axis: isize) -> Self {
+        Self::along(axis)
+    }
+}
+
+impl From<i32> for Window {
+    fn from(axis: i32) -> Self {
+        Self::along(axis as isize)
+    }
+}
+
+impl<T: Element, O> ArrayBase<T, O> {
+    /// Weighted sums of neighbours along one axis: element `i` of the result is the sum of
+    /// `weights[j] * self[i + j - weights.len() / 2]`. `window` is the axis, or a [`Window`] with more
+    /// settings.
+    ///
+    /// # Errors
+    ///
+    /// If the array holds bools, the weights are not a vector of at least one, or the axis or the origin is out
+    /// of range.
+    pub fn correlate1d<W: Element<Real = W>, P>(
+        &self,
+        weights: &ArrayBase<W, P>,
+        window: impl Into<Window>,
+    ) -> Result<Array<T>> {
+        let (Window { axis, boundary, origin }, name) = (window.into(), "correlate1d");
+        let (axis, sum) =
+            (position(name, axis, self.shape())?, pass::sum_type(name, self.dtype())?);
+        expect_together(name, self.device(), weights.device())?;
+        let &[taps @ (1..)] = weights.shape() else {
+            bail!(
+                Shape,
+                "`{name}` needs a vector of at least one weight, not shape {:?}",
+                weights.shape()
+            );
+        };
+        let Some(before) = (taps / 2).checked_add_signed(origin).filter(|&before| before < taps)
+        else {
+            let (least, most) = (-(taps as isize / 2), (taps - 1) / 2);
+            bail!(
+                Argument,
+                "`{name}`: with weights of shape [{taps}] the origin is from {least} to {most}, not {origin}"
+            );
+        };
+        let converted = (weights.dtype() != sum || !weights.is_contiguous()).then(|| {
+            let mut converted = Array::unfilled(self.device(), sum, &[taps])?;
+            converted.convert_from(weights).map(|()| converted)
+        });
+        let converted = converted.transpose()?;
+        let weights = converted.as_ref().map_or(weights.view().into_dyn(), Array::view);
+        pass::correlate(self.view().into_dyn(), weights, before, axis, boundary)?.into_typed()
+    }
+}

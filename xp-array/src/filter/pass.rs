@@ -1,0 +1,115 @@
+//! One correlation along one axis, by the kernels in include/filter/. They see the array as
+//! `[outer, length, inner]`, with a complex number's parts as two columns.
+
+use xp_jit::{DType, Device, Launch, RawKernel, RawModule, Result, bail};
+
+use super::Boundary;
+use crate::builtin::{CAST, Made, preamble};
+use crate::{ArrayView, Dyn, DynArray};
+
+/// Of a GPU's block.
+const THREADS: usize = 256;
+/// A thread's run of outputs holds this many bytes of sums.
+const RUN_BYTES: usize = 64;
+/// A shorter axis would leave most of a tile empty.
+const SHORT: usize = 24;
+/// With fewer columns than this, a warp's loads go along the axis and not across it.
+const NARROW: usize = 8;
+/// The outputs of a tile on `cpu`, and the most columns that it has.
+const CPU_TILE: [usize; 2] = [4096, 64];
+
+/// The dtype of the weights and of the sums.
+pub(super) fn sum_type(operation: &str, dtype: DType) -> Result<DType> {
+    match dtype {
+        DType::Bool => bail!(DType, "`{operation}` does not take bools; `cast` them to floats"),
+        DType::F16 | DType::BF16 | DType::F32 | DType::C64 => Ok(DType::F32),
+        _ => Ok(DType::F64),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Schedule {
+    Cpu,
+    Single,
+    Along,
+    Across,
+}
+
+/// `weights` are contiguous, at least one, and of the [`sum_type`]. `before` of them precede the one that
+/// meets the element itself.
+pub(super) fn correlate(
+    x: ArrayView<Dyn>,
+    weights: ArrayView<Dyn>,
+    before: usize,
+    axis: usize,
+    boundary: Boundary,
+) -> Result<DynArray> {
+    let mut result = DynArray::unfilled(x.device(), x.dtype(), x.shape())?;
+    if x.is_empty() {
+        return Ok(result);
+    }
+    let (x, parts) =
+        (x.contiguous()?, if matches!(result.dtype(), DType::C64 | DType::C128) { 2 } else { 1 });
+    let (outer, length) = (x.shape()[..axis].iter().product::<usize>(), x.shape()[axis]);
+    let inner = parts * x.shape()[axis + 1..].iter().product::<usize>();
+    let schedule = match () {
+        () if x.device() == Device::cpu() => Schedule::Cpu,
+        () if length < SHORT => Schedule::Single,
+        () if inner < NARROW => Schedule::Along,
+        () => Schedule::Across,
+    };
+    let launch = match schedule {
+        Schedule::Cpu => {
+            let columns = inner.min(CPU_TILE[1]);
+            let tiles = outer * length.div_ceil(CPU_TILE[0] / columns) * inner.div_ceil(columns);
+            Launch::grid(tiles.min(1 << 16)).block(1)
+        }
+        Schedule::Single => Launch::over(outer * length * inner).block(THREADS),
+        Schedule::Along | Schedule::Across => {
+            let piece = THREADS / 32 * RUN_BYTES / weights.dtype().size();
+            Launch::grid((outer * length.div_ceil(piece) * inner).div_ceil(32)).block(THREADS)
+        }
+    };
+    let (mode, outside) = match boundary {
+        Boundary::Reflect => (0, 0.0),
+        Boundary::Mirror => (1, 0.0),
+        Boundary::Nearest => (2, 0.0),
+        Boundary::Wrap => (3, 0.0),
+        Boundary::Constant(value) => (4, value),
+    };
+    static KERNELS: Made<(DType, Schedule), RawKernel> = Made::new();
+    let kernel =
+        KERNELS.get((x.dtype(), schedule), || kernel(x.dtype(), weights.dtype(), schedule))?;
+    let args =
+        (&x, &mut result, &weights, weights.len(), before, outer, length, inner, mode, outside);
+    // SAFETY: both arrays have that shape, the weights that length, and the kernels ignore surplus threads.
+    unsafe { kernel.launch(launch, args) }?;
+    Ok(result)
+}
+
+fn kernel(dtype: DType, sum: DType, schedule: Schedule) -> Result<RawKernel> {
+    let (part, parts) =
+        if matches!(dtype, DType::C64 | DType::C128) { (sum, 2) } else { (dtype, 1) };
+    let header = if matches!(dtype, DType::F16 | DType::BF16) { "float16" } else { "prelude" };
+    let code = match schedule {
+        Schedule::Cpu => include_str!("../../include/filter/cpu.cu"),
+        Schedule::Single => include_str!("../../include/filter/single.cu"),
+        Schedule::Along | Schedule::Across => include_str!("../../include/filter/tiles.cu"),
+    };
+    let lines = include_str!("../../include/filter/lines.cuh");
+    let source = format!(
+        "#include <xp/prelude.cuh>\n#include <xp/{header}.cuh>\n{}{lines}{code}",
+        preamble(CAST)
+    );
+    let module = RawModule::new(&source).options([
+        format!("-DVALUE={}", part.cpp()),
+        format!("-DSUM={}", sum.cpp()),
+        format!("-DPARTS={parts}"),
+        format!("-DALONG={}", schedule == Schedule::Along),
+        format!("-DTHREADS={THREADS}"),
+        format!("-DRUN_BYTES={RUN_BYTES}"),
+        format!("-DTILE={}", CPU_TILE[0]),
+        format!("-DTILE_COLUMNS={}", CPU_TILE[1]),
+    ]);
+    module.kernel("correlate")
+}

@@ -1,0 +1,69 @@
+//! The host's side, on xp-math. Without the feature `cpu-math`, absent.rs takes its place.
+//!
+//! # Safety
+//!
+//! For each function, as for the one that calls it, and no other work uses the arrays meanwhile.
+
+use std::sync::Arc;
+
+use xp_math::{Lanes, Number, Transform};
+
+use super::recent::Recent;
+use super::{Direction, Matrices, Step};
+use crate::{DType, Result};
+
+pub(super) const IS_BUILT: bool = true;
+
+fn number(dtype: DType) -> Number {
+    match dtype {
+        DType::F32 => Number::Single,
+        DType::F64 => Number::Double,
+        DType::C64 => Number::SingleComplex,
+        DType::C128 => Number::DoubleComplex,
+        other => unreachable!("faer does not take {other}"),
+    }
+}
+
+fn stack(Matrices { address, shape, strides }: Matrices) -> xp_math::Matrices {
+    xp_math::Matrices { address, shape, strides }
+}
+
+pub(super) unsafe fn multiply(dtype: DType, matrices: [Matrices; 3]) -> Result<()> {
+    // SAFETY: see above.
+    unsafe { xp_math::multiply(number(dtype), matrices.map(stack)) };
+    Ok(())
+}
+
+pub(super) unsafe fn solve(dtype: DType, matrices: [Matrices; 2]) -> Result<()> {
+    // SAFETY: see above.
+    unsafe { xp_math::solve(number(dtype), matrices.map(stack)) };
+    Ok(())
+}
+
+/// Of a step along one axis.
+pub(super) struct Plan {
+    transform: Arc<Transform>,
+    outer: usize,
+    inner: usize,
+}
+
+impl Plan {
+    pub(super) fn of(step: &Step) -> Result<Self> {
+        static PLANS: Recent<(xp_math::Direction, usize, bool), Transform> = Recent::new();
+        let direction = match step.direction {
+            Direction::Forward => xp_math::Direction::Forward,
+            Direction::Inverse => xp_math::Direction::Inverse,
+            Direction::FromReal => xp_math::Direction::FromReal,
+            Direction::ToReal => xp_math::Direction::ToReal,
+        };
+        let key = (direction, step.lengths[0], step.complex == DType::C128);
+        let transform = PLANS.get(key, |_| Ok(Transform::new(key.0, key.1, key.2)))?;
+        Ok(Self { transform, outer: step.outer, inner: step.inner })
+    }
+
+    pub(super) unsafe fn run(&self, [from, to]: [usize; 2]) -> Result<()> {
+        // SAFETY: see above.
+        unsafe { self.transform.run(Lanes { from, to, outer: self.outer, inner: self.inner }) };
+        Ok(())
+    }
+}
