@@ -42,6 +42,8 @@ pub enum ErrorKind {
     Format,
     /// An `XP_` environment variable has a value that xp does not understand.
     Environment,
+    /// MPI cannot be used at this time or on this thread, or another rank has failed.
+    Mpi,
 }
 
 impl Error {

@@ -41,7 +41,7 @@ pub(crate) use scratch::Scratch;
 pub use stream::Stream;
 pub(crate) use target::Target;
 
-use crate::{Error, Result, compile, error};
+use crate::{Error, Result, bail, compile, error};
 
 /// Where arrays live and kernels run. It parses from, and displays as, its name:
 ///
@@ -61,6 +61,8 @@ enum Kind {
     Sim(Option<u32>),
     Cuda(&'static cuda::Gpu),
 }
+
+static DEFAULT: OnceLock<Result<Device>> = OnceLock::new();
 
 thread_local! {
     static SCOPED: Cell<Option<Device>> = const { Cell::new(None) };
@@ -104,20 +106,35 @@ impl Device {
     ///
     /// If `XP_DEVICE` names a device that cannot be had.
     pub fn current() -> Result<Self> {
-        static DEFAULT: OnceLock<Result<Device>> = OnceLock::new();
-        SCOPED.get().map_or_else(|| DEFAULT.get_or_init(Self::choose).clone(), Ok)
+        SCOPED.get().map_or_else(|| DEFAULT.get_or_init(|| Self::choose(0)).clone(), Ok)
     }
 
-    fn choose() -> Result<Self> {
+    /// Settles the default device of a process that is number `turn` among those on this machine: they
+    /// take the GPUs in turn, unless `XP_DEVICE` names one. No other GPU is opened.
+    #[doc(hidden)]
+    pub fn take_turn(turn: usize) -> Result<Self> {
+        let wanted = Self::choose(turn);
+        let (settled, wanted) = (DEFAULT.get_or_init(|| wanted.clone()).clone()?, wanted?);
+        if settled != wanted {
+            bail!(
+                Device,
+                "this process should take {wanted}, but has used {settled} already; make no array \
+                 before the device is selected"
+            );
+        }
+        Ok(settled)
+    }
+
+    fn choose(turn: usize) -> Result<Self> {
+        let any_gpu = || Self::cuda(turn % Self::gpu_count().max(1));
         if let Some(name) = compile::variable("XP_DEVICE") {
-            let chosen = name.to_string_lossy().parse::<Self>();
+            let chosen = if name == "cuda" { any_gpu() } else { name.to_string_lossy().parse() };
             return chosen.map_err(|why| error!(Environment, "XP_DEVICE: {why}"));
         }
         if cuda::is_absent() {
             return Ok(Self::cpu());
         }
-        let usable =
-            Self::cuda(0).and_then(|gpu| compile::find_compiler(gpu.target()).map(|_| gpu));
+        let usable = any_gpu().and_then(|gpu| compile::find_compiler(gpu.target()).map(|_| gpu));
         Ok(usable.unwrap_or_else(|why| {
             eprintln!("xp: running on the CPU, since the GPU cannot be used: {why}");
             Self::cpu()

@@ -94,6 +94,16 @@ impl Stream {
         })
     }
 
+    /// For work that has to happen now: refuses xp's captures, and other libraries'.
+    #[doc(hidden)]
+    pub fn refuse_captures(&self, doing: &str) -> Result<()> {
+        recording::refuse(doing)?;
+        if self.is_capturing() {
+            bail!(Device, "{doing} is not possible while the stream is captured into a graph");
+        }
+        Ok(())
+    }
+
     /// Whether CUDA is capturing it into a graph.
     pub(super) fn is_capturing(&self) -> bool {
         self.queue().is_some_and(|queue| queue.is_capturing())

@@ -130,6 +130,14 @@ impl Strided {
         Ok(Self { layout, ..self })
     }
 
+    /// The start of the same buffer, as contiguous elements of any dtype.
+    pub fn recast(&self, dtype: DType, shape: &[usize]) -> Result<Self> {
+        if !self.buffer.address().is_multiple_of(dtype.alignment()) {
+            bail!(Argument, "{:?} are not aligned for {dtype}", self.buffer);
+        }
+        Self { dtype, ..self.clone() }.with_layout(Layout::contiguous(shape)?)
+    }
+
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
         self.dtype

@@ -15,6 +15,7 @@ mod memory;
 mod module;
 mod pool;
 mod stream;
+mod unpooled;
 mod users;
 
 pub(crate) use driver::driver_version;
