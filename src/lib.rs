@@ -26,6 +26,8 @@
 
 #[doc(hidden)]
 pub use xp_array::__private;
+#[cfg(feature = "mpi")]
+pub use xp_array::mpi;
 pub use xp_array::{
     Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, REST, Slice,
     ownership, s,

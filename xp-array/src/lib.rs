@@ -19,6 +19,8 @@ mod join;
 mod literal;
 mod mask;
 mod math;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod operand;
 pub mod ops;
 mod pad;
