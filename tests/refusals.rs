@@ -2,6 +2,7 @@
 
 mod common;
 
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use common::trials;
@@ -10,7 +11,16 @@ use libtest_mimic::Arguments;
 /// Another version puts some of its notes differently.
 const STORED_WITH: &str = "rustc 1.95.";
 
+/// trybuild finds this program's features by the hash in its name, and without one takes the default
+/// features. That spares it building MPI's bindings again.
+const UNHASHED: &str = "refusals-with-default-features";
+
 fn main() {
+    let mut words = std::env::args_os();
+    if cfg!(feature = "mpi") && words.next().is_some_and(|name| name != UNHASHED) {
+        let program = std::env::current_exe().unwrap();
+        panic!("{}", Command::new(program).arg0(UNHASHED).args(words).exec());
+    }
     let version = Command::new("rustc").arg("--version").output();
     let same = version.is_ok_and(|output| output.stdout.starts_with(STORED_WITH.as_bytes()));
     let mut tests = trials![each_mistake_gives_one_error];
