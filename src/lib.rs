@@ -57,6 +57,7 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/elementwise.md")]
 #[doc = include_str!("../docs/exchange.md")]
 #[doc = include_str!("../docs/fuse.md")]
+#[cfg_attr(feature = "mpi", doc = include_str!("../docs/mpi.md"))]
 #[doc = include_str!("../docs/operations.md")]
 #[doc = include_str!("../docs/raw.md")]
 #[doc = include_str!("../docs/reductions.md")]
