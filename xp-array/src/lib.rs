@@ -22,6 +22,8 @@ mod literal;
 mod mask;
 mod math;
 mod matmul;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod operand;
 pub mod ops;
 mod pad;
