@@ -21,7 +21,9 @@ fn by_definition(line: ArrayView<f64>, frequency: usize) -> Result<Complex64> {
 fn assert_near<T: xp::Element>(found: ArrayView<T>, expected: ArrayView<T>) {
     assert_eq!(found.shape(), expected.shape());
     let pairs = found.to_vec().unwrap().into_iter().zip(expected.to_vec().unwrap());
-    pairs.for_each(|(a, b)| assert!((a.cast::<Complex64>() - b.cast::<Complex64>()).norm() < 1e-9, "{a:?} {b:?}"));
+    pairs.for_each(|(a, b)| {
+        assert!((a.cast::<Complex64>() - b.cast::<Complex64>()).norm() < 1e-9, "{a:?} {b:?}")
+    });
 }
 
 #[test]

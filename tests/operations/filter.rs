@@ -5,8 +5,13 @@ use xp::{Array, Element, Graph, Result, array};
 
 use crate::refused;
 
-const BOUNDARIES: [Boundary; 5] =
-    [Boundary::Reflect, Boundary::Mirror, Boundary::Nearest, Boundary::Wrap, Boundary::Constant(3.0)];
+const BOUNDARIES: [Boundary; 5] = [
+    Boundary::Reflect,
+    Boundary::Mirror,
+    Boundary::Nearest,
+    Boundary::Wrap,
+    Boundary::Constant(3.0),
+];
 
 /// Folds `at` back over the ends, one at a time.
 fn sample(line: &[f64], mut at: isize, boundary: Boundary) -> f64 {
@@ -25,18 +30,33 @@ fn sample(line: &[f64], mut at: isize, boundary: Boundary) -> f64 {
 }
 
 /// With small whole numbers, so that the sums are exact.
-fn check<T: Element>(shape: [usize; 3], taps: usize, origin: isize, boundary: Boundary) -> Result<()> {
-    let whole = |count: usize| (0..count).map(|at| (at * at / 7 % 11) as f64 - 5.0).collect::<Vec<_>>();
+fn check<T: Element>(
+    shape: [usize; 3],
+    taps: usize,
+    origin: isize,
+    boundary: Boundary,
+) -> Result<()> {
+    let whole =
+        |count: usize| (0..count).map(|at| (at * at / 7 % 11) as f64 - 5.0).collect::<Vec<_>>();
     let ([_, length, inner], values, weights) = (shape, whole(shape.iter().product()), whole(taps));
-    let x = Array::from_slice(shape, &values.iter().map(|&value| T::of(value)).collect::<Vec<_>>())?;
+    let x =
+        Array::from_slice(shape, &values.iter().map(|&value| T::of(value)).collect::<Vec<_>>())?;
     let on_device = Array::from_vec(weights.iter().map(|&weight| weight as f32).collect())?;
-    let found = x.correlate1d(&on_device, Window::along(1).boundary(boundary).origin(origin))?.to_vec()?;
+    let found =
+        x.correlate1d(&on_device, Window::along(1).boundary(boundary).origin(origin))?.to_vec()?;
     for first in (0..values.len()).filter(|at| at / inner % length == 0) {
         let line: Vec<_> = (0..length).map(|at| values[first + at * inner]).collect();
         for at in 0..length {
             let start = at as isize - taps as isize / 2 - origin;
-            let sum = (start..).zip(&weights).map(|(at, weight)| weight * sample(&line, at, boundary)).sum();
-            assert_eq!(found[first + at * inner], T::of(sum), "{shape:?}, {taps} taps, {boundary:?}: {first}, {at}");
+            let sum = (start..)
+                .zip(&weights)
+                .map(|(at, weight)| weight * sample(&line, at, boundary))
+                .sum();
+            assert_eq!(
+                found[first + at * inner],
+                T::of(sum),
+                "{shape:?}, {taps} taps, {boundary:?}: {first}, {at}"
+            );
         }
     }
     Ok(())
@@ -57,7 +77,9 @@ fn tiles_and_rounds_meet_without_a_seam() -> Result<()> {
     ];
     for (at, (shape, taps, origin)) in cases.into_iter().enumerate() {
         check::<f64>(shape, taps, origin, BOUNDARIES[at % 5])?;
-        BOUNDARIES.into_iter().try_for_each(|boundary| check::<f32>(shape, taps, origin, boundary))?;
+        BOUNDARIES
+            .into_iter()
+            .try_for_each(|boundary| check::<f32>(shape, taps, origin, boundary))?;
     }
     Ok(())
 }
@@ -69,7 +91,10 @@ fn a_flat_image_of_integers_stays_flat() -> Result<()> {
         assert_eq!(white.gaussian_filter(sigma)?.to_vec()?, [255; 81]);
     }
     // What does not fit saturates.
-    assert_eq!(array![0u8, 200, 0]?.correlate1d(&array![-1.0f64, 0.0, 2.0]?, 0)?.to_vec()?, [255, 0, 0]);
+    assert_eq!(
+        array![0u8, 200, 0]?.correlate1d(&array![-1.0f64, 0.0, 2.0]?, 0)?.to_vec()?,
+        [255, 0, 0]
+    );
     Ok(())
 }
 
@@ -77,7 +102,10 @@ fn a_flat_image_of_integers_stays_flat() -> Result<()> {
 fn a_filter_copies_nothing_and_can_be_captured() -> Result<()> {
     let mut x = Array::<f32>::zeros([30, 30])?;
     let (graph, smooth) = Graph::capture(|| x.gaussian_filter([1.0, 2.0]))?;
-    x.copy_from(&Array::from_slice([30, 30], &(0..900).map(|at| (at % 7) as f32).collect::<Vec<_>>())?)?;
+    x.copy_from(&Array::from_slice(
+        [30, 30],
+        &(0..900).map(|at| (at % 7) as f32).collect::<Vec<_>>(),
+    )?)?;
     graph.replay()?;
     let direct = xp::assert_no_transfers(|| x.gaussian_filter([1.0, 2.0]))?;
     assert_eq!(smooth.to_vec()?, direct.to_vec()?);

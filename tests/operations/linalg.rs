@@ -24,15 +24,22 @@ fn any_layout_gives_the_same_product() -> Result<()> {
     let (m, k, n) = (130, 90, 110);
     let (wide, tall) = (whole(&[m + 3, m + 5], 1)?, whole(&[2 * n, 2 * n], 2)?);
     let lefts = [wide.slice(s![..m, ..k])?, wide.t().slice_move(s![1..m + 1, 3..k + 3])?];
-    let rights = [tall.slice(s![1..k + 1, 1..n + 1])?, tall.slice(s![..k, ..;2])?, tall.t().slice_move(s![..k, ..n])?];
+    let rights = [
+        tall.slice(s![1..k + 1, 1..n + 1])?,
+        tall.slice(s![..k, ..;2])?,
+        tall.t().slice_move(s![..k, ..n])?,
+    ];
     for (a, b) in lefts.iter().flat_map(|a| rights.iter().map(move |b| (a, b))) {
         let expected = matrix(a.view())?.dot(&matrix(b.view())?);
         assert_eq!(matrix(a.matmul(b)?.view())?, expected);
         assert_eq!(matrix(a.dot(b)?.view())?, expected);
 
         // A block by columns, and every other column; nothing around them changes.
-        let (mut turned, mut stepped) = (Array::<f32>::zeros([n + 1, m + 2])?, Array::<f32>::zeros([m, 2 * n])?);
-        for (whole, part) in [(turned.view_mut().transpose(), s![1..m + 1, 1..]), (stepped.view_mut(), s![.., ..;2])] {
+        let (mut turned, mut stepped) =
+            (Array::<f32>::zeros([n + 1, m + 2])?, Array::<f32>::zeros([m, 2 * n])?);
+        for (whole, part) in
+            [(turned.view_mut().transpose(), s![1..m + 1, 1..]), (stepped.view_mut(), s![.., ..;2])]
+        {
             let mut whole = whole;
             a.matmul_into(b, &mut whole.slice_mut(part)?)?;
             assert_eq!(matrix(whole.slice(part)?)?, expected);
@@ -90,7 +97,9 @@ fn products_within_rayon_share_arrays_without_deadlock() -> Result<()> {
     let expected = a.matmul(&a)?.to_vec()?;
     let mut halves = Array::<f32>::zeros([2, 128, 128])?;
     let outs = halves.multi_slice_mut([s![0], s![1]])?;
-    outs.into_par_iter().try_for_each(|mut out| device.scope(|| (0..8).try_for_each(|_| a.matmul_into(&a, &mut out))))?;
+    outs.into_par_iter().try_for_each(|mut out| {
+        device.scope(|| (0..8).try_for_each(|_| a.matmul_into(&a, &mut out)))
+    })?;
     assert_eq!(halves.to_vec()?, expected.repeat(2));
     Ok(())
 }
@@ -99,7 +108,10 @@ fn products_within_rayon_share_arrays_without_deadlock() -> Result<()> {
 fn large_systems_have_small_residuals() -> Result<()> {
     let mut rng = Rng::new(1);
     for (count, size) in [(1, 400), (2, 260), (300, 20)] {
-        let (a, b) = (rng.normal(0.0f64, 1.0, [count, size, size])?, rng.normal(0.0f64, 1.0, [count, size, 3])?);
+        let (a, b) = (
+            rng.normal(0.0f64, 1.0, [count, size, size])?,
+            rng.normal(0.0f64, 1.0, [count, size, 3])?,
+        );
         let kept = (a.to_vec()?, b.to_vec()?);
         let x = a.solve(&b)?;
         let residual = (a.matmul(&x)? - &b).norm(..)?.item()?;
@@ -112,10 +124,12 @@ fn large_systems_have_small_residuals() -> Result<()> {
 #[test]
 fn singular_matrices_are_errors() -> Result<()> {
     let solved = |a: Array<f64>| a.solve(Array::ones(a.shape()[1])?);
-    let column = |at| format!("to within rounding, column {at} is a combination of those before it");
+    let column =
+        |at| format!("to within rounding, column {at} is a combination of those before it");
     let mut repeated = Rng::new(2).normal(0.0f64, 1.0, [200, 200])?;
     repeated.copy_within(s![3], s![150])?;
-    let stack = array![[[1.0f64, 0.0], [0.0, 1.0]], [[1.0, 2.0], [2.0, 4.0]], [[0.0, 0.0], [0.0, 0.0]]]?;
+    let stack =
+        array![[[1.0f64, 0.0], [0.0, 1.0]], [[1.0, 2.0], [2.0, 4.0]], [[0.0, 0.0], [0.0, 0.0]]]?;
     refused! { Singular:
         solved(Array::zeros([3, 3])?) => "`solve`: the matrix is singular: its first column is zero",
         solved(array![[49.0, 1.0], [49.0, 1.0]]?) => &*format!("`solve`: the matrix is singular: {}", column(1)),
@@ -128,7 +142,10 @@ fn singular_matrices_are_errors() -> Result<()> {
     assert_eq!(error.kind(), ErrorKind::Singular);
 
     // Scale and a poor condition are no reason, and a NaN spreads as it does elsewhere.
-    assert_eq!(solved(array![[2f64.powi(500), 0.0], [0.0, 2f64.powi(-500)]]?)?.to_vec()?, [2f64.powi(-500), 2f64.powi(500)]);
+    assert_eq!(
+        solved(array![[2f64.powi(500), 0.0], [0.0, 2f64.powi(-500)]]?)?.to_vec()?,
+        [2f64.powi(-500), 2f64.powi(500)]
+    );
     assert_eq!(solved(array![[1.0, 1.0], [1.0, 1.0 + 1e-13]]?)?.to_vec()?, [1.0, 0.0]);
     assert!(solved(array![[1.0, f64::NAN], [1.0, 2.0]]?)?.to_vec()?.iter().all(|x| x.is_nan()));
     Ok(())
@@ -155,7 +172,10 @@ fn mistakes_are_named() -> Result<()> {
     assert_eq!(out.to_vec()?, [1.0; 6]);
 
     let elsewhere = a.t().to_device("sim:99".parse()?)?;
-    let message = format!("`matmul`: the arrays are on {} and sim:99; arrays never move by themselves", a.device());
+    let message = format!(
+        "`matmul`: the arrays are on {} and sim:99; arrays never move by themselves",
+        a.device()
+    );
     refused! { Device: a.matmul(&elsewhere) => &*message, }
     Ok(())
 }

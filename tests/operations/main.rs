@@ -1,5 +1,8 @@
 //! What NumPy's answers cannot show of the array operations, on the current device.
 
+mod fft;
+mod filter;
+mod linalg;
 mod mistakes;
 mod operands;
 mod parts;
@@ -10,3 +13,11 @@ use xp::Array;
 fn counting(shape: &[usize]) -> Array<i32> {
     Array::arange(shape.iter().product()).unwrap().reshape(shape).unwrap()
 }
+
+macro_rules! refused {
+    ($kind:ident: $($call:expr => $message:expr,)*) => {$(
+        let error = $call.map(drop).expect_err($message);
+        assert_eq!((error.kind(), error.to_string()), (xp::ErrorKind::$kind, $message.into()));
+    )*};
+}
+use refused;

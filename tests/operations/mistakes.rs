@@ -4,14 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use xp::{Array, Device, ErrorKind, MeshIndex, Pad, Result, Rng, array, ops, s};
 
-use crate::counting;
-
-macro_rules! refused {
-    ($kind:ident: $($call:expr => $message:expr,)*) => {$(
-        let error = $call.map(drop).expect_err($message);
-        assert_eq!((error.kind(), error.to_string()), (ErrorKind::$kind, $message.into()));
-    )*};
-}
+use crate::{counting, refused};
 
 #[test]
 fn shapes_are_named() -> Result<()> {

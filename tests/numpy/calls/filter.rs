@@ -32,7 +32,9 @@ fn boundary(case: &Case, mode: &Json) -> Boundary {
 
 fn window(case: &Case) -> Window {
     let origin = case.setting("origin").as_i64().unwrap_or(0) as isize;
-    Window::along(case.integer("axis")).boundary(boundary(case, case.setting("mode"))).origin(origin)
+    Window::along(case.integer("axis"))
+        .boundary(boundary(case, case.setting("mode")))
+        .origin(origin)
 }
 
 fn gaussian(case: &Case) -> Gaussian {
@@ -46,7 +48,9 @@ fn gaussian(case: &Case) -> Gaussian {
         };
     }
     let filter = set!("sigma", Gaussian::sigma, |sigma: &Json| sigma.as_f64().unwrap());
-    let filter = set!("order", |order| filter.order(order), |order: &Json| order.as_u64().unwrap_or(0) as u32);
+    let filter =
+        set!("order", |order| filter.order(order), |order: &Json| order.as_u64().unwrap_or(0)
+            as u32);
     let filter = set!("mode", |mode| filter.boundary(mode), |mode| boundary(case, mode));
     match case.setting("truncate").as_f64() {
         Some(truncate) => filter.truncate(truncate),

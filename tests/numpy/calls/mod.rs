@@ -14,6 +14,7 @@ macro_rules! typed {
     (bits, $($rest:tt)*) => { typed!(@ [Bool bool,] integers $($rest)*) };
     (integers, $($rest:tt)*) => { typed!(@ [] integers $($rest)*) };
     (indices, $($rest:tt)*) => { typed!(@ [I8 i8, I32 i32, I64 i64, U32 u32,] only $($rest)*) };
+    (fields, $($rest:tt)*) => { typed!(@ [F32 f32, F64 f64, C64 Complex32, C128 Complex64,] only $($rest)*) };
     (inexact, $($rest:tt)*) => {
         typed!(@ [F16 f16, BF16 bf16, F32 f32, F64 f64, C64 Complex32, C128 Complex64,] only $($rest)*)
     };
@@ -60,8 +61,12 @@ macro_rules! along {
 }
 
 mod arrays;
+mod fft;
+mod filter;
+mod linalg;
 
 pub fn call(case: &Case) -> Outcome {
-    let found = [arrays::call].iter().find_map(|group| group(case));
+    let found =
+        [arrays::call, fft::call, filter::call, linalg::call].iter().find_map(|group| group(case));
     found.unwrap_or_else(|| panic!("there is no operation `{}`", case.op()))
 }

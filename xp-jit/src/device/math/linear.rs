@@ -3,9 +3,9 @@
 use super::{host, reads, writes};
 use crate::device::buffer::ordered;
 use crate::device::cuda::vendor::{self, Blas};
-use crate::device::recording::{refuse, submit};
+use crate::device::recording::submit;
 use crate::device::{Buffer, Use};
-use crate::{DType, Device, Layout, Result, Strided, bail};
+use crate::{DType, Device, Layout, Result, Strided};
 
 /// An array of three axes.
 #[derive(Clone, Copy)]
@@ -92,15 +92,9 @@ pub unsafe fn multiply(a: &Strided, b: &Strided, c: &Strided) -> Result<()> {
 /// `[count, columns, n]` without a 0. They share a device, and a dtype of 32 or 64 bits a part that is a
 /// float or complex. They may be written, and do not overlap.
 pub unsafe fn solve(a: &Strided, b: &Strided) -> Result<()> {
-    refuse("`solve`, which waits to see whether its matrix is singular,")?;
     let (stream, mut uses) = (a.device().stream(), [writes(a), writes(b)]);
+    stream.refuse_captures("`solve`, which waits for its result,")?;
     let matrices = [a, b].map(|array| Matrices::of(array).transposed());
-    if stream.is_capturing() {
-        bail!(
-            Device,
-            "`solve` waits for its result, and the stream is being captured into a graph"
-        );
-    }
     // SAFETY: the caller's promises, and `ordered` keeps other work off the arrays.
     unsafe {
         match stream.queue() {

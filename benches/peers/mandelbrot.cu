@@ -1,0 +1,1 @@
+../../examples/mandelbrot/mandelbrot.cu

@@ -1,0 +1,46 @@
+"""CuPy's side of benches/workloads/science.rs."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import cupy
+from cupyx.scipy import ndimage
+from workloads import M, Shape
+
+SQUARE = (4096, 4096)
+
+
+def on(call: Callable[..., Any], *shapes: Shape, dtype: str = "float32") -> Callable[[], Any]:
+    return lambda: partial(call, *(cupy.random.rand(*shape).astype(dtype) for shape in shapes))
+
+
+def system(count: int, size: int) -> Callable[[], Any]:
+    a = cupy.random.rand(count, size, size, dtype="float32") + cupy.eye(size, dtype="float32") * size
+    return partial(cupy.linalg.solve, a, cupy.random.rand(count, size, 1, dtype="float32"))
+
+
+def calls() -> Iterator[tuple[str, Callable[[], Callable[[], Any]]]]:
+    """Each id, with a function that sets up and returns the call to time."""
+    yield "matmul/small", on(cupy.matmul, (32, 32), (32, 32))
+    yield "matmul/transposed", on(lambda a, b: a.T @ b, (2048, 2048), (2048, 2048))
+    yield "matmul/stack", on(cupy.matmul, (256, 256, 64), (256, 64, 256))
+    yield "matmul/tiny-stack", on(cupy.matmul, (M, 3, 3), (M, 3, 3))
+    yield "matmul/f16", on(cupy.matmul, SQUARE, SQUARE, dtype="float16")
+    yield "matmul/i32", on(cupy.matmul, (1024, 1024), (1024, 1024), dtype="int32")
+    yield "solve/stack", partial(system, 16384, 16)
+    yield "fft/rows", on(cupy.fft.fft, SQUARE, dtype="complex64")
+    yield "fft/columns", on(partial(cupy.fft.fft, axis=0), SQUARE, dtype="complex64")
+    yield "fft/middle", on(partial(cupy.fft.fft, axis=1), (64, 512, 512), dtype="complex64")
+    yield "fft/inverse-2d", on(cupy.fft.ifft2, SQUARE, dtype="complex64")
+    yield "fft/real-2d", on(cupy.fft.rfft2, SQUARE)
+    yield "fft/to-real-2d", on(cupy.fft.irfft2, (4096, 2049), dtype="complex64")
+    for name, shape, axis, taps in [
+        ("rows", SQUARE, 1, 41),
+        ("columns", SQUARE, 0, 41),
+        ("three-taps", SQUARE, 1, 3),
+        ("signal", (16 * M,), 0, 257),
+        ("rgb", (2048, 2048, 3), 1, 41),
+        ("short", (M, 16), 1, 5),
+    ]:
+        yield f"filter/{name}", on(partial(ndimage.correlate1d, axis=axis), shape, (taps,))
