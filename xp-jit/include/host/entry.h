@@ -3,8 +3,10 @@
 
 namespace xp { namespace host {
 
+// A constant, so that no code has to be compiled to fill it in.
+template <class T>
 struct Export {
-    void* address;
+    T* address;
     size_t size;  // 0 for a kernel
 };
 
@@ -34,14 +36,16 @@ template <auto Kernel, size_t Count> void run_thread(void* const* params, const 
     flush_subnormals(false);
 }
 
-template <auto Kernel, class... Params> Export exported(void (*)(Params...), int) {
-    return {(void*)&run_thread<Kernel, sizeof...(Params)>, 0};
+typedef void Entry(void* const* params, const Thread* thread);
+
+template <auto Kernel, class... Params> constexpr Export<Entry> exported(void (*)(Params...), int) {
+    return {&run_thread<Kernel, sizeof...(Params)>, 0};
 }
-template <auto, class T> Export exported(T* variable, long) { return {(void*)variable, sizeof(T)}; }
+template <auto, class T> constexpr Export<T> exported(T* variable, long) { return {variable, sizeof(T)}; }
 
 } }
 
-template <auto Address> xp::host::Export _xp_export() { return xp::host::exported<Address>(Address, 0); }
+template <auto Address> constexpr auto _xp_export() { return xp::host::exported<Address>(Address, 0); }
 
 #define XP_EXPORT(symbol, ...)                                                                     \
     extern "C" {                                                                                   \

@@ -15,6 +15,7 @@ int format(char* text, size_t room, const char* pattern, ...) __asm__("snprintf"
 
 } }
 
+#ifdef XP_CHECKS_ALIGNMENT
 extern "C" [[noreturn]] void __ubsan_handle_type_mismatch_v1_abort(void* data, void* address) {
     const auto& access = *(const xp::host::Access*)data;
     const size_t alignment = (size_t)1 << access.log_alignment;
@@ -24,6 +25,7 @@ extern "C" [[noreturn]] void __ubsan_handle_type_mismatch_v1_abort(void* data, v
                      (size_t)address % alignment, alignment);
     xp::host::fail(message, access.file, access.line);
 }
+#endif
 
 // See GCC_FLAGS in compile/host/mod.rs.
 extern "C" [[noreturn]] void __ubsan_handle_builtin_unreachable(void* data) {

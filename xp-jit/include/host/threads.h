@@ -61,14 +61,18 @@ __noinline__ inline Pause pause(Reason reason, unsigned mask, unsigned long long
     return pause;
 }
 
-// After either of these the fiber is never resumed.
+// A pause from which the fiber is never resumed, so that there is nothing to restore.
+[[noreturn]] __noinline__ inline void stop(Reason reason, const char* message, const char* file, unsigned line) {
+    Pause pause{reason, 0, 0, message, file, line};
+    flush_subnormals(false);
+    current->suspend(current->fiber, &pause);
+    __builtin_trap();
+}
 [[noreturn]] inline void fail(const char* message, const char* file = nullptr, unsigned line = 0) {
-    pause(failure, 0, 0, message, file, line);
-    __builtin_unreachable();
+    stop(failure, message, file, line);
 }
 [[noreturn]] inline void unsupported(const char* what, const char* file, unsigned line) {
-    pause(gpu_only, 0, 0, what, file, line);
-    __builtin_unreachable();
+    stop(gpu_only, what, file, line);
 }
 
 inline unsigned rank_in_block() {

@@ -34,7 +34,8 @@ const CLANG_FLAGS: &str =
     "-fno-strict-return -fno-sanitize-link-runtime -fno-caret-diagnostics -Wno-register";
 
 /// See include/host/sanitizer.h.
-const ALIGNMENT_FLAGS: &str = "-fsanitize=alignment -fno-sanitize-recover=alignment";
+const ALIGNMENT_FLAGS: &str =
+    "-fsanitize=alignment -fno-sanitize-recover=alignment -DXP_CHECKS_ALIGNMENT";
 
 const NATIVE: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
 const LIBRARIES: &str = "-Wl,-z,defs -lm -lc -lgcc";
