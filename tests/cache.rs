@@ -27,6 +27,8 @@ fn main() {
     let mut tests = trials![
         a_warm_start_runs_no_compiler,
         a_template_instance_is_cached_like_the_rest,
+        rare_functions_cost_one_run_of_the_compiler,
+        a_rare_function_is_found_however_it_is_spelled,
         a_warm_cache_needs_no_compiler_at_all,
         another_compiler_compiles_anew,
         racing_processes_compile_once,
@@ -171,6 +173,34 @@ fn a_template_instance_is_cached_like_the_rest() {
     assert_eq!(["put<7>", "put<8>"].map(run), [COLD, "8 hits=0 misses=1 compiles=1"]);
     let runs = sandbox.compiler_runs();
     assert_eq!((run("put<7>").as_str(), sandbox.compiler_runs()), (WARM, runs));
+}
+
+/// A second run would mean that a header was missed.
+fn rare_functions_cost_one_run_of_the_compiler() {
+    let kernel =
+        |before, value| format!("{before}\n__global__ void put(int* y) {{ *y = {value}; }}");
+    for source in [
+        kernel("", "__vadd4(3, __reduce_add_sync(1, 4)) + atomicAdd(y, 0) + erfinv(0.0)"),
+        kernel("", "__float2int_ru(6.5f)"),
+        kernel("#include <cuda_bf16.h>\n#include <cuComplex.h>", "7"),
+        kernel("#include <cooperative_groups.h>\n#include <cupy/float16.cuh>", "7"),
+        // Without the built-in overload this one would be chosen, and the compiler content.
+        kernel(
+            "#define F(a) __v##a\n__device__ int F(add4)(double, double) { return 0; }",
+            "F(add4)(3u, 4u)",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        assert_eq!(said(sandbox.command(&source).env(RAW_NAME, "put")), COLD, "{source}");
+        assert_eq!(sandbox.compiler_runs(), 1, "{source}");
+    }
+}
+
+fn a_rare_function_is_found_however_it_is_spelled() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.run("y = __v\\\nadd4(3, 4)"), COLD);
+    let message = sandbox.run("y = cylbessel_i0(1.0)");
+    assert!(message.contains("did you mean 'cyl_bessel_i0'"), "{message}");
 }
 
 fn a_warm_start_does_not_load_nvrtc() {

@@ -84,13 +84,13 @@ public:
 #include <host/vectors.h>
 #include <host/threads.h>
 #include <host/math.h>
-#include <host/special.h>
-#include <host/rounding.h>
 #include <host/integers.h>
 #include <host/memory.h>
 #include <host/warps.h>
 #include <host/sanitizer.h>
 #include <host/entry.h>
+// The headers of those rarer functions that the source names. See compile/host/needs.rs.
+#include <xp-generated/extras.h>
 
 // For the user these are only hints, which must not make a recursive function an error, nor break
 // __attribute__((__noinline__)).

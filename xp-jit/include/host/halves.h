@@ -1,5 +1,6 @@
 // What fp16.h and bf16.h are made from. Every operation runs in float and rounds.
 #pragma once
+#include <host/rounding.h>
 #include <xp/half_formats.cuh>
 
 namespace xp { namespace host {

@@ -1,5 +1,6 @@
-// The math functions that the C library has. Where glibc's libmvec has vector forms they are
-// declared, so that loops vectorise without -ffast-math. XP_GLIBC is glibc's minor version.
+// The math functions that the C library has, and reinterpretations of bits. Where glibc's libmvec has
+// vector forms they are declared, so that loops vectorise without -ffast-math. XP_GLIBC is glibc's
+// minor version.
 #pragma once
 
 #define XP_SCALAR __attribute__((const, nothrow))
@@ -137,3 +138,19 @@ inline int __isnan(double x) { return isnan(x); }
 inline int __isinf(double x) { return isinf(x); }
 inline int __finite(double x) { return isfinite(x); }
 inline int __signbit(double x) { return signbit(x); }
+
+#define XP_SAME_BITS(name, From, To) \
+    __forceinline__ To name(From x) { return xp::host::same_bits<To>(x); }
+XP_SAME_BITS(__float_as_int, float, int)
+XP_SAME_BITS(__float_as_uint, float, unsigned)
+XP_SAME_BITS(__int_as_float, int, float)
+XP_SAME_BITS(__uint_as_float, unsigned, float)
+XP_SAME_BITS(__double_as_longlong, double, long long)
+XP_SAME_BITS(__longlong_as_double, long long, double)
+#undef XP_SAME_BITS
+
+inline int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
+inline int __double2loint(double x) { return __double_as_longlong(x); }
+inline double __hiloint2double(int high, int low) {
+    return __longlong_as_double((unsigned long long)high << 32 | (unsigned)low);
+}

@@ -1,4 +1,4 @@
-// Conversions and arithmetic with a stated rounding mode, and reinterpretations of bits.
+// Conversions and arithmetic with a stated rounding mode.
 #pragma once
 
 namespace xp { namespace host {
@@ -74,19 +74,3 @@ inline float __frsqrt_rn(float x) { return rsqrt((double)x); }
 #undef XP_CONVERSIONS
 #undef XP_REAL
 #undef XP_MODE
-
-#define XP_SAME_BITS(name, From, To) \
-    __forceinline__ To name(From x) { return xp::host::same_bits<To>(x); }
-XP_SAME_BITS(__float_as_int, float, int)
-XP_SAME_BITS(__float_as_uint, float, unsigned)
-XP_SAME_BITS(__int_as_float, int, float)
-XP_SAME_BITS(__uint_as_float, unsigned, float)
-XP_SAME_BITS(__double_as_longlong, double, long long)
-XP_SAME_BITS(__longlong_as_double, long long, double)
-#undef XP_SAME_BITS
-
-inline int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
-inline int __double2loint(double x) { return __double_as_longlong(x); }
-inline double __hiloint2double(int high, int low) {
-    return __longlong_as_double((unsigned long long)high << 32 | (unsigned)low);
-}

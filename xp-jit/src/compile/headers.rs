@@ -98,6 +98,7 @@ const COMMON_ALIASES: &[Header] = aliases! {
 const HOST: &[Header] = embed![
     "host/cuda.h",
     "host/sanitizer.h",
+    "host/atomics.h",
     "host/bf16.h",
     "host/constants.h",
     "host/cucomplex.h",
@@ -107,8 +108,10 @@ const HOST: &[Header] = embed![
     "host/halves.h",
     "host/integers.h",
     "host/libcudacxx.h",
+    "host/matches.h",
     "host/math.h",
     "host/memory.h",
+    "host/packed.h",
     "host/rounding.h",
     "host/special.h",
     "host/threads.h",

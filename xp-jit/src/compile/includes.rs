@@ -193,7 +193,7 @@ fn plain_name(path: &Path) -> String {
 }
 
 /// The `"name"` or `<name>` that starts at `token`, with its delimiters.
-fn header_name<'a>(text: &'a str, token: &Token) -> Option<&'a str> {
+pub(super) fn header_name<'a>(text: &'a str, token: &Token) -> Option<&'a str> {
     let line = text[token.start..].lines().next()?;
     let close = match line.bytes().next()? {
         b'"' => '"',

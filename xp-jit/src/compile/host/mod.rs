@@ -1,5 +1,6 @@
 //! Builds a unit into a shared library with the host's C++ compiler.
 
+mod needs;
 mod rewrite;
 
 use std::fs;
@@ -8,8 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
+use self::needs::Needs;
 use super::names::{Built, Name};
-use super::{Exports, Failure, SOURCE_NAME, Text, Unit, headers, identify, search_path, variable};
+use super::{Exports, Failure, SOURCE_NAME, Text, Unit, identify, search_path, variable};
 use crate::device::Target;
 use crate::{Result, error};
 
@@ -127,8 +129,25 @@ impl Compiler {
         source: &str,
         names: &[Name],
     ) -> Result<Built, Failure> {
+        let run = |needs| self.run(target, unit, source, &needs);
+        let image = match Needs::of(unit.context, source).map(run) {
+            // A refusal counts only with all headers, since the compiler suggests names from them.
+            None | Some(Err(Failure::Refused { .. })) => run(Needs::everything()),
+            Some(outcome) => outcome,
+        }?;
+        let symbols = names.iter().map(|name| format!("_xp_name_{}", name.number)).collect();
+        Ok(Built { image, symbols })
+    }
+
+    fn run(
+        &self,
+        target: Target,
+        unit: &Unit,
+        source: &str,
+        needs: &Needs,
+    ) -> Result<Vec<u8>, Failure> {
         let cannot = |doing: &str, why: io::Error| error!(Toolchain, "cannot {doing}: {why}");
-        let dir = lay_out(unit, source)
+        let dir = lay_out(unit, source, needs)
             .map_err(|why| cannot("write the source to a temporary directory", why))?;
         let options = &unit.context.options;
         let flush = options.switch("ftz").or(options.switch("use_fast_math")) == Some(true);
@@ -155,12 +174,8 @@ impl Compiler {
             .map_err(|why| cannot(&format!("run {}", self.path.display()), why))?;
         let log = String::from_utf8_lossy(&output.stderr);
         if output.status.success() {
-            let image = fs::read(dir.path().join("kernel.so"))
-                .map_err(|why| cannot("read the compiler's output", why))?;
-            Ok(Built {
-                image,
-                symbols: names.iter().map(|name| format!("_xp_name_{}", name.number)).collect(),
-            })
+            let image = fs::read(dir.path().join("kernel.so"));
+            Ok(image.map_err(|why| cannot("read the compiler's output", why))?)
         } else if log.trim().is_empty() {
             Err(error!(
                 Toolchain,
@@ -182,20 +197,21 @@ fn advise(log: &str) -> Option<String> {
     signs.iter().any(|sign| log.contains(sign)).then(|| advice.into())
 }
 
-/// Writes the source, its entry point and all headers to a new directory.
-fn lay_out(unit: &Unit, source: &str) -> io::Result<tempfile::TempDir> {
+/// Writes the source, its entry point and its headers to a new directory.
+fn lay_out(unit: &Unit, source: &str, needs: &Needs) -> io::Result<tempfile::TempDir> {
     let dir = tempfile::Builder::new().prefix("xp-").tempdir()?;
     let write = |name: &str, text: &str| {
         fs::create_dir_all(dir.path().join(Path::new(name).parent().unwrap_or(Path::new(""))))?;
         fs::write(dir.path().join(name), text)
     };
-    let mut main = format!("#include <host/cuda.h>\n#include <{SOURCE_NAME}>\n");
+    let mut main = format!("#include <{}>\n#include <{SOURCE_NAME}>\n", needs::BUILT_IN);
     if let Exports::Kernel(symbol) = &unit.exports {
         main += &format!("XP_EXPORT({symbol}, {symbol})\n");
     }
     write("main.cpp", &main)?;
     write(SOURCE_NAME, &rewrite::for_host(source))?;
-    headers::for_host().try_for_each(|(name, text)| write(name, text))?;
+    write(needs::EXTRAS_NAME, &needs.extras())?;
+    needs.headers().try_for_each(|(name, text)| write(name, text))?;
     unit.context
         .headers()
         .iter()
