@@ -26,6 +26,7 @@
 
 #[doc(hidden)]
 pub use xp_array::__private;
+pub use xp_array::sparse;
 pub use xp_array::{
     Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, REST, Slice,
     ownership, s,
@@ -60,5 +61,6 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/reductions.md")]
 #[doc = include_str!("../docs/rust.md")]
 #[doc = include_str!("../docs/scans.md")]
+#[doc = include_str!("../docs/sparse.md")]
 #[doc = include_str!("../docs/streams.md")]
 struct Manual;

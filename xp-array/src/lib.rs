@@ -29,6 +29,7 @@ mod reshape;
 mod scan;
 mod slice;
 mod sort;
+pub mod sparse;
 mod transfer;
 
 pub use array::{Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, ownership};

@@ -64,7 +64,8 @@ macro_rules! dtypes {
                 }
             }
 
-            pub(crate) fn cpp(self) -> Cow<'static, str> {
+            /// Its name in C++.
+            pub fn cpp(self) -> Cow<'static, str> {
                 match self {
                     $(Self::$variant => $cpp.into(),)*
                     Self::Struct(ty) => format!("xp::Struct<{}, {}>", ty.size, ty.alignment).into(),
