@@ -17,6 +17,7 @@ fn main() {
         reductions_compile_for_every_width_and_older_gpus,
         scans_compile_for_each_schedule_and_older_gpus,
         the_sort_compiles_for_the_narrowest_and_widest_keys,
+        the_sparse_product_compiles_for_each_kind_of_dtype,
         fused_functions_compile_for_each_schedule_and_older_gpus,
         other_architectures_and_the_users_own,
         the_toolkits_headers_are_found,
@@ -146,6 +147,24 @@ fn the_sort_compiles_for_the_narrowest_and_widest_keys() {
     for (arch, options) in [narrow, ("sm_90", ["-DWORD=size_t", "-DPARTS=2", "-DTILE=2048"])] {
         let module = RawModule::new(source).options(common.into_iter().chain(options));
         assert_cubin(&module.compile(arch).unwrap());
+    }
+}
+
+fn the_sparse_product_compiles_for_each_kind_of_dtype() {
+    let source = concat!(
+        include_str!("../xp-array/include/number.cuh"),
+        include_str!("../xp-array/include/sparse/common.cuh"),
+        include_str!("../xp-array/include/sparse/gpu.cu")
+    );
+    for (arch, header, dtype) in [
+        ("sm_75", "prelude", DType::Bool),
+        ("sm_80", "prelude", DType::I64),
+        ("sm_90", "float16", DType::BF16),
+        ("sm_90", "complex", DType::C128),
+    ] {
+        let source = format!("#include <xp/{header}.cuh>\ntypedef {} T;\n{source}", dtype.cpp());
+        let options = ["-DTILE=2048", "-DTHREADS=256", "-DALIGNMENT=32"];
+        assert_cubin(&RawModule::new(&source).options(options).compile(arch).unwrap());
     }
 }
 

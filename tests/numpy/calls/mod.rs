@@ -60,8 +60,9 @@ macro_rules! along {
 }
 
 mod arrays;
+mod sparse;
 
 pub fn call(case: &Case) -> Outcome {
-    let found = [arrays::call].iter().find_map(|group| group(case));
+    let found = [arrays::call, sparse::call].iter().find_map(|group| group(case));
     found.unwrap_or_else(|| panic!("there is no operation `{}`", case.op()))
 }
