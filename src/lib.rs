@@ -28,6 +28,7 @@
 pub use xp_array::__private;
 #[cfg(feature = "mpi")]
 pub use xp_array::mpi;
+pub use xp_array::sparse;
 pub use xp_array::{
     Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, IntoShape, NewAxis, REST, Slice,
     ownership, s,
@@ -63,5 +64,6 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/reductions.md")]
 #[doc = include_str!("../docs/rust.md")]
 #[doc = include_str!("../docs/scans.md")]
+#[doc = include_str!("../docs/sparse.md")]
 #[doc = include_str!("../docs/streams.md")]
 struct Manual;

@@ -52,7 +52,12 @@ impl Guide {
     }
 
     /// As [`measure`](Self::measure), and reports the time.
-    pub fn time<R>(&self, id: &str, what: &str, call: impl FnMut() -> Result<R>) -> Result<(R, f64)> {
+    pub fn time<R>(
+        &self,
+        id: &str,
+        what: &str,
+        call: impl FnMut() -> Result<R>,
+    ) -> Result<(R, f64)> {
         let (result, seconds) = self.measure(call)?;
         self.report(id, what, seconds);
         Ok((result, seconds))
@@ -76,7 +81,10 @@ impl Guide {
             (off.hypot(found - expected), all.hypot(expected))
         };
         let (off, all) = pairs.into_iter().fold((0.0, 0.0), add);
-        self.confirm(&format!("it agrees with {with} (error {:.0e})", off / all), off <= limit * all);
+        self.confirm(
+            &format!("it agrees with {with} (error {:.0e})", off / all),
+            off <= limit * all,
+        );
     }
 
     /// Checks some rows of `c` against `a` times `b`, computed by a plain loop.

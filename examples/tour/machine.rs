@@ -22,7 +22,11 @@ pub fn pool(guide: &mut Guide) -> Result<()> {
     let (device, bytes) = (guide.device, guide.size(256) * MIB);
     let show = |when: &str| {
         let pool = device.synchronize().and_then(|()| device.pool_usage())?;
-        guide.say(&format!("{when}: {} MiB in use, of {}", pool.used_bytes / MIB, pool.total_bytes / MIB));
+        guide.say(&format!(
+            "{when}: {} MiB in use, of {}",
+            pool.used_bytes / MIB,
+            pool.total_bytes / MIB
+        ));
         Ok::<_, xp::Error>(pool)
     };
     let x = Array::<u8>::zeros(bytes)?;
@@ -31,7 +35,8 @@ pub fn pool(guide: &mut Guide) -> Result<()> {
     let dropped = show("once it is dropped")?;
     device.release_memory()?;
     let released = show("after release_memory")?;
-    let is_free = with.used_bytes - dropped.used_bytes >= bytes && released.total_bytes + bytes <= with.total_bytes;
+    let is_free = with.used_bytes - dropped.used_bytes >= bytes
+        && released.total_bytes + bytes <= with.total_bytes;
     guide.confirm("the memory has gone back", is_free);
     guide.time("03-pool", "allocating, clearing, dropping and releasing it", || {
         drop(Array::<u8>::zeros(bytes)?);
@@ -58,7 +63,10 @@ pub fn dlpack(guide: &mut Guide) -> Result<()> {
         // SAFETY: it is ready on the current stream, and nothing writes it.
         unsafe { ArrayView::<f32>::from_dlpack(tensor) }
     })?;
-    guide.confirm("it is the same memory", back.as_ptr() == x.as_ptr() && back.to_vec()? == x.to_vec()?);
+    guide.confirm(
+        "it is the same memory",
+        back.as_ptr() == x.as_ptr() && back.to_vec()? == x.to_vec()?,
+    );
     Ok(())
 }
 

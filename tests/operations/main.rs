@@ -7,6 +7,7 @@ mod mistakes;
 mod operands;
 mod parts;
 mod random;
+mod sparse;
 
 use xp::Array;
 

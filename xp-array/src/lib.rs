@@ -35,6 +35,7 @@ mod scan;
 mod slice;
 mod solve;
 mod sort;
+pub mod sparse;
 mod transfer;
 
 pub use array::{Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, ownership};

@@ -64,9 +64,10 @@ mod arrays;
 mod fft;
 mod filter;
 mod linalg;
+mod sparse;
 
 pub fn call(case: &Case) -> Outcome {
-    let found =
-        [arrays::call, fft::call, filter::call, linalg::call].iter().find_map(|group| group(case));
+    let groups = [arrays::call, fft::call, filter::call, linalg::call, sparse::call];
+    let found = groups.iter().find_map(|group| group(case));
     found.unwrap_or_else(|| panic!("there is no operation `{}`", case.op()))
 }
