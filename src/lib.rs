@@ -42,11 +42,11 @@ pub use xp_jit::cudarc;
 pub use xp_jit::{
     Arg, ArgSpec, Atomic, Attributes, Axes, Axis, ByValue, CacheStats, Complex, Complex32,
     Complex64, DType, Device, Element, Elements, ElementwiseCall, ElementwiseKernel, Error,
-    ErrorKind, Event, Extent, Float, Fresh, Fusion, Graph, HostCall, Input, Inputs, Launch, Null,
-    Output, Outputs, PoolUsage, Properties, RawKernel, RawModule, Reads, ReductionCall,
-    ReductionKernel, Result, Results, Scalar, ScanCall, ScanKernel, Storable, Stream, StructType,
-    Timing, Value, View, ViewMut, Writes, assert_no_transfers, benchmark, bf16, cache_stats,
-    coordinate, f16, gpu, range, reduce,
+    ErrorKind, Event, Extent, Float, Fresh, Fusion, Graph, HostCall, Input, Inputs, KernelList,
+    Launch, Null, Output, Outputs, PoolUsage, Properties, RawKernel, RawModule, Reads,
+    ReductionCall, ReductionKernel, Result, Results, Scalar, ScanCall, ScanKernel, Storable,
+    Stream, StructType, Timing, Value, View, ViewMut, Writes, assert_no_transfers, benchmark, bf16,
+    cache_stats, coordinate, f16, gpu, range, reduce,
 };
 pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 

@@ -3,9 +3,9 @@
 
 use crate::Key;
 
-const MAGIC: &[u8] = b"xpcache\0";
+pub(crate) const MAGIC: &[u8] = b"xpcache\0";
 const VERSION: u32 = 1;
-const HEADER_LEN: usize = MAGIC.len() + 4 + 32;
+pub(crate) const HEADER_LEN: usize = MAGIC.len() + 4 + 32;
 
 fn header(key: &Key, value: &[u8]) -> Vec<u8> {
     let checksum = Key::of([key.as_ref(), value]);

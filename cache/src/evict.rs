@@ -5,16 +5,12 @@
 
 use std::fs;
 use std::io;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::Path;
 
+use crate::files;
 use crate::lock::{self, Lock};
-use crate::{ENTRY, Key, NOTE, TEMPORARY_PREFIX};
 
-const TALLY: &str = "xp-size";
-
-/// A temporary file of this age was left by a process that crashed.
-const ABANDONED: Duration = Duration::from_secs(3600);
+pub(crate) const TALLY: &str = "xp-size";
 
 /// Counts `incoming` bytes in, evicting as needed. The new file is to appear while the returned
 /// lock is held, or a peer's listing would miss it. A crash before then only overestimates.
@@ -37,7 +33,8 @@ pub(crate) fn make_room(dir: &Path, incoming: u64, limit: u64) -> io::Result<Opt
 
 /// Evicts until at most `room` bytes remain, and returns how many do.
 fn shrink(dir: &Path, room: u64) -> io::Result<u64> {
-    let mut files = list(dir)?;
+    files::sweep(dir)?;
+    let mut files = files::list(dir)?;
     let mut used: u64 = files.iter().map(|file| file.len).sum();
     // Leave slack, so that the next few entries need no listing.
     let goal = room - room / 10;
@@ -51,34 +48,4 @@ fn shrink(dir: &Path, room: u64) -> io::Result<u64> {
         }
     }
     Ok(used)
-}
-
-struct Stored {
-    path: PathBuf,
-    len: u64,
-    used_at: SystemTime,
-}
-
-/// Lists entries and notes, and clears away what crashes left. Other people's files are let be.
-fn list(dir: &Path) -> io::Result<Vec<Stored>> {
-    let mut files = Vec::new();
-    for item in fs::read_dir(dir)?.flatten() {
-        // A peer may delete the file in mid-scan.
-        let Ok(metadata) = item.metadata() else { continue };
-        let (path, used_at) = (item.path(), metadata.modified()?);
-        let name = item.file_name();
-        let name = name.to_string_lossy();
-        match name.split_once('.').filter(|(stem, _)| Key::is_spelling(stem)) {
-            Some((_, ENTRY | NOTE)) => files.push(Stored { path, len: metadata.len(), used_at }),
-            // Taking a lock that nobody holds, and letting go, removes its file.
-            Some((_, lock::EXTENSION)) => drop(Lock::acquire_within(path, Duration::ZERO)),
-            _ if name.starts_with(TEMPORARY_PREFIX)
-                && used_at.elapsed().is_ok_and(|age| age > ABANDONED) =>
-            {
-                let _ = fs::remove_file(path);
-            }
-            _ => {}
-        }
-    }
-    Ok(files)
 }

@@ -18,8 +18,12 @@ impl Key {
         Self(hasher.finalize().into())
     }
 
-    pub(crate) fn is_spelling(text: &str) -> bool {
-        text.len() == 64 && text.bytes().all(|b| b.is_ascii_hexdigit())
+    /// The key that displays as `text`.
+    pub(crate) fn from_spelling(text: &str) -> Option<Self> {
+        let digit = |byte| b"0123456789abcdef".iter().position(|&digit| digit == byte);
+        let digits: Vec<_> = text.bytes().map(digit).collect::<Option<_>>()?;
+        let digits: [_; 64] = digits.try_into().ok()?;
+        Some(Self(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8)))
     }
 }
 

@@ -19,8 +19,10 @@
 
 mod entry;
 mod evict;
+mod files;
 mod key;
 mod lock;
+mod manage;
 mod trust;
 
 use std::fs::{DirBuilder, File, Permissions};
@@ -30,6 +32,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
+pub use files::Stored;
 pub use key::Key;
 use lock::Lock;
 
@@ -101,7 +104,7 @@ impl Cache {
         accept: impl Fn(&[u8]) -> bool,
         make: impl FnOnce() -> Result<Vec<u8>, E>,
     ) -> Result<Vec<u8>, E> {
-        let look = || self.read(key).filter(|value| accept(value));
+        let look = || self.hit(key).filter(|value| accept(value));
         if let Some(value) = look() {
             self.hits.fetch_add(1, Relaxed);
             return Ok(value);
@@ -128,29 +131,39 @@ impl Cache {
         self.dir.join(format!("{key}.{extension}"))
     }
 
-    fn read(&self, key: &Key) -> Option<Vec<u8>> {
+    fn hit(&self, key: &Key) -> Option<Vec<u8>> {
         if self.distrust().is_some() {
             return None;
         }
-        // Without O_NONBLOCK, a pipe under an entry's name would hang the open.
-        let mut options = File::options();
-        options.read(true).custom_flags(libc::O_NONBLOCK);
-        let mut file = options.open(self.path(key, ENTRY)).ok()?;
-        // Judging the open file, too, defeats a directory swapped in after the check above.
-        let metadata = file.metadata().ok()?;
-        if !metadata.is_file() || trust::objection(&metadata).is_some() {
-            return None;
-        }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).ok()?;
-        let value = entry::open(key, bytes)?;
+        let (file, value) = self.read(key).ok()?;
         // Eviction goes by this time; access times are often switched off.
         let _ = file.set_modified(SystemTime::now());
         Some(value)
     }
 
+    fn read(&self, key: &Key) -> io::Result<(File, Vec<u8>)> {
+        let (mut file, mut bytes) = (self.open(key)?, Vec::new());
+        file.read_to_end(&mut bytes)?;
+        Ok((file, entry::open(key, bytes).ok_or_else(damaged)?))
+    }
+
+    fn open(&self, key: &Key) -> io::Result<File> {
+        // Without O_NONBLOCK, a pipe under an entry's name would hang the open.
+        let mut options = File::options();
+        options.read(true).custom_flags(libc::O_NONBLOCK);
+        let file = options.open(self.path(key, ENTRY))?;
+        // Judging the open file, too, defeats a directory swapped in after its own check.
+        let metadata = file.metadata()?;
+        let objection =
+            if metadata.is_file() { trust::objection(&metadata) } else { Some("it is no file") };
+        objection.map_or(Ok(file), |why| Err(io::Error::other(why)))
+    }
+
     fn prepare(&self) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.dir)?;
+        if self.is_read_only() {
+            return Err(io::ErrorKind::ReadOnlyFilesystem.into());
+        }
         self.distrust().map_or(Ok(()), |why| Err(io::Error::other(why)))
     }
 
@@ -167,4 +180,8 @@ impl Cache {
         file.persist(path)?;
         Ok(())
     }
+}
+
+fn damaged() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "it is damaged, or of another format")
 }

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::io::Write;
 use std::sync::Arc;
 
 /// The result of anything in xp that can fail.
@@ -102,6 +103,11 @@ macro_rules! bail {
     ($($arguments:tt)+) => {
         return Err($crate::error!($($arguments)+))
     };
+}
+
+/// Tells the user of something that is no error. Unlike `eprintln!` it survives a closed pipe.
+pub(crate) fn warn(message: fmt::Arguments) {
+    let _ = writeln!(std::io::stderr(), "xp: {message}");
 }
 
 /// `count` and `noun`, in the plural where needed.

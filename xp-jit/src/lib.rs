@@ -28,6 +28,8 @@ mod plan;
 mod rust;
 mod scalar;
 mod strided;
+#[doc(hidden)]
+pub mod tools;
 mod trace;
 mod transfers;
 
@@ -37,7 +39,7 @@ pub use num_complex::{Complex, Complex32, Complex64};
 
 pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Results};
 pub use benchmark::{Timing, benchmark};
-pub use compile::{CacheStats, cache_stats};
+pub use compile::{CacheStats, KernelList, cache_stats};
 pub use device::{Attributes, Device, Event, Graph, Loan, PoolUsage, Properties, Stream, math};
 pub use dtype::{DType, StructType};
 pub use element::{Element, Storable};

@@ -1,16 +1,20 @@
 //! Source to binary, through the disk cache: by NVRTC for a GPU, by the host's compiler otherwise.
 
+mod ahead;
 mod context;
 mod headers;
-mod host;
+pub(crate) mod host;
 mod includes;
+mod label;
 pub(crate) mod lex;
+mod list;
 mod log;
+mod miss;
 mod names;
-mod nvrtc;
+pub(crate) mod nvrtc;
 mod options;
 mod report;
-mod store;
+pub(crate) mod store;
 mod toolkit;
 
 use std::ffi::OsString;
@@ -22,6 +26,8 @@ use parking_lot::Mutex;
 use xp_cache::Key;
 
 pub(crate) use context::{Context, Text};
+pub use label::Label;
+pub use list::KernelList;
 pub(crate) use names::{Export, signature_symbol};
 pub use store::{CacheStats, cache_stats};
 pub(crate) use toolkit::Places;
@@ -34,6 +40,7 @@ use crate::{Device, Error, Result};
 pub(crate) const SOURCE_NAME: &str = "xp-generated/kernel.cu";
 
 /// Everything that one compilation needs.
+#[derive(Clone)]
 pub(crate) struct Unit<'a> {
     /// For messages: "kernel `add`".
     pub subject: String,
@@ -44,7 +51,27 @@ pub(crate) struct Unit<'a> {
     pub bindings: String,
 }
 
+impl Unit<'_> {
+    /// The first line of a source that depends on checked mode. No other line does.
+    pub(crate) fn mode_line(checked: bool) -> &'static str {
+        if checked { "#define XP_CHECKED" } else { "#undef XP_CHECKED" }
+    }
+
+    /// Whether it has checks, if it depends on checked mode at all.
+    fn is_checked(&self) -> Option<bool> {
+        [false, true].into_iter().find(|&checked| self.source.starts_with(Self::mode_line(checked)))
+    }
+
+    /// What the same call compiles in the other checked mode, if that differs.
+    fn in_other_mode(&self) -> Option<Self> {
+        let checked = self.is_checked()?;
+        let source = self.source.replacen(Self::mode_line(checked), Self::mode_line(!checked), 1);
+        Some(Self { source, ..self.clone() })
+    }
+}
+
 /// What the host will look for in a binary.
+#[derive(Clone)]
 pub(crate) enum Exports<'a> {
     /// One of xp's kernels, by its symbol.
     Kernel(String),
@@ -95,6 +122,16 @@ pub(crate) fn find_compiler(target: Target) -> Result<Compiler> {
     }
 }
 
+/// Whether kernels can be had for `target`: from a compiler, or else from a cache that was filled for it.
+pub(crate) fn has_kernels_for(target: Target) -> Result<()> {
+    let is_filled =
+        || store::cache().is_ok_and(|cache| label::all(cache).any(|one| one.serves(target)));
+    find_compiler(target).map(drop).or_else(|why| match is_filled() {
+        true => Ok(()),
+        false => Err(miss::explain_target(target, why)),
+    })
+}
+
 impl Compiler {
     fn identity(&self) -> &str {
         match self {
@@ -103,7 +140,8 @@ impl Compiler {
         }
     }
 
-    fn compile(&self, target: Target, unit: &Unit) -> Result<Binary> {
+    /// The binary, and what the compiler said as it made it. This goes past the cache.
+    pub(crate) fn compile(&self, target: Target, unit: &Unit) -> Result<(Binary, String)> {
         let outcome = names::compile(unit, |source, names| match (self, target) {
             (Self::Nvrtc(installation), Target::Cuda(arch)) => {
                 installation.compile(arch, unit.context, source, names)
@@ -143,7 +181,8 @@ fn key(target: Target, unit: &Unit) -> Key {
 
 /// The unit's binary, from the disk cache or else from the compiler.
 pub(crate) fn binary(target: Target, unit: &Unit) -> Result<Binary> {
-    store::get_or_compile(&key(target, unit), target, unit)
+    list::binary(target, unit)
+        .unwrap_or_else(|| store::get_or_compile(&key(target, unit), target, unit))
 }
 
 /// The unit, loaded on `device`. With `shared`, a process compiles and loads it only once.
@@ -162,6 +201,7 @@ pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Arc<Load
         return Ok(loaded.clone());
     }
     let Binary { image, exports } = store::get_or_compile(&key, target, unit)?;
+    ahead::keep_for_chosen_gpus(target, unit)?;
     Ok(slot.insert(Arc::new(Loaded { module: Module::load(device, &image)?, exports })).clone())
 }
 

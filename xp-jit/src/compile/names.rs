@@ -28,6 +28,8 @@ pub(super) struct Name<'a> {
 pub(super) struct Built {
     pub image: Vec<u8>,
     pub symbols: Vec<String>,
+    /// NVRTC's warnings and remarks. The host's compiler is asked for none.
+    pub log: String,
 }
 
 /// The variable that describes the name at this position.
@@ -35,13 +37,14 @@ pub(crate) fn signature_symbol(number: usize) -> String {
     format!("_xp_signature_{number}")
 }
 
+/// The binary, and the log of the run that made it.
 pub(super) fn compile(
     unit: &Unit,
     build: impl Fn(&str, &[Name]) -> Result<Built, Failure>,
-) -> Result<Binary, Failure> {
+) -> Result<(Binary, String), Failure> {
     let Exports::Named(all) = unit.exports else {
         return build(&unit.source, &[])
-            .map(|built| Binary { image: built.image, exports: Vec::new() });
+            .map(|built| (Binary { image: built.image, exports: Vec::new() }, built.log));
     };
     let mut exports = vec![Export::Found(String::new()); all.len()];
     loop {
@@ -52,12 +55,12 @@ pub(super) fn compile(
             names.iter().map(|Name { number, text }| format!("XP_NAME({number}, {text})\n"));
         let source = format!("{}#line 1 \"{FILE}\"\n{}", unit.source, lines.collect::<String>());
         match build(&source, &names) {
-            Ok(Built { image, symbols }) => {
+            Ok(Built { image, symbols, log }) => {
                 names
                     .iter()
                     .zip(symbols)
                     .for_each(|(name, symbol)| exports[name.number] = Export::Found(symbol));
-                return Ok(Binary { image, exports });
+                return Ok((Binary { image, exports }, log));
             }
             Err(Failure::Refused { log, advice }) => {
                 let blamed = blame(unit, &log, &names);

@@ -1,6 +1,6 @@
 //! Binaries in the disk cache.
 //!
-//! An entry's value is the compiler's identity, the source, the exports and the image, with a NUL
+//! An entry's value is its [`Label`], the source, the exports and the image, with a NUL
 //! after each but the last. Each export is a line: `+` and its symbol, or `-` and why it is missing.
 
 use std::ffi::OsStr;
@@ -10,12 +10,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use xp_cache::{Cache, Key};
 
-use super::{Binary, Export, Unit, find_compiler, variable};
+use super::{Binary, Export, Label, Unit, find_compiler, miss, variable};
 use crate::device::Target;
 use crate::{Result, error};
 
 /// Part of every key, so that entries of another format are never looked at.
-pub(super) const FORMAT: &str = "xp kernel 1";
+pub(super) const FORMAT: &str = "xp kernel 2";
 const DEFAULT_LIMIT: u64 = 1 << 30;
 
 static CACHE: OnceLock<Result<Cache>> = OnceLock::new();
@@ -40,28 +40,36 @@ pub fn cache_stats() -> CacheStats {
     CacheStats { hits: disk.hits, misses: disk.misses, compiles: COMPILES.load(Relaxed) }
 }
 
-fn cache() -> Result<&'static Cache> {
+pub(crate) fn cache() -> Result<&'static Cache> {
     CACHE.get_or_init(open).as_ref().map_err(Clone::clone)
 }
 
 fn open() -> Result<Cache> {
+    let cache = configured(None)?;
+    if let Some(why) = cache.distrust() {
+        let dir = cache.dir().display();
+        error::warn(format_args!("not using the kernel cache {dir}, since {why}"));
+    }
+    Ok(cache)
+}
+
+/// The cache in `dir`, or else where the environment puts it.
+pub fn configured(dir: Option<PathBuf>) -> Result<Cache> {
     let limit = variable("XP_CACHE_LIMIT").map_or(Ok(DEFAULT_LIMIT), |text| {
         let text: &OsStr = &text;
         text.to_str().and_then(parse_size).ok_or_else(|| {
             error!(Environment, "XP_CACHE_LIMIT is {text:?}; give a size such as 500M or 2G")
         })
     })?;
-    let dir = variable("XP_CACHE_DIR").map(PathBuf::from).or_else(|| Cache::user_dir("xp"));
+    let dir = dir.or_else(|| variable("XP_CACHE_DIR").map(PathBuf::from));
+    let dir = dir.or_else(|| Cache::user_dir("xp"));
     let dir = dir.unwrap_or_else(|| std::env::temp_dir().join("xp-cache"));
     // The process may change its working directory later.
-    let cache = Cache::new(std::path::absolute(&dir).unwrap_or(dir), limit);
-    if let Some(why) = cache.distrust() {
-        eprintln!("xp: not using the kernel cache {}, since {why}", cache.dir().display());
-    }
-    Ok(cache)
+    Ok(Cache::new(std::path::absolute(&dir).unwrap_or(dir), limit))
 }
 
-fn parse_size(text: &str) -> Option<u64> {
+/// The bytes in a size such as `500M`.
+pub fn parse_size(text: &str) -> Option<u64> {
     let text = text.trim().to_ascii_uppercase();
     let (digits, unit) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
@@ -75,42 +83,50 @@ fn parse_size(text: &str) -> Option<u64> {
     digits.parse::<u64>().ok()?.checked_mul(1 << shift)
 }
 
-fn encode(identity: &str, source: &str, binary: &Binary) -> Vec<u8> {
+fn encode(label: &str, source: &str, binary: &Binary) -> Vec<u8> {
     let line = |export: &Export| match export {
         Export::Found(symbol) => format!("+{symbol}\n"),
         Export::Missing(why) => format!("-{why}\n"),
     };
     let exports: String = binary.exports.iter().map(line).collect();
-    [identity.as_bytes(), source.as_bytes(), exports.as_bytes(), &binary.image].join(&0)
+    [label.as_bytes(), source.as_bytes(), exports.as_bytes(), &binary.image].join(&0)
 }
 
-/// The compiler's identity, and the binary.
+/// The label's text, and the binary.
 fn decode(value: &[u8]) -> Option<(&[u8], Binary)> {
     let mut parts = value.splitn(4, |&byte| byte == 0);
-    let (identity, exports, image) = (parts.next()?, parts.nth(1)?, parts.next()?);
+    let (label, exports, image) = (parts.next()?, parts.nth(1)?, parts.next()?);
     let export = |line: &str| match line.split_at_checked(1)? {
         ("+", symbol) => Some(Export::Found(symbol.into())),
         (_, why) => Some(Export::Missing(why.into())),
     };
     let exports = str::from_utf8(exports).ok()?.lines().map(export).collect::<Option<_>>()?;
-    Some((identity, Binary { image: image.into(), exports }))
+    Some((label, Binary { image: image.into(), exports }))
+}
+
+/// The source in an entry's value.
+pub fn source_in(value: &[u8]) -> Option<&str> {
+    str::from_utf8(value.split(|&byte| byte == 0).nth(1)?).ok()
 }
 
 pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<Binary> {
     let compiler = find_compiler(target);
     let compile = || {
-        let compiler = compiler.as_ref().map_err(Clone::clone)?;
+        let compiler =
+            compiler.as_ref().map_err(|why| miss::explain(key, target, unit, why.clone()))?;
         let _span = crate::trace::compile(&unit.subject, target);
-        let binary = compiler.compile(target, unit)?;
+        let (binary, _) = compiler.compile(target, unit)?;
         COMPILES.fetch_add(1, Relaxed);
-        Ok(encode(compiler.identity(), &unit.source, &binary))
+        Ok(encode(&Label::new(compiler.identity(), target, unit).encode(), &unit.source, &binary))
     };
-    // Where no compiler is installed, any compiler's work will do.
-    let accept = |value: &[u8]| {
-        decode(value).is_some_and(|(made_by, _)| {
-            compiler.as_ref().map_or(true, |compiler| compiler.identity().as_bytes() == made_by)
-        })
+    // Where an entry cannot be replaced, any compiler's work will do.
+    let suits = |label: Label| match &compiler {
+        Ok(compiler) if compiler.identity() == label.compiler => true,
+        Ok(_) => cache().is_ok_and(Cache::is_read_only) && label.suits_driver(),
+        Err(_) => label.suits_driver(),
     };
+    let accept =
+        |value: &[u8]| decode(value).is_some() && Label::of_value(value).is_some_and(suits);
     let value = match unit.context.is_complete() {
         true => cache()?.get_or_make(key, accept, compile)?,
         false => compile()?,

@@ -29,7 +29,8 @@ use parking_lot::Mutex;
 
 pub(crate) use buffer::{Buffer, Use};
 pub use cuda::Loan;
-pub(crate) use cuda::{driver_version, release_retired};
+pub use cuda::vendor::vendor_libraries;
+pub(crate) use cuda::{driver_version, gpu_count, is_absent, release_retired};
 pub use event::Event;
 pub use graph::Graph;
 pub(crate) use grid::Grid;
@@ -101,7 +102,7 @@ impl Device {
 
     /// The device on which this thread makes new arrays: that of the innermost
     /// [`scope`](Self::scope), or else the one that `XP_DEVICE` names, or else the first GPU if it
-    /// works, or else `cpu`.
+    /// works and has NVRTC or a cache that was filled for it, or else `cpu`.
     ///
     /// # Errors
     ///
@@ -135,9 +136,9 @@ impl Device {
         if cuda::is_absent() {
             return Ok(Self::cpu());
         }
-        let usable = any_gpu().and_then(|gpu| compile::find_compiler(gpu.target()).map(|_| gpu));
+        let usable = any_gpu().and_then(|gpu| compile::has_kernels_for(gpu.target()).map(|()| gpu));
         Ok(usable.unwrap_or_else(|why| {
-            eprintln!("xp: running on the CPU, since the GPU cannot be used: {why}");
+            error::warn(format_args!("running on the CPU, since the GPU cannot be used: {why}"));
             Self::cpu()
         }))
     }

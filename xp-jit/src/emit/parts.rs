@@ -162,8 +162,8 @@ impl<'a> Parts<'a> {
     /// The includes, and the struct `_xp_call`.
     pub(super) fn begin(&self, schedule_header: &str) -> Source {
         let mut source = Source::default();
-        if self.body.guards.is_some() && self.headers.contains("xp/carray.cuh") {
-            source.line(0, "#define XP_CHECKED");
+        if self.body.declarations.is_none() && self.headers.contains("xp/carray.cuh") {
+            source.line(0, Unit::mode_line(self.body.guards.is_some()));
         }
         if self.body.declarations.is_some() {
             source.line(0, "#define XP_THREADS_MAY_END");

@@ -10,9 +10,7 @@ pub(crate) fn unit<'a>(
     checked: bool,
 ) -> Unit<'a> {
     let mut source = Source::default();
-    if checked {
-        source.line(0, "#define XP_CHECKED");
-    }
+    source.line(0, Unit::mode_line(checked));
     source.line(0, "#include <xp/signature.cuh>");
     context.fragments().iter().for_each(|text| source.fragment(Some(text), ""));
     Unit {

@@ -10,7 +10,7 @@ mod launchable;
 pub(crate) mod map;
 mod observe;
 pub(crate) mod params;
-mod raw;
+pub(crate) mod raw;
 pub(crate) mod reduce;
 mod reduction;
 pub(crate) mod rows;

@@ -45,11 +45,11 @@ const LIBRARIES: &str = "-Wl,-z,defs -lm -lc -lgcc";
 const INSTALL: &str = "install one with `sudo apt install g++` or `sudo dnf install gcc-c++`";
 
 pub(crate) struct Compiler {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     pub(super) identity: String,
 }
 
-pub(super) fn find() -> Result<&'static Compiler> {
+pub(crate) fn find() -> Result<&'static Compiler> {
     static FOUND: LazyLock<Result<Compiler>> = LazyLock::new(|| {
         let chosen = variable("XP_CXX").map(PathBuf::from);
         let names = chosen
@@ -136,7 +136,7 @@ impl Compiler {
             Some(outcome) => outcome,
         }?;
         let symbols = names.iter().map(|name| format!("_xp_name_{}", name.number)).collect();
-        Ok(Built { image, symbols })
+        Ok(Built { image, symbols, log: String::new() })
     }
 
     fn run(

@@ -29,13 +29,26 @@ fn installation((path, major): (PathBuf, u32)) -> Option<Installation> {
     Some(Installation { identity: identify(&path)?, path, major, library: OnceLock::new() })
 }
 
+/// The last major version of CUDA whose binaries the driver loads. Without a driver any will do.
+fn newest_for_driver() -> u32 {
+    driver_version().map(|version| version / 1000).filter(|&major| major >= 12).unwrap_or(u32::MAX)
+}
+
+/// False if `identity` is that of an NVRTC whose binaries the driver cannot load.
+pub(in crate::compile) fn suits_driver(identity: &str) -> bool {
+    major_in(identity).is_none_or(|major| major <= newest_for_driver())
+}
+
+fn major_in(identity: &str) -> Option<u32> {
+    identity.strip_prefix("libnvrtc.so.")?.split(['.', ' ']).next()?.parse().ok()
+}
+
 /// The first installation whose output both the GPU and the driver can run.
-pub(in crate::compile) fn find(arch: u32) -> Result<&'static Installation> {
+pub(crate) fn find(arch: u32) -> Result<&'static Installation> {
     static FOUND: LazyLock<Vec<Installation>> = LazyLock::new(|| {
         places().libraries("nvrtc").into_iter().filter_map(installation).collect()
     });
-    let for_driver = driver_version().map(|version| version / 1000).filter(|&major| major >= 12);
-    let newest = if arch < OLDEST_ARCH_OF_13 { 12 } else { for_driver.unwrap_or(u32::MAX) };
+    let newest = if arch < OLDEST_ARCH_OF_13 { 12 } else { newest_for_driver() };
     FOUND.iter().find(|one| (12..=newest).contains(&one.major)).ok_or_else(|| {
         let unsuitable = FOUND.first().map(|one| {
             format!(
@@ -64,14 +77,14 @@ fn install_command(major: u32) -> &'static str {
 }
 
 impl Installation {
-    fn include_patterns(&self) -> Vec<String> {
+    pub(crate) fn include_patterns(&self) -> Vec<String> {
         let beside = literal(self.path.parent().unwrap_or(&self.path));
         let chosen = search_path("XP_CUDA_INCLUDE").into_iter().map(|dir| literal(&dir));
         chosen.chain(INCLUDE_DIRS.map(|dir| format!("{beside}/{dir}"))).collect()
     }
 
     /// The directories of the toolkit's headers. Only sources that include one need any.
-    pub(super) fn include_dirs(&self) -> Vec<PathBuf> {
+    pub(crate) fn include_dirs(&self) -> Vec<PathBuf> {
         let is_cuda = |dir: &PathBuf| {
             ["cuda_fp16.h", "cuda/std", "crt"].iter().any(|sign| dir.join(sign).exists())
         };
@@ -84,7 +97,19 @@ impl Installation {
             "headers are looked for in the options' `-I` directories, and the toolkit's in:\n  {}\n\
              install the toolkit's with `{}`, or set XP_CUDA_INCLUDE to their folder",
             self.include_patterns().join("\n  "),
-            install_command(self.major),
+            self.install_command(),
         )
     }
+
+    /// It installs the headers too.
+    pub(crate) fn install_command(&self) -> &'static str {
+        install_command(self.major)
+    }
+}
+
+#[test]
+fn an_identity_tells_the_version_of_cuda() {
+    let identities =
+        ["libnvrtc.so.13.0.88 (9 bytes)", "libnvrtc.so.12 (9 bytes)", "g++-12 (9 bytes)"];
+    assert_eq!(identities.map(major_in), [Some(13), Some(12), None]);
 }

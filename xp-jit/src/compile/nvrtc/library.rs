@@ -132,10 +132,7 @@ impl Library {
             };
             let binary = (code == 0).then(|| {
                 let image = self.cubin.of(program).or_else(|| self.ptx.of(program))?;
-                Some(Built {
-                    image,
-                    symbols: addresses.pointers.iter().map(lower).collect::<Option<_>>()?,
-                })
+                Some((image, addresses.pointers.iter().map(lower).collect::<Option<_>>()?))
             });
             let log = self.log.of(program).unwrap_or_default();
             (self.destroy)(&mut program);
@@ -143,7 +140,7 @@ impl Library {
         };
         let log = String::from_utf8_lossy(&log).trim_end_matches('\0').to_owned();
         match (binary, code) {
-            (Some(binary), _) => Ok(Ok(binary)),
+            (Some((image, symbols)), _) => Ok(Ok(Built { image, symbols, log })),
             (None, INVALID_OPTION | COMPILATION) => Ok(Err(log)),
             (None, _) => bail!(Toolchain, "NVRTC gave no binary (error {code}): {}", log.trim()),
         }

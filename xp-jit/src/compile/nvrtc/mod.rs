@@ -6,7 +6,8 @@ mod library;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-pub(super) use find::find;
+pub(crate) use find::find;
+pub(super) use find::suits_driver;
 use library::Library;
 
 use super::names::{Built, Name};
@@ -23,13 +24,22 @@ pub(super) fn description(arch: u32) -> String {
 
 /// A copy of NVRTC on this machine. It is loaded when it is first needed.
 pub(crate) struct Installation {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     major: u32,
     pub(super) identity: String,
     library: OnceLock<Result<Library>>,
 }
 
 impl Installation {
+    fn library(&self) -> Result<&Library> {
+        self.library.get_or_init(|| Library::load(&self.path)).as_ref().map_err(Clone::clone)
+    }
+
+    /// Major and minor. It loads the library.
+    pub(crate) fn version(&self) -> Result<(i32, i32)> {
+        Ok(self.library()?.version)
+    }
+
     pub(super) fn compile(
         &self,
         arch: u32,
@@ -37,8 +47,7 @@ impl Installation {
         source: &str,
         names: &[Name],
     ) -> Result<Built, Failure> {
-        let library = self.library.get_or_init(|| Library::load(&self.path));
-        let library = library.as_ref().map_err(Clone::clone)?;
+        let library = self.library()?;
         let user = &context.options;
         let mut options = vec![
             format!(

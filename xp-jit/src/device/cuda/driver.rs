@@ -40,7 +40,7 @@ fn init() -> Option<CUresult> {
 }
 
 /// Whether the machine has no GPU at all, as opposed to one that does not work.
-pub(in crate::device) fn is_absent() -> bool {
+pub(crate) fn is_absent() -> bool {
     init().is_none_or(|outcome| matches!(outcome as u32, NO_DEVICE | STUB_LIBRARY))
 }
 
@@ -69,7 +69,7 @@ pub(super) fn is_ready(outcome: CUresult) -> Result<bool> {
     }
 }
 
-pub(in crate::device) fn gpu_count() -> Result<usize> {
+pub(crate) fn gpu_count() -> Result<usize> {
     start()?;
     // SAFETY: the driver is initialised, and the call fills in its argument.
     unsafe { fetch("counting the GPUs", |count| sys::cuDeviceGetCount(count)) }.map(|n| n as usize)

@@ -19,8 +19,7 @@ mod unpooled;
 mod users;
 pub(super) mod vendor;
 
-pub(crate) use driver::driver_version;
-pub(super) use driver::{gpu_count, is_absent};
+pub(crate) use driver::{driver_version, gpu_count, is_absent};
 pub(super) use event::Event;
 pub(crate) use function::Function;
 pub(super) use gpu::Gpu;

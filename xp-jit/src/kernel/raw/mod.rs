@@ -2,11 +2,13 @@
 
 mod compare;
 mod declarations;
+pub(crate) mod examine;
 mod host_call;
 mod image;
 mod kernel;
 mod marshal;
 mod module;
+mod ptxas;
 mod resolve;
 mod signature;
 

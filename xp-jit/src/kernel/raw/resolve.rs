@@ -37,7 +37,7 @@ pub(super) struct Source {
 pub(super) struct Resolver {
     pub origin: Origin,
     scanned: OnceLock<(Context, Declarations)>,
-    wanted: Mutex<BTreeSet<String>>,
+    pub wanted: Mutex<BTreeSet<String>>,
     /// What was last written to each variable, on any device.
     pub written: Mutex<BTreeMap<String, Vec<u8>>>,
     copies: Mutex<Vec<Instance>>,
@@ -74,7 +74,7 @@ impl Resolver {
         self.wanted.lock().insert(name.into());
     }
 
-    fn scanned(&self, source: &Source) -> Result<&(Context, Declarations)> {
+    pub(super) fn scanned(&self, source: &Source) -> Result<&(Context, Declarations)> {
         if let Some(scanned) = self.scanned.get() {
             return Ok(scanned);
         }
@@ -113,11 +113,19 @@ impl Resolver {
             .collect()
     }
 
-    fn wanted_names(&self, declarations: &Declarations, name: Option<&str>) -> Vec<String> {
+    pub(super) fn wanted_names(
+        &self,
+        declarations: &Declarations,
+        name: Option<&str>,
+    ) -> Vec<String> {
         Self::names(declarations, self.wanted.lock().iter().map(String::as_str).chain(name))
     }
 
-    fn unit<'a>(source: &Source, context: &'a Context, names: &'a [String]) -> Result<Unit<'a>> {
+    pub(super) fn unit<'a>(
+        source: &Source,
+        context: &'a Context,
+        names: &'a [String],
+    ) -> Result<Unit<'a>> {
         let subject = source
             .path
             .as_ref()
@@ -226,7 +234,7 @@ impl Instance {
     }
 }
 
-fn symbol(name: &str, export: &Export, declarations: &Declarations) -> Result<String> {
+pub(super) fn symbol(name: &str, export: &Export, declarations: &Declarations) -> Result<String> {
     match export {
         Export::Found(symbol) => Ok(symbol.clone()),
         Export::Missing(why) if declarations.kernel(name).is_some() => bail!(

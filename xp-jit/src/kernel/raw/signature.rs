@@ -86,6 +86,25 @@ impl Item {
         }
     }
 
+    /// As a parameter, in the manner of C++: `const float32* x`.
+    pub(super) fn declaration(&self, name: Option<&str>) -> String {
+        let element = match self.parts {
+            Parts::Other if self.form == Form::Pointer && self.size == 1 => "void".into(),
+            Parts::Other => format!("struct({})", crate::counted(self.size, "byte")),
+            Parts::Either([one, _]) | Parts::Of(one) if one.size() == self.size => one.to_string(),
+            Parts::Either([one, _]) | Parts::Of(one) => format!("{one}x{}", self.size / one.size()),
+        };
+        let (element, rank) =
+            (if self.constant { format!("const {element}") } else { element }, self.rank);
+        let ty = match self.form {
+            Form::Value => element,
+            Form::Pointer => format!("{element}*"),
+            Form::View => format!("View<{element}, {rank}>"),
+            Form::CArray { .. } => format!("CArray<{element}, {rank}>"),
+        };
+        name.map_or(ty.clone(), |name| format!("{ty} {name}"))
+    }
+
     /// Whether memory of this dtype can hold such things. A complex number counts as two reals.
     #[inline]
     pub(super) fn is_made_of(&self, dtype: DType) -> bool {

@@ -1,0 +1,129 @@
+//! The driver, the compilers, the libraries and the cache.
+
+use std::path::PathBuf;
+
+use xp_jit::{Device, tools};
+
+use super::{Finding, Status};
+use crate::check::{USUAL_ARCH, arch_of};
+use crate::text;
+
+/// A header from each of the toolkit's packages: the runtime, CCCL and the compiler.
+const HEADERS: [&str; 3] = ["cuda_fp16.h", "cuda/std/cstdint", "crt/mma.h"];
+
+const INSTALL_DRIVER: &str = "For a GPU, install version 525 or later, as with `sudo ubuntu-drivers install`; \
+    start a container with `--gpus all`.";
+
+pub fn all() -> Vec<Finding> {
+    let gpus: Vec<_> = (0..tools::gpu_count().unwrap_or(0)).map(Device::cuda).collect();
+    let first = gpus.iter().flatten().next().copied();
+    let mut findings = vec![driver()];
+    findings.extend(gpus.into_iter().enumerate().map(|(ordinal, device)| gpu(ordinal, device)));
+    findings.extend(nvrtc(first));
+    findings.extend(tools::vendor_libraries().map(|(name, found)| match found {
+        Ok(path) => Status::Ok.of(name, path.display()),
+        Err(why) => Status::Absent.of(name, why),
+    }));
+    // If the default device needs it, the test kernel says so.
+    findings.push(match tools::host_compiler() {
+        Ok(path) => Status::Ok.of("host compiler", path.display()),
+        Err(why) => Status::Absent.of("host compiler", why),
+    });
+    findings.push(cache());
+    findings
+}
+
+fn driver() -> Finding {
+    let Some(version) = tools::driver_version() else {
+        let detail =
+            format!("libcuda.so.1 was not found, so no GPU can be used.\n{INSTALL_DRIVER}");
+        return Status::Absent.of("driver", detail);
+    };
+    let path = loaded("libcuda.so").unwrap_or("libcuda.so.1".into());
+    let found = format!("CUDA {}.{}, {}", version / 1000, version % 1000 / 10, path.display());
+    match tools::gpu_count() {
+        Ok(0) => Status::Absent.of("driver", format!("{found}; it sees no GPU")),
+        Ok(_) => Status::Ok.of("driver", found),
+        Err(why) => Status::Error.of("driver", format!("{found}\n{why}\n{INSTALL_DRIVER}")),
+    }
+}
+
+/// Where the system's loader has found a library.
+fn loaded(stem: &str) -> Option<PathBuf> {
+    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+    let mut paths = maps.lines().filter_map(|line| Some(PathBuf::from(&line[line.find('/')?..])));
+    paths.find(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(stem)))
+}
+
+fn gpu(ordinal: usize, device: xp_jit::Result<Device>) -> Finding {
+    let name = format!("cuda:{ordinal}");
+    match device.and_then(Device::properties) {
+        Ok(gpu) => {
+            let (major, minor) = gpu.compute_capability.unwrap_or_default();
+            let [free, all] = [gpu.free_bytes, gpu.memory_bytes].map(|len| text::size(len as u64));
+            Status::Ok.of(&name, format!("{}, sm_{major}{minor}, {free} of {all} free", gpu.name))
+        }
+        Err(why) => Status::Error.of(&name, why),
+    }
+}
+
+fn nvrtc(gpu: Option<Device>) -> Vec<Finding> {
+    let found = match tools::nvrtc(gpu.and_then(arch_of).unwrap_or(USUAL_ARCH)) {
+        Ok(found) => found,
+        Err(why) => {
+            // A cache that was filled for the GPU can stand in for it.
+            let is_needed = gpu.is_some_and(|gpu| !matches!(tools::compiles_for(gpu), Ok(false)));
+            return vec![
+                if is_needed { Status::Error } else { Status::Absent }.of("NVRTC", why),
+                Status::Absent.of("toolkit headers", "they are looked for beside NVRTC"),
+            ];
+        }
+    };
+    let is_there = |header: &&str| found.include_dirs.iter().any(|dir| dir.join(header).is_file());
+    let missing: Vec<_> = HEADERS.into_iter().filter(|header| !is_there(header)).collect();
+    let real = |dir: &PathBuf| dir.canonicalize().unwrap_or(dir.clone()).display().to_string();
+    let mut lines: Vec<_> = found.include_dirs.iter().map(real).collect();
+    if !missing.is_empty() {
+        lines.push(format!(
+            "There is no {}. Looked in:\n  {}\nInstall them with `{}`, or set XP_CUDA_INCLUDE to their folder.",
+            missing.join(" or "),
+            found.include_patterns.join("\n  "),
+            found.install,
+        ));
+    }
+    let (major, minor) = found.version;
+    vec![
+        Status::Ok.of("NVRTC", format!("{major}.{minor}, {}", found.path.display())),
+        if missing.is_empty() { Status::Ok } else { Status::Absent }
+            .of("toolkit headers", lines.join("\n")),
+    ]
+}
+
+fn cache() -> Finding {
+    let cache = match tools::cache(None) {
+        Ok(cache) => cache,
+        Err(why) => return Status::Error.of("cache", why),
+    };
+    let dir = cache.dir().display();
+    let advice = "so every process compiles its kernels anew; set XP_CACHE_DIR to another folder";
+    if let Some(why) = cache.distrust() {
+        return Status::Warning.of("cache", format!("{dir} is not used, since {why},\n{advice}"));
+    }
+    let files = match cache.list() {
+        Ok(files) => files,
+        Err(why) => {
+            return Status::Warning.of("cache", format!("{dir} cannot be read: {why},\n{advice}"));
+        }
+    };
+    let count = files.iter().filter(|file| !file.is_note).count();
+    if !cache.can_store() && count == 0 {
+        return Status::Warning
+            .of("cache", format!("{dir} is empty and cannot be written,\n{advice}"));
+    }
+    let size = text::size(files.iter().map(|file| file.len).sum());
+    let room = match cache.can_store() {
+        true => format!(" of {}", text::size(cache.limit())),
+        false => ", read-only".into(),
+    };
+    Status::Ok.of("cache", format!("{dir}: {}, {size}{room}", text::entries(count)))
+}

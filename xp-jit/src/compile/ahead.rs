@@ -1,0 +1,56 @@
+//! Compiles for a later use, which only works if the binary stays in the cache.
+
+use std::sync::LazyLock;
+
+use xp_cache::Key;
+
+use super::{Binary, Unit, key, store, variable};
+use crate::device::Target;
+use crate::{Result, bail, error};
+
+/// Compiles the unit into the cache, unless it is there.
+pub(super) fn keep(key: &Key, target: Target, unit: &Unit) -> Result<Binary> {
+    if !unit.context.is_complete() {
+        bail!(
+            Definition,
+            "a source with an `#include` of a macro is never cached, so it cannot be compiled ahead; \
+             name the header itself"
+        );
+    }
+    store::get_or_compile(key, target, unit)
+}
+
+/// A look-up shrugs off a failure to store, which here would show only on another machine.
+pub(super) fn expect_kept(key: &Key) -> Result<()> {
+    let cache = store::cache()?;
+    let why = match cache.distrust() {
+        Some(why) => why,
+        None if cache.peek(key, 0).is_ok() => return Ok(()),
+        None if cache.is_read_only() => "it is read-only",
+        None => "it cannot be written, or is too small; see XP_CACHE_DIR and XP_CACHE_LIMIT",
+    };
+    bail!(Io, "the cache {} has not kept a binary, since {why}", cache.dir().display())
+}
+
+/// Compiles a unit that is being loaded for the GPUs in `XP_PRECOMPILE` too, in both checked modes.
+/// All GPUs and `sim` get the same sources; `cpu` has its own.
+pub(super) fn keep_for_chosen_gpus(loaded_on: Target, unit: &Unit) -> Result<()> {
+    static CHOSEN: LazyLock<Result<Vec<Target>>> = LazyLock::new(|| {
+        let Some(list) = variable("XP_PRECOMPILE") else { return Ok(Vec::new()) };
+        let gpu = |name: &str| name.trim().parse().ok().filter(|to| matches!(to, Target::Cuda(_)));
+        list.to_string_lossy().split(',').map(gpu).collect::<Option<_>>().ok_or_else(|| {
+            error!(Environment, "XP_PRECOMPILE is {list:?}; give architectures such as sm_80,sm_90")
+        })
+    });
+    for &target in CHOSEN.as_ref().map_err(Clone::clone)? {
+        if loaded_on == Target::Cpu {
+            bail!(Environment, "XP_PRECOMPILE needs XP_DEVICE=sim or a GPU: `cpu` runs other code");
+        }
+        for unit in [Some(unit), unit.in_other_mode().as_ref()].into_iter().flatten() {
+            let key = key(target, unit);
+            keep(&key, target, unit)?;
+            expect_kept(&key)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! What the `xp` command needs of the library's insides, so that it reports the library's own searches.
+//! It may change in any version.
+
+use std::path::{Path, PathBuf};
+
+pub use crate::compile::Label;
+pub use crate::compile::store::{configured as cache, parse_size, source_in};
+pub use crate::device::vendor_libraries;
+pub use crate::kernel::raw::examine::{Examined, ExaminedKernel, Usage, examine};
+
+use crate::device::{self, check::Mode};
+use crate::{Device, Result, compile};
+
+/// The driver's version of CUDA, 12040 for 12.4, if there is a driver.
+pub fn driver_version() -> Option<u32> {
+    device::driver_version()
+}
+
+/// The number of GPUs.
+///
+/// # Errors
+///
+/// If the machine seems to have some, and the driver does not work.
+pub fn gpu_count() -> Result<usize> {
+    if device::is_absent() { Ok(0) } else { device::gpu_count() }
+}
+
+/// The copy of NVRTC that xp takes.
+#[derive(Debug)]
+pub struct Nvrtc {
+    /// Of the library.
+    pub path: &'static Path,
+    /// Major and minor.
+    pub version: (i32, i32),
+    /// The folders in which the toolkit's headers were found.
+    pub include_dirs: Vec<PathBuf>,
+    /// Those in which they were looked for, as patterns.
+    pub include_patterns: Vec<String>,
+    /// The command that installs them.
+    pub install: &'static str,
+}
+
+/// Finds and loads the NVRTC for `sm_{arch}`.
+///
+/// # Errors
+///
+/// If there is none that suits, or it cannot be loaded.
+pub fn nvrtc(arch: u32) -> Result<Nvrtc> {
+    let found = compile::nvrtc::find(arch)?;
+    Ok(Nvrtc {
+        path: &found.path,
+        version: found.version()?,
+        include_dirs: found.include_dirs(),
+        include_patterns: found.include_patterns(),
+        install: found.install_command(),
+    })
+}
+
+/// The host's C++ compiler.
+///
+/// # Errors
+///
+/// If there is none.
+pub fn host_compiler() -> Result<&'static Path> {
+    Ok(&compile::host::find()?.path)
+}
+
+/// Whether there is a compiler for the device. Without one it runs only what is in the cache.
+///
+/// # Errors
+///
+/// If there is neither a compiler nor a binary for it in the cache; or `XP_CHECK` is malformed.
+pub fn compiles_for(device: Device) -> Result<bool> {
+    Mode::current()?;
+    compile::has_kernels_for(device.target())?;
+    Ok(compile::find_compiler(device.target()).is_ok())
+}
+
+/// A target's name, as labels spell it.
+///
+/// # Errors
+///
+/// If it names none.
+pub fn target_name(name: &str) -> Result<String> {
+    name.parse::<device::Target>().map(|target| target.to_string())
+}
