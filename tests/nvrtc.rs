@@ -18,6 +18,7 @@ fn main() {
         scans_compile_for_each_schedule_and_older_gpus,
         the_sort_compiles_for_the_narrowest_and_widest_keys,
         the_sparse_product_compiles_for_each_kind_of_dtype,
+        filters_compile_for_each_schedule,
         fused_functions_compile_for_each_schedule_and_older_gpus,
         other_architectures_and_the_users_own,
         the_toolkits_headers_are_found,
@@ -165,6 +166,36 @@ fn the_sparse_product_compiles_for_each_kind_of_dtype() {
         let source = format!("#include <xp/{header}.cuh>\ntypedef {} T;\n{source}", dtype.cpp());
         let options = ["-DTILE=2048", "-DTHREADS=256", "-DALIGNMENT=32"];
         assert_cubin(&RawModule::new(&source).options(options).compile(arch).unwrap());
+    }
+}
+
+fn filters_compile_for_each_schedule() {
+    let shared = concat!(
+        "#include <xp/prelude.cuh>\n#include <xp/float16.cuh>\n",
+        "#define PARTS 1\n#define THREADS 256\n#define RUN_BYTES 64\n",
+        include_str!("../xp-array/include/number.cuh"),
+        include_str!("../xp-array/include/cast.cuh"),
+        include_str!("../xp-array/include/filter/lines.cuh")
+    );
+    let tiles = include_str!("../xp-array/include/filter/tiles.cu");
+    for (arch, code, dtype, sum, along) in [
+        (
+            "sm_75",
+            include_str!("../xp-array/include/filter/single.cu"),
+            DType::I64,
+            "double",
+            false,
+        ),
+        ("sm_80", tiles, DType::U8, "double", false),
+        ("sm_90", tiles, DType::F16, "float", true),
+    ] {
+        let options = [
+            format!("-DVALUE={}", dtype.cpp()),
+            format!("-DSUM={sum}"),
+            format!("-DALONG={along}"),
+        ];
+        let module = RawModule::new(&format!("{shared}{code}")).options(options);
+        assert_cubin(&module.compile(arch).unwrap());
     }
 }
 

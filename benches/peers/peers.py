@@ -20,6 +20,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from workloads import OPERATIONS, SWEEP, WORKLOADS, M, Shape, Workload
@@ -181,6 +182,27 @@ def run_peer(who: str, prefixes: tuple[str, ...]) -> None:
                 report(workload.id, who, us, **more)
             except Exception as failure:
                 print(f"{workload.id}: {who}: {failure!r:.200}", file=sys.stderr)
+    if who == "cupy":
+        run_cupy_calls(prefixes)
+
+
+def run_cupy_calls(prefixes: tuple[str, ...]) -> None:
+    """The rows that are written for CuPy alone."""
+    import cupy
+    import science
+    import sparse
+    import tour
+
+    for id, set_up in chain(science.calls(), sparse.calls(), tour.calls()):
+        if id.startswith(prefixes):
+            try:
+                call = set_up()
+                us = call if isinstance(call, float) else time_per_call(call, cupy_wait)
+                report(id, "cupy", us)
+            except Exception as failure:
+                print(f"{id}: cupy: {failure!r:.200}", file=sys.stderr)
+            call = 0.0
+            cupy.get_default_memory_pool().free_all_blocks()
 
 
 def run_numpy(prefixes: tuple[str, ...]) -> None:

@@ -13,6 +13,7 @@ mod operations;
 mod raw;
 mod reduce;
 mod rust;
+mod science;
 mod sparse;
 mod timing;
 mod unchecked;
@@ -40,6 +41,7 @@ fn main() -> xp::Result<()> {
     fuse::peers_rows(&bench)?;
     fuse::softmax_rows(&bench)?;
     operations::rows(&bench)?;
+    science::rows(&bench)?;
     sparse::rows(&bench)?;
     graph::rows(&bench)?;
     if bench.on_gpu() {

@@ -7,7 +7,11 @@ use xp::{Array, ArrayBase, Complex32, Complex64, Element, Pad, Result, Slice, f1
 use crate::data::random;
 use crate::timing::Bench;
 
-fn assert_near<T: Element, O, P>(id: &str, found: &ArrayBase<T, O>, expected: &ArrayBase<T, P>) -> Result<()> {
+fn assert_near<T: Element, O, P>(
+    id: &str,
+    found: &ArrayBase<T, O>,
+    expected: &ArrayBase<T, P>,
+) -> Result<()> {
     let (found, expected) = (found.cast::<Complex64>()?, expected.cast::<Complex64>()?);
     let limit = if size_of::<T>() == 2 { 1e-3 } else { 1e-5 } * expected.norm(..)?.item()?;
     assert!((found - expected).norm(..)?.item()? <= limit, "{id}: the result is wrong");
@@ -25,12 +29,28 @@ pub fn rows(bench: &Bench) -> Result<()> {
     product::<i32>(bench, "matmul/i32", [&[side / 4, side / 4]; 2], false)?;
     systems(bench, "solve/stack", m / 64, 16)?;
 
-    for (id, shape, axis) in [("fft/rows", square, 1), ("fft/columns", square, 0), ("fft/middle", &[64, 512, side / 8], 1)] {
+    for (id, shape, axis) in [
+        ("fft/rows", square, 1),
+        ("fft/columns", square, 0),
+        ("fft/middle", &[64, 512, side / 8], 1),
+    ] {
         transform(bench, id, || random::<Complex32>(shape), |x| x.fft(axis), |y| y.ifft(axis))?;
     }
-    transform(bench, "fft/inverse-2d", || random::<Complex32>(square), |x| x.ifft(..), |y| y.fft(..))?;
+    transform(
+        bench,
+        "fft/inverse-2d",
+        || random::<Complex32>(square),
+        |x| x.ifft(..),
+        |y| y.fft(..),
+    )?;
     transform(bench, "fft/real-2d", || random::<f32>(square), |x| x.rfft(..), |y| y.irfft(..))?;
-    transform(bench, "fft/to-real-2d", || random::<f32>(square)?.rfft(..), |x| x.irfft(..), |y| y.rfft(..))?;
+    transform(
+        bench,
+        "fft/to-real-2d",
+        || random::<f32>(square)?.rfft(..),
+        |x| x.irfft(..),
+        |y| y.rfft(..),
+    )?;
 
     filter(bench, "filter/rows", square, 1, 41)?;
     filter(bench, "filter/columns", square, 0, 41)?;
@@ -40,7 +60,12 @@ pub fn rows(bench: &Bench) -> Result<()> {
     filter(bench, "filter/short", &[m, 16], 1, 5)
 }
 
-fn product<T: Element>(bench: &Bench, id: &str, shapes: [&[usize]; 2], transposed: bool) -> Result<()> {
+fn product<T: Element>(
+    bench: &Bench,
+    id: &str,
+    shapes: [&[usize]; 2],
+    transposed: bool,
+) -> Result<()> {
     if !bench.wants(id) {
         return Ok(());
     }
@@ -58,7 +83,7 @@ fn systems(bench: &Bench, id: &str, count: usize, size: usize) -> Result<()> {
     if !bench.wants(id) {
         return Ok(());
     }
-    let a = random::<f32>(&[count, size, size])? + Array::eye(size)? * size as f32;
+    let a = random::<f32>(&[count, size, size])? + Array::<f32>::eye(size)? * size as f32;
     let b = random::<f32>(&[count, size, 1])?;
     assert_near(id, &a.matmul(a.solve(&b)?)?, &b)?;
     bench.time(id, 4 * (a.len() + 2 * b.len()), || a.solve(&b))
@@ -85,7 +110,8 @@ fn filter(bench: &Bench, id: &str, shape: &[usize], axis: usize, taps: usize) ->
         return Ok(());
     }
     let (x, weights) = (random::<f32>(shape)?, random::<f32>(&[taps])?);
-    let widths: Vec<_> = (0..shape.len()).map(|at| if at == axis { (taps / 2, taps / 2) } else { (0, 0) }).collect();
+    let widths: Vec<_> =
+        (0..shape.len()).map(|at| if at == axis { (taps / 2, taps / 2) } else { (0, 0) }).collect();
     let padded = x.pad(widths, Pad::Symmetric)?;
     let strides = [padded.strides(), &[padded.strides()[axis]]].concat();
     let windows = padded.as_strided([shape, &[taps]].concat(), strides, 0)?;

@@ -96,7 +96,7 @@ pub fn solve(guide: &mut Guide) -> Result<()> {
     let side = guide.size(2000);
     let (m, b) =
         (guide.rng.normal(0.0f64, 1.0, [side, side])?, guide.rng.normal(0.0f64, 1.0, side)?);
-    let a = m.matmul(m.t())? + Array::eye(side)? * side as f64;
+    let a = m.matmul(m.t())? + Array::<f64>::eye(side)? * side as f64;
     let (x, _) = guide.time(
         "09-solve",
         &format!("{side} equations, symmetric and positive definite"),

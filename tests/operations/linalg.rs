@@ -1,6 +1,6 @@
 //! Products and systems that are large or laid out oddly, and those that are refused.
 
-use ndarray::{Array2, Ix2};
+use ndarray::Array2;
 use xp::{Array, ArrayView, Complex64, Device, ErrorKind, Graph, Result, Rng, array, f16, s};
 
 use crate::{counting, refused};
@@ -16,7 +16,7 @@ fn whole(shape: &[usize], seed: u64) -> Result<Array<f32>> {
 }
 
 fn matrix(x: ArrayView<f32>) -> Result<Array2<f32>> {
-    Ok(x.to_ndarray()?.into_dimensionality::<Ix2>().unwrap())
+    x.to_ndarray()
 }
 
 #[test]

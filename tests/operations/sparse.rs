@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use xp::sparse::CsrMatrix;
 use xp::{Array, Complex64, Device, Element, ErrorKind, Graph, Result, Stream, array, f16, s};
 
+use crate::refused;
+
 type Triplet = (usize, usize, f64);
 
 fn mixed(seed: usize) -> usize {

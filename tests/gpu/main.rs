@@ -1,13 +1,19 @@
 //! What only a GPU can show: other libraries' memory and graph capture, faults, and the
 //! parts of CUDA that do not run on the CPU.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod libraries;
 
 use std::ptr::null_mut;
 
 use common::gpu::{gpu, quick, slow, stream};
 use common::{array, kernel, launch, reduction, trials};
 use cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, sys};
+use libraries::{
+    a_missing_library_names_its_package, libraries_keep_streams_and_captures_apart,
+    libraries_wait_for_kernels_on_other_streams,
+};
 use xp::{Array, ArrayView, ArrayViewMut, Device, ErrorKind, Launch, RawKernel, RawModule, Stream};
 
 const FAULTING_CHILD: &str = "XP_TEST_FAULT";
@@ -15,6 +21,8 @@ const FAULTING_CHILD: &str = "XP_TEST_FAULT";
 fn main() {
     if std::env::var_os(FAULTING_CHILD).is_some() {
         return gpu().scope(fault);
+    } else if std::env::var_os(libraries::DEPRIVED_CHILD).is_some() {
+        return gpu().scope(libraries::do_without);
     }
     let tests = trials![
         another_librarys_memory_and_stream,
@@ -29,6 +37,9 @@ fn main() {
         attributes_and_blocks_follow_the_compiled_kernel,
         the_simulator_agrees_with_the_gpu,
         a_sort_passes_31_bits,
+        libraries_wait_for_kernels_on_other_streams,
+        libraries_keep_streams_and_captures_apart,
+        a_missing_library_names_its_package,
     ];
     common::gpu::run(tests);
 }
