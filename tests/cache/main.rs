@@ -1,7 +1,12 @@
-//! The disk cache and the search for compilers, with real processes. Each child runs one kernel on
-//! `cpu`, through a wrapper around the compiler that logs its runs and can be made to stall.
+//! The disk cache and the search for compilers, with real processes. Each child here runs one kernel on
+//! `cpu`, through a wrapper around the compiler that logs its runs and can be made to stall. Those of
+//! `shipping` run `program`.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod program;
+mod shipping;
+mod sizes;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -24,6 +29,9 @@ fn main() {
     if let Ok(operation) = std::env::var(OPERATION) {
         return println!("{}", child(&operation).unwrap_or_else(|error| error.to_string()));
     }
+    if let Ok(task) = std::env::var(program::TASK) {
+        return println!("{}", program::run(&task).unwrap_or_else(|error| error.to_string()));
+    }
     let mut tests = trials![
         a_warm_start_runs_no_compiler,
         a_template_instance_is_cached_like_the_rest,
@@ -44,6 +52,7 @@ fn main() {
     ];
     let with_nvrtc = trials![a_warm_start_does_not_load_nvrtc];
     tests.extend(with_nvrtc.into_iter().map(|test| test.with_ignored_flag(common::lacks_nvrtc())));
+    tests.extend(shipping::tests().into_iter().chain(sizes::tests()));
     libtest_mimic::run(&Arguments::from_args(), tests).exit();
 }
 
