@@ -54,6 +54,7 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arrays.md")]
+#[doc = include_str!("../docs/deployment.md")]
 #[doc = include_str!("../docs/devices.md")]
 #[doc = include_str!("../docs/elementwise.md")]
 #[doc = include_str!("../docs/exchange.md")]

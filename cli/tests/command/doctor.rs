@@ -26,10 +26,14 @@ fn without_cuda(sandbox: &Sandbox, line: &str) -> std::process::Command {
     command
 }
 
+fn finding<'a>(report: &'a Value, name: &str) -> &'a Value {
+    let found = report["findings"].as_array().unwrap().iter().find(|one| one["name"] == name);
+    found.unwrap_or_else(|| panic!("there is no {name} in {report:#}"))
+}
+
 #[track_caller]
 fn expect(report: &Value, name: &str, status: &str, part: &str) {
-    let found = report["findings"].as_array().unwrap().iter().find(|one| one["name"] == name);
-    let found = found.unwrap_or_else(|| panic!("there is no {name} in {report:#}"));
+    let found = finding(report, name);
     assert_eq!(found["status"], status, "{report:#}");
     assert_shows(found["detail"].as_str().unwrap(), part);
 }
@@ -92,7 +96,9 @@ fn bad_settings_are_faults() {
 fn nvrtc_and_its_headers_are_found() {
     let report = json(Sandbox::new().xp("doctor --json").env("XP_DEVICE", "sim"), 0);
     expect(&report, "NVRTC", "ok", "/libnvrtc.so.1");
-    expect(&report, "toolkit headers", "ok", "/include");
+    // A machine need not have them all, but those that it has come first.
+    let headers = finding(&report, "toolkit headers")["detail"].as_str().unwrap();
+    assert!(std::path::Path::new(headers.lines().next().unwrap()).is_dir(), "{headers}");
     expect(&report, "test kernel", "ok", "on sim");
 }
 

@@ -42,10 +42,15 @@ pub(super) fn keep_for_chosen_gpus(loaded_on: Target, unit: &Unit) -> Result<()>
             error!(Environment, "XP_PRECOMPILE is {list:?}; give architectures such as sm_80,sm_90")
         })
     });
-    for &target in CHOSEN.as_ref().map_err(Clone::clone)? {
-        if loaded_on == Target::Cpu {
-            bail!(Environment, "XP_PRECOMPILE needs XP_DEVICE=sim or a GPU: `cpu` runs other code");
+    let chosen = CHOSEN.as_ref().map_err(Clone::clone)?;
+    if loaded_on == Target::Cpu {
+        // A program may give `cpu` some of its work. One that gives it all would fill nothing.
+        if !chosen.is_empty() && variable("XP_DEVICE").is_none_or(|name| name == "cpu") {
+            bail!(Environment, "XP_PRECOMPILE needs XP_DEVICE=sim or cuda: `cpu` runs other code");
         }
+        return Ok(());
+    }
+    for &target in chosen {
         for unit in [Some(unit), unit.in_other_mode().as_ref()].into_iter().flatten() {
             let key = key(target, unit);
             keep(&key, target, unit)?;
