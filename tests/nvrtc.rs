@@ -24,6 +24,8 @@ fn main() {
         the_stand_ins_compile_beside_the_options_macros,
         a_missing_header_says_where_it_was_looked_for,
         a_mistake_shows_the_users_line,
+        the_caret_stays_in_place_after_wide_characters,
+        what_just_meets_the_limits_compiles,
         modules_that_only_a_gpu_can_run_compile,
         a_wrong_name_or_a_broken_module_is_explained,
         no_part_of_a_cubin_passes_for_the_whole,
@@ -253,6 +255,28 @@ fn a_mistake_shows_the_users_line() {
   = note: with T = float32; the full source"#;
     assert_eq!(report, expected);
     assert!(std::fs::read_to_string(path).unwrap().contains(operation));
+}
+
+fn the_caret_stays_in_place_after_wide_characters() {
+    let error = kernel("", "int32 y", "/* 幅幅幅 */ y = z + 1 + 2").size(1).compile("sm_90", &[]);
+    common::assert_shows(&error.unwrap_err().to_string(), "--> operation:1:15\n");
+}
+
+fn what_just_meets_the_limits_compiles() {
+    // A chain of 128 headers, and the rest of the 8,192 beside it.
+    let includes: String =
+        [1].into_iter().chain(129..8192).map(|k| format!("#include <{k}>\n")).collect();
+    let source = includes + "struct Block { int v[8191]; }; __global__ void take(Block) {}";
+    let module = (1..8192).fold(RawModule::new(&source), |module, k| {
+        let next = if k < 128 { format!("#include <{}>", k + 1) } else { String::new() };
+        module.header(&k.to_string(), &next)
+    });
+    assert_cubin(&module.header("128", "#include <cupy/complex.cuh>").compile("sm_90").unwrap());
+
+    let inputs: Vec<_> = (0..255).map(|k| format!("raw T x{k}")).collect();
+    let most = kernel(&inputs.join(","), "T y", "y = x0[i] + x254[i]");
+    let specs = vec![ArgSpec::array(DType::F32, [2; 6]).unwrap(); 256];
+    assert_cubin(&most.compile("sm_90", &specs).unwrap());
 }
 
 fn modules_that_only_a_gpu_can_run_compile() {

@@ -36,6 +36,8 @@ use lock::Lock;
 const ENTRY: &str = "entry";
 const NOTE: &str = "txt";
 const TEMPORARY_PREFIX: &str = ".xp-tmp-";
+/// A file of this size is read whatever the limit, since a cache with another may have written it.
+const ALWAYS_READ: u64 = 1 << 30;
 
 /// A directory of entries, capped in size.
 #[derive(Debug)]
@@ -138,7 +140,8 @@ impl Cache {
         let mut file = options.open(self.path(key, ENTRY)).ok()?;
         // Judging the open file, too, defeats a directory swapped in after the check above.
         let metadata = file.metadata().ok()?;
-        if !metadata.is_file() || trust::objection(&metadata).is_some() {
+        let is_too_large = metadata.len() > self.limit.max(ALWAYS_READ);
+        if !metadata.is_file() || is_too_large || trust::objection(&metadata).is_some() {
             return None;
         }
         let mut bytes = Vec::new();

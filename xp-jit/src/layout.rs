@@ -2,12 +2,10 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Result, bail, error};
+use crate::{Result, bail, error, limits};
 
 pub(crate) type Shape = SmallVec<[usize; 4]>;
 pub(crate) type Strides = SmallVec<[isize; 4]>;
-
-const MAX_RANK: usize = 64;
 
 /// No count or offset of elements passes this, so any of them times 16 bytes fits an `isize`.
 const MAX_ELEMENTS: usize = isize::MAX as usize / 32;
@@ -132,9 +130,7 @@ impl Layout {
 
 /// The number of elements, unless the shape is beyond the limits.
 pub(crate) fn element_count(shape: &[usize]) -> Result<usize> {
-    if shape.len() > MAX_RANK {
-        bail!(Shape, "a shape has {} axes, and the limit is {MAX_RANK}", shape.len());
-    }
+    limits::RANK.check("a shape", shape.len())?;
     // Zeros are left out, so that strides stay in range when the array is empty.
     let nonzero = shape.iter().try_fold(1usize, |count, &extent| count.checked_mul(extent.max(1)));
     let count = nonzero.filter(|&count| count <= MAX_ELEMENTS);

@@ -16,6 +16,8 @@
 mod args;
 mod benchmark;
 mod compile;
+#[cfg(test)]
+mod damage;
 mod device;
 mod dtype;
 mod element;
@@ -24,6 +26,7 @@ mod error;
 mod float;
 mod kernel;
 mod layout;
+mod limits;
 mod plan;
 mod rust;
 mod scalar;

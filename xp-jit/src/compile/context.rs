@@ -123,23 +123,29 @@ impl Context {
     pub(super) fn cycle(&self) -> Option<Vec<&str>> {
         let guarded =
             |text: &Text| ["#pragma once", "#ifndef"].iter().any(|guard| text.code.contains(guard));
-        // Whatever includes nothing that is left is not on a ring.
-        let mut left: Vec<_> = self.texts.iter().map(|text| !guarded(text)).collect();
-        let next =
-            |left: &[bool], at: usize| self.texts[at].includes.iter().copied().find(|&to| left[to]);
-        while let Some(end) = (0..left.len()).find(|&at| left[at] && next(&left, at).is_none()) {
-            left[end] = false;
-        }
-        let mut path = vec![left.iter().position(|&left| left)?];
-        loop {
-            let to = next(&left, path[path.len() - 1])?;
-            let seen = path.iter().position(|&at| at == to);
-            path.push(to);
-            if let Some(start) = seen {
-                return Some(
-                    path[start..].iter().map(|&at| self.texts[at].label.as_str()).collect(),
-                );
+        let mut is_done: Vec<_> = self.texts.iter().map(guarded).collect();
+        let mut is_begun = vec![false; self.texts.len()];
+        for first in 0..self.texts.len() {
+            // The texts that are begun and not done, each with the includes that it has yet to follow.
+            let mut path = vec![(first, self.texts[first].includes.iter())];
+            is_begun[first] = true;
+            while let Some((at, includes)) = path.last_mut().filter(|_| !is_done[first]) {
+                match includes.find(|&&to| !is_done[to]) {
+                    Some(&to) if is_begun[to] => {
+                        let ring = path.iter().map(|step| step.0).skip_while(|&at| at != to);
+                        return Some(ring.chain([to]).map(|at| &*self.texts[at].label).collect());
+                    }
+                    Some(&to) => {
+                        is_begun[to] = true;
+                        path.push((to, self.texts[to].includes.iter()));
+                    }
+                    None => {
+                        is_done[*at] = true;
+                        path.pop();
+                    }
+                }
             }
         }
+        None
     }
 }

@@ -37,28 +37,35 @@ fn is_word_char(c: char) -> bool {
 
 /// The tokens of `text`, without its comments.
 pub(crate) fn tokens(text: &str) -> Vec<Token<'_>> {
-    let (mut tokens, mut start, mut starts_line) = (Vec::new(), 0, true);
-    while let Some(first) = text[start..].chars().next() {
-        let rest = &text[start..];
-        let len = if let Some(comment) = rest.strip_prefix("/*") {
-            comment.find("*/").map_or(rest.len(), |end| end + 4)
-        } else if rest.starts_with("//") {
-            let mut ends = rest.match_indices('\n').map(|(at, _)| at);
-            ends.find(|&at| !rest[..at].ends_with('\\')).unwrap_or(rest.len())
-        } else if rest.starts_with("\\\n") {
-            2
-        } else if first.is_whitespace() {
-            starts_line |= first == '\n';
-            first.len_utf8()
-        } else {
-            let (kind, len) = token(rest, first);
-            tokens.push(Token { kind, text: &rest[..len], start, starts_line });
-            starts_line = false;
-            len
-        };
-        start += len;
-    }
-    tokens
+    stream(text).collect()
+}
+
+/// The same, one at a time.
+pub(crate) fn stream(text: &str) -> impl Iterator<Item = Token<'_>> {
+    let (mut start, mut starts_line) = (0, true);
+    std::iter::from_fn(move || {
+        loop {
+            let first = text[start..].chars().next()?;
+            let rest = &text[start..];
+            let len = if let Some(comment) = rest.strip_prefix("/*") {
+                comment.find("*/").map_or(rest.len(), |end| end + 4)
+            } else if rest.starts_with("//") {
+                let mut ends = rest.match_indices('\n').map(|(at, _)| at);
+                ends.find(|&at| !rest[..at].ends_with('\\')).unwrap_or(rest.len())
+            } else if rest.starts_with("\\\n") {
+                2
+            } else if first.is_whitespace() {
+                starts_line |= first == '\n';
+                first.len_utf8()
+            } else {
+                let (kind, len) = token(rest, first);
+                let token = Token { kind, text: &rest[..len], start, starts_line };
+                (start, starts_line) = (start + len, false);
+                return Some(token);
+            };
+            start += len;
+        }
+    })
 }
 
 fn token(rest: &str, first: char) -> (Kind, usize) {
@@ -100,6 +107,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::damage::{self, MANY};
 
     #[test]
     fn comments_and_literals_hide_their_contents() {
@@ -109,17 +117,29 @@ mod tests {
         assert_eq!(found, [&["a", "&&"], &literals[..], &["don", "'t", "&", "é"]].concat());
     }
 
+    #[test]
+    fn what_is_never_closed_is_read_once() {
+        for (piece, count) in [("/* ", 0), ("//\\\n", 0), ("R\"x(", 1), ("\"\n", MANY), ("'\\", 1)]
+        {
+            assert_eq!(tokens(&piece.repeat(MANY)).len(), count, "{piece}");
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::plan::seeded())]
 
         #[test]
-        fn any_text_gives_ordered_tokens(text in "[a1R\"'\\\\/*()&#\n é°]{0,30}") {
+        fn tokens_are_in_order_with_only_blanks_and_comments_between(
+            text in prop_oneof![4 => "[a1R\"'\\\\/*()&#\n é°]{0,30}", 1 => damage::text(damage::CODE)],
+        ) {
             let mut end = 0;
             for token in tokens(&text) {
                 prop_assert!(token.start >= end && !token.text.is_empty());
-                prop_assert_eq!(token.text, &text[token.start..token.end()]);
+                prop_assert_eq!(Some(token.text), text.get(token.start..token.end()));
+                prop_assert_eq!(tokens(&text[end..token.start]), []);
                 end = token.end();
             }
+            prop_assert_eq!(tokens(&text[end..]), []);
         }
     }
 }

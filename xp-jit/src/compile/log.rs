@@ -1,18 +1,12 @@
 //! Reads the errors out of the logs of NVRTC, g++ and clang++.
 
-/// A column, counted from 0 in the unit that the compiler used.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Column {
-    Bytes(usize),
-    Characters(usize),
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Place<'a> {
     pub file: &'a str,
     /// From 1.
     pub line: usize,
-    pub column: Option<Column>,
+    /// In bytes, from 0.
+    pub column: Option<usize>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -28,7 +22,8 @@ pub(super) fn errors(log: &str) -> Vec<Diagnostic<'_>> {
     // g++ tells how it came to a template before the error, and the others after it.
     let mut leading_up = Vec::new();
     let mut in_error = false;
-    for line in log.lines() {
+    // A message is kept in the cache and shown as text, so a NUL ends it.
+    for line in log.lines().flat_map(|line| line.split('\0').next()) {
         let open = errors.last_mut().filter(|_| in_error);
         match (nvrtc_place(line).or_else(|| gcc_place(line)), open) {
             (Some((place, said)), open) => match error_message(said) {
@@ -43,10 +38,11 @@ pub(super) fn errors(log: &str) -> Vec<Diagnostic<'_>> {
                 }
                 None => in_error &= said.starts_with("note"),
             },
-            // NVRTC echoes the line two columns in, with a caret beneath.
+            // NVRTC echoes the line two columns in, and below it a blank for each byte up to a caret.
             (None, Some(error)) if line.trim() == "^" => {
-                let column = line.chars().take_while(|&c| c != '^').count().saturating_sub(2);
-                error.places[0].column.get_or_insert(Column::Characters(column));
+                let column =
+                    line.bytes().take_while(|&byte| byte != b'^').count().saturating_sub(2);
+                error.places[0].column.get_or_insert(column);
             }
             (None, Some(error)) => error.places.extend(instantiation_place(line)),
             (None, None) => {}
@@ -73,7 +69,7 @@ fn gcc_place(line: &str) -> Option<(Place<'_>, &str)> {
     let mut parts = place.split(':');
     let (file, line) = (parts.next()?.trim_start_matches("./"), parts.next()?.parse().ok()?);
     let column = parts.next().and_then(|column| column.parse::<usize>().ok()?.checked_sub(1));
-    Some((Place { file, line, column: column.map(Column::Bytes) }, said))
+    Some((Place { file, line, column }, said))
 }
 
 /// `... instantiation of "..." at line 3 of file`
@@ -86,20 +82,17 @@ fn instantiation_place(line: &str) -> Option<Place<'_>> {
 mod tests {
     use super::*;
 
-    fn place(file: &str, line: usize, column: Option<Column>) -> Place<'_> {
+    fn place(file: &str, line: usize, column: Option<usize>) -> Place<'_> {
         Place { file, line, column }
     }
 
     #[test]
     fn reads_nvrtc() {
         let log = "operation(1): warning #177-D: unused\n  int a;\n      ^\n\n\
-                   xp/carray.cuh(9): error: no way\n  \té = b;\n  \t    ^\n          \
+                   xp/carray.cuh(9): error: no way\n  \té = b;\n  \t     ^\n          \
                    detected during instantiation of \"f<T>\" at line 2 of operation\n\n\
                    1 error detected in the compilation of \"kernel.cu\".\n";
-        let places = vec![
-            place("xp/carray.cuh", 9, Some(Column::Characters(5))),
-            place("operation", 2, None),
-        ];
+        let places = vec![place("xp/carray.cuh", 9, Some(6)), place("operation", 2, None)];
         assert_eq!(errors(log), [Diagnostic { message: "no way", places }]);
     }
 
@@ -112,7 +105,7 @@ mod tests {
                    preamble:1:10: fatal error: gone.h: No such file or directory\n";
         let found = errors(log);
         assert_eq!(found.len(), 2);
-        assert_eq!(found[0].places[1..], [place("operation", 2, Some(Column::Bytes(6)))]);
+        assert_eq!(found[0].places[1..], [place("operation", 2, Some(6))]);
         assert_eq!(found[1].message, "gone.h: No such file or directory");
     }
 }

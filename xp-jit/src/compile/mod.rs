@@ -1,6 +1,7 @@
 //! Source to binary, through the disk cache: by NVRTC for a GPU, by the host's compiler otherwise.
 
 mod context;
+pub(crate) mod file;
 mod headers;
 mod host;
 mod includes;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Result, bail, error};
+use crate::{Result, bail, error, limits};
 
 /// xp's headers are written in it.
 const OLDEST_STANDARD: u32 = 17;
@@ -39,6 +39,8 @@ pub(super) struct Options {
 
 impl Options {
     pub(super) fn parse(given: &[String]) -> Result<Self> {
+        limits::OPTIONS.check("it", given.len())?;
+        limits::TEXT.check("the list of options", given.iter().map(String::len).sum())?;
         let mut options = Self { standard: OLDEST_STANDARD, ..Self::default() };
         let mut given =
             given.iter().map(|option| option.trim()).filter(|o| !o.is_empty()).peekable();
@@ -121,7 +123,10 @@ fn split(option: &str) -> (&str, Option<&str>) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::{ErrorKind, damage};
 
     fn parse(options: &[&str]) -> Result<Options> {
         Options::parse(&options.iter().map(|&option| option.into()).collect::<Vec<_>>())
@@ -146,6 +151,33 @@ mod tests {
     fn nonsense_is_refused() {
         for option in ["-O3", "--fast", "ftz", "-I", "-std=gnu", "-DA=\0", "-", "é"] {
             assert!(parse(&[option]).is_err(), "{option}");
+        }
+    }
+
+    /// Lists of options, with `;` between them.
+    const LISTS: &[&str] = &[
+        "-I/a b;-I;c;--include-path=d;-DN=4;-D M;-UM;-DF(x)=(x);-D_G;--pre-include=e.h",
+        "--fmad;false;-std=c++14;-Xptxas;-v;--maxrregcount=32;-arch=sm_90a;--use_fast_math",
+        "--ftz=true",
+        "-DNDEBUG",
+    ];
+
+    proptest! {
+        #![proptest_config(crate::plan::seeded())]
+
+        #[test]
+        fn damaged_options_are_refused_or_fit_to_hand_on(list in damage::text(LISTS)) {
+            match parse(&list.split(';').collect::<Vec<_>>()) {
+                Err(error) => prop_assert_eq!(error.kind(), ErrorKind::Definition),
+                Ok(options) => {
+                    prop_assert!(options.standard >= OLDEST_STANDARD);
+                    let handed_on = [options.early_macros.as_slice(), &options.others].concat();
+                    prop_assert!(handed_on.iter().all(|option| option.starts_with('-')));
+                    prop_assert!(!(handed_on.concat() + &options.as_code()).contains('\0'));
+                    let again = Options::parse(&options.others).unwrap();
+                    prop_assert_eq!(again.others.len(), options.others.len());
+                }
+            }
         }
     }
 }

@@ -88,12 +88,19 @@ fn encode(identity: &str, source: &str, binary: &Binary) -> Vec<u8> {
 fn decode(value: &[u8]) -> Option<(&[u8], Binary)> {
     let mut parts = value.splitn(4, |&byte| byte == 0);
     let (identity, exports, image) = (parts.next()?, parts.nth(1)?, parts.next()?);
-    let export = |line: &str| match line.split_at_checked(1)? {
+    let export = |line: &str| match line.strip_suffix('\n')?.split_at_checked(1)? {
         ("+", symbol) => Some(Export::Found(symbol.into())),
-        (_, why) => Some(Export::Missing(why.into())),
+        (sign, why) => (sign == "-").then(|| Export::Missing(why.into())),
     };
-    let exports = str::from_utf8(exports).ok()?.lines().map(export).collect::<Option<_>>()?;
+    let exports =
+        str::from_utf8(exports).ok()?.split_inclusive('\n').map(export).collect::<Option<_>>()?;
     Some((identity, Binary { image: image.into(), exports }))
+}
+
+/// The compiler's identity, if the value is well formed and has an export for each of the unit's names.
+fn whole<'a>(value: &'a [u8], unit: &Unit) -> Option<&'a [u8]> {
+    let names = if let super::Exports::Named(names) = unit.exports { names.len() } else { 0 };
+    decode(value).filter(|(_, binary)| binary.exports.len() == names).map(|(made_by, _)| made_by)
 }
 
 pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<Binary> {
@@ -107,7 +114,7 @@ pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<B
     };
     // Where no compiler is installed, any compiler's work will do.
     let accept = |value: &[u8]| {
-        decode(value).is_some_and(|(made_by, _)| {
+        whole(value, unit).is_some_and(|made_by| {
             compiler.as_ref().map_or(true, |compiler| compiler.identity().as_bytes() == made_by)
         })
     };
@@ -122,6 +129,9 @@ pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<B
 pub(super) fn keep_source(key: &Key, source: &str) -> Option<PathBuf> {
     cache().ok()?.keep_note(key, source)
 }
+
+#[cfg(test)]
+mod damaged;
 
 #[test]
 fn sizes_take_units() {

@@ -85,6 +85,9 @@ pub(crate) struct Guards {
 }
 
 impl Guards {
+    /// The size of an `xp::Guard`.
+    pub(crate) const BYTES: usize = 16;
+
     /// `None` unless checks are on. `params` says how a message calls each parameter.
     pub(crate) fn new(kernel: &str, params: impl Iterator<Item = String>) -> Result<Option<Self>> {
         /// The first number of each list that has been seen.

@@ -3,6 +3,11 @@ use std::ptr;
 
 use smallvec::SmallVec;
 
+use crate::{Result, limits};
+
+/// The most that a struct can be aligned to.
+const WIDEST: usize = 64;
+
 /// The bytes of one parameter, and maybe more after them.
 pub(crate) type Param<'a> = &'a [MaybeUninit<u8>];
 
@@ -66,10 +71,17 @@ impl Params {
         self.words.len()
     }
 
+    /// Checks that this struct can be passed to a kernel, once so many more 8-byte fields are in it.
+    #[inline]
+    pub(crate) fn check_size(&self, words_to_come: usize) -> Result<()> {
+        let len = self.len.next_multiple_of(8) + 8 * words_to_come;
+        limits::PARAMETER_BYTES.check("the call", len.next_multiple_of(WIDEST))
+    }
+
     /// A single struct. That may end in padding, which is read along with it.
     #[inline]
     pub(crate) fn whole(&mut self) -> Param<'_> {
-        self.align(64);
+        self.align(WIDEST);
         self.at(0)
     }
 

@@ -17,6 +17,8 @@ pub(crate) struct Scratch(Buffer);
 impl Scratch {
     pub(crate) const COUNTERS: usize = 4096;
     pub(crate) const BYTES: usize = 2 << 20;
+    /// The 8-byte fields of an `xp::Scratch`.
+    pub(crate) const WORDS: usize = 3;
     const COUNTER_BYTES: usize = Self::COUNTERS * size_of::<u32>();
 
     /// For one launch on `stream`, and on no other.
@@ -49,7 +51,7 @@ impl Scratch {
 
     /// Appends the `xp::Scratch` of a launch with this many outputs.
     pub(crate) fn push(scratch: Option<&Self>, to: &mut Params, outputs: usize) {
-        to.push_words(scratch.map_or([0; 3], |Self(buffer)| {
+        to.push_words(scratch.map_or([0; Self::WORDS], |Self(buffer)| {
             [buffer.address(), buffer.address() + Self::COUNTER_BYTES, Self::BYTES / outputs]
         }));
     }

@@ -11,7 +11,7 @@ use super::reduce::{IDENTITY, MAP, POST, REDUCE, TYPE};
 use super::snippet::Common;
 use crate::compile::{Context, lex};
 use crate::layout::Shape;
-use crate::{Result, bail};
+use crate::{Result, bail, limits};
 
 #[derive(Clone, Debug)]
 pub(super) struct Accumulation {
@@ -25,7 +25,7 @@ pub(super) struct Accumulation {
 
 /// `None` if there is nothing but blanks and comments.
 pub(super) fn optional(code: &str) -> Option<String> {
-    (!lex::tokens(code).is_empty()).then(|| code.into())
+    lex::stream(code).next().map(|_| code.into())
 }
 
 impl Accumulation {
@@ -37,6 +37,9 @@ impl Accumulation {
     }
 
     fn check(&self) -> Result<()> {
+        for (name, code) in [(MAP, &self.map), (REDUCE, &self.reduce), (POST, &self.post)] {
+            limits::TEXT.check(name, code.len())?;
+        }
         let outputs = self.common.signature.outputs();
         if outputs.is_empty() {
             bail!(Definition, "it needs an output");
@@ -85,8 +88,8 @@ impl Accumulation {
             word.parse()
                 .is_ok_and(|letter| params.iter().any(|one| one.ty == Type::Placeholder(letter)))
         };
-        let tokens = lex::tokens(self.reduce_type.as_deref().unwrap_or_default());
-        !tokens.iter().all(|token| is_keyword(token.text) || is_placeholder(token.text))
+        let mut tokens = lex::stream(self.reduce_type.as_deref().unwrap_or_default());
+        !tokens.all(|token| is_keyword(token.text) || is_placeholder(token.text))
     }
 
     /// What the inputs among `values` broadcast to. `verb` says what is to be done with them.

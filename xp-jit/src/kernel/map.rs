@@ -90,6 +90,7 @@ impl Engine {
             }
         }
         elements.pack(&mut packer, false);
+        packer.params.check_size(0)?;
         let Packer { params, fields, .. } = packer;
         let variant = Variant { schedule: plan.schedule, rank: nest.rank() as u8, wide, fields };
         Ok((plan.grid, variant, params))

@@ -1,7 +1,7 @@
 //! CuPy's parameter lists: `"raw T table, int32 j"`.
 
 use crate::compile::lex::is_identifier;
-use crate::{DType, Result, bail, error};
+use crate::{DType, Result, bail, error, limits};
 
 const KEYWORDS: &str = "\
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl const \
@@ -46,6 +46,10 @@ pub(crate) struct Signature {
 impl Signature {
     /// `taken` has the names that the kind of kernel defines itself, and what each is.
     pub(crate) fn parse(inputs: &str, outputs: &str, taken: &[(&str, &str)]) -> Result<Self> {
+        limits::TEXT.check("the list of inputs", inputs.len())?;
+        limits::TEXT.check("the list of outputs", outputs.len())?;
+        let count = |list: &str| list.split(',').filter(|piece| !piece.trim().is_empty()).count();
+        limits::PARAMETERS.check("it", count(inputs) + count(outputs))?;
         let mut params = list(inputs, false, taken)?;
         let input_count = params.len();
         params.extend(list(outputs, true, taken)?);
@@ -110,4 +114,50 @@ fn param(piece: &str, output: bool, taken: &[(&str, &str)]) -> Result<Param> {
     };
     let (raw, non_const) = (qualifiers.contains(&"raw"), qualifiers.contains(&"_non_const"));
     Ok(Param { name: (*name).into(), ty, raw, written: output || non_const })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::{ErrorKind, damage};
+
+    const LISTS: &[&str] =
+        &["raw T table, int32 key,\n T gain", "_non_const raw <f4 x1, c16 _z", "T y"];
+
+    fn spelled(params: &[Param]) -> String {
+        let one = |Param { name, ty, raw, written }: &Param| {
+            let ty = match ty {
+                Type::Fixed(dtype) => dtype.to_string(),
+                Type::Placeholder(letter) => letter.to_string(),
+                other => panic!("no list has {other:?}"),
+            };
+            let (raw, written) =
+                ("raw ".repeat((*raw).into()), "_non_const ".repeat((*written).into()));
+            format!("{raw}{written}{ty} {name}")
+        };
+        params.iter().map(one).collect::<Vec<_>>().join(", ")
+    }
+
+    proptest! {
+        #![proptest_config(crate::plan::seeded())]
+
+        #[test]
+        fn a_damaged_list_is_refused_or_fit_for_cpp(inputs in damage::text(LISTS)) {
+            match Signature::parse(&inputs, "T y", &[("i", "the index")]) {
+                Err(error) => prop_assert_eq!(error.kind(), ErrorKind::Definition),
+                Ok(signature) => {
+                    let written = inputs.split(',').filter(|piece| !piece.trim().is_empty());
+                    prop_assert_eq!(signature.input_count, written.count());
+                    for Param { name, .. } in signature.inputs() {
+                        prop_assert!(is_identifier(name) && !is_keyword(name));
+                        prop_assert!(name != "i" && name != "y");
+                    }
+                    let again = Signature::parse(&spelled(signature.inputs()), "T y", &[]).unwrap();
+                    prop_assert_eq!(spelled(&again.params), spelled(&signature.params));
+                }
+            }
+        }
+    }
 }

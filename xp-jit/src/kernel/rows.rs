@@ -105,6 +105,7 @@ impl Engine {
         packer.space(reduced, wide);
         packer.params.push_words([tile]);
         packer.values(&self.body, call, &[], false);
+        packer.params.check_size(0)?;
         let Packer { params, fields, .. } = packer;
         let ranks = [kept.len() as u8, reduced.len() as u8];
         Ok((grid, Variant { schedule, ranks, wide, held, fields }, params))

@@ -12,7 +12,7 @@ use super::params::Signature;
 use crate::args::{Args, Passed};
 use crate::compile::{self, Unit, lex};
 use crate::device::{Target, Use};
-use crate::{Arg, DType, Inputs, Layout, Outputs, Result, Results, Stream, Strided, bail};
+use crate::{Arg, DType, Inputs, Layout, Outputs, Result, Results, Stream, Strided, bail, limits};
 
 /// The parts of a definition that every kind of snippet has.
 #[derive(Clone, Debug)]
@@ -32,6 +32,7 @@ impl Common {
         name: &str,
         taken: &[(&str, &str)],
     ) -> Result<Self> {
+        limits::TEXT.check("a kernel's name", name.len())?;
         if !lex::is_identifier(name) {
             bail!(Definition, "{name:?} cannot name a kernel; use ASCII letters, digits and `_`");
         }

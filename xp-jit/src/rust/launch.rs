@@ -117,6 +117,7 @@ fn run(
     packer: &mut Packer,
 ) -> Result<()> {
     let device = packer.device()?;
+    packer.params.check_size(0)?;
     let Loaded { launchable, first_site, log } = loaded((kernel, device), generate)?;
     if launch.is_empty() {
         return Ok(());

@@ -65,8 +65,8 @@ impl Needs {
     /// the code asks which headers there are.
     pub(super) fn of(context: &Context, source: &str) -> Option<Self> {
         let users = context.all_code();
-        let hides = |token: &lex::Token| ["##", "__has_include"].contains(&token.text);
-        if !context.is_complete() || lex::tokens(&users).iter().any(hides) {
+        let hides = |token: lex::Token| ["##", "__has_include"].contains(&token.text);
+        if !context.is_complete() || lex::stream(&users).any(hides) {
             return None;
         }
         let mut needs = Self(Vec::new());
@@ -117,8 +117,11 @@ impl Needs {
 mod tests {
     use std::process::Command;
 
+    use proptest::prelude::*;
+
     use super::*;
     use crate::compile::host;
+    use crate::damage::{self, MANY};
 
     /// The extras that some code gets, by the stems of their names.
     fn extras(code: &str, options: &[&str]) -> Option<String> {
@@ -166,6 +169,22 @@ mod tests {
                 }
             }
             assert!(functions > 0, "{}", extra.header);
+        }
+    }
+
+    #[test]
+    fn a_line_of_unfinished_includes_is_read_once() {
+        let code = "include <".repeat(MANY) + "atomicAdd";
+        assert_eq!(extras(&code, &[]).as_deref(), Some("atomics"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 100, ..damage::seeded() })]
+
+        #[test]
+        fn no_damage_hides_a_word_before_it(code in damage::text(damage::CODE)) {
+            let code = format!("__match_any_sync;{}", code.replace('\0', ""));
+            prop_assert!(extras(&code, &[]).is_none_or(|needed| needed.contains("matches")));
         }
     }
 }

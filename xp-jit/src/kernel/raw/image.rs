@@ -4,11 +4,12 @@ use object::Endianness;
 use object::elf::{EM_CUDA, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
-use crate::{Result, bail, error};
+use crate::{Result, bail, error, limits};
 
 pub(super) const ELF_MAGIC: &[u8] = b"\x7fELF";
 
 pub(super) fn cubin(label: &str, bytes: Vec<u8>) -> Result<Vec<u8>> {
+    limits::IMAGE.check(label, bytes.len())?;
     let machine = || {
         let header = FileHeader64::<Endianness>::parse(&*bytes)?;
         let endian = header.endian()?;
@@ -42,6 +43,7 @@ pub(super) fn cubin(label: &str, bytes: Vec<u8>) -> Result<Vec<u8>> {
 
 /// The text with one NUL at its end.
 pub(super) fn ptx(label: &str, text: &str) -> Result<Vec<u8>> {
+    limits::IMAGE.check(label, text.len())?;
     let text = text.strip_prefix('\u{feff}').unwrap_or(text).trim_end_matches('\0');
     let text = std::ffi::CString::new(text).ok().filter(|_| text.contains(".version"));
     Ok(text

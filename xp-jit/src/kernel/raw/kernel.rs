@@ -194,6 +194,7 @@ impl RawKernel {
 
     #[cold]
     fn load(&self, device: Device) -> Result<Box<Ready>> {
+        let declared = self.module.0.declared(&self.name)?;
         let Resolved { module, symbol, signature } = self.module.0.resolve(device, &self.name)?;
         if let Some(Signature::Variable(_)) = signature {
             bail!(Definition, "it is a variable, not a kernel");
@@ -205,7 +206,6 @@ impl RawKernel {
                 .param_sizes()?
                 .map_or((0, Expected::Nothing), |sizes| (sizes.len(), Expected::Sizes(sizes))),
         };
-        let declared = self.module.0.declared(&self.name)?;
         let labels = labels(declared, count);
         let mut launchable = Launchable::new(function)?;
         // The host's compiler knows neither attribute.
@@ -217,12 +217,9 @@ impl RawKernel {
             *most = declared.max_threads.map_or(*most, |bound| bound.clamp(1, *most));
         }
         let guards = Guards::new(&self.name, labels.iter().cloned())?;
-        Ok(Box::new(Ready {
-            device,
-            launchable,
-            parameters: Parameters { expected, labels, guards },
-            next: OnceLock::new(),
-        }))
+        let parameters = Parameters { expected, labels, guards };
+        parameters.check_limits()?;
+        Ok(Box::new(Ready { device, launchable, parameters, next: OnceLock::new() }))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::device::check::Guards;
 use crate::device::{Param, Params, Use};
 use crate::error::counted;
 use crate::kernel::fields;
-use crate::{Arg, Error, Result, Stream, Strided, bail};
+use crate::{Arg, Error, Result, Stream, Strided, bail, limits};
 
 /// What is known of a kernel's parameters.
 pub(super) enum Expected {
@@ -65,6 +65,18 @@ pub(super) fn check_count(labels: &[String], given: usize) -> Result<()> {
 }
 
 impl Parameters {
+    /// Checks how many there are, and how large. Compiled code has been through CUDA's own check of that.
+    pub(super) fn check_limits(&self) -> Result<()> {
+        limits::PARAMETERS.check("it", self.labels.len())?;
+        let Expected::Types(items) = &self.expected else { return Ok(()) };
+        let bytes = items.iter().fold(0, |end: usize, item| {
+            let [size, alignment] = item.footprint();
+            let guard = self.guards.filter(|_| item.rank > 0).map_or(0, |_| Guards::BYTES);
+            end.next_multiple_of(alignment) + size + guard
+        });
+        limits::PARAMETER_BYTES.check("it", bytes)
+    }
+
     /// Without `strict`, an array is taken for whatever pointer is wanted.
     #[inline]
     pub(super) fn marshal<'a>(

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::resolve::{Origin, Resolved, Resolver, Source};
 use super::signature::Signature;
 use super::{RawKernel, image};
+use crate::compile::file::{UserFile, unreadable};
 use crate::compile::lex;
 use crate::element::as_bytes;
-use crate::{Device, Element, Result, Strided, bail, error, transfers};
+use crate::{Device, Element, Result, Strided, bail, limits, transfers};
 
 /// A CUDA source file, PTX or a cubin, with its kernels and variables.
 ///
@@ -31,24 +32,25 @@ impl RawModule {
     ///
     /// # Errors
     ///
-    /// If it cannot be read, or is not what its name says.
+    /// If it cannot be read, is no regular file, is too large, or is not what its name says.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let label = path.display().to_string();
-        let unreadable = |why| error!(Definition, "cannot read {label}: {why}");
-        let bytes = std::fs::read(path).map_err(unreadable)?;
+        let file = UserFile::open(path)?;
         let is = |kind: &str| {
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind))
         };
-        if is("cubin") || bytes.starts_with(image::ELF_MAGIC) {
+        if is("cubin") || file.starts_with(image::ELF_MAGIC) {
+            let bytes = file.read(limits::IMAGE)?;
             return Ok(Self::of(Origin::Image(image::cubin(&label, bytes)?.into())));
         }
+        let bytes = file.read(if is("ptx") { limits::IMAGE } else { limits::TEXT })?;
         let code = String::from_utf8_lossy(&bytes).into_owned();
         if is("ptx") {
             return Ok(Self::of(Origin::Image(image::ptx(&label, &code)?.into())));
         }
         // Its includes are read later, when the working directory may be another.
-        let path = Some(std::path::absolute(path).map_err(unreadable)?);
+        let path = Some(std::path::absolute(path).map_err(|why| unreadable(path, why))?);
         Ok(Self::of(Origin::Source(Source { code, path, ..Source::default() })))
     }
 
@@ -68,7 +70,8 @@ impl RawModule {
 
     /// A new module, which shares nothing with this one's kernels.
     fn with(self, change: impl FnOnce(&mut Source)) -> Self {
-        let mut origin = self.0.origin.clone();
+        let mut origin =
+            Arc::try_unwrap(self.0).map_or_else(|shared| shared.origin.clone(), |own| own.origin);
         if let Origin::Source(source) = &mut origin {
             change(source);
         }
@@ -164,11 +167,12 @@ impl RawModule {
 
 /// A name goes into the source, where it must not be able to end its line or its brackets.
 fn checked_name(name: &str) -> Result<&str> {
+    limits::TEXT.check("a name", name.len())?;
     let count = |c| name.matches(c).count();
     let is_plain =
         name.chars().all(|c| c.is_ascii_alphanumeric() || "_$:<>,*&()[]+-' ".contains(c));
-    let starts_well = lex::tokens(name)
-        .first()
+    let starts_well = lex::stream(name)
+        .next()
         .is_some_and(|first| first.kind == lex::Kind::Word || first.text == "::");
     if !(is_plain && starts_well && count('(') == count(')') && count('\'') % 2 == 0) {
         bail!(Definition, "{name:?} is not a name such as `scale` or `blur<float, 3>`");

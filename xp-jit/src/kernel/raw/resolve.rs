@@ -17,7 +17,7 @@ use crate::compile::{self, Context, Export, Loaded, Unit};
 use crate::device::check::Mode;
 use crate::device::recording::unrecorded;
 use crate::device::{Module, Target};
-use crate::{DType, Device, Result, Strided, bail, emit, error};
+use crate::{DType, Device, Result, Strided, bail, emit, error, limits};
 
 #[derive(Clone)]
 pub(super) enum Origin {
@@ -88,10 +88,13 @@ impl Resolver {
         Ok(self.scanned.get_or_init(|| (context, declarations)))
     }
 
-    /// What the source says of a kernel, if it can be found there.
+    /// What the source says of a kernel, if it can be found there. Too many parameters are refused here,
+    /// before they take a compiler's time.
     pub(super) fn declared(&self, kernel: &str) -> Result<Option<&Kernel>> {
         let Origin::Source(source) = &self.origin else { return Ok(None) };
-        Ok(self.scanned(source)?.1.kernel(kernel))
+        let declared = self.scanned(source)?.1.kernel(kernel);
+        limits::PARAMETERS.check("it", declared.map_or(0, |kernel| kernel.params.len()))?;
+        Ok(declared)
     }
 
     /// The declared names, and those among `more`.
@@ -130,6 +133,9 @@ impl Resolver {
             bail!(Argument, "the module is compiled already")
         };
         let (context, declarations) = self.scanned(source)?;
+        for name in &*self.wanted.lock() {
+            self.declared(name).map_err(|why| why.in_kernel(name))?;
+        }
         let names = self.wanted_names(declarations, None);
         let binary = compile::binary(target, &Self::unit(source, context, &names)?)?;
         for (name, export) in names.iter().zip(&binary.exports) {

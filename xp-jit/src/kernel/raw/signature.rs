@@ -74,6 +74,15 @@ impl Item {
         Some(Self { form, rank, constant: constant == 1, parts, size, alignment })
     }
 
+    /// The size and the alignment of the parameter itself, without an `xp::Guard`.
+    pub(super) fn footprint(&self) -> [usize; 2] {
+        match self.form {
+            Form::Value => [self.size, self.alignment],
+            Form::Pointer => [8, 8],
+            Form::View | Form::CArray { .. } => [16 + 16 * self.rank, 8],
+        }
+    }
+
     /// The dtype that a scalar must be converted to, if the type is one number.
     pub(super) fn scalar_dtype(&self) -> Option<DType> {
         match (self.parts, self.size) {

@@ -163,6 +163,7 @@ impl Engine {
             }
             packer.indexer(of, place.indexer, len, shown.get(at));
         }
+        packer.params.check_size(Scratch::WORDS)?;
         let variant = Variant {
             schedule,
             ranks: [outer.len() as u8, inner.len() as u8],

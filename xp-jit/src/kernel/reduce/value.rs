@@ -82,7 +82,10 @@ fn assigns(statement: &[Token]) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::damage;
 
     fn value(code: &str) -> Option<&str> {
         match form("map", code).ok()? {
@@ -126,6 +129,21 @@ mod tests {
             "if (b > a) a = b",
         ] {
             assert_eq!(value(code), None, "{code}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(damage::seeded())]
+
+        #[test]
+        fn the_value_of_damaged_code_is_a_part_of_it(code in damage::text(damage::CODE)) {
+            match form("map", &code) {
+                Ok(Form::Expression(range)) => {
+                    prop_assert!(code.get(range).is_some_and(|value| !value.trim().is_empty()));
+                }
+                Ok(Form::Returns) => prop_assert!(code.contains("return")),
+                Err(error) => prop_assert!(error.to_string().contains("`map`")),
+            }
         }
     }
 }

@@ -15,6 +15,9 @@ use crate::plan::scan::{Plan, Schedule, plan};
 use crate::{Result, Stream, emit};
 pub use kernel::{ScanCall, ScanKernel};
 
+/// The 8-byte fields that end the kernel's parameter.
+const LEDGER_WORDS: usize = 4;
+
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Variant {
     pub schedule: Schedule,
@@ -78,7 +81,9 @@ impl Engine {
             let tiles =
                 if plan.entries > 0 { plan.positions().div_ceil(plan.tile_length) } else { 0 };
             let mut params = params.clone();
-            params.push_words([ledger.address(), plan.tile_length, tiles, is_last.into()]);
+            let words: [_; LEDGER_WORDS] =
+                [ledger.address(), plan.tile_length, tiles, is_last.into()];
+            params.push_words(words);
             // SAFETY: the parameters and the source were made from the same variant, and the plan stays
             // within each array's layout. The ledger is this call's, and is freed behind it. What the
             // body's own C++ does is trusted.
@@ -114,6 +119,7 @@ impl Engine {
         [across, along, &[rows, plan.length]].iter().for_each(|shape| packer.space(shape, wide));
         // A thread that ended would leave later tiles waiting for ever.
         elements.pack(&mut packer, true);
+        packer.params.check_size(LEDGER_WORDS)?;
         let (Packer { params, fields, .. }, ranks) =
             (packer, [across.len() as u8, along.len() as u8]);
         let variant = Variant { schedule: plan.schedule, ranks, wide, many_rows: rows > 1, fields };

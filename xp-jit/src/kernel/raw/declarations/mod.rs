@@ -3,10 +3,14 @@
 //! They are exported whether or not they have been asked for, so that one compilation serves a whole
 //! module. This is a guess, made without the preprocessor; the compiler has the last word.
 
-use std::collections::HashMap;
+mod macros;
 
+use std::collections::HashSet;
+
+use self::macros::preprocess;
 use crate::compile::lex::{self, Kind, Token};
 use crate::kernel::params::is_keyword;
+use crate::limits;
 
 /// Words before parentheses that are no parameter list.
 const ATTRIBUTES: [&str; 9] = [
@@ -23,6 +27,10 @@ const ATTRIBUTES: [&str; 9] = [
 
 const QUALIFIERS: [&str; 4] = ["const", "volatile", "__restrict__", "__grid_constant__"];
 
+/// A function's head has no more pairs of braces in it than this, so that a long list of initialisers
+/// need not be read again at each of them.
+const MOST_BRACES: usize = 16;
+
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Declarations {
     pub kernels: Vec<Kernel>,
@@ -31,6 +39,8 @@ pub(super) struct Declarations {
     pub constants: Vec<String>,
     /// Whether a launch could possibly leave something behind in the module.
     pub may_have_state: bool,
+    /// Of all names, each of which repeats its namespaces.
+    name_bytes: usize,
 }
 
 #[derive(Debug, PartialEq)]
@@ -52,20 +62,27 @@ impl Declarations {
         let may_have_state = tokens.iter().any(|token| state.contains(&token.text));
         let mut found = Self { may_have_state, ..Self::default() };
         found.scan(&preprocess(&tokens));
+        // Of two with one name, the later counts.
+        let mut names = HashSet::new();
+        found.kernels.reverse();
+        found.kernels.retain(|kernel| names.insert(kernel.name.clone()));
+        found.kernels.reverse();
         found
     }
 
     fn scan(&mut self, tokens: &[Token]) {
-        // What each open namespace or `extern "C"` block adds to a name.
-        let mut scopes: Vec<String> = Vec::new();
+        // What the open namespaces add to a name, and its length before each of them or `extern "C"`.
+        let (mut scope, mut outer) = (String::new(), Vec::new());
+        // Where in the statement braces were passed over.
+        let mut braces = Vec::new();
         let (mut statement, mut rest) = (Vec::new(), tokens.iter());
         while let Some(token) = rest.next() {
-            match (token.text, statement.as_slice()) {
-                ("{", [Token { text: "extern", .. }, _]) => scopes.push(String::new()),
-                ("{", words) if words.iter().any(|word| word.text == "namespace") => {
-                    let name = words.iter().skip_while(|word| word.text != "namespace").skip(1);
-                    let name: String = name.map(|word| word.text).collect();
-                    scopes.push(if name.is_empty() { name } else { name + "::" });
+            let since = braces.iter().nth_back(MOST_BRACES).copied().unwrap_or(0);
+            match (token.text, &statement[since..]) {
+                ("{", [Token { text: "extern", .. }, _]) => outer.push(scope.len()),
+                ("{", words) if has(words, &["namespace"]) => {
+                    outer.push(scope.len());
+                    scope.extend(namespaces(words).flat_map(|name| [name, "::"]));
                 }
                 ("{", words) => {
                     let mut depth = 1;
@@ -75,19 +92,27 @@ impl Declarations {
                     });
                     // After an initialiser or a struct's members the statement goes on.
                     if parameter_list(words).is_none() {
+                        braces.push(statement.len());
                         continue;
                     }
-                    self.note_function(words, &scopes.concat());
+                    self.note_function(words, &scope);
                 }
-                (";", words) => self.note_variables(words, &scopes.concat()),
-                ("}", _) => drop(scopes.pop()),
+                (";", _) => self.note_variables(&statement, &scope),
+                ("}", _) => scope.truncate(outer.pop().unwrap_or(0)),
                 _ => {
                     statement.push(*token);
                     continue;
                 }
             }
             statement.clear();
+            braces.clear();
         }
+    }
+
+    /// The whole name, while there is room: each becomes a line of the source.
+    fn qualified(&mut self, scope: &str, name: &str) -> Option<String> {
+        self.name_bytes += scope.len() + name.len();
+        (self.name_bytes <= limits::TEXT.most).then(|| format!("{scope}{name}"))
     }
 
     /// `head` is what comes before a function's body.
@@ -96,8 +121,9 @@ impl Declarations {
         else {
             return;
         };
-        if has(head, &["__global__"]) {
-            let name = format!("{scope}{}", head[open - 1].text);
+        if has(head, &["__global__"])
+            && let Some(name) = self.qualified(scope, head[open - 1].text)
+        {
             let bounds = head.windows(4).find(|four| {
                 four[0].text == "__launch_bounds__" && [",", ")"].contains(&four[3].text)
             });
@@ -107,7 +133,6 @@ impl Declarations {
                 [Token { text: ")", .. }, ..]
                     | [Token { text: "void", .. }, Token { text: ")", .. }, ..]
             );
-            self.kernels.retain(|earlier| earlier.name != name);
             self.kernels.push(Kernel {
                 name,
                 is_template: has(head, &["template"]),
@@ -128,10 +153,8 @@ impl Declarations {
             && (!has(statement, &["extern"]) || has(statement, &["="]))
         {
             let constant = has(statement, &["const", "constexpr"]) && !has(statement, &["*"]);
-            let names = declarators(statement, 1)
-                .into_iter()
-                .flatten()
-                .map(|name| format!("{scope}{name}"));
+            let names = declarators(statement, 1).into_iter().flatten();
+            let names: Vec<_> = names.filter_map(|name| self.qualified(scope, &name)).collect();
             if constant { &mut self.constants } else { &mut self.variables }.extend(names);
         }
     }
@@ -147,22 +170,12 @@ fn has(tokens: &[Token], words: &[&str]) -> bool {
     tokens.iter().any(|token| words.contains(&token.text))
 }
 
-/// Drops directives, and expands the macros that have no parameters and just one definition.
-fn preprocess<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
-    let (directives, code): (Vec<_>, Vec<_>) =
-        tokens.chunk_by(|_, next| !next.starts_line).partition(|line| line[0].text == "#");
-    let mut macros = HashMap::new();
-    for line in directives {
-        if let [_, Token { text: "define", .. }, name, body @ ..] = line {
-            let takes_arguments = body.first().is_some_and(|first| first.start == name.end());
-            let body = Some(body).filter(|_| !takes_arguments);
-            macros.entry(name.text).and_modify(|twice| *twice = None).or_insert(body);
-        }
-    }
-    let expand = |token: &Token<'a>| {
-        macros.get(token.text).copied().flatten().map_or(vec![*token], <[_]>::to_vec)
-    };
-    code.into_iter().flatten().flat_map(expand).collect()
+/// The names in the head of a namespace.
+fn namespaces<'a>(head: &'a [Token<'a>]) -> impl Iterator<Item = &'a str> {
+    let after =
+        outermost(head).map(|(_, token)| token).skip_while(|token| token.text != "namespace");
+    let words = after.filter(|token| token.kind == Kind::Word).map(|token| token.text);
+    words.filter(|word| !ATTRIBUTES.contains(word) && !is_keyword(word))
 }
 
 /// The tokens outside all brackets, with their positions, up to a bracket that closes nothing. Each

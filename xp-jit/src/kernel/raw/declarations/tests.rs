@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::damage::{self, MANY};
 
 #[test]
 fn finds_kernels_and_variables() {
@@ -55,5 +56,58 @@ proptest! {
         let found = Declarations::of(&code);
         let params = found.kernels.iter().flat_map(|kernel| kernel.params.iter().flatten());
         prop_assert!(params.chain(&found.variables).all(|name| name.split("::").last().is_some_and(lex::is_identifier)));
+    }
+}
+
+const LAST: &str = "\n__global__ void last(int* y) {}";
+
+#[test]
+fn long_and_deep_code_is_read_once() {
+    for (code, kernels) in [
+        (format!("int a{};", "{}, a".repeat(MANY)), 1),
+        (format!("int a = {};", "f(){} + ".repeat(MANY)), 1),
+        (["namespace n {", ";", "}"].map(|piece| piece.repeat(MANY)).concat(), 1),
+        ((0..MANY).map(|k| format!("__global__ k{k}(){{}}")).collect(), MANY + 1),
+    ] {
+        let found = Declarations::of(&format!("{code}{LAST}"));
+        assert_eq!(found.kernels.len(), kernels, "{code:.40}");
+        assert_eq!(found.kernel("last").unwrap().params, [Some("y".into())]);
+    }
+}
+
+#[test]
+fn a_long_macro_in_much_use_leaves_room_for_the_short_ones() {
+    let (body, uses) = ("+ 1".repeat(MANY), "LONG ".repeat(MANY));
+    let code =
+        format!("#define LONG {body}\n#define K __global__\nint a = {uses}; K void k() {{}}");
+    assert!(Declarations::of(&code).kernel("k").is_some());
+}
+
+#[test]
+fn names_take_no_more_room_than_a_source_may() {
+    let code =
+        format!("namespace {} {{ __device__ int {}; }}", "n".repeat(MANY), "a,".repeat(MANY));
+    let bytes: usize = Declarations::of(&code).variables.iter().map(String::len).sum();
+    assert!((1..=limits::TEXT.most).contains(&bytes), "{bytes}");
+}
+
+#[test]
+fn a_namespace_is_known_by_its_words_alone() {
+    let code = "namespace [[deprecated]] a { namespace b::inline c { __device__ int v; } }";
+    assert_eq!(Declarations::of(code).variables, ["a::b::c::v"]);
+}
+
+proptest! {
+    #![proptest_config(damage::seeded())]
+
+    /// Each name gets a line of the source, as the argument of a macro.
+    #[test]
+    fn the_names_in_damaged_code_are_words_and_colons(code in damage::text(damage::CODE)) {
+        let Declarations { kernels, variables, constants, .. } = Declarations::of(&code);
+        for name in kernels.iter().map(|kernel| &kernel.name).chain(&variables).chain(&constants) {
+            let tokens = lex::tokens(name);
+            prop_assert!(tokens.iter().all(|one| one.kind == Kind::Word || one.text == "::"), "{}", name);
+            prop_assert_eq!(&tokens.iter().map(|token| token.text).collect::<String>(), name);
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! What mistakes with kernels look like, on the current device.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod limits;
 
 use common::{array, assert_shows, kernel, refused};
 use xp::{Arg, Array, Device, DynArray, ElementwiseKernel, ErrorKind::*};

@@ -1,16 +1,21 @@
 //! Shows a compiler's errors on the user's own lines.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use super::log::{self, Column, Diagnostic, Place};
+use super::log::{self, Diagnostic, Place};
 use super::{SOURCE_NAME, Text, Unit, lex};
 use crate::{Error, ErrorKind};
 
 /// Later errors are mostly echoes of the first.
 const MOST_SHOWN: usize = 3;
+
+/// Finding an error's token means going through its text. No compiler goes on for longer than this,
+/// unless it is told to.
+const MOST_READ: usize = 100;
 
 /// A message about a range of some text.
 #[derive(PartialEq)]
@@ -29,7 +34,8 @@ pub(super) fn refusal(
 ) -> Error {
     let errors = log::errors(log);
     let texts = unit.context.texts();
-    let mut marks: Vec<_> = errors.iter().filter_map(|error| in_users_text(texts, error)).collect();
+    let mut marks = in_users_texts(texts, &errors);
+    let at_least = if marks.len() == MOST_READ { "at least " } else { "" };
     // A stray bracket throws the compiler off, and it complains anywhere but there.
     if let Some(bracket) = unit.context.fragments().iter().find_map(stray_bracket) {
         marks = vec![bracket];
@@ -42,7 +48,7 @@ pub(super) fn refusal(
     if marks.is_empty() {
         notes.push(log.trim().lines().take(20).collect::<Vec<_>>().join("\n"));
     } else if marks.len() > MOST_SHOWN {
-        notes.push(format!("and {} more", marks.len() - MOST_SHOWN));
+        notes.push(format!("and {at_least}{} more", marks.len() - MOST_SHOWN));
     }
     notes.extend(advice);
     if ["includes itself", "#include nested"].iter().any(|sign| log.contains(sign)) {
@@ -66,21 +72,26 @@ pub(super) fn refusal(
     Error::new(ErrorKind::Compile, Renderer::plain().render(&[report]))
 }
 
-fn in_users_text<'a>(texts: &'a [Text], error: &Diagnostic) -> Option<Mark<'a>> {
-    error.places.iter().find_map(|place| {
-        let text = texts.iter().find(|text| text.name == place.file)?;
-        let range = token_at(&text.original, place);
+fn in_users_texts<'a>(texts: &'a [Text], errors: &[Diagnostic]) -> Vec<Mark<'a>> {
+    let by_name: HashMap<_, _> = texts.iter().map(|text| (text.name.as_str(), text)).collect();
+    let mut lexed = HashMap::new();
+    let mark = |error: &Diagnostic| {
+        let (place, &text) =
+            error.places.iter().find_map(|place| Some((place, by_name.get(place.file)?)))?;
+        let tokens = lexed.entry(&text.name).or_insert_with(|| lex::tokens(&text.original));
         Some(Mark {
             label: &text.label,
             text: &text.original,
-            range,
+            range: token_at(&text.original, tokens, place),
             message: error.message.into(),
         })
-    })
+    };
+    errors.iter().filter_map(mark).take(MOST_READ).collect()
 }
 
 fn in_generated_text<'a>(unit: &'a Unit, error: &Diagnostic) -> Option<Mark<'a>> {
-    let range = token_at(&unit.source, error.places.first().filter(|at| at.file == SOURCE_NAME)?);
+    let place = error.places.first().filter(|at| at.file == SOURCE_NAME)?;
+    let range = token_at(&unit.source, &lex::tokens(&unit.source), place);
     Some(Mark {
         label: "generated source",
         text: &unit.source,
@@ -91,18 +102,14 @@ fn in_generated_text<'a>(unit: &'a Unit, error: &Diagnostic) -> Option<Mark<'a>>
 
 /// The token at a place, or else the next on its line, or else the last before it. So an error at
 /// the `;` that xp puts after a fragment lands on the fragment's end.
-fn token_at(text: &str, place: &Place) -> Range<usize> {
+fn token_at(text: &str, tokens: &[lex::Token], place: &Place) -> Range<usize> {
     let mut lines = text.split_inclusive('\n');
     let start: usize = lines.by_ref().take(place.line.saturating_sub(1)).map(str::len).sum();
     let line = lines.next().unwrap_or_default();
-    let column = match place.column {
-        Some(Column::Bytes(bytes)) => bytes,
-        Some(Column::Characters(count)) => line.chars().take(count).map(char::len_utf8).sum(),
-        None => 0,
-    };
-    let tokens = lex::tokens(text);
+    let column = place.column.unwrap_or(0).min(line.len());
     let so_far = &tokens[..tokens.partition_point(|token| token.start < start + line.len())];
-    let token = so_far.iter().find(|token| token.end() > start + column).or(so_far.last());
+    let token =
+        so_far.get(so_far.partition_point(|token| token.end() <= start + column)).or(so_far.last());
     token.map_or(0..0, |token| token.start..token.end())
 }
 
@@ -133,7 +140,7 @@ fn stray_bracket(text: &Text) -> Option<Mark<'_>> {
             "}" => "{",
             _ => continue,
         };
-        if !open.iter().any(|opener| opener.text == partner) {
+        if !open.iter().rev().any(|opener| opener.text == partner) {
             return Some(mark(token, "closes nothing"));
         }
         if open.pop_if(|opener| opener.text == partner).is_none() {
@@ -142,3 +149,6 @@ fn stray_bracket(text: &Text) -> Option<Mark<'_>> {
     }
     open.pop().map(|opener| mark(opener, "is never closed"))
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,33 +4,31 @@
 //! the compiler gets these copies. So what is compiled is exactly what was hashed, and no path is
 //! part of either.
 
-use std::collections::HashMap;
+mod search;
+
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use self::search::{Header, Search};
+use super::Text;
+use super::file::{UserFile, unreadable};
 use super::lex::{self, Kind, Token};
 use super::options::Options;
-use super::{Text, headers};
-use crate::{Result, bail, error};
-
-/// What an `#include` names.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Header {
-    File(PathBuf),
-    /// A position among those in memory.
-    Given(usize),
-    /// One of xp's, which has to be shielded from the options' macros.
-    Shipped(String),
-}
+use crate::{Result, bail, limits};
 
 pub(super) struct Scan<'a> {
     options: &'a Options,
     given: &'a [(String, String)],
+    search: Search<'a>,
     texts: Vec<Text>,
     /// The directory that each text came from.
     dirs: Vec<Option<PathBuf>>,
+    /// Of all texts together.
+    bytes: usize,
     /// The position of each header's text. Paths are canonical.
     seen: HashMap<Header, usize>,
-    complete: bool,
+    /// The macros that stand in an `#include`, with the position of the text that has it.
+    computed: HashMap<String, usize>,
 }
 
 impl<'a> Scan<'a> {
@@ -38,10 +36,12 @@ impl<'a> Scan<'a> {
         Self {
             options,
             given,
+            search: Search::new(options, given),
             texts: Vec::new(),
             dirs: Vec::new(),
+            bytes: 0,
             seen: HashMap::new(),
-            complete: true,
+            computed: HashMap::new(),
         }
     }
 
@@ -56,6 +56,9 @@ impl<'a> Scan<'a> {
         code: &str,
         dir: Option<&Path>,
     ) -> Result<()> {
+        limits::TEXT.check(&label, code.len())?;
+        self.bytes += code.len();
+        limits::ALL_TEXT.check(format_args!("with {label}, the code"), self.bytes)?;
         if code.contains('\0') {
             bail!(Definition, "{label} contains a NUL; C++ text must be UTF-8 or ASCII");
         }
@@ -78,14 +81,25 @@ impl<'a> Scan<'a> {
 
     /// All texts, and whether every include could be followed.
     pub(super) fn follow(mut self) -> Result<(Vec<Text>, bool)> {
-        let mut next = 0;
-        while next < self.texts.len() {
-            if self.texts[next].code.is_empty() {
-                self.redirect(next)?;
+        // A level at a time, so a header's depth is that of the shortest way to it. No compiler can
+        // get there by a shorter one, whatever the conditions and the guards say.
+        let (mut level, mut depth) = (0..self.texts.len(), 0);
+        while !level.is_empty() {
+            let label = &self.texts[level.start].label;
+            limits::INCLUDE_DEPTH.check(format_args!("the chain of includes to {label}"), depth)?;
+            for index in level.clone() {
+                if self.texts[index].code.is_empty() {
+                    self.redirect(index)?;
+                }
             }
-            next += 1;
+            // xp's own headers, behind their shields, are no level of the user's.
+            let next = (level.end..self.texts.len()).find(|&at| self.texts[at].code.is_empty());
+            (level, depth) = (next.unwrap_or(self.texts.len())..self.texts.len(), depth + 1);
         }
-        Ok((self.texts, self.complete))
+        if !self.computed.is_empty() {
+            self.check_computed()?;
+        }
+        Ok((self.texts, self.computed.is_empty()))
     }
 
     /// Fills in the code of one text, and adds the headers that it is the first to name.
@@ -93,6 +107,7 @@ impl<'a> Scan<'a> {
         let (original, dir) = (self.texts[index].original.clone(), self.dirs[index].clone());
         let tokens = lex::tokens(&original);
         let (mut code, mut copied) = (String::new(), 0);
+        let mut positions = HashMap::new();
         for (at, token) in tokens.iter().enumerate() {
             let is_include = token.starts_line
                 && token.text == "#"
@@ -105,16 +120,24 @@ impl<'a> Scan<'a> {
             let Some(spelling) =
                 header_name(&original, operand).filter(|_| operand.start >= copied)
             else {
-                self.complete &= !(is_include && operand.kind == Kind::Word);
+                if is_include && operand.kind == Kind::Word {
+                    self.computed.insert(operand.text.into(), index);
+                }
                 continue;
             };
-            let beside = dir.as_deref().filter(|_| spelling.starts_with('"'));
-            let header = self.locate(&spelling[1..spelling.len() - 1], beside);
-            if let Some(header) =
-                header.filter(|header| is_include || !matches!(header, Header::Shipped(_)))
-            {
-                let header = self.read(header)?;
-                self.texts[index].includes.push(header);
+            let header = match positions.get(&(spelling, is_include)) {
+                Some(&known) => known,
+                None => {
+                    let header = self.search.locate(spelling, dir.as_deref());
+                    let header =
+                        header.filter(|header| is_include || !matches!(header, Header::Shipped(_)));
+                    let position = header.map(|header| self.read(header)).transpose()?;
+                    self.check_count(spelling)?;
+                    self.texts[index].includes.extend(position);
+                    *positions.entry((spelling, is_include)).or_insert(position)
+                }
+            };
+            if let Some(header) = header {
                 code +=
                     &format!("{}<{}>", &original[copied..operand.start], self.texts[header].name);
                 copied = operand.start + spelling.len();
@@ -124,25 +147,35 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    /// `None` leaves the name to the compiler: it is xp's, the toolkit's, or an error, unless the
-    /// line is in a branch that is not taken.
-    fn locate(&self, name: &str, beside: Option<&Path>) -> Option<Header> {
-        let file_in =
-            |dir: &Path| Some(dir.join(name)).filter(|path| path.is_file()).map(Header::File);
-        let given = self.given.iter().rposition(|header| header.0 == name).map(Header::Given);
-        given.or_else(|| file_in(beside?)).or_else(|| {
-            if headers::is_shipped(name) {
-                return (!self.options.macros.is_empty()).then(|| Header::Shipped(name.into()));
+    fn check_count(&self, spelling: &str) -> Result<()> {
+        let count = self.seen.len() + self.search.left_to_compiler();
+        limits::HEADERS.check(format_args!("with {spelling}, the code"), count)
+    }
+
+    /// The compiler itself reads a file that a macro names. Where a `#define` spells the name out, that
+    /// file at least is known to be fit for it.
+    fn check_computed(&mut self) -> Result<()> {
+        let mut checked = HashSet::new();
+        for Text { original, .. } in &self.texts {
+            for three in lex::tokens(original).windows(3).filter(|three| three[0].text == "define")
+            {
+                if let Some(&index) = self.computed.get(three[1].text)
+                    && let Some(spelling) = header_name(original, &three[2])
+                    && checked.insert((spelling, index))
+                {
+                    let header = self.search.locate(spelling, self.dirs[index].as_deref());
+                    self.check_count(spelling)?;
+                    if let Some(Header::File(path)) = header {
+                        UserFile::open(&path)?.check(limits::TEXT)?;
+                    }
+                }
             }
-            let dirs = self.options.include_dirs.iter().map(PathBuf::as_path);
-            dirs.chain(name.starts_with('/').then_some(Path::new("/"))).find_map(file_in)
-        })
+        }
+        Ok(())
     }
 
     /// The position of the header's text.
     fn read(&mut self, header: Header) -> Result<usize> {
-        let unreadable =
-            |path: &Path, why| error!(Definition, "cannot read header {}: {why}", path.display());
         let identity = match &header {
             Header::File(path) => {
                 Header::File(path.canonicalize().map_err(|why| unreadable(path, why))?)
@@ -157,7 +190,7 @@ impl<'a> Scan<'a> {
         let name = |path: &Path| format!("user/{number}/{}", plain_name(path));
         match header {
             Header::File(path) => {
-                let bytes = std::fs::read(&path).map_err(|why| unreadable(&path, why))?;
+                let bytes = UserFile::open(&path)?.read(limits::TEXT)?;
                 self.add(
                     name(&path),
                     path.display().to_string(),
@@ -194,11 +227,16 @@ fn plain_name(path: &Path) -> String {
 
 /// The `"name"` or `<name>` that starts at `token`, with its delimiters.
 pub(super) fn header_name<'a>(text: &'a str, token: &Token) -> Option<&'a str> {
-    let line = text[token.start..].lines().next()?;
-    let close = match line.bytes().next()? {
-        b'"' => '"',
-        b'<' => '>',
+    let (open, rest) = text[token.start..].split_at_checked(1)?;
+    let close = match open {
+        "\"" => '"',
+        "<" => '>',
         _ => return None,
     };
-    Some(&line[..line[1..].find(close)? + 2])
+    // Giving up at another opening keeps a line full of them from being read again and again.
+    let end = rest.find(|c| c == close || c == '\n' || open.starts_with(c))?;
+    rest[end..].starts_with(close).then(|| &text[token.start..token.start + end + 2])
 }
+
+#[cfg(test)]
+mod tests;
