@@ -17,6 +17,9 @@ const MOST_SHOWN: usize = 3;
 /// unless it is told to.
 const MOST_READ: usize = 100;
 
+/// The most bytes of a token that are underlined. The renderer may print all that is.
+const LONGEST_MARK: usize = 120;
+
 /// A message about a range of some text.
 #[derive(PartialEq)]
 struct Mark<'a> {
@@ -110,7 +113,10 @@ fn token_at(text: &str, tokens: &[lex::Token], place: &Place) -> Range<usize> {
     let so_far = &tokens[..tokens.partition_point(|token| token.start < start + line.len())];
     let token =
         so_far.get(so_far.partition_point(|token| token.end() <= start + column)).or(so_far.last());
-    token.map_or(0..0, |token| token.start..token.end())
+    token.map_or(0..0, |token| {
+        let cut = (LONGEST_MARK..token.text.len()).find(|&at| token.text.is_char_boundary(at));
+        token.start..token.start + cut.unwrap_or(token.text.len())
+    })
 }
 
 /// The first bracket without a partner. The preprocessor can excuse one, so text with `#if` or

@@ -50,6 +50,12 @@ fn long_logs_and_deep_code_are_read_once() {
     assert!(report.contains("this `[` is never closed") && report.len() < 1000, "{report:.2000}");
 }
 
+#[test]
+fn a_long_token_makes_a_short_report() {
+    let report = report(&"幅".repeat(MANY), "source:1:1: error: here");
+    assert!(report.contains("^ here") && report.len() < 1000, "{report:.2000}");
+}
+
 fn whole_or_damaged(samples: &'static [&'static str]) -> impl Strategy<Value = String> {
     prop_oneof![1 => select(samples).prop_map(String::from), 2 => damage::text(samples)]
 }
