@@ -136,6 +136,16 @@ fn a_file_runs_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_header_is_read_once_even_if_a_computed_include_leads_to_it_too() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("once.h"), "#pragma once\nconstexpr int seven = 7;").unwrap();
+    fs::write(dir.path().join("chosen.h"), "// Chosen by a macro.\n#include <once.h>").unwrap();
+    let source = "#include <once.h>\n#include WHICH\n__global__ void put(int* y) { *y = seven; }";
+    let options = [format!("-I{}", dir.path().display()), "-DWHICH=<chosen.h>".into()];
+    assert_eq!(result(RawModule::new(source).options(options).kernel("put")).unwrap(), 7);
+}
+
+#[test]
 fn broken_files_are_explained() {
     let dir = tempfile::tempdir().unwrap();
     let path = |name: &str| dir.path().join(name).display().to_string();

@@ -87,10 +87,12 @@ fn a_kernel_has_256_parameters() {
     launch(&RawKernel::new(&plain(255), "k").unwrap(), one_thread(), args).unwrap();
     assert_eq!(y.item().unwrap(), 254);
     says(RawKernel::new(&plain(256), "k").unwrap().module().compile("sm_90"), message);
-    let hidden = format!("#define ALL() {}\n__global__ void k(ALL()) {{}}", params(257));
-    for source in [plain(256), hidden] {
-        says(RawKernel::new(&source, "k").unwrap().attributes(), message);
-    }
+    says(RawKernel::new(&plain(256), "k").unwrap().attributes(), message);
+    let hidden = format!("#define ALL() {}\n__global__ void k(ALL()) {{}}", params(1000));
+    says(
+        RawKernel::new(&hidden, "k").unwrap().attributes(),
+        "1000 parameters, and the limit is 256",
+    );
 }
 
 #[xp::kernel]

@@ -18,9 +18,14 @@ struct Argument {
     __forceinline__ T& get() { return *(T*)bytes; }
 };
 
-template <size_t... K> struct Positions {};
-template <size_t Count, size_t... Tail> struct UpTo : UpTo<Count - 1, Count - 1, Tail...> {};
-template <size_t... All> struct UpTo<0, All...> { typedef Positions<All...> Type; };
+// By halves, so that no number of parameters reaches the compiler's limit on nested templates.
+template <size_t... K> struct Positions {
+    typedef Positions<K..., (sizeof...(K) + K)...> Twice;
+    typedef Positions<K..., sizeof...(K)> OneMore;
+};
+template <size_t Count, bool IsOdd = Count % 2> struct UpTo { typedef typename UpTo<Count / 2>::Type::Twice Type; };
+template <size_t Count> struct UpTo<Count, true> { typedef typename UpTo<Count - 1>::Type::OneMore Type; };
+template <> struct UpTo<0> { typedef Positions<> Type; };
 
 template <auto Kernel, class... Params, size_t... K>
 __forceinline__ void call(void (*)(Params...), void* const* params, Positions<K...>) {

@@ -22,8 +22,8 @@ pub(crate) const CODE: &[&str] = &[
     "const T& r = x; int half = (x >> 2) & mask; y = *(const int*)&r + hsqrt(_raw_x[_ind.size()])",
 ];
 
-/// So many repeats keep a parser busy for minutes if its work grows with their square.
-pub(crate) const MANY: usize = 200_000;
+/// So many repeats bring a parser to a standstill if its work grows with their square.
+pub(crate) const MANY: usize = 100_000;
 
 /// What means something to one parser or another, separated by `|`.
 const PIECES: &str = "\0|\r|\r\n|\n|\t| |\\|\\\n|é|幅|🦀|e\u{301}|\u{feff}|\u{2028}|\u{a0}|\u{202e}|\

@@ -4,9 +4,10 @@
 //! the compiler gets these copies. So what is compiled is exactly what was hashed, and no path is
 //! part of either.
 
+mod computed;
 mod search;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use self::search::{Header, Search};
@@ -97,6 +98,7 @@ impl<'a> Scan<'a> {
             (level, depth) = (next.unwrap_or(self.texts.len())..self.texts.len(), depth + 1);
         }
         if !self.computed.is_empty() {
+            self.add_aliases()?;
             self.check_computed()?;
         }
         Ok((self.texts, self.computed.is_empty()))
@@ -150,28 +152,6 @@ impl<'a> Scan<'a> {
     fn check_count(&self, spelling: &str) -> Result<()> {
         let count = self.seen.len() + self.search.left_to_compiler();
         limits::HEADERS.check(format_args!("with {spelling}, the code"), count)
-    }
-
-    /// The compiler itself reads a file that a macro names. Where a `#define` spells the name out, that
-    /// file at least is known to be fit for it.
-    fn check_computed(&mut self) -> Result<()> {
-        let mut checked = HashSet::new();
-        for Text { original, .. } in &self.texts {
-            for three in lex::tokens(original).windows(3).filter(|three| three[0].text == "define")
-            {
-                if let Some(&index) = self.computed.get(three[1].text)
-                    && let Some(spelling) = header_name(original, &three[2])
-                    && checked.insert((spelling, index))
-                {
-                    let header = self.search.locate(spelling, self.dirs[index].as_deref());
-                    self.check_count(spelling)?;
-                    if let Some(Header::File(path)) = header {
-                        UserFile::open(&path)?.check(limits::TEXT)?;
-                    }
-                }
-            }
-        }
-        Ok(())
     }
 
     /// The position of the header's text.

@@ -1,7 +1,7 @@
 //! Finds out what the name in an `#include` stands for.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::compile::headers;
 use crate::compile::options::Options;
@@ -48,6 +48,18 @@ impl<'a> Search<'a> {
     /// How many different names have been.
     pub(super) fn left_to_compiler(&self) -> usize {
         self.left_to_compiler
+    }
+
+    /// The names that have led into an `-I` directory and stay within it, with their files.
+    pub(super) fn found_in_dirs(&self) -> Vec<(String, Header)> {
+        let is_within =
+            |name| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        let found = self.known.iter().filter(|(name, _)| is_within(*name));
+        let files = found.filter_map(|(name, header)| match header {
+            Some(file @ Header::File(_)) => Some((name.clone(), file.clone())),
+            _ => None,
+        });
+        files.collect()
     }
 
     fn further_afield(&self, name: &str) -> Option<Header> {

@@ -1,0 +1,49 @@
+//! What can be done about an `#include` whose name comes from a macro, which only the compiler can follow.
+
+use std::collections::HashSet;
+
+use super::search::Header;
+use super::{Scan, header_name};
+use crate::compile::file::UserFile;
+use crate::compile::{Text, lex};
+use crate::{Result, limits};
+
+impl Scan<'_> {
+    /// A file that the compiler finds by itself may include one that has been copied. Its name has to lead
+    /// to the copy, or `#pragma once` would let both in.
+    pub(super) fn add_aliases(&mut self) -> Result<()> {
+        for (name, header) in self.search.found_in_dirs() {
+            let position = self.read(header)?;
+            let (alias, code) =
+                (self.texts.len(), format!("#include <{}>\n", self.texts[position].name));
+            // These names are xp's own, among the files that a compiler is given.
+            if !["user/", "xp-generated/", "main.cpp"].iter().any(|own| name.starts_with(own)) {
+                self.add(name.clone(), name, &code, None)?;
+                self.texts[alias].code = code;
+            }
+        }
+        Ok(())
+    }
+
+    /// The compiler itself reads a file that a macro names. Where a `#define` spells the name out, that
+    /// file at least is known to be fit for it.
+    pub(super) fn check_computed(&mut self) -> Result<()> {
+        let mut checked = HashSet::new();
+        for Text { original, .. } in &self.texts {
+            for three in lex::tokens(original).windows(3).filter(|three| three[0].text == "define")
+            {
+                if let Some(&index) = self.computed.get(three[1].text)
+                    && let Some(spelling) = header_name(original, &three[2])
+                    && checked.insert((spelling, index))
+                {
+                    let header = self.search.locate(spelling, self.dirs[index].as_deref());
+                    self.check_count(spelling)?;
+                    if let Some(Header::File(path)) = header {
+                        UserFile::open(&path)?.check(limits::TEXT)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
