@@ -66,7 +66,7 @@ fn an_array_has_64_axes() {
     says(x.view().insert_axis(0), message);
     says(x.broadcast_to([2; 65]), message);
     says(xp::stack([&x, &x], 0), message);
-    says(x.take(&Array::<i32>::zeros([1, 1]).unwrap(), 0), message);
+    says(x.take(Array::<i32>::zeros([1, 1]).unwrap(), 0), message);
     says(ArgSpec::view(DType::I32, [1; 65], [0; 65], 0), message);
 }
 

@@ -45,6 +45,8 @@ pub(super) fn takes_an_address(tokens: &[Token], params: &[Param]) -> bool {
 /// bitwise `&` gets in too, which does no harm unless its address is taken.
 fn possible_aliases<'a>(tokens: &[Token<'a>]) -> HashSet<&'a str> {
     let mut aliases = HashSet::from(["__VA_ARGS__"]);
+    // Of the last macro. Another `#define` before there has nothing to add.
+    let mut head_end = 0;
     for (at, pair) in tokens.windows(2).enumerate() {
         let after_type = at > 0
             && (tokens[at - 1].kind == Kind::Word || [">", ")"].contains(&tokens[at - 1].text));
@@ -53,10 +55,10 @@ fn possible_aliases<'a>(tokens: &[Token<'a>]) -> HashSet<&'a str> {
             ("&" | "&&", ".") => aliases.extend(tokens.get(at + 4).map(|token| token.text)),
             ("&" | "&&", name) if after_type || next == "=" => _ = aliases.insert(name),
             ("auto", ")") => _ = aliases.insert(next),
-            ("#", "define") => {
-                let goes_on =
-                    |token: &&Token| ![")", "#"].contains(&token.text) && !token.starts_line;
-                aliases.extend(tokens[at + 2..].iter().take_while(goes_on).map(|token| token.text));
+            ("#", "define") if at + 2 > head_end => {
+                let goes_on = |token: &&Token| token.text != ")" && !token.starts_line;
+                head_end = at + 2 + tokens[at + 2..].iter().take_while(goes_on).count();
+                aliases.extend(tokens[at + 2..head_end].iter().map(|token| token.text));
             }
             _ => {}
         }
