@@ -39,6 +39,8 @@ use lock::Lock;
 const ENTRY: &str = "entry";
 const NOTE: &str = "txt";
 const TEMPORARY_PREFIX: &str = ".xp-tmp-";
+/// A file of this size is read whatever the limit, since a cache with another may have written it.
+const ALWAYS_READ: u64 = 1 << 30;
 
 /// A directory of entries, capped in size.
 #[derive(Debug)]
@@ -154,6 +156,9 @@ impl Cache {
         let file = options.open(self.path(key, ENTRY))?;
         // Judging the open file, too, defeats a directory swapped in after its own check.
         let metadata = file.metadata()?;
+        if metadata.len() > self.limit.max(ALWAYS_READ) {
+            return Err(damaged());
+        }
         let objection =
             if metadata.is_file() { trust::objection(&metadata) } else { Some("it is no file") };
         objection.map_or(Ok(file), |why| Err(io::Error::other(why)))

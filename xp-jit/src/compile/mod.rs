@@ -2,6 +2,7 @@
 
 mod ahead;
 mod context;
+pub(crate) mod file;
 mod headers;
 pub(crate) mod host;
 mod includes;

@@ -96,17 +96,24 @@ fn encode(label: &str, source: &str, binary: &Binary) -> Vec<u8> {
 fn decode(value: &[u8]) -> Option<(&[u8], Binary)> {
     let mut parts = value.splitn(4, |&byte| byte == 0);
     let (label, exports, image) = (parts.next()?, parts.nth(1)?, parts.next()?);
-    let export = |line: &str| match line.split_at_checked(1)? {
+    let export = |line: &str| match line.strip_suffix('\n')?.split_at_checked(1)? {
         ("+", symbol) => Some(Export::Found(symbol.into())),
-        (_, why) => Some(Export::Missing(why.into())),
+        (sign, why) => (sign == "-").then(|| Export::Missing(why.into())),
     };
-    let exports = str::from_utf8(exports).ok()?.lines().map(export).collect::<Option<_>>()?;
+    let exports =
+        str::from_utf8(exports).ok()?.split_inclusive('\n').map(export).collect::<Option<_>>()?;
     Some((label, Binary { image: image.into(), exports }))
 }
 
 /// The source in an entry's value.
 pub fn source_in(value: &[u8]) -> Option<&str> {
     str::from_utf8(value.split(|&byte| byte == 0).nth(1)?).ok()
+}
+
+/// The label's text, if the value is well formed and has an export for each of the unit's names.
+fn whole<'a>(value: &'a [u8], unit: &Unit) -> Option<&'a [u8]> {
+    let names = if let super::Exports::Named(names) = unit.exports { names.len() } else { 0 };
+    decode(value).filter(|(_, binary)| binary.exports.len() == names).map(|(label, _)| label)
 }
 
 pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<Binary> {
@@ -126,7 +133,7 @@ pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<B
         Err(_) => label.suits_driver(),
     };
     let accept =
-        |value: &[u8]| decode(value).is_some() && Label::of_value(value).is_some_and(suits);
+        |value: &[u8]| whole(value, unit).is_some() && Label::of_value(value).is_some_and(suits);
     let value = match unit.context.is_complete() {
         true => cache()?.get_or_make(key, accept, compile)?,
         false => compile()?,
@@ -138,6 +145,9 @@ pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<B
 pub(super) fn keep_source(key: &Key, source: &str) -> Option<PathBuf> {
     cache().ok()?.keep_note(key, source)
 }
+
+#[cfg(test)]
+mod damaged;
 
 #[test]
 fn sizes_take_units() {
