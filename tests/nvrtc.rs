@@ -174,20 +174,14 @@ fn the_sparse_product_compiles_for_each_kind_of_dtype() {
 fn filters_compile_for_each_schedule() {
     let shared = concat!(
         "#include <xp/prelude.cuh>\n#include <xp/float16.cuh>\n",
-        "#define PARTS 1\n#define THREADS 256\n#define RUN_BYTES 64\n",
+        "#define PARTS 1\n#define EACH 4\n#define THREADS 256\n#define RUN_BYTES 64\n",
         include_str!("../xp-array/include/number.cuh"),
         include_str!("../xp-array/include/cast.cuh"),
         include_str!("../xp-array/include/filter/lines.cuh")
     );
     let tiles = include_str!("../xp-array/include/filter/tiles.cu");
     for (arch, code, dtype, sum, along) in [
-        (
-            "sm_75",
-            include_str!("../xp-array/include/filter/single.cu"),
-            DType::I64,
-            "double",
-            false,
-        ),
+        ("sm_75", include_str!("../xp-array/include/filter/short.cu"), DType::I64, "double", false),
         ("sm_80", tiles, DType::U8, "double", false),
         ("sm_90", tiles, DType::F16, "float", true),
     ] {

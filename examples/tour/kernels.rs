@@ -42,7 +42,10 @@ pub fn mandelbrot(guide: &mut Guide) -> Result<()> {
     let mut image = Array::<u8>::zeros([side, side, 3])?;
     // SAFETY: the kernel writes one pixel for each thread within the width and the height.
     let render = || unsafe {
-        kernel.launch(Launch::over([side, side]), (side, side, iterations, &mut image))
+        kernel.launch(
+            Launch::over([side, side]).block([16, 16]),
+            (side, side, iterations, &mut image),
+        )
     };
     guide.time("06-mandelbrot", &format!("{side}² points, {iterations} steps"), render)?;
 

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use xp::{Array, Complex32, ErrorKind, Result, array};
+use xp::{Array, Complex32, ErrorKind, Graph, Result, array};
 
 use crate::capture;
 use crate::common::assert_shows;
@@ -44,7 +44,10 @@ pub fn libraries_keep_streams_and_captures_apart() {
     let inputs = [1.0, 2.0, 3.0].map(|value| full([8, LONG], value));
     let mut totals = [0.0; 3].map(|value| full([8, 8], value));
     streams[2].scope(|| step(&inputs[2], &mut full([8, 8], 0.0))).unwrap();
-    let replay = capture(&streams[2], || step(&inputs[2], &mut totals[2]).unwrap());
+    let replay = capture(&streams[2], || {
+        step(&inputs[2], &mut totals[2]).unwrap();
+        assert_shows(&inputs[2].rfft(1).unwrap_err().to_string(), "run it once before");
+    });
     for _ in 0..50 {
         for at in 0..2 {
             streams[at].scope(|| step(&inputs[at], &mut totals[at])).unwrap();
@@ -57,6 +60,24 @@ pub fn libraries_keep_streams_and_captures_apart() {
             assert!((sum / (50.0 * square * LONG as f32) - 1.0).abs() < 1e-4, "{sum}");
         }
     }
+}
+
+/// Planning a prime length waits for the whole device, which would ruin a capture.
+pub fn plans_are_made_while_other_threads_build_graphs() {
+    let ones = |shape: &[usize]| gpu().scope(|| Array::<f64>::ones(shape)).unwrap();
+    let a = ones(&[40, 40]);
+    std::thread::scope(|scope| {
+        let planner = scope.spawn(|| {
+            for prime in [1009, 4099, 10_007, 20_011] {
+                let sum = ones(&[prime]).fft(0).unwrap().to_vec().unwrap()[0];
+                assert!((sum - prime as f64).norm() < 1e-6);
+            }
+        });
+        while !planner.is_finished() {
+            let capture = || Graph::capture(|| (0..20).try_for_each(|_| a.matmul(&a).map(drop)));
+            gpu().scope(capture).unwrap().0.replay().unwrap();
+        }
+    });
 }
 
 /// A library is looked for once, so this needs a process of its own.

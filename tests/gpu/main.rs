@@ -12,7 +12,7 @@ use common::{array, kernel, launch, reduction, trials};
 use cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, sys};
 use libraries::{
     a_missing_library_names_its_package, libraries_keep_streams_and_captures_apart,
-    libraries_wait_for_kernels_on_other_streams,
+    libraries_wait_for_kernels_on_other_streams, plans_are_made_while_other_threads_build_graphs,
 };
 use xp::{Array, ArrayView, ArrayViewMut, Device, ErrorKind, Launch, RawKernel, RawModule, Stream};
 
@@ -39,6 +39,7 @@ fn main() {
         a_sort_passes_31_bits,
         libraries_wait_for_kernels_on_other_streams,
         libraries_keep_streams_and_captures_apart,
+        plans_are_made_while_other_threads_build_graphs,
         a_missing_library_names_its_package,
     ];
     common::gpu::run(tests);

@@ -29,7 +29,7 @@ fn assert_near<T: xp::Element>(found: ArrayView<T>, expected: ArrayView<T>) {
 #[test]
 fn long_axes_agree_with_the_definition() -> Result<()> {
     // A prime length; a first axis; and a middle one, with and without enough behind it to stay in place.
-    for shape in [[2, 10_007, 1], [1, 300, 70], [3, 50, 40], [2, 64, 4099]] {
+    for shape in [[2, 10_007, 1], [1, 300, 70], [3, 50, 40], [2, 64, 8209]] {
         let x = noise(&shape)?;
         let kept = x.to_vec()?;
         let (whole, half) = (x.fft(1)?, x.rfft(1)?);

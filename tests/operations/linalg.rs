@@ -68,6 +68,26 @@ fn stacks_broadcast_and_may_be_interleaved() -> Result<()> {
 }
 
 #[test]
+fn integers_wrap_in_any_layout() -> Result<()> {
+    let (left, right) = (whole(&[2, 1, 70, 37], 9)? * 31.0, whole(&[3, 130, 37], 10)?);
+    let exact = left.matmul(right.view().matrix_transpose()?)?.cast::<i64>()?.flip(-1)?;
+    let b = right.cast::<i8>()?.matrix_transpose()?.flip(-1)?;
+    assert_eq!(left.cast::<i8>()?.matmul(&b)?.to_vec()?, exact.cast::<i8>()?.to_vec()?);
+    let mut turned = Array::<i64>::zeros([130, 70, 3, 2])?.transpose();
+    (left.cast::<i64>()? << 40).matmul_into(b.cast::<i64>()?, &mut turned)?;
+    assert_eq!(turned.to_vec()?, (exact << 40).to_vec()?);
+    Ok(())
+}
+
+#[test]
+fn many_tiny_products_agree_with_few() -> Result<()> {
+    let (a, b) = (whole(&[300, 2, 3], 11)?, whole(&[300, 3, 4], 12)?);
+    let half = |at| a.slice(s![at..at + 150])?.matmul(b.slice(s![at..at + 150])?)?.to_vec();
+    assert_eq!(a.matmul(&b)?.to_vec()?, [half(0)?, half(150)?].concat());
+    Ok(())
+}
+
+#[test]
 fn short_floats_are_summed_as_f32() -> Result<()> {
     let ones = Array::<f16>::ones([2, 60_000])?;
     assert_eq!(ones.matmul(ones.t())?.to_vec()?, [f16::from_f32(60_000.0); 4]);
@@ -147,7 +167,7 @@ fn singular_matrices_are_errors() -> Result<()> {
         [2f64.powi(-500), 2f64.powi(500)]
     );
     assert_eq!(solved(array![[1.0, 1.0], [1.0, 1.0 + 1e-13]]?)?.to_vec()?, [1.0, 0.0]);
-    assert!(solved(array![[1.0, f64::NAN], [1.0, 2.0]]?)?.to_vec()?.iter().all(|x| x.is_nan()));
+    assert!(solved(array![[1.0, f64::NAN], [2.0, 3.0]]?)?.to_vec()?.iter().all(|x| x.is_nan()));
     Ok(())
 }
 

@@ -210,7 +210,7 @@ fn mistakes_are_named() -> Result<()> {
         sparse.dot(2.0) => "`dot`: a matrix of shape [2, 3] takes shape [3] or [3, k], not []",
         sparse.dot(data.view().reshape([3, 1, 1])?) =>
             "`dot`: a matrix of shape [2, 3] takes shape [3] or [3, k], not [3, 1, 1]",
-        sparse.dot_into(&data, &mut y) => "`dot_into`: the product has shape [2], and `y` [3]",
+        sparse.dot_into(&data, &mut y) => "`dot_into`: the result has shape [2], and the output [3]",
     }
     let (one, zero) = (array![1.0f32]?, array![0u8]?);
     let (ones, zeros) = (one.broadcast_to(1 << 31)?, zero.broadcast_to(1 << 31)?);
@@ -227,9 +227,9 @@ fn mistakes_are_named() -> Result<()> {
         make([2, 3], &good, &good.to_device(there)?) => &*format!(
             "`from_triplets`: `data` is on {here}, `rows` on {here} and `columns` on {there}; {never}"
         ),
-        sparse.dot(&moved) => &*format!("`dot`: the matrix is on {here} and `x` is on {there}; {never}"),
+        sparse.dot(&moved) => &*format!("`dot`: the arrays are on {here} and {there}; {never}"),
         sparse.dot_into(&data, &mut moved.slice_move(s![..2])?) =>
-            &*format!("`dot_into`: the matrix is on {here} and `y` is on {there}; {never}"),
+            &*format!("`dot_into`: the arrays are on {here} and {there}; {never}"),
     }
     Ok(())
 }

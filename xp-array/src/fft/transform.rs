@@ -34,7 +34,7 @@ static MIRROR: Map = Map::new(|| {
 
 /// Transforms along a middle axis are one launch for each index before it. That beats two transposes if
 /// each has this many elements.
-const WORTH_A_LAUNCH: usize = 1 << 18;
+const WORTH_A_LAUNCH: usize = 1 << 19;
 
 #[derive(Clone)]
 pub(super) struct Transform {

@@ -13,6 +13,8 @@ const THREADS: usize = 256;
 const RUN_BYTES: usize = 64;
 /// A shorter axis would leave most of a tile empty.
 const SHORT: usize = 24;
+/// The outputs of a thread along such an axis.
+const EACH: usize = 4;
 /// With fewer columns than this, a warp's loads go along the axis and not across it.
 const NARROW: usize = 8;
 /// The outputs of a tile on `cpu`, and the most columns that it has.
@@ -30,7 +32,7 @@ pub(super) fn sum_type(operation: &str, dtype: DType) -> Result<DType> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Schedule {
     Cpu,
-    Single,
+    Short,
     Along,
     Across,
 }
@@ -54,7 +56,7 @@ pub(super) fn correlate(
     let inner = parts * x.shape()[axis + 1..].iter().product::<usize>();
     let schedule = match () {
         () if x.device() == Device::cpu() => Schedule::Cpu,
-        () if length < SHORT => Schedule::Single,
+        () if length < SHORT => Schedule::Short,
         () if inner < NARROW => Schedule::Along,
         () => Schedule::Across,
     };
@@ -64,7 +66,7 @@ pub(super) fn correlate(
             let tiles = outer * length.div_ceil(CPU_TILE[0] / columns) * inner.div_ceil(columns);
             Launch::grid(tiles.min(1 << 16)).block(1)
         }
-        Schedule::Single => Launch::over(outer * length * inner).block(THREADS),
+        Schedule::Short => Launch::over((outer * length * inner).div_ceil(EACH)).block(THREADS),
         Schedule::Along | Schedule::Across => {
             let piece = THREADS / 32 * RUN_BYTES / weights.dtype().size();
             Launch::grid((outer * length.div_ceil(piece) * inner).div_ceil(32)).block(THREADS)
@@ -93,7 +95,7 @@ fn kernel(dtype: DType, sum: DType, schedule: Schedule) -> Result<RawKernel> {
     let header = if matches!(dtype, DType::F16 | DType::BF16) { "float16" } else { "prelude" };
     let code = match schedule {
         Schedule::Cpu => include_str!("../../include/filter/cpu.cu"),
-        Schedule::Single => include_str!("../../include/filter/single.cu"),
+        Schedule::Short => include_str!("../../include/filter/short.cu"),
         Schedule::Along | Schedule::Across => include_str!("../../include/filter/tiles.cu"),
     };
     let lines = include_str!("../../include/filter/lines.cuh");
@@ -107,6 +109,7 @@ fn kernel(dtype: DType, sum: DType, schedule: Schedule) -> Result<RawKernel> {
         format!("-DPARTS={parts}"),
         format!("-DALONG={}", schedule == Schedule::Along),
         format!("-DTHREADS={THREADS}"),
+        format!("-DEACH={EACH}"),
         format!("-DRUN_BYTES={RUN_BYTES}"),
         format!("-DTILE={}", CPU_TILE[0]),
         format!("-DTILE_COLUMNS={}", CPU_TILE[1]),

@@ -1,7 +1,6 @@
 //! Products with dense vectors and matrices: one launch of a kernel in include/sparse/.
 
-use std::collections::hash_map::{Entry, HashMap};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::Arc;
 
 use xp_jit::{
     Arg, DType, Device, Element, Launch, Null, RawKernel, RawModule, Result, Strided, bail,
@@ -10,8 +9,8 @@ use xp_jit::{
 use super::CsrMatrix;
 use super::schedule::{ALIGNMENT, Schedule, TILE};
 use crate::axes::List;
-use crate::builtin::preamble;
-use crate::operand::Given;
+use crate::builtin::{Made, preamble};
+use crate::operand::{Given, expect_together};
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayLike};
 
@@ -44,10 +43,7 @@ impl<T: Element> CsrMatrix<T> {
         y: &mut ArrayBase<T, impl Mutable>,
     ) -> Result<()> {
         let shape = self.product_shape("dot_into", x.given())?;
-        if y.shape() != &shape[..] {
-            bail!(Shape, "`dot_into`: the product has shape {shape:?}, and `y` {:?}", y.shape());
-        }
-        self.expect_near("dot_into", "y", y.device())?;
+        y.expect_result("dot_into", &shape, self.device())?;
         self.multiply(x.given(), y)
     }
 
@@ -61,20 +57,8 @@ impl<T: Element> CsrMatrix<T> {
                 self.shape
             );
         }
-        self.expect_near(operation, "x", x.device()?)?;
+        expect_together(operation, self.device(), x.device()?)?;
         Ok([rows].iter().chain(&its[1..]).copied().collect())
-    }
-
-    fn expect_near(&self, operation: &str, name: &str, device: Device) -> Result<()> {
-        if device != self.device() {
-            bail!(
-                Device,
-                "`{operation}`: the matrix is on {} and `{name}` is on {device}; arrays never move \
-                 by themselves",
-                self.device()
-            );
-        }
-        Ok(())
     }
 
     /// `y` has the shape that `product_shape` gives for `x`.
@@ -106,7 +90,7 @@ impl<T: Element> CsrMatrix<T> {
 /// What a matrix keeps for its products.
 pub(super) struct Product {
     schedule: Schedule,
-    kernel: RawKernel,
+    kernel: Arc<RawKernel>,
     /// Of a block.
     threads: usize,
     /// Where the blocks that share a row meet, in a product with one column. Launches write it, so they
@@ -132,14 +116,9 @@ impl Product {
     }
 }
 
-fn kernel(dtype: DType, on_cpu: bool) -> Result<RawKernel> {
-    static KNOWN: LazyLock<Mutex<HashMap<(DType, bool), RawKernel>>> =
-        LazyLock::new(Mutex::default);
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    Ok(match known.entry((dtype, on_cpu)) {
-        Entry::Occupied(found) => found.get().clone(),
-        Entry::Vacant(room) => room.insert(module(dtype, on_cpu).kernel("csr_dot")?).clone(),
-    })
+fn kernel(dtype: DType, on_cpu: bool) -> Result<Arc<RawKernel>> {
+    static KERNELS: Made<(DType, bool), RawKernel> = Made::new();
+    KERNELS.get((dtype, on_cpu), || module(dtype, on_cpu).kernel("csr_dot"))
 }
 
 fn module(dtype: DType, on_cpu: bool) -> RawModule {

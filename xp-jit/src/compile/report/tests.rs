@@ -88,10 +88,10 @@ proptest! {
             assert!(runs.replace(runs.get() + 1) + left.len() <= all.len());
             match left.iter().any(|name| name.text == "absent") {
                 true => Err(Failure::Refused { log: log.clone(), advice: None }),
-                false => Ok(Built { image: Vec::new(), symbols: vec!["symbol".into(); left.len()] }),
+                false => Ok(Built { image: Vec::new(), symbols: vec!["symbol".into(); left.len()], log: String::new() }),
             }
         });
-        if let Ok(binary) = outcome {
+        if let Ok((binary, _)) = outcome {
             prop_assert_eq!(binary.exports.len(), all.len());
             // The cache keeps a reason as a line, before a NUL.
             let is_plain = |why: &str| !why.contains(['\n', '\0']);

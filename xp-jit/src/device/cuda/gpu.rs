@@ -154,9 +154,14 @@ impl Gpu {
         self.drain().and_then(|()| self.reports())
     }
 
+    /// Held around anything that may wait for the whole device, as libraries do unasked. It must not be nested.
+    pub(super) fn hold_off_captures(&self) -> impl Drop {
+        self.capturing.read()
+    }
+
     /// Waits for all work, and leaves what kernels have reported for the user's next wait.
     pub(super) fn drain(&self) -> Result<()> {
-        let (_current, _no_capture) = (self.enter()?, self.capturing.read());
+        let (_current, _no_capture) = (self.enter()?, self.hold_off_captures());
         // SAFETY: the context is current.
         check("waiting for the GPU", unsafe { sys::cuCtxSynchronize() })
     }

@@ -8,7 +8,7 @@ use crate::device::cuda::vendor::Plan;
 use crate::device::recording::{self, submit};
 use crate::device::{Buffer, Stream, Use};
 use crate::layout::Shape;
-use crate::{DType, Device, Result, Strided};
+use crate::{DType, Device, Result, Strided, bail};
 
 /// What a transform takes and gives. None is scaled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +59,12 @@ impl Step {
             return submit(stream, &mut [source, writes(to)], move |_| unsafe { plan.run(ends) });
         };
         static PLANS: Recent<(Device, Step), Plan> = Recent::new();
-        let plan = PLANS.get((stream.device(), self), |key| Plan::new(queue.gpu(), &key.1))?;
+        let plan = PLANS.get((stream.device(), self), |key| {
+            if queue.is_capturing() {
+                bail!(Device, "a Fourier transform cannot be planned while the stream is captured into a graph; run it once before");
+            }
+            Plan::new(queue.gpu(), &key.1)
+        })?;
         if !recording::is_on() && queue.is_capturing() {
             // Another library's graph will run it for as long as its owner likes.
             std::mem::forget(Arc::clone(&plan));

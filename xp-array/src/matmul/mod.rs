@@ -1,7 +1,10 @@
-//! Matrix products. Those of floats go to a library; the rest, and those with a vector, are reductions.
+//! Matrix products. Those of floats go to a library, and those of integers to a kernel. Those with a
+//! vector, and all others, are reductions.
+
+mod integers;
 
 use xp_jit::math::{can_multiply, is_matrix_layout, multiply};
-use xp_jit::{DType, Result, Storable, bail, broadcast, counted};
+use xp_jit::{DType, Result, Storable, Strided, bail, broadcast, counted};
 
 use crate::axes::List;
 use crate::builtin::accumulator;
@@ -9,6 +12,10 @@ use crate::dot::DOT;
 use crate::operand::expect_together;
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayLike, ArrayView, ArrayViewMut, Dyn, DynArray, Promote, REST};
+
+/// A library gives each matrix at least one block. That is wasted on a stack of at least so many, if each
+/// takes at most so many products.
+const MANY_AND_TINY: [usize; 2] = [256, 512];
 
 impl<T, O> ArrayBase<T, O> {
     /// NumPy's `@`: the products of the matrices in the last two axes. The other axes are broadcast. A
@@ -94,9 +101,18 @@ impl<'a> Product<'a> {
         }
         let widened = if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype };
         let in_library = [dtype, widened].into_iter().find(|&dtype| can_multiply(device, dtype));
+        let (m, stack) = (out.shape()[out.ndim() - 2], List::from(&out.shape()[..out.ndim() - 2]));
+        let stacked = |given: &ArrayView<Dyn>| -> List<_> {
+            stack.iter().chain(&given.shape()[given.ndim() - 2..]).copied().collect()
+        };
+        if k > 0 && integers::suit(device, dtype, [m, n]) {
+            let (left, right) = (stacked(&a), stacked(&b));
+            return in_stacks(integers::multiply, a.stretched(&left)?, b.stretched(&right)?, out);
+        }
+        let is_tiny =
+            out.len() / (m * n) >= MANY_AND_TINY[0] && k.saturating_mul(m * n) <= MANY_AND_TINY[1];
         // With a vector, each element of the matrix is read once, which is what reductions are fast at.
-        let Some(dtype) = in_library.filter(|_| k > 0 && n > 1 && out.shape()[out.ndim() - 2] > 1)
-        else {
+        let Some(dtype) = in_library.filter(|_| k > 0 && m > 1 && n > 1 && !is_tiny) else {
             let (a, b) = (a.insert_axis(-2)?, b.matrix_transpose()?.insert_axis(-3)?);
             return DOT
                 .axis(-1)
@@ -104,10 +120,8 @@ impl<'a> Product<'a> {
         };
         let suits =
             |array: ArrayView<Dyn>| array.dtype() == dtype && is_matrix_layout(array.layout());
-        let stack = &out.shape()[..out.ndim() - 2];
         let [a, b] = [a, b].map(|given| {
-            let shape: List<_> =
-                stack.iter().chain(&given.shape()[given.ndim() - 2..]).copied().collect();
+            let shape = stacked(&given);
             if suits(given.view()) {
                 return given.stretched(&shape);
             }
@@ -116,16 +130,21 @@ impl<'a> Product<'a> {
             ArrayView::from_raw(copy.raw).stretched(&shape)
         });
         if suits(out.view()) && !out.layout().may_overlap() {
-            return multiply_stacks(a?, b?, out);
+            return in_stacks(multiply, a?, b?, out);
         }
         let mut result = DynArray::unfilled(device, dtype, out.shape())?;
-        multiply_stacks(a?, b?, result.view_mut())?;
+        in_stacks(multiply, a?, b?, result.view_mut())?;
         out.convert_from(&result)
     }
 }
 
-/// All three suit the library, and have the same stack, in any number of axes. It takes one axis.
-fn multiply_stacks(a: ArrayView<Dyn>, b: ArrayView<Dyn>, mut out: ArrayViewMut<Dyn>) -> Result<()> {
+/// The arrays suit `multiply`, and have the same stack, in any number of axes. It takes one axis.
+fn in_stacks(
+    multiply: unsafe fn(&Strided, &Strided, &Strided) -> Result<()>,
+    a: ArrayView<Dyn>,
+    b: ArrayView<Dyn>,
+    mut out: ArrayViewMut<Dyn>,
+) -> Result<()> {
     let stack = out.ndim() - 2;
     let merged = [a.view(), b.view(), out.view()].map(|array| {
         let shape = [REST, array.shape()[stack], array.shape()[stack + 1]];
@@ -139,6 +158,6 @@ fn multiply_stacks(a: ArrayView<Dyn>, b: ArrayView<Dyn>, mut out: ArrayViewMut<D
     let (extent, axis) = long.min().expect("a stack of one matrix can be reshaped");
     (0..extent).try_for_each(|at| {
         let (a, b) = (a.view().narrow(axis, at..at + 1)?, b.view().narrow(axis, at..at + 1)?);
-        multiply_stacks(a, b, out.view_mut().narrow(axis, at..at + 1)?)
+        in_stacks(multiply, a, b, out.view_mut().narrow(axis, at..at + 1)?)
     })
 }
