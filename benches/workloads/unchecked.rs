@@ -34,21 +34,15 @@ pub unsafe fn matmul([rows, inner, columns]: [u32; 3], a: &[f32], b: &[f32], c: 
     let a_tile = gpu::shared::<[Row; TILE]>();
     let b_tile = gpu::shared::<[Row; TILE]>();
     let ([x, y, _], [column, row, _]) = (gpu::thread_index(), gpu::position());
-    let (row, column, mut sum, mut start) = (row as u32, column as u32, 0.0, 0);
+    let (row, column, mut sum) = (row as u32, column as u32, 0.0);
+    let a_end = if row < rows { (row + 1) * inner } else { 0 };
+    let b_end = if column < columns { inner * columns } else { 0 };
+    let (mut in_a, mut in_b) = (row * inner + x as u32, y as u32 * columns + column);
     // SAFETY: see above.
     unsafe {
-        while start < inner {
-            let (across, down) = (start + x as u32, start + y as u32);
-            let from_a = if row < rows && across < inner {
-                *at(a, (row * inner + across) as usize)
-            } else {
-                0.0
-            };
-            let from_b = if down < inner && column < columns {
-                *at(b, (down * columns + column) as usize)
-            } else {
-                0.0
-            };
+        for _ in 0..inner.div_ceil(TILE as u32) {
+            let from_a = if in_a < a_end { *at(a, in_a as usize) } else { 0.0 };
+            let from_b = if in_b < b_end { *at(b, in_b as usize) } else { 0.0 };
             (*at_mut(at_mut::<Row>(a_tile, y), x), *at_mut(at_mut::<Row>(b_tile, y), x)) =
                 (from_a, from_b);
             gpu::barrier();
@@ -56,7 +50,7 @@ pub unsafe fn matmul([rows, inner, columns]: [u32; 3], a: &[f32], b: &[f32], c: 
                 sum += at(at::<Row>(a_tile, y), k) * at(at::<Row>(b_tile, k), x);
             }
             gpu::barrier();
-            start += TILE as u32;
+            (in_a, in_b) = (in_a + TILE as u32, in_b + TILE as u32 * columns);
         }
         if row < rows && column < columns {
             *at_mut(c, (row * columns + column) as usize) = sum;
