@@ -156,15 +156,17 @@ impl Function {
     /// As for `launch`, and the kernel's uses have been put in order.
     #[inline]
     unsafe fn start(self, stream: &Stream, grid: &Grid, params: &[Param]) -> Result<()> {
-        let params: SmallVec<[_; 8]> = params.iter().map(|one| one.as_ptr().cast()).collect();
+        let mut addresses = SmallVec::<[_; 8]>::new();
+        params.iter().for_each(|one| addresses.push(one.as_ptr().cast()));
+        let params = &addresses[..];
         // SAFETY: the caller promises the same.
         unsafe {
             match (self.code, stream.queue(), stream.device().0) {
-                (Code::Cuda(function), Some(queue), _) => function.launch(queue, grid, &params),
-                (Code::Host(function), _, Kind::Cpu) => function.launch(grid, &params, false, None),
+                (Code::Cuda(function), Some(queue), _) => function.launch(queue, grid, params),
+                (Code::Host(function), _, Kind::Cpu) => function.launch(grid, params, false, None),
                 // The threads that skip a snippet, and its barriers, are xp's doing.
                 (Code::Host(function), _, Kind::Sim(seed)) => {
-                    function.launch(grid, &params, !grid.scheduled, seed)
+                    function.launch(grid, params, !grid.scheduled, seed)
                 }
                 _ => unreachable!("a function is launched on the device that loaded it"),
             }

@@ -65,7 +65,8 @@ pub(crate) struct ArrayType {
 
 /// The schedule's own members come before the fields, straight into `params`.
 pub(super) struct Packer<'a> {
-    pub params: Params,
+    /// Borrowed, since moving it would be a tenth of a small call's work.
+    pub params: &'a mut Params,
     pub fields: Fields,
     /// Those that are yet to be packed: the arrays in the signature's order, then the counters.
     operands: &'a [Operand],
@@ -74,13 +75,16 @@ pub(super) struct Packer<'a> {
 
 impl<'a> Packer<'a> {
     #[inline]
-    pub(super) fn new(call: &Call, operands: &'a [Operand], walks: &'a [Walk]) -> Self {
-        Self {
-            params: call.given.cloned().unwrap_or_default(),
-            fields: Fields::new(),
-            operands,
-            walks,
+    pub(super) fn new(
+        params: &'a mut Params,
+        call: &Call,
+        operands: &'a [Operand],
+        walks: &'a [Walk],
+    ) -> Self {
+        if let Some(given) = call.given {
+            params.clone_from(given);
         }
+        Self { params, fields: Fields::new(), operands, walks }
     }
 
     /// `xp::Space`
@@ -118,9 +122,9 @@ impl<'a> Packer<'a> {
                 }
             };
             let Some((shape, strides)) = indexed else { continue };
-            let ty = array(&mut self.params, view.dtype, view.address, shape, strides);
+            let ty = array(self.params, view.dtype, view.address, shape, strides);
             if let Some(guards) = body.guards.filter(|_| ty.rank > 0) {
-                guards.push(&mut self.params, at, call.stream, carry_on);
+                guards.push(self.params, at, call.stream, carry_on);
             }
             self.fields.push(Field::Indexed { param, ty });
         }

@@ -43,7 +43,7 @@ impl Engine {
         call: &Call,
         block_size: Option<u32>,
     ) -> Result<Unit<'_>> {
-        Ok(self.emit(&self.prepare(target, call, block_size)?.1))
+        Ok(self.emit(&self.prepare(target, call, block_size, &mut Params::default())?.1))
     }
 
     /// # Safety
@@ -56,8 +56,8 @@ impl Engine {
         block_size: Option<u32>,
         uses: &mut [Use],
     ) -> Result<()> {
-        let device = stream.device();
-        let (grid, variant, mut params) = self.prepare(device.target(), call, block_size)?;
+        let (device, mut params) = (stream.device(), Params::default());
+        let (grid, variant) = self.prepare(device.target(), call, block_size, &mut params)?;
         let function = self.variants.load(device, &self.body, variant, |new| self.emit(new))?;
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
         // within each array's layout. What the body's own C++ does is trusted.
@@ -73,7 +73,8 @@ impl Engine {
         target: Target,
         call: &Call,
         block_size: Option<u32>,
-    ) -> Result<(Grid, Variant, Params)> {
+        params: &mut Params,
+    ) -> Result<(Grid, Variant)> {
         let aliased = call.has_aliases(&self.body.signature);
         let (elements, nest) = ElementLoop::new(&self.body, self.place, call, aliased);
         let (observes, scatters, heavy) =
@@ -81,7 +82,7 @@ impl Engine {
         let plan = plan(target, nest, Needs { observes, heavy, scatters, block_size })?;
 
         let (nest, wide) = (&plan.nest, plan.wide);
-        let mut packer = Packer::new(call, &nest.operands, &plan.walks);
+        let mut packer = Packer::new(params, call, &nest.operands, &plan.walks);
         match plan.tile {
             None => packer.space(&nest.shape, wide),
             Some(tile) => {
@@ -91,8 +92,8 @@ impl Engine {
         }
         elements.pack(&mut packer, false);
         packer.params.check_size(0)?;
-        let Packer { params, fields, .. } = packer;
+        let fields = packer.fields;
         let variant = Variant { schedule: plan.schedule, rank: nest.rank() as u8, wide, fields };
-        Ok((plan.grid, variant, params))
+        Ok((plan.grid, variant))
     }
 }

@@ -51,7 +51,10 @@ impl Engine {
 
     /// What `call` would compile.
     pub(crate) fn unit(&self, target: Target, call: &Call, over: &Reduction) -> Result<Unit<'_>> {
-        Ok(emit::rows::unit(&self.body, &self.prepare(target, call, over)?.1))
+        Ok(emit::rows::unit(
+            &self.body,
+            &self.prepare(target, call, over, &mut Params::default())?.1,
+        ))
     }
 
     /// # Safety
@@ -64,8 +67,8 @@ impl Engine {
         over: &Reduction,
         uses: &mut [Use],
     ) -> Result<()> {
-        let (device, body) = (stream.device(), &self.body);
-        let (grid, variant, mut params) = self.prepare(device.target(), call, over)?;
+        let (device, body, mut params) = (stream.device(), &self.body, Params::default());
+        let (grid, variant) = self.prepare(device.target(), call, over, &mut params)?;
         let function =
             self.variants.load(device, body, variant, |new| emit::rows::unit(body, new))?;
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
@@ -78,7 +81,8 @@ impl Engine {
         target: Target,
         call: &Call,
         over: &Reduction,
-    ) -> Result<(Grid, Variant, Params)> {
+        params: &mut Params,
+    ) -> Result<(Grid, Variant)> {
         let Body { signature, traits, .. } = &self.body;
         let views = || call.values.iter().filter_map(|value| value.view());
         let operands = views().zip(&signature.params);
@@ -100,14 +104,13 @@ impl Engine {
         let Plan { schedule, wide, folding, walks, held, tile, grid } =
             plan(target, nest, over.reduced, signature.outputs().len(), needs)?;
         let (kept, reduced) = folding.nest.shape.split_at(folding.outer);
-        let mut packer = Packer::new(call, &folding.nest.operands, &walks);
+        let mut packer = Packer::new(params, call, &folding.nest.operands, &walks);
         packer.space(kept, wide);
         packer.space(reduced, wide);
         packer.params.push_words([tile]);
         packer.values(&self.body, call, &[], false);
         packer.params.check_size(0)?;
-        let Packer { params, fields, .. } = packer;
         let ranks = [kept.len() as u8, reduced.len() as u8];
-        Ok((grid, Variant { schedule, ranks, wide, held, fields }, params))
+        Ok((grid, Variant { schedule, ranks, wide, held, fields: packer.fields }))
     }
 }

@@ -151,16 +151,18 @@ fn named<R>(caller: &impl Caller, work: impl FnOnce(&Signature) -> Result<R>) ->
 }
 
 /// Allocates the outputs that are not among `args`, and launches.
-fn run<'a>(caller: &impl Caller, args: &[Arg<'a>], result: ResultDType) -> Result<Allocated> {
+fn run(caller: &impl Caller, args: &[Arg], result: ResultDType) -> Result<Allocated> {
     let signature = &caller.common().signature;
     let mut fresh = Allocated::new();
     {
         let describe = |at: usize| format!("`{}`", signature.params[at].name);
-        let value = |(at, arg): (usize, &Arg<'a>)| match Value::of(arg.0) {
-            Some(value) => Ok(value),
-            None => bail!(Argument, "{} takes a number or an array", describe(at)),
-        };
-        let mut values: Values = args.iter().enumerate().map(value).collect::<Result<_>>()?;
+        let mut values = Values::new();
+        for (at, arg) in args.iter().enumerate() {
+            match Value::of(arg.0) {
+                Some(value) => values.push(value),
+                None => bail!(Argument, "{} takes a number or an array", describe(at)),
+            }
+        }
         let (binding, settings) = caller.bind(&mut values, result)?;
         let stream = common_device(args, describe)?.stream();
         for &dtype in &binding.dtypes[args.len()..] {

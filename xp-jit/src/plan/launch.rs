@@ -189,6 +189,13 @@ pub(crate) fn block(threads: [usize; 3], limits: &Attributes) -> Result<[u32; 3]
 /// Shapes at most `threads` threads to an extent: a warp along x, so that it reads consecutive
 /// memory; then y and z as far as they go; and the rest along x.
 fn fit_block(threads: usize, extent: [usize; 3]) -> [usize; 3] {
+    if let [length, 1, 1] = extent
+        && threads.is_multiple_of(WARP)
+        && length >= threads
+    {
+        // The usual case needs no division.
+        return [threads, 1, 1];
+    }
     let up_to = |axis: usize, room: usize| extent[axis].min(room).next_power_of_two().min(room);
     let x = up_to(0, WARP.min(threads));
     let y = up_to(1, threads / x);

@@ -163,9 +163,8 @@ impl RawKernel {
             return Ok(());
         }
         let (grid, function) = (ready.launchable.grid(launch)?, ready.launchable.function);
-        let (params, uses) = marshalled.parts();
         // SAFETY: the arguments suit the parameters, and the caller vouches for what the kernel does.
-        unsafe { function.launch(&stream, &grid, &params, uses) }
+        marshalled.hand_to(|params, uses| unsafe { function.launch(&stream, &grid, params, uses) })
     }
 
     fn run_in_rust(&self, function: &Arc<HostFn>, launch: &Launch, args: &[Arg]) -> Result<()> {

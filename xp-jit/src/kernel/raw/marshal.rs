@@ -39,14 +39,17 @@ enum Place<'a> {
     Borrowed(Param<'a>),
 }
 
-impl<'a> Marshalled<'a> {
+impl Marshalled<'_> {
     #[inline]
-    pub(super) fn parts(&mut self) -> (SmallVec<[Param<'_>; 8]>, &mut [Use<'a>]) {
-        let param = |place: &Place<'a>| match *place {
-            Place::Packed(start) => self.params.at(start),
-            Place::Borrowed(bytes) => bytes,
-        };
-        (self.places.iter().map(param).collect(), &mut self.uses)
+    pub(super) fn hand_to<R>(&mut self, launch: impl FnOnce(&[Param], &mut [Use]) -> R) -> R {
+        let mut params = SmallVec::<[Param; 8]>::new();
+        for place in &self.places {
+            params.push(match *place {
+                Place::Packed(start) => self.params.at(start),
+                Place::Borrowed(bytes) => bytes,
+            });
+        }
+        launch(&params, &mut self.uses)
     }
 }
 
@@ -108,7 +111,9 @@ impl Parameters {
                 Expected::Nothing => untyped(None, arg.0, strict, &mut to.params),
             };
             outcome.map_err(|why| Error::new(why.kind(), format!("{} {why}", self.labels[at])))?;
-            to.uses.extend(arg.0.as_use());
+            if let Some(used) = arg.0.as_use() {
+                to.uses.push(used);
+            }
             to.places.push(match arg.0 {
                 Passed::Bytes(bytes) => Place::Borrowed(bytes),
                 _ => Place::Packed(start),
@@ -131,8 +136,8 @@ fn describe(passed: Passed) -> String {
 #[inline]
 fn typed(item: &Item, passed: Passed, strict: bool, params: &mut Params) -> Result<()> {
     match (item.form, passed) {
-        (Form::Value, Passed::Scalar(scalar)) if item.scalar_dtype().is_some() => {
-            match item.scalar_dtype().and_then(|dtype| scalar.convert(dtype)) {
+        (Form::Value, Passed::Scalar(scalar)) if item.scalar.is_some() => {
+            match item.scalar.and_then(|dtype| scalar.convert(dtype)) {
                 Some(converted) => params.push_bytes(converted.bytes()),
                 None => bail!(Argument, "is {item}, which cannot hold {scalar:?}"),
             }

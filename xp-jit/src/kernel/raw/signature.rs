@@ -24,6 +24,20 @@ enum Parts {
     Of(DType),
 }
 
+impl Parts {
+    /// The dtype of a type of `size` bytes, if it is one number.
+    fn as_one(self, size: usize) -> Option<DType> {
+        match (self, size) {
+            (Self::Either([signed, _]), size) if size == signed.size() => Some(signed),
+            (Self::Of(dtype), size) if size == dtype.size() => Some(dtype),
+            // `cuComplex` is a `float2`.
+            (Self::Of(DType::F32), 8) => Some(DType::C64),
+            (Self::Of(DType::F64), 16) => Some(DType::C128),
+            _ => None,
+        }
+    }
+}
+
 /// A parameter: a value of some type, or a way to reach elements of that type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Item {
@@ -31,6 +45,8 @@ pub(super) struct Item {
     pub rank: usize,
     pub constant: bool,
     parts: Parts,
+    /// The dtype that a scalar must be converted to, if the type is one number.
+    pub scalar: Option<DType>,
     pub size: usize,
     pub alignment: usize,
 }
@@ -71,7 +87,15 @@ impl Item {
             }
         };
         let (rank, size, alignment) = (rank as usize, size as usize, alignment as usize);
-        Some(Self { form, rank, constant: constant == 1, parts, size, alignment })
+        Some(Self {
+            form,
+            rank,
+            constant: constant == 1,
+            parts,
+            scalar: parts.as_one(size),
+            size,
+            alignment,
+        })
     }
 
     /// The size and the alignment of the parameter itself, without an `xp::Guard`.
@@ -80,18 +104,6 @@ impl Item {
             Form::Value => [self.size, self.alignment],
             Form::Pointer => [8, 8],
             Form::View | Form::CArray { .. } => [16 + 16 * self.rank, 8],
-        }
-    }
-
-    /// The dtype that a scalar must be converted to, if the type is one number.
-    pub(super) fn scalar_dtype(&self) -> Option<DType> {
-        match (self.parts, self.size) {
-            (Parts::Either([signed, _]), size) if size == signed.size() => Some(signed),
-            (Parts::Of(dtype), size) if size == dtype.size() => Some(dtype),
-            // `cuComplex` is a `float2`.
-            (Parts::Of(DType::F32), 8) => Some(DType::C64),
-            (Parts::Of(DType::F64), 16) => Some(DType::C128),
-            _ => None,
         }
     }
 

@@ -65,7 +65,7 @@ impl Engine {
 
     /// What `call` would compile, if none of its arrays overlap.
     pub(crate) fn unit(&self, target: Target, call: &Call, over: &Reduction) -> Result<Unit<'_>> {
-        Ok(self.emit(&self.prepare(target, call, over)?.1))
+        Ok(self.emit(&self.prepare(target, call, over, &mut Params::default())?.1))
     }
 
     /// # Safety
@@ -79,8 +79,8 @@ impl Engine {
         over: &Reduction,
         uses: &mut [Use],
     ) -> Result<()> {
-        let device = stream.device();
-        let (grid, variant, mut params) = self.prepare(device.target(), call, over)?;
+        let (device, mut params) = (stream.device(), Params::default());
+        let (grid, variant) = self.prepare(device.target(), call, over, &mut params)?;
         let function = self.variants.load(device, &self.body, variant, |new| self.emit(new))?;
         let scratch = (grid.blocks[1] > 1).then(|| Scratch::of(stream)).transpose()?;
         Scratch::push(scratch.as_ref(), &mut params, call.shape.iter().product());
@@ -99,7 +99,8 @@ impl Engine {
         target: Target,
         call: &Call,
         over: &Reduction,
-    ) -> Result<(Grid, Variant, Params)> {
+        params: &mut Params,
+    ) -> Result<(Grid, Variant)> {
         let (Body { signature, traits, .. }, fold) = (&self.body, &self.fold);
         let (mut scatters, mut in_place) = (traits.scatters, call.has_aliases(signature));
         let mut nest = Nest { shape: over.shape.clone(), operands: SmallVec::new() };
@@ -141,7 +142,7 @@ impl Engine {
 
         let nest = &folding.nest;
         let (outer, inner) = nest.shape.split_at(folding.outer);
-        let mut packer = Packer::new(call, &nest.operands, &walks);
+        let mut packer = Packer::new(params, call, &nest.operands, &walks);
         packer.space(outer, wide);
         packer.space(inner, wide);
         match division {
@@ -172,7 +173,7 @@ impl Engine {
             long_rows: over.length() > i32::MAX as usize,
             fields: packer.fields,
         };
-        Ok((grid, variant, packer.params))
+        Ok((grid, variant))
     }
 
     /// The inputs with their reduced axes first, and the outputs, as CuPy shows them.

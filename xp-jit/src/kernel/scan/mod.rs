@@ -58,7 +58,7 @@ struct Engine {
 impl Engine {
     /// What `call` would compile, if none of its arrays overlap. Bit `k` of `scanned` stands for axis `k`.
     fn unit(&self, target: Target, call: &Call, scanned: u64) -> Result<Unit<'_>> {
-        Ok(self.emit(&self.prepare(target, call, scanned)?.1))
+        Ok(self.emit(&self.prepare(target, call, scanned, &mut Params::default())?.1))
     }
 
     /// # Safety
@@ -71,8 +71,8 @@ impl Engine {
         scanned: u64,
         uses: &mut [Use],
     ) -> Result<()> {
-        let device = stream.device();
-        let (plan, variant, params) = self.prepare(device.target(), call, scanned)?;
+        let (device, mut params) = (stream.device(), Params::default());
+        let (plan, variant) = self.prepare(device.target(), call, scanned, &mut params)?;
         let Loaded { function, size } =
             self.variants.load(device, &self.body, variant, |new| self.emit(new))?;
         // On a GPU each word of a total has a flag beside it.
@@ -106,7 +106,8 @@ impl Engine {
         target: Target,
         call: &Call,
         scanned: u64,
-    ) -> Result<(Plan, Variant, Params)> {
+        params: &mut Params,
+    ) -> Result<(Plan, Variant)> {
         let (elements, nest) = ElementLoop::new(&self.body, self.place, call, false);
         let (observes, scatters, heavy) =
             (elements.observes, elements.scatters, self.body.traits.heavy);
@@ -115,14 +116,13 @@ impl Engine {
 
         let (nest, wide, rows) = (&plan.nest, plan.wide, plan.positions() / plan.length);
         let (across, along) = nest.shape.split_at(plan.across);
-        let mut packer = Packer::new(call, &nest.operands, &plan.walks);
+        let mut packer = Packer::new(params, call, &nest.operands, &plan.walks);
         [across, along, &[rows, plan.length]].iter().for_each(|shape| packer.space(shape, wide));
         // A thread that ended would leave later tiles waiting for ever.
         elements.pack(&mut packer, true);
         packer.params.check_size(LEDGER_WORDS)?;
-        let (Packer { params, fields, .. }, ranks) =
-            (packer, [across.len() as u8, along.len() as u8]);
+        let (fields, ranks) = (packer.fields, [across.len() as u8, along.len() as u8]);
         let variant = Variant { schedule: plan.schedule, ranks, wide, many_rows: rows > 1, fields };
-        Ok((plan, variant, params))
+        Ok((plan, variant))
     }
 }
