@@ -161,13 +161,30 @@ fn singular_matrices_are_errors() -> Result<()> {
     let error = array![[one, i], [i, -one]]?.solve(array![one, one]?).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Singular);
 
-    // Scale and a poor condition are no reason, and a NaN spreads as it does elsewhere.
+    // Scale and a poor condition are no reason.
     assert_eq!(
         solved(array![[2f64.powi(500), 0.0], [0.0, 2f64.powi(-500)]]?)?.to_vec()?,
         [2f64.powi(-500), 2f64.powi(500)]
     );
     assert_eq!(solved(array![[1.0, 1.0], [1.0, 1.0 + 1e-13]]?)?.to_vec()?, [1.0, 0.0]);
-    assert!(solved(array![[1.0, f64::NAN], [2.0, 3.0]]?)?.to_vec()?.iter().all(|x| x.is_nan()));
+    Ok(())
+}
+
+#[test]
+fn a_matrix_that_is_not_finite_gives_nans() -> Result<()> {
+    for bad in [f64::NAN, f64::INFINITY] {
+        for at in 0..4 {
+            let mut values = [1.0, 0.0, 2.0, 1.0, 1.0, 0.0, 2.0, 1.0];
+            values[at] = bad;
+            let (stack, b) = (Array::from_slice([2, 2, 2], &values)?, array![1.0, 5.0]?);
+            let (alone, both) =
+                (stack.slice(s![0])?.solve(&b)?.to_vec()?, stack.solve(&b)?.to_vec()?);
+            assert!(alone.iter().chain(&both[..2]).all(|x| x.is_nan()), "{alone:?} {both:?}");
+            assert_eq!(both[2..], [1.0, 3.0]);
+        }
+    }
+    let x = array![[Complex64::new(1.0, f64::NAN)]]?.solve(array![Complex64::ONE]?)?.item()?;
+    assert!(x.re.is_nan() && x.im.is_nan());
     Ok(())
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use xp_jit::{DType, ReductionKernel, Result, bail, broadcast, math};
+use xp_jit::{Arg, DType, ReductionKernel, Result, bail, broadcast, math};
 
 use crate::axes::List;
-use crate::builtin::{PARTS, real_beside};
+use crate::builtin::{Map, PARTS, PLAIN, map, real_beside};
 use crate::operand::expect_together;
 use crate::reduce::kernel;
 use crate::{Array, ArrayBase, ArrayLike, ArrayView, Dyn, DynArray, Field, REST};
@@ -14,18 +14,29 @@ use crate::{Array, ArrayBase, ArrayLike, ArrayView, Dyn, DynArray, Field, REST};
 /// than this many epsilons of their magnitudes is only their rounding error.
 const EPSILONS: f64 = 4.0;
 
-/// Whether each pivot is such. It takes LU factors and their transpose.
+/// Whether each pivot is such. It takes LU factors, their transpose, and whether the matrix was finite.
 static IS_LOST: LazyLock<ReductionKernel> = LazyLock::new(|| {
-    let map = "_J < _i % size ? share * op::magnitude(x) * op::magnitude(y) \
+    let map = "!finite ? -1 : _J < _i % size ? share * op::magnitude(x) * op::magnitude(y) \
         : _J == _i % size ? -op::magnitude(x) : 0";
-    let inputs = "T x, T y, R share, int64 size";
+    let inputs = "T x, T y, bool finite, R share, int64 size";
     kernel(["lost_pivots", inputs, "R", map, "a + b", "0", "a >= 0 && isfinite(a)"], PARTS)
+});
+
+static IS_FINITE: LazyLock<ReductionKernel> = LazyLock::new(|| {
+    let map = "isfinite(op::re(x)) && isfinite(op::im(x))";
+    kernel(["all_finite", "T x", "bool", map, "a && b", "true", "a"], PARTS)
+});
+
+/// Libraries differ in what they make of a NaN, and cuSOLVER may lose one in its search for a pivot.
+static SPOIL: Map = LazyLock::new(|| {
+    map("spoil", ["bool finite", "T x"], "if (!finite) x = T(0) * T(nanf(\"\"))", PLAIN)
 });
 
 impl<T: Field, O> ArrayBase<T, O> {
     /// The `x` for which `self.matmul(x)` is `b`, by LU factors with partial pivoting. The last two axes of
     /// `self` hold square matrices. `b` is a vector if it has one axis, and else holds matrices of
-    /// right-hand sides. The other axes are broadcast. It waits for the device.
+    /// right-hand sides. The other axes are broadcast. A matrix that holds a NaN or an infinity gives
+    /// NaNs. It waits for the device.
     ///
     /// # Errors
     ///
@@ -70,10 +81,12 @@ fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<DynArray> {
     let columns =
         if sides.len() == 1 { columns } else { columns.matrix_transpose()? }.to_owned()?;
     let systems = columns.view().reshape([factors.shape()[0], REST, size])?;
+    let finite: Array<bool> = IS_FINITE.axis([1, 2]).keepdims().call(&factors)?;
     // SAFETY: both are new, contiguous, of those shapes, and of a `Field`'s dtype.
     unsafe { math::solve(&factors.raw, &systems.raw) }?;
+    SPOIL.call_into(&finite, Arg::array(&systems.raw, true))?;
 
-    if let Some(at) = first_lost_pivot(&factors)? {
+    if let Some(at) = first_lost_pivot(&factors, &finite)? {
         let matrix = match is_one {
             true => "the matrix".into(),
             false => format!("the matrix at {:?}", coordinates(at / size, &stack)),
@@ -91,12 +104,12 @@ fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<DynArray> {
 
 /// Its position among the pivots of all the matrices.
 #[track_caller]
-fn first_lost_pivot(factors: &DynArray) -> Result<Option<usize>> {
+fn first_lost_pivot(factors: &DynArray, finite: &Array<bool>) -> Result<Option<usize>> {
     let (dtype, size) = (factors.dtype(), factors.shape()[1]);
     let epsilon =
         if matches!(dtype, DType::F32 | DType::C64) { f32::EPSILON.into() } else { f64::EPSILON };
     let transposed = factors.view().matrix_transpose()?;
-    let args = (factors, &transposed, real_beside(dtype, EPSILONS * epsilon), size);
+    let args = (factors, &transposed, finite, real_beside(dtype, EPSILONS * epsilon), size);
     let is_lost: Array<bool> = IS_LOST.axis(-1).call(args)?;
     Ok(if is_lost.any(..)?.item()? { Some(is_lost.argmax(..)?.item()? as usize) } else { None })
 }
