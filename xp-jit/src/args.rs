@@ -197,7 +197,7 @@ impl<A: Fresh> Results for Vec<A> {
 )]
 pub trait Inputs {
     #[doc(hidden)]
-    fn append_to<'a>(&'a self, list: &mut impl Extend<Arg<'a>>);
+    fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>));
 }
 
 /// All outputs of a call: one [`Output`], a tuple of up to 32, or a slice, array or `Vec` of them. A
@@ -209,8 +209,8 @@ pub trait Inputs {
 pub trait Outputs: Inputs {}
 
 impl<A: Input> Inputs for A {
-    fn append_to<'a>(&'a self, list: &mut impl Extend<Arg<'a>>) {
-        list.extend([self.arg()]);
+    fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>)) {
+        add(self.arg());
     }
 }
 
@@ -219,8 +219,8 @@ impl<A: Output> Outputs for A {}
 macro_rules! lists {
     ($arg:ident: $($list:ty $(, const $len:ident)?;)*) => {$(
         impl<A: Input $(, const $len: usize)?> Inputs for $list {
-            fn append_to<'a>(&'a self, list: &mut impl Extend<Arg<'a>>) {
-                list.extend(self.iter().map(A::$arg));
+            fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>)) {
+                self.iter().map(A::$arg).for_each(add);
             }
         }
     )*};
@@ -246,10 +246,10 @@ macro_rules! tuples {
     };
     (@impl $($A:ident)*) => {
         impl<$($A: Input),*> Inputs for ($($A,)*) {
-            #[allow(non_snake_case)]
-            fn append_to<'a>(&'a self, list: &mut impl Extend<Arg<'a>>) {
+            #[allow(non_snake_case, unused_variables)]
+            fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>)) {
                 let ($($A,)*) = self;
-                list.extend([$($A.arg()),*]);
+                $(add($A.arg());)*
             }
         }
 

@@ -97,10 +97,17 @@ impl Scalar {
 
     /// The value as another dtype. Floats round, and anything but zero is true. `None` where an
     /// integer cannot hold the value exactly, or an imaginary part would be lost.
+    #[inline]
     pub(crate) fn convert(self, to: DType) -> Option<Self> {
-        if self.dtype == to {
-            return Some(self);
+        match (self.dtype, to) {
+            (from, to) if from == to => Some(self),
+            // What a literal such as 2.5 mostly needs.
+            (DType::F64, DType::F32) => self.get::<f64>().map(|x| Self::of(x as f32)),
+            _ => self.convert_through_wide(to),
         }
+    }
+
+    fn convert_through_wide(self, to: DType) -> Option<Self> {
         let (z, whole) = match self.widen() {
             Wide::Integer(n) => (Complex64::from(n as f64), Some(n)),
             Wide::Real(x) => (x.into(), None),

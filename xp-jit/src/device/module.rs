@@ -128,23 +128,22 @@ impl Function {
     /// The function was loaded on the stream's device, and `params` holds each of its
     /// parameters. With this grid it is sound to run, and touches no buffer but those in `uses`.
     #[inline]
-    pub(crate) unsafe fn launch(
+    pub(crate) unsafe fn launch<'a>(
         self,
         stream: &Stream,
         grid: &Grid,
-        params: &[Param],
+        params: impl IntoIterator<Item = Param<'a>>,
         uses: &mut [Use],
     ) -> Result<()> {
         let _span = trace::launch(self.name, grid);
         // SAFETY: the caller vouches for the kernel, and `submit_borrowed` keeps others off its buffers.
-        let run = |params: &[Param]| unsafe { self.start(stream, grid, params) };
+        let run = |params| unsafe { self.start(stream, grid, params) };
         submit_borrowed(stream, uses, params, run, |params| {
             let (grid, copies): (_, Vec<_>) =
-                (*grid, params.iter().map(|one| one.to_vec()).collect());
+                (*grid, params.into_iter().map(<[_]>::to_vec).collect());
             Box::new(move |stream| {
-                let params: Vec<Param> = copies.iter().map(Vec::as_slice).collect();
                 // SAFETY: as above, with the same parameters; the graph holds the buffers.
-                unsafe { self.start(stream, &grid, &params) }
+                unsafe { self.start(stream, &grid, copies.iter().map(Vec::as_slice)) }
                     .map_err(|why| why.in_kernel(self.name))
             })
         })?;
@@ -155,9 +154,14 @@ impl Function {
     ///
     /// As for `launch`, and the kernel's uses have been put in order.
     #[inline]
-    unsafe fn start(self, stream: &Stream, grid: &Grid, params: &[Param]) -> Result<()> {
+    unsafe fn start<'a>(
+        self,
+        stream: &Stream,
+        grid: &Grid,
+        params: impl IntoIterator<Item = Param<'a>>,
+    ) -> Result<()> {
         let mut addresses = SmallVec::<[_; 8]>::new();
-        params.iter().for_each(|one| addresses.push(one.as_ptr().cast()));
+        params.into_iter().for_each(|one| addresses.push(one.as_ptr().cast()));
         let params = &addresses[..];
         // SAFETY: the caller promises the same.
         unsafe {

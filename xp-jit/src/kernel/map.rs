@@ -61,7 +61,7 @@ impl Engine {
         let function = self.variants.load(device, &self.body, variant, |new| self.emit(new))?;
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
         // within each array's layout. What the body's own C++ does is trusted.
-        unsafe { function.launch(stream, &grid, &[params.whole()], uses) }
+        unsafe { function.launch(stream, &grid, [params.whole()], uses) }
     }
 
     fn emit(&self, variant: &Variant) -> Unit<'_> {

@@ -73,7 +73,7 @@ impl Engine {
             self.variants.load(device, body, variant, |new| emit::rows::unit(body, new))?;
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
         // within each array's layout.
-        unsafe { function.launch(stream, &grid, &[params.whole()], uses) }
+        unsafe { function.launch(stream, &grid, [params.whole()], uses) }
     }
 
     fn prepare(

@@ -109,7 +109,7 @@ pub(super) trait Caller {
 pub(super) fn call<R: Results>(caller: &impl Caller, inputs: impl Inputs) -> Result<R> {
     named(caller, |signature| {
         let mut args = Args::new();
-        inputs.append_to(&mut args);
+        inputs.each(&mut |arg| args.push(arg));
         expect_count(signature.inputs(), args.len(), "input", "passes")?;
         let asked_for = R::COUNT.unwrap_or(signature.outputs().len());
         expect_count(signature.outputs(), asked_for, "output", "asks for")?;
@@ -125,9 +125,9 @@ pub(super) fn call_into(
 ) -> Result<()> {
     named(caller, |signature| {
         let mut args = Args::new();
-        inputs.append_to(&mut args);
+        inputs.each(&mut |arg| args.push(arg));
         expect_count(signature.inputs(), args.len(), "input", "passes")?;
-        outputs.append_to(&mut args);
+        outputs.each(&mut |arg| args.push(arg));
         expect_count(signature.outputs(), args.len() - signature.input_count, "output", "passes")?;
         run(caller, &args, |_| None).map(drop)
     })

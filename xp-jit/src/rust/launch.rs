@@ -127,7 +127,7 @@ fn run(
     // SAFETY: the launcher has packed what the source declares, and the arrays are on this device.
     // The source is that of a Rust function whose accesses are checked, or vouched for in `unsafe`.
     let outcome = unsafe {
-        launchable.function.launch(&stream, &grid, &[packer.params.whole()], &mut packer.uses)
+        launchable.function.launch(&stream, &grid, [packer.params.whole()], &mut packer.uses)
     };
     log.inspect(|log| log.print_if_over(&stream));
     outcome

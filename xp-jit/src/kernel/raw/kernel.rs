@@ -83,7 +83,7 @@ impl RawKernel {
     /// through launches on the same GPU stream.
     pub unsafe fn launch(&self, launch: Launch, args: impl Inputs) -> Result<()> {
         let mut list = Args::new();
-        args.append_to(&mut list);
+        args.each(&mut |arg| list.push(arg));
         // SAFETY: the caller promises the same.
         self.named(unsafe { self.run(&launch, &list) })
     }
@@ -108,7 +108,7 @@ impl RawKernel {
         args: impl Inputs,
     ) -> Result<()> {
         let mut list = Args::new();
-        args.append_to(&mut list);
+        args.each(&mut |arg| list.push(arg));
 
         let run = |device, args: &[Arg]| {
             self.module.repeat_writes(device)?;
@@ -163,8 +163,9 @@ impl RawKernel {
             return Ok(());
         }
         let (grid, function) = (ready.launchable.grid(launch)?, ready.launchable.function);
+        let (params, uses) = marshalled.parts();
         // SAFETY: the arguments suit the parameters, and the caller vouches for what the kernel does.
-        marshalled.hand_to(|params, uses| unsafe { function.launch(&stream, &grid, params, uses) })
+        unsafe { function.launch(&stream, &grid, params, uses) }
     }
 
     fn run_in_rust(&self, function: &Arc<HostFn>, launch: &Launch, args: &[Arg]) -> Result<()> {

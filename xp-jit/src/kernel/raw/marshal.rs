@@ -39,17 +39,14 @@ enum Place<'a> {
     Borrowed(Param<'a>),
 }
 
-impl Marshalled<'_> {
+impl<'a> Marshalled<'a> {
     #[inline]
-    pub(super) fn hand_to<R>(&mut self, launch: impl FnOnce(&[Param], &mut [Use]) -> R) -> R {
-        let mut params = SmallVec::<[Param; 8]>::new();
-        for place in &self.places {
-            params.push(match *place {
-                Place::Packed(start) => self.params.at(start),
-                Place::Borrowed(bytes) => bytes,
-            });
-        }
-        launch(&params, &mut self.uses)
+    pub(super) fn parts(&mut self) -> (impl Iterator<Item = Param<'_>>, &mut [Use<'a>]) {
+        let param = |place: &Place<'a>| match *place {
+            Place::Packed(start) => self.params.at(start),
+            Place::Borrowed(bytes) => bytes,
+        };
+        (self.places.iter().map(param), &mut self.uses)
     }
 }
 
@@ -58,7 +55,7 @@ pub(super) fn by_position(at: usize) -> String {
     format!("argument {}", at + 1)
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn check_count(labels: &[String], given: usize) -> Result<()> {
     if given != labels.len() {
         let (count, labels) = (counted(labels.len(), "parameter"), labels.join(", "));
@@ -98,6 +95,9 @@ impl Parameters {
             _ => check_count(&self.labels, args.len())?,
         }
         for (at, arg) in args.iter().enumerate() {
+            if let Some(used) = arg.0.as_use() {
+                to.uses.push(used);
+            }
             let start = to.params.begin();
             let outcome = match &self.expected {
                 Expected::Types(items) => {
@@ -111,9 +111,6 @@ impl Parameters {
                 Expected::Nothing => untyped(None, arg.0, strict, &mut to.params),
             };
             outcome.map_err(|why| Error::new(why.kind(), format!("{} {why}", self.labels[at])))?;
-            if let Some(used) = arg.0.as_use() {
-                to.uses.push(used);
-            }
             to.places.push(match arg.0 {
                 Passed::Bytes(bytes) => Place::Borrowed(bytes),
                 _ => Place::Packed(start),

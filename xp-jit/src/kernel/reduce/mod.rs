@@ -87,7 +87,7 @@ impl Engine {
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
         // within each array's layout. The scratch memory is this launch's until it ends, and is
         // freed behind it. What the body's own C++ does is trusted.
-        unsafe { function.launch(stream, &grid, &[params.whole()], uses) }
+        unsafe { function.launch(stream, &grid, [params.whole()], uses) }
     }
 
     fn emit(&self, variant: &Variant) -> Unit<'_> {

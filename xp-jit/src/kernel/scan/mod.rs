@@ -87,7 +87,7 @@ impl Engine {
             // SAFETY: the parameters and the source were made from the same variant, and the plan stays
             // within each array's layout. The ledger is this call's, and is freed behind it. What the
             // body's own C++ does is trusted.
-            unsafe { function.launch(stream, &plan.grid, &[params.whole()], uses) }
+            unsafe { function.launch(stream, &plan.grid, [params.whole()], uses) }
         };
         match plan.schedule {
             _ if plan.entries == 0 => {}
