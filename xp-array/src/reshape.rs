@@ -210,16 +210,8 @@ impl<T> ArrayView<'_, T> {
 
     /// As `broadcast_to`, with the view's own lifetime.
     pub(crate) fn stretched(self, shape: &[usize]) -> Result<Self> {
-        if !Given::Borrowed(&self.raw).fits(shape) {
-            bail!(
-                Shape,
-                "`broadcast_to`: shape {:?} does not broadcast to {shape:?}",
-                self.shape()
-            );
-        }
-        let mut strides = List::from_elem(0, shape.len() - self.ndim());
-        let own = self.shape().iter().zip(self.strides());
-        strides.extend(own.map(|(&extent, &stride)| if extent == 1 { 0 } else { stride }));
+        Given::Borrowed(&self.raw).expect_fit("broadcast_to", shape)?;
+        let strides = self.layout().strides_over(shape);
         self.relaid(shape, &strides, 0)
     }
 }

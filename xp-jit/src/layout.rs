@@ -118,7 +118,7 @@ impl Layout {
     }
 
     /// The strides that repeat this layout over `shape`, which it must broadcast to.
-    pub(crate) fn strides_over(&self, shape: &[usize]) -> Strides {
+    pub fn strides_over(&self, shape: &[usize]) -> Strides {
         let mut strides: Strides = smallvec![0; shape.len()];
         let own = self.shape.iter().zip(&self.strides).rev();
         for (stride, (&extent, &own)) in strides.iter_mut().rev().zip(own) {
