@@ -17,11 +17,8 @@ pub fn concatenate<A: ArrayLike>(
 ) -> Result<Array<A::Element>> {
     let arrays: Vec<_> = arrays.into_iter().collect();
     let parts = views("concatenate", arrays.iter().map(A::given).collect())?;
-    let joined = match one_or_flat("concatenate", &axis, parts[0].shape())? {
-        Some(axis) => along(&parts, axis)?,
-        None => flat(&parts)?,
-    };
-    Ok(Array::from_raw(joined.raw))
+    let axis = one_or_flat("concatenate", &axis, parts[0].shape())?;
+    Ok(Array::from_raw(join(&parts, axis)?.raw))
 }
 
 /// The arrays one after another along a new axis, which is `axis` of the result.
@@ -42,7 +39,7 @@ pub fn stack<A: ArrayLike>(
     let at = new_position("stack", axis, first)?;
     let parts: Vec<_> =
         parts.into_iter().map(|part| part.insert_axis(axis)).collect::<Result<_>>()?;
-    Ok(Array::from_raw(along(&parts, at)?.raw))
+    Ok(Array::from_raw(join(&parts, Some(at))?.raw))
 }
 
 /// At least one, and all of one dtype on one device.
@@ -60,7 +57,28 @@ fn views<'a>(operation: &str, given: Vec<Given<'a>>) -> Result<Vec<ArrayView<'a,
     given.iter().map(view).collect()
 }
 
-fn along(parts: &[ArrayView<Dyn>], axis: usize) -> Result<DynArray> {
+/// Without an axis, each part is flattened.
+fn join(parts: &[ArrayView<Dyn>], axis: Option<usize>) -> Result<DynArray> {
+    let shape = joined_shape(parts, axis)?;
+    let mut joined = DynArray::unfilled(parts[0].device(), parts[0].dtype(), &shape)?;
+    let mut end = 0;
+    for part in parts {
+        let start = end;
+        end += axis.map_or(part.len(), |axis| part.shape()[axis]);
+        let mut place = match axis {
+            Some(axis) => joined.view_mut().narrow(axis, start..end)?,
+            None => joined.view_mut().narrow(0, start..end)?.reshape(part.shape())?,
+        };
+        place.assign(part)?;
+    }
+    Ok(joined)
+}
+
+fn joined_shape(parts: &[ArrayView<Dyn>], axis: Option<usize>) -> Result<List<usize>> {
+    let Some(axis) = axis else {
+        let len = parts.iter().map(ArrayView::len).fold(0, usize::saturating_add);
+        return Ok(List::from_slice(&[len]));
+    };
     let first = parts[0].shape();
     let mut shape = List::from(first);
     shape[axis] = 0;
@@ -70,26 +88,7 @@ fn along(parts: &[ArrayView<Dyn>], axis: usize) -> Result<DynArray> {
         }
         shape[axis] = shape[axis].saturating_add(own[axis]);
     }
-    let (mut joined, mut end) =
-        (DynArray::unfilled(parts[0].device(), parts[0].dtype(), &shape)?, 0);
-    for part in parts {
-        let start = end;
-        end += part.shape()[axis];
-        joined.view_mut().narrow(axis, start..end)?.assign(part)?;
-    }
-    Ok(joined)
-}
-
-fn flat(parts: &[ArrayView<Dyn>]) -> Result<DynArray> {
-    let len = parts.iter().map(ArrayView::len).fold(0, usize::saturating_add);
-    let (mut joined, mut end) =
-        (DynArray::unfilled(parts[0].device(), parts[0].dtype(), &[len])?, 0);
-    for part in parts {
-        let start = end;
-        end += part.len();
-        joined.view_mut().narrow(0, start..end)?.reshape(part.shape())?.assign(part)?;
-    }
-    Ok(joined)
+    Ok(shape)
 }
 
 impl<T, O> ArrayBase<T, O> {
