@@ -60,20 +60,39 @@ struct Lookup<'a, I> {
 }
 
 impl<'a, I> Lookup<'a, I> {
+    /// All lines along the axis have the same indices, whose own axes take its place.
     fn new(shape: &[usize], axis: Option<usize>, indices: ArrayView<'a, I>) -> Result<Self> {
-        let (before, len, after) = match axis {
-            Some(axis) => (&shape[..axis], shape[axis], &shape[axis + 1..]),
-            None => (&[][..], shape.iter().product(), &[][..]),
-        };
+        let parts @ [before, _, after] = around(shape, axis);
         let picked: List<_> =
             [before, indices.shape(), after].into_iter().flatten().copied().collect();
         let indices = after.iter().try_fold(indices, |indices, _| indices.insert_axis(-1))?;
+        Self::picking(parts, indices, &picked)
+    }
+
+    /// `parts` are those of [`around`]. `picked` begins with the first of them, and ends with the last.
+    fn picking(parts: [&[usize]; 3], indices: ArrayView<'a, I>, picked: &[usize]) -> Result<Self> {
+        let [before, _, after] = parts;
         Ok(Self {
-            merged: [before.iter().product(), len, after.iter().product()],
-            indices: indices.stretched(&picked)?,
+            merged: parts.map(|extents| extents.iter().product()),
+            indices: indices.stretched(picked)?,
             before: span(0..before.len()),
             after: span(picked.len() - after.len()..picked.len()),
         })
+    }
+
+    fn take_from<T: Element>(self, array: ArrayView<T>) -> Result<Array<T>>
+    where
+        I: Integer,
+    {
+        take(array.viewed_as(&self.merged)?, self.indices, self.before, self.after)
+    }
+}
+
+/// The extents before `axis`, its own, and those after it. Without one, all count as its own.
+fn around(shape: &[usize], axis: Option<usize>) -> [&[usize]; 3] {
+    match axis {
+        Some(axis) => [&shape[..axis], &shape[axis..=axis], &shape[axis + 1..]],
+        None => [&[], shape, &[]],
     }
 }
 
@@ -96,9 +115,7 @@ impl<T: Element, O> ArrayBase<T, O> {
         axis: impl Axes,
     ) -> Result<Array<T>> {
         let axis = one_or_flat("take", &axis, self.shape())?;
-        let Lookup { merged, indices, before, after } =
-            Lookup::new(self.shape(), axis, self.beside(&indices)?)?;
-        take(self.view().viewed_as(&merged)?, indices, before, after)
+        Lookup::new(self.shape(), axis, self.beside(&indices)?)?.take_from(self.view())
     }
 
     /// As [`take`](Self::take), with indices of its own for each line along `axis`, such as those of
@@ -123,9 +140,7 @@ impl<T: Element, O> ArrayBase<T, O> {
                 "`take_along_axis`: indices of shape {its:?} do not suit axis {axis} of shape {own:?}"
             );
         }
-        let merged = [own[..axis].iter().product(), own[axis], own[axis + 1..].iter().product()];
-        let (before, after) = (span(0..axis), span(axis + 1..own.len()));
-        take(self.view().viewed_as(&merged)?, indices.stretched(&picked)?, before, after)
+        Lookup::picking(around(own, Some(axis)), indices, &picked)?.take_from(self.view())
     }
 
     /// NumPy's `x[indices] = values`: overwrites the elements that [`take`](Self::take) would give, to whose
