@@ -1,7 +1,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use xp_jit::{DType, Device, Layout, Result, Storable, Strided, bail};
+use xp_jit::{DType, Device, Layout, Result, Storable, Strided, expect_dtype};
 
 use ownership::{Mutable, Owned, Shared, Unique};
 
@@ -148,9 +148,7 @@ impl<O> ArrayBase<Dyn, O> {
     ///
     /// If they are of another dtype. To keep the array in that case, call this on a view.
     pub fn into_typed<T: Storable>(self) -> Result<ArrayBase<T, O>> {
-        if self.dtype() != T::DTYPE {
-            bail!(DType, "the array holds {}, not {}", self.dtype(), T::DTYPE);
-        }
+        expect_dtype(self.dtype(), T::DTYPE)?;
         Ok(ArrayBase::from_raw(self.raw))
     }
 }

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Complex32, Complex64, Error, Result, Storable, bf16, error, f16};
+use crate::{Complex32, Complex64, Error, Result, Storable, bail, bf16, error, f16};
 
 /// What is known at run time of a struct with `#[derive(Storable)]`.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -106,6 +106,15 @@ dtypes! {
     F64, f64, "float64", "double", ["double", "float", "float_", "f8"];
     C64, Complex32, "complex64", "thrust::complex<float>", ["csingle", "c8"];
     C128, Complex64, "complex128", "thrust::complex<double>", ["cdouble", "complex", "cfloat", "c16"];
+}
+
+/// Refuses an array of `found` where one of `wanted` is needed.
+#[inline]
+pub fn expect_dtype(found: DType, wanted: DType) -> Result<()> {
+    if found != wanted {
+        bail!(DType, "the array holds {found}, not {wanted}");
+    }
+    Ok(())
 }
 
 impl fmt::Display for DType {

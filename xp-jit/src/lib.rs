@@ -44,7 +44,7 @@ pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Result
 pub use benchmark::{Timing, benchmark};
 pub use compile::{CacheStats, KernelList, cache_stats};
 pub use device::{Attributes, Device, Event, Graph, Loan, PoolUsage, Properties, Stream, math};
-pub use dtype::{DType, StructType};
+pub use dtype::{DType, StructType, expect_dtype};
 pub use element::{Element, Storable};
 pub use error::{Error, ErrorKind, Result, counted};
 pub use float::Float;

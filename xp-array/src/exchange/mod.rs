@@ -10,12 +10,9 @@ mod npz;
 
 pub use npz::{NpzReader, NpzWriter};
 
-use xp_jit::{DType, Fresh, Result, bail};
+use xp_jit::{DType, Fresh, Result};
 
 /// Refuses elements that an `A` cannot hold.
 fn expect_dtype<A: Fresh>(found: DType) -> Result<()> {
-    match A::DTYPE {
-        Some(wanted) if wanted != found => bail!(DType, "the array holds {found}, not {wanted}"),
-        _ => Ok(()),
-    }
+    A::DTYPE.map_or(Ok(()), |wanted| xp_jit::expect_dtype(found, wanted))
 }

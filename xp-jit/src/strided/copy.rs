@@ -4,7 +4,7 @@ use std::ptr::{self, NonNull};
 
 use super::Strided;
 use crate::element::as_bytes;
-use crate::{DType, Device, Layout, Result, Storable, bail, transfers};
+use crate::{DType, Device, Layout, Result, Storable, bail, expect_dtype, transfers};
 
 impl Strided {
     /// A contiguous copy of `values`, which are in C order.
@@ -32,9 +32,7 @@ impl Strided {
     /// of the layout's [`span`](Layout::span).
     #[track_caller]
     pub fn to_vec<T: Storable>(&self) -> Result<Vec<T>> {
-        if T::DTYPE != self.dtype {
-            bail!(DType, "the array holds {}, not {}", self.dtype, T::DTYPE);
-        }
+        expect_dtype(self.dtype, T::DTYPE)?;
         transfers::note(self.layout.len() * size_of::<T>(), "to the host");
         let (layout, size) = (&self.layout, size_of::<T>());
         let offsets = (0..layout.len()).map(|at| layout.offset_of(at));

@@ -12,7 +12,7 @@ use super::driver::check;
 use crate::device::buffer::Claim;
 use crate::device::recording::unrecorded;
 use crate::device::{Kind, Use};
-use crate::{DType, Device, Result, Storable, Stream, Strided, bail};
+use crate::{DType, Device, Result, Storable, Stream, Strided, bail, expect_dtype};
 
 /// Memory that another library uses. It is freed only after the loan is dropped, and behind the
 /// borrower's work.
@@ -122,9 +122,8 @@ impl Strided {
         writes: bool,
     ) -> Result<impl DevicePtr<T> + DevicePtrMut<T> + use<T>> {
         let layout = self.layout();
-        if self.dtype() != T::DTYPE {
-            bail!(DType, "the array holds {}, not {}", self.dtype(), T::DTYPE);
-        } else if self.dtype() == DType::Bool {
+        expect_dtype(self.dtype(), T::DTYPE)?;
+        if self.dtype() == DType::Bool {
             bail!(
                 DType,
                 "a bool in an array may be any byte, which cudarc would copy into a `bool`"
