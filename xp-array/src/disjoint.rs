@@ -59,11 +59,7 @@ impl<T, O: Mutable> ArrayBase<T, O> {
     /// In such an array, different indices do not make different elements.
     fn refuse_overlap(&self, operation: &str) -> Result<()> {
         if self.layout().may_overlap() {
-            let (shape, strides) = (self.shape(), self.strides());
-            bail!(
-                Argument,
-                "`{operation}`: shape {shape:?} with strides {strides:?} overlaps itself"
-            );
+            bail!(Argument, "`{operation}`: {}", self.layout().describe_overlap());
         }
         Ok(())
     }

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
@@ -117,6 +118,12 @@ impl Layout {
         })
     }
 
+    /// The words with which a message refuses a layout that [may overlap](Self::may_overlap).
+    #[cold]
+    pub fn describe_overlap(&self) -> String {
+        format!("{self} overlaps itself")
+    }
+
     /// The strides that repeat this layout over `shape`, which it must broadcast to.
     pub fn strides_over(&self, shape: &[usize]) -> Strides {
         let mut strides: Strides = smallvec![0; shape.len()];
@@ -125,6 +132,13 @@ impl Layout {
             *stride = if extent == 1 { 0 } else { own };
         }
         strides
+    }
+}
+
+/// As messages show it, without the offset.
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "shape {:?} with strides {:?}", self.shape(), self.strides())
     }
 }
 

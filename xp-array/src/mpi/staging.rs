@@ -148,12 +148,8 @@ impl<'a> Staged<'a> {
 }
 
 pub(super) fn expect_writable(array: &Strided) -> Result<()> {
-    let (shape, strides) = (array.layout().shape(), array.layout().strides());
     if array.layout().may_overlap() {
-        bail!(
-            Argument,
-            "the array is written, but shape {shape:?} with strides {strides:?} overlaps itself"
-        );
+        bail!(Argument, "the array is written, but {}", array.layout().describe_overlap());
     }
     Ok(())
 }

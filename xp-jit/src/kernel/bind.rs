@@ -140,12 +140,9 @@ fn check_writes(signature: &Signature, values: &[Value]) -> Result<()> {
             Value::Array(view) if *written && !view.writable => {
                 bail!(Argument, "`{name}` is written, so pass `&mut array` or a mutable view")
             }
-            Value::Array(View { layout, .. }) if *written && layout.may_overlap() => bail!(
-                Argument,
-                "`{name}` is written, but shape {:?} with strides {:?} overlaps itself",
-                layout.shape(),
-                layout.strides()
-            ),
+            Value::Array(View { layout, .. }) if *written && layout.may_overlap() => {
+                bail!(Argument, "`{name}` is written, but {}", layout.describe_overlap())
+            }
             _ => {}
         }
     }

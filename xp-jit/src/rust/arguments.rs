@@ -89,10 +89,7 @@ impl<'a> Packer<'a> {
             if !layout.is_contiguous() && !layout.is_empty() {
                 bail!(
                     Argument,
-                    "is a slice, but shape {:?} with strides {:?} is not contiguous; declare a `View`, \
-                     or pass `to_owned()`",
-                    layout.shape(),
-                    layout.strides()
+                    "is a slice, but {layout} is not contiguous; declare a `View`, or pass `to_owned()`"
                 );
             }
             packer.array(array, writes)?;
@@ -181,11 +178,7 @@ impl<'a> Packer<'a> {
                 "is on {own} and `{first}` is on {device}; arrays never move by themselves"
             );
         } else if writes && layout.may_overlap() {
-            let (shape, strides) = (layout.shape(), layout.strides());
-            bail!(
-                Argument,
-                "is written, but shape {shape:?} with strides {strides:?} overlaps itself"
-            );
+            bail!(Argument, "is written, but {}", layout.describe_overlap());
         }
         Ok(())
     }

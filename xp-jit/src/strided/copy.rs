@@ -133,9 +133,8 @@ impl Strided {
     }
 
     fn expect_contiguous(&self) -> Result<()> {
-        let (shape, strides) = (self.layout.shape(), self.layout.strides());
         if !self.layout.is_contiguous() && !self.layout.is_empty() {
-            bail!(Shape, "shape {shape:?} with strides {strides:?} is not contiguous");
+            bail!(Shape, "{} is not contiguous", self.layout);
         }
         Ok(())
     }

@@ -37,11 +37,7 @@ impl<T, O> ArrayBase<T, O> {
         O: Mutable,
     {
         if self.layout().may_overlap() {
-            let (shape, strides) = (self.shape(), self.strides());
-            bail!(
-                Shape,
-                "shape {shape:?} with strides {strides:?} overlaps itself, so is read-only"
-            );
+            bail!(Shape, "{}, so is read-only", self.layout().describe_overlap());
         }
         export(&self.raw, abi, stream, true)
     }
