@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use crate::layout::{Shape, Strides, is_contiguous, reach};
+use crate::{Result, bail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -46,6 +47,16 @@ impl Nest {
 
     pub(crate) fn len(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    /// Refuses to cover it with more blocks than a grid has.
+    #[inline]
+    pub(super) fn check_blocks(&self, blocks: usize) -> Result<()> {
+        if blocks > i32::MAX as usize {
+            let len = self.len();
+            bail!(Shape, "{len} elements need {blocks} blocks, more than a launch can have");
+        }
+        Ok(())
     }
 
     /// Whether every position and every offset from an operand's address fits in 31 bits.

@@ -11,9 +11,9 @@ use super::nest::spacing;
 use super::reduce::Needs;
 use super::walk::{FILLS_THE_GPU, VECTOR_BYTES, WARP, Walks, uniform};
 use super::{Nest, Observes, Role, Walk};
+use crate::Result;
 use crate::device::{Grid, Target};
 use crate::layout::Shape;
-use crate::{Result, bail};
 
 pub(crate) const THREADS: usize = 256;
 /// What a thread holds of a tile, going by the widest operand.
@@ -102,9 +102,7 @@ pub(crate) fn plan(target: Target, mut nest: Nest, scanned: u64, needs: Needs) -
         Schedule::Columns { .. } => ((tiles * columns).div_ceil(THREADS), THREADS, 0),
         Schedule::Chunks { .. } => (tiles * strips, 1, tiles * columns),
     };
-    if blocks > i32::MAX as usize {
-        bail!(Shape, "{} elements need {blocks} blocks, more than a launch can have", nest.len());
-    }
+    nest.check_blocks(blocks)?;
     let in_order = crosses && target != Target::Cpu;
     let grid = Grid { in_order, ..Grid::of_schedule(blocks as u32, threads as u32) };
     let wide =

@@ -2,9 +2,9 @@
 
 use super::walk::{FILLS_THE_GPU, VECTOR_BYTES, Walks, in_loops, uniform};
 use super::{Nest, Observes, Operand, Role, Walk};
+use crate::Result;
 use crate::device::{Grid, Target};
 use crate::layout::is_contiguous;
-use crate::{Result, bail};
 
 const SHARED_BYTES: usize = 48 << 10;
 /// CuPy's, which snippets that look at their thread may count on.
@@ -66,9 +66,7 @@ pub(crate) fn plan(target: Target, mut nest: Nest, needs: Needs) -> Result<Plan>
         }
         Observes::Values => tiles(&mut nest).unwrap_or_else(|| vectors(&nest, needs)),
     };
-    if blocks > i32::MAX as usize {
-        bail!(Shape, "{} elements need {blocks} blocks, more than a launch can have", nest.len());
-    }
+    nest.check_blocks(blocks)?;
     let wide = target == Target::Cpu || !nest.is_narrow();
     Ok(Plan { schedule, wide, nest, walks, tile, grid: Grid::of_schedule(blocks as u32, threads) })
 }
