@@ -1,6 +1,6 @@
 //! The source of an elementwise kernel.
 
-use super::parts::{Parts, Stage, index_type};
+use super::parts::{Parts, Stage, index_type, kernel_head};
 use crate::compile::Unit;
 use crate::kernel::body::{Body, Indexer, Place};
 use crate::kernel::map::{AFTER, BEFORE, OPERATION, Variant};
@@ -28,7 +28,7 @@ pub(crate) fn unit<'a>(body: &'a Body, place: Place, variant: &Variant) -> Unit<
         Schedule::Plain | Schedule::Loops { .. } => String::new(),
     };
     let plain = variant.schedule == Schedule::Plain;
-    let (symbol, rank) = (body.symbol(), variant.rank);
+    let rank = variant.rank;
     let fragment = |name| body.context.fragment(name);
 
     let first = format!("xp::{space}<{}, {rank}> _xp_loop;", index_type(variant.wide));
@@ -42,10 +42,7 @@ pub(crate) fn unit<'a>(body: &'a Body, place: Place, variant: &Variant) -> Unit<
 
     let mut source = parts.begin(&format!("xp/map/{schedule}.cuh"));
     source.line(0, format!("{head};\n"));
-    source.line(
-        0,
-        format!("extern \"C\" __global__ void {bounds}{symbol}(XP_BY_VALUE _xp_call _xp) {{"),
-    );
+    source.line(0, kernel_head(body, &bounds));
     source.line(1, "const auto body = [&](auto&&... at) XP_INLINE { _xp_body(_xp, at...); };");
     source.line(1, format!("xp::{schedule}{arguments}({});", stage.walked.join(", ")));
     source.line(0, "}\n");

@@ -207,3 +207,8 @@ impl<'a> Parts<'a> {
 pub(super) fn index_type(wide: bool) -> &'static str {
     if wide { "unsigned long long" } else { "unsigned" }
 }
+
+/// The line that opens the kernel. `bounds` is empty, or an attribute and a blank.
+pub(super) fn kernel_head(body: &Body, bounds: &str) -> String {
+    format!("extern \"C\" __global__ void {bounds}{}(XP_BY_VALUE _xp_call _xp) {{", body.symbol())
+}

@@ -2,7 +2,7 @@
 //! the preamble.
 
 use super::Source;
-use super::parts::{Parts, Stage, Walked, index_type};
+use super::parts::{Parts, Stage, Walked, index_type, kernel_head};
 use crate::compile::{Text, Unit};
 use crate::kernel::body::{Body, Indexer};
 use crate::kernel::fields::{Field, Loop};
@@ -52,11 +52,7 @@ pub(crate) fn unit<'a>(body: &'a Body, fold: &Fold, variant: &Variant) -> Unit<'
 
 /// The kernel, which hands `_xp_body` to `_xp_run`.
 pub(super) fn entry(source: &mut Source, body: &Body, bounds: &str) {
-    let symbol = body.symbol();
-    source.line(
-        0,
-        format!("extern \"C\" __global__ void {bounds}{symbol}(XP_BY_VALUE _xp_call _xp) {{"),
-    );
+    source.line(0, kernel_head(body, bounds));
     source.line(1, "_xp_run<_xp_body>(_xp);");
     source.line(0, "}");
 }

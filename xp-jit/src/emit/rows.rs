@@ -1,6 +1,6 @@
 //! The source of a kernel whose rows stay on chip.
 
-use super::parts::{Parts, Stage, index_type};
+use super::parts::{Parts, Stage, index_type, kernel_head};
 use crate::compile::Unit;
 use crate::kernel::body::Body;
 use crate::kernel::rows::{OPERATION, Variant};
@@ -27,11 +27,7 @@ pub(crate) fn unit<'a>(body: &'a Body, variant: &Variant) -> Unit<'a> {
     let inputs: String = inputs.iter().zip(&variant.held).map(input).collect();
 
     let mut source = parts.begin(&format!("xp/reduce/{schedule}.cuh"));
-    let symbol = body.symbol();
-    source.line(
-        0,
-        format!("\nextern \"C\" __global__ void {bounds}{symbol}(XP_BY_VALUE _xp_call _xp) {{"),
-    );
+    source.line(0, format!("\n{}", kernel_head(body, &bounds)));
     source.line(1, "const auto body = [&](auto fold, auto each, auto once) XP_INLINE {");
     source.fragment(body.context.fragment(OPERATION), "");
     source.line(1, "};");
