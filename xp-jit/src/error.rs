@@ -1,5 +1,6 @@
 use std::fmt;
 use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 
 /// The result of anything in xp that can fail.
@@ -103,6 +104,13 @@ macro_rules! bail {
     ($($arguments:tt)+) => {
         return Err($crate::error!($($arguments)+))
     };
+}
+
+/// The loader's own words are in the cause of `why`.
+#[cold]
+pub(crate) fn cannot_load(library: &Path, why: &libloading::Error) -> Error {
+    let cause = std::error::Error::source(why).unwrap_or(why);
+    error!(Toolchain, "cannot load {}: {cause}", library.display())
 }
 
 /// Tells the user of something that is no error. Unlike `eprintln!` it survives a closed pipe.

@@ -1,7 +1,6 @@
 //! NVRTC's C interface. cudarc's binding of it cannot be told which file to load, and panics where
 //! there is none.
 
-use std::error::Error as _;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::{mem, ptr};
@@ -46,10 +45,7 @@ pub(super) struct Library {
 impl Library {
     pub(super) fn load(path: &Path) -> Result<Self> {
         // SAFETY: the file is NVRTC, going by its name.
-        unsafe { Self::bind(path) }.map_err(|why| {
-            let cause = why.source().map_or(why.to_string(), ToString::to_string);
-            error!(Toolchain, "cannot load {}: {cause}", path.display())
-        })
+        unsafe { Self::bind(path) }.map_err(|why| error::cannot_load(path, &why))
     }
 
     /// # Safety
