@@ -47,11 +47,17 @@ impl Site {
         };
         match file {
             // The mistake is then in the arguments of an array operation, not on that line.
-            Some(file) if file.starts_with("xp-array") => format!("kernel `{kernel}`: {text}"),
+            Some(file) if is_in_xp_array(file) => format!("kernel `{kernel}`: {text}"),
             Some(file) => format!("kernel `{kernel}`: {text}, at {file}:{line}"),
             None => text,
         }
     }
+}
+
+/// A file is named from its crate's folder on, whose name has a version if it is from a registry.
+fn is_in_xp_array(file: &str) -> bool {
+    let is_version = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
+    file.starts_with("xp-array/") || file.strip_prefix("xp-array-").is_some_and(is_version)
 }
 
 /// The values of a message.
@@ -129,3 +135,11 @@ macro_rules! references {
 }
 
 references!(&T, &mut T);
+
+#[test]
+fn a_crate_with_a_similar_name_is_not_xp_array() {
+    assert!(is_in_xp_array("xp-array/src/index.rs"));
+    assert!(is_in_xp_array("xp-array-0.1.0/src/index.rs"));
+    assert!(!is_in_xp_array("xp-array-tools/src/index.rs"));
+    assert!(!is_in_xp_array("xp-arrays/src/index.rs"));
+}
