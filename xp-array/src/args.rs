@@ -64,7 +64,7 @@ impl<'a, T, O: Mutable> From<&'a mut ArrayBase<T, O>> for Arg<'a> {
 impl<T: Storable> Fresh for Array<T> {
     const DTYPE: Option<DType> = Some(T::DTYPE);
 
-    fn wrap(array: Strided) -> Self {
+    unsafe fn wrap(array: Strided) -> Self {
         Self::from_raw(array)
     }
 }
@@ -72,7 +72,7 @@ impl<T: Storable> Fresh for Array<T> {
 impl Fresh for DynArray {
     const DTYPE: Option<DType> = None;
 
-    fn wrap(array: Strided) -> Self {
+    unsafe fn wrap(array: Strided) -> Self {
         Self::from_raw(array)
     }
 }

@@ -142,8 +142,11 @@ pub trait Fresh {
     #[doc(hidden)]
     const DTYPE: Option<DType>;
 
+    /// # Safety
+    ///
+    /// No other array or view has the buffer, since the result may lend the host a mutable slice of it.
     #[doc(hidden)]
-    fn wrap(array: Strided) -> Self;
+    unsafe fn wrap(array: Strided) -> Self;
 }
 
 /// What a call returns: one array, a tuple of up to 32, or a `Vec`. A typed array binds its
@@ -160,8 +163,12 @@ pub trait Results {
     fn dtype(position: usize) -> Option<DType>;
 
     /// `None` if the arrays are too few.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Fresh::wrap`], for each array.
     #[doc(hidden)]
-    fn collect(arrays: impl Iterator<Item = Strided>) -> Option<Self>
+    unsafe fn collect(arrays: impl Iterator<Item = Strided>) -> Option<Self>
     where
         Self: Sized;
 }
@@ -173,8 +180,9 @@ impl<A: Fresh> Results for A {
         A::DTYPE
     }
 
-    fn collect(mut arrays: impl Iterator<Item = Strided>) -> Option<Self> {
-        arrays.next().map(A::wrap)
+    unsafe fn collect(mut arrays: impl Iterator<Item = Strided>) -> Option<Self> {
+        // SAFETY: the caller promises the same.
+        arrays.next().map(|array| unsafe { A::wrap(array) })
     }
 }
 
@@ -185,8 +193,9 @@ impl<A: Fresh> Results for Vec<A> {
         A::DTYPE
     }
 
-    fn collect(arrays: impl Iterator<Item = Strided>) -> Option<Self> {
-        Some(arrays.map(A::wrap).collect())
+    unsafe fn collect(arrays: impl Iterator<Item = Strided>) -> Option<Self> {
+        // SAFETY: the caller promises the same.
+        Some(arrays.map(|array| unsafe { A::wrap(array) }).collect())
     }
 }
 
@@ -263,8 +272,9 @@ macro_rules! tuples {
             }
 
             #[allow(unused, reason = "the empty tuple takes nothing")]
-            fn collect(mut arrays: impl Iterator<Item = Strided>) -> Option<Self> {
-                Some(($($A::wrap(arrays.next()?),)*))
+            unsafe fn collect(mut arrays: impl Iterator<Item = Strided>) -> Option<Self> {
+                // SAFETY: the caller promises the same.
+                unsafe { Some(($($A::wrap(arrays.next()?),)*)) }
             }
         }
     };

@@ -16,7 +16,7 @@ struct Output(Strided);
 impl Fresh for Output {
     const DTYPE: Option<DType> = Some(DType::I32);
 
-    fn wrap(array: Strided) -> Self {
+    unsafe fn wrap(array: Strided) -> Self {
         Self(array)
     }
 }

@@ -114,7 +114,8 @@ pub(super) fn call<R: Results>(caller: &impl Caller, inputs: impl Inputs) -> Res
         let asked_for = R::COUNT.unwrap_or(signature.outputs().len());
         expect_count(signature.outputs(), asked_for, "output", "asks for")?;
         let outputs = run(caller, &args, R::dtype)?;
-        Ok(R::collect(outputs.into_iter()).expect("the outputs were counted"))
+        // SAFETY: `run` has just allocated each, and has kept none.
+        Ok(unsafe { R::collect(outputs.into_iter()) }.expect("the outputs were counted"))
     })
 }
 

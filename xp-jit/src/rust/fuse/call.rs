@@ -83,7 +83,9 @@ impl Returned {
     /// The next.
     #[inline]
     pub fn take<A: Fresh>(&mut self) -> A {
-        A::wrap(self.0.next().expect("there is one for each result"))
+        let array = self.0.next().expect("there is one for each result");
+        // SAFETY: the call allocated it, and it is handed out only this once.
+        unsafe { A::wrap(array) }
     }
 }
 
