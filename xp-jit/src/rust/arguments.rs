@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Value;
 use crate::device::{Log, Params, Use, check};
-use crate::{Axis, Device, Error, Result, Stream, Strided, bail};
+use crate::{Axis, Device, Error, Output, Result, Stream, Strided, bail};
 
 /// An array or a view of `T`, or a reference to one: what a kernel's `&[T]` or `View` is given.
 #[diagnostic::on_unimplemented(
@@ -21,7 +21,7 @@ pub trait Reads<T> {
     message = "the kernel writes an array of `{T}` here, so it cannot take `{Self}`",
     note = "pass `&mut array` or a mutable view"
 )]
-pub trait Writes<T>: Reads<T> {}
+pub trait Writes<T>: Reads<T> + Output {}
 
 /// Keeps the first error, so that a launcher is a plain list of calls.
 pub struct Packer<'a> {
