@@ -1,17 +1,17 @@
 //! Makes the graph of a fused function. The steps of the fused functions that it calls become its own.
 
+mod calls;
+mod unfused;
+
 use std::any::TypeId;
 
-use super::graph::{Along, Axes, Graph, Id, Kind, Named, Node, Reduction, Reductions};
-use super::template::{
-    Called, Fused, Holds, Inlined, Param, Reducer, Step, StepKind, Stored, Template, What,
-};
+use super::graph::{Axes, Graph, Id, Kind, Named, Node};
+use super::template::{Holds, Inlined, Param, Step, StepKind, Stored, Template};
 use super::variables::{ARRAYS, Scope, Uses, Var, Variables};
 use super::{Axis, marks};
+use crate::Result;
 use crate::rust::Program;
-
 use crate::rust::site::Site;
-use crate::{DType, Result, StructType, bail};
 
 struct Builder<'a> {
     program: &'a mut Program,
@@ -53,44 +53,6 @@ pub(super) fn graph(
     builder.graph.acts.extend(builder.variables[ARRAYS].writer);
     builder.graph.find_checks(&builder.statements, builder.program.prints());
     Ok(Graph { params: template.params, ..builder.graph })
-}
-
-impl Program {
-    /// The C++ name of a fused function that is called in a branch or a loop.
-    pub fn unfused<F: Fused>(&mut self) -> String {
-        self.once::<F>(["fn", "fused"], |program, own| {
-            let text = as_function(program, Inlined::of::<F>(), own);
-            text.unwrap_or_else(|why| program.refuse(why))
-        })
-    }
-}
-
-fn as_function(program: &mut Program, function: Inlined, own: &str) -> Result<String> {
-    let mut builder = Builder::new(program, function);
-    let mut template = (function.template)(builder.program);
-    let mut scope = builder.enter(&template);
-    let mut head = "rs::Site _caller".to_owned();
-    for param in &template.params {
-        let var = builder.variables.declare(&mut scope, param.name);
-        builder.variables[var].writer = Some(builder.add(Kind::Code, Vec::new(), String::new()));
-        builder.variables[var].axes = Some(Axes::Param(0));
-        head += &format!(", {} {}", declared(param), builder.variables[var].name);
-    }
-    builder.steps(&mut scope, &mut template)?;
-    let graph = &builder.graph;
-    if let Some(id) = graph.nodes.iter().position(|node| !matches!(node.kind, Kind::Code)) {
-        bail!(
-            Definition,
-            "`{}` is called in a branch or a loop, but looks along axes at {}; call it before that",
-            function.name,
-            graph.place(id)
-        );
-    }
-    let all: Vec<_> = (0..graph.nodes.len()).collect();
-    let code =
-        super::stages::lines(graph, &all, "_caller.context", |_| unreachable!("all is code"));
-    let result = &builder.variables[scope.known["_result"]].name;
-    Ok(format!("XP_FN auto {own}({head}) {{\n{code}    return {result};\n}}\n"))
 }
 
 fn declared(Param { ty, in_place, .. }: &Param) -> String {
@@ -263,118 +225,4 @@ impl<'a> Builder<'a> {
     fn listed(&self, scope: &Scope, code: &str) -> Vec<Var> {
         marks::all(code).map(|mark| scope.known[mark.name]).collect()
     }
-
-    fn call(
-        &mut self,
-        scope: &mut Scope,
-        name: &'static str,
-        code: &str,
-        called: Called,
-    ) -> Result<()> {
-        scope.holds.insert(name, called.result);
-        let args = self.listed(scope, code);
-        let kind = match called.what {
-            What::Function(function) => {
-                let comma = if args.is_empty() { "" } else { ", " };
-                let call = format!("{function}(_xp{}({}){comma}{code})", self.frame, self.line);
-                self.define(scope, name, "auto", &call, false);
-                return Ok(());
-            }
-            What::Fused(function) => return self.inline(scope, name, function, &args),
-            What::Coordinate => Kind::Coordinate(self.along(&args)?),
-            What::Count => Kind::Count(self.along(&args)?),
-            What::Reduction(reducer, ty, bytes) => self.reduction(reducer, ty, bytes, &args)?,
-        };
-        self.supplied(scope, name, kind);
-        Ok(())
-    }
-
-    fn inline(
-        &mut self,
-        outer: &mut Scope,
-        name: &str,
-        function: Inlined,
-        args: &[Var],
-    ) -> Result<()> {
-        if self.open.contains(&function.id) {
-            bail!(
-                Definition,
-                "`{}` leads back to itself, and device code has no recursion",
-                function.name
-            );
-        }
-        self.open.push(function.id);
-        let (mut template, caller) = ((function.template)(self.program), (self.frame, self.line));
-        let mut scope = self.enter(&template);
-        for (param, &arg) in template.params.iter().zip(args) {
-            scope.known.insert("_argument".into(), arg);
-            scope.holds.insert(param.name, param.holds);
-            self.value(&mut scope, param.name, &declared(param), &marks::whole("_argument"));
-        }
-        self.steps(&mut scope, &mut template)?;
-        self.open.pop();
-        (self.frame, self.line) = caller;
-        outer.known.insert(name.into(), scope.known["_result"]);
-        Ok(())
-    }
-
-    fn here(&self) -> String {
-        format!("{}:{}", self.graph.frames[self.frame].0, self.line)
-    }
-
-    /// Of the first two arguments.
-    fn along(&self, args: &[Var]) -> Result<Along> {
-        let Some(axes) = self.variables[args[1]].axes else {
-            bail!(
-                Definition,
-                "the axes at {} must be known before any kernel runs; use a constant, or a parameter of the type `Axis`",
-                self.here()
-            );
-        };
-        Ok(Along { of: self.named(args[0]).node, axes })
-    }
-
-    fn reduction(
-        &mut self,
-        reducer: Reducer,
-        ty: String,
-        bytes: usize,
-        args: &[Var],
-    ) -> Result<Kind> {
-        let (along, number) = (self.along(args)?, self.graph.reductions.len());
-        let combine = args.get(2).map(|&var| self.named(var));
-        let mut used = [along.of].into_iter().chain(combine.as_ref().map(|combine| combine.node));
-        if used.any(|id| self.graph.nodes[id].is_affected) {
-            bail!(
-                Definition,
-                "`{}` at {} takes a value from a whole array that the function may write; return that value, and reduce it in another call",
-                reducer.name(),
-                self.here()
-            );
-        } else if number == Reductions::BITS as usize {
-            bail!(Definition, "a fused function can have {number} reductions; split this one");
-        }
-        let result = if reducer.needs_positions() { "usize" } else { &ty };
-        self.graph.reductions.push(Reduction {
-            reducer,
-            node: self.graph.nodes.len(),
-            along,
-            operand: self.named(args[0]).name,
-            kept: slot(result, bytes),
-            ty,
-            combine,
-            bytes,
-        });
-        Ok(Kind::Reduced(number))
-    }
-}
-
-/// A type of which an array can hold any value of this type and size. The engines load one of up to
-/// 16 bytes as they do a number.
-fn slot(ty: &str, bytes: usize) -> Stored {
-    let numbers = [DType::U8, DType::U16, DType::U32, DType::U64, DType::C128];
-    let dtype = numbers.into_iter().find(|dtype| dtype.size() >= bytes);
-    let dtype =
-        dtype.unwrap_or_else(|| DType::Struct(StructType::of_bytes(bytes.next_multiple_of(16))));
-    Stored { ty: format!("rs::reduce::Slot<{ty}, {}>", dtype.size()), dtype }
 }
