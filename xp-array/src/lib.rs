@@ -24,6 +24,7 @@ mod math;
 mod matmul;
 #[cfg(feature = "mpi")]
 pub mod mpi;
+mod numbers;
 mod operand;
 pub mod ops;
 mod pad;
@@ -42,7 +43,8 @@ pub use array::{Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, DynArray, owners
 pub use create::IntoShape;
 pub use exchange::{NpzReader, NpzWriter, dlpack};
 pub use join::{concatenate, stack};
-pub use operand::{ArrayLike, Common, Field, Integer, Promote};
+pub use numbers::{Common, Field, Integer, Promote};
+pub use operand::ArrayLike;
 pub use pad::Pad;
 pub use random::Rng;
 pub use ranges::{MeshIndex, meshgrid};

@@ -1,11 +1,6 @@
-//! What operations take, and which element types go together.
+//! What operations take.
 
-use std::fmt::Display;
-use std::ops::Shl;
-
-use xp_jit::{
-    Arg, Complex32, Complex64, DType, Device, Element, Result, Scalar, Strided, bail, covers,
-};
+use xp_jit::{Arg, DType, Device, Element, Result, Scalar, Strided, bail, covers};
 
 use crate::ownership::Ownership;
 use crate::{ArrayBase, ArrayView, Dyn, DynArray};
@@ -157,78 +152,3 @@ impl<T, O> ArrayBase<T, O> {
         expect_together(operation, device, self.device())
     }
 }
-
-/// Element types that an operation takes together: any with itself, and a real one with the complex
-/// one of its precision. All others need a [`cast`](ArrayBase::cast).
-#[diagnostic::on_unimplemented(
-    message = "an operation cannot take `{Self}` together with `{Other}`",
-    note = "convert one side with `cast`; a literal must be of the array's kind, as `2.0` is for floats"
-)]
-pub trait Promote<Other>: Element {
-    /// The type that holds both.
-    type Common: Element;
-}
-
-impl<T: Element> Promote<T> for T {
-    type Common = T;
-}
-
-macro_rules! real_with_complex {
-    ($($real:ty, $complex:ty;)*) => {$(
-        impl Promote<$complex> for $real {
-            type Common = $complex;
-        }
-
-        impl Promote<$real> for $complex {
-            type Common = $complex;
-        }
-    )*};
-}
-
-real_with_complex! { f32, Complex32; f64, Complex64; }
-
-/// The type that holds the elements of both operands.
-pub type Common<A, B> = <<A as ArrayLike>::Element as Promote<<B as ArrayLike>::Element>>::Common;
-
-/// `f32`, `f64`, [`Complex32`] and [`Complex64`]: what solvers and Fourier transforms take.
-#[diagnostic::on_unimplemented(
-    message = "this needs `f32`, `f64` or complex numbers, not `{Self}`",
-    note = "convert the array with `cast`"
-)]
-pub trait Field: Element {
-    /// The complex type of the same precision.
-    type Complex: Field<Real = Self::Real, Complex = Self::Complex>;
-}
-
-macro_rules! fields {
-    ($($($ty:ty),* => $complex:ty;)*) => {$($(
-        impl Field for $ty {
-            type Complex = $complex;
-        }
-    )*)*};
-}
-
-fields! { f32, Complex32 => Complex32; f64, Complex64 => Complex64; }
-
-/// The integers of 8 to 64 bits.
-#[diagnostic::on_unimplemented(
-    message = "this needs integers, not `{Self}`",
-    note = "for several, pass an array: `array![0, 2]?`"
-)]
-pub trait Integer: Element + Ord + Display + Into<i128> + Shl<Output = Self> {
-    /// The least.
-    const MIN: Self;
-    /// The greatest.
-    const MAX: Self;
-}
-
-macro_rules! integers {
-    ($($ty:ty)*) => {$(
-        impl Integer for $ty {
-            const MIN: Self = Self::MIN;
-            const MAX: Self = Self::MAX;
-        }
-    )*};
-}
-
-integers!(i8 i16 i32 i64 u8 u16 u32 u64);
