@@ -1,4 +1,4 @@
-//! Sharing streams and memory with other libraries: cudarc's safe layer, and loans to any.
+//! Sharing streams and memory with cudarc's safe layer.
 
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -9,44 +9,8 @@ use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceSlice
 
 use super::Gpu;
 use super::driver::check;
-use crate::device::buffer::Claim;
-use crate::device::recording::unrecorded;
-use crate::device::{Kind, Use};
+use crate::device::Loan;
 use crate::{DType, Device, Result, Storable, Stream, Strided, bail, expect_dtype};
-
-/// Memory that another library uses. It is freed only after the loan is dropped, and behind the
-/// borrower's work.
-pub struct Loan {
-    array: Strided,
-    /// The borrower's, if it is known.
-    stream: Option<Stream>,
-    claim: Claim,
-}
-
-impl Loan {
-    /// Makes the array ready on `stream`, or else on its device's current one.
-    pub fn new(array: &Strided, stream: Option<&Stream>, writes: bool) -> Result<Self> {
-        let buffer = array.buffer();
-        buffer.lend(stream.unwrap_or(&array.device().stream()), writes)?;
-        Ok(Self {
-            array: array.clone(),
-            stream: stream.cloned(),
-            claim: Claim::new(Use { buffer, writes }),
-        })
-    }
-}
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        let Use { buffer, writes } = self.claim.as_use();
-        match (&self.stream, self.array.device().0) {
-            // A write by xp since the loan began has made the buffer forget the stream.
-            (Some(stream), _) => drop(unrecorded(|| buffer.lend(stream, writes))),
-            (None, Kind::Cuda(gpu)) => drop(gpu.drain()),
-            (None, _) => {}
-        }
-    }
-}
 
 fn device_of(stream: &CudaStream) -> Result<Device> {
     if !stream.context().is_primary() {

@@ -24,7 +24,6 @@ pub(super) use event::Event;
 pub(crate) use function::Function;
 pub(super) use gpu::Gpu;
 pub(super) use graph::Graph;
-pub use guest::Loan;
 pub(crate) use kept::release_retired;
 pub(super) use kept::{Kept, Pinned};
 pub(super) use memory::Block;
