@@ -77,7 +77,7 @@ impl Layout {
     }
 
     /// Where the element at this position in C order is. `position` is less than [`len`](Self::len).
-    pub fn offset_of(&self, mut position: usize) -> isize {
+    pub(crate) fn offset_of(&self, mut position: usize) -> isize {
         let mut offset = self.offset;
         for (extent, stride) in self.shape.iter().zip(&self.strides).rev() {
             offset += (position % extent) as isize * stride;

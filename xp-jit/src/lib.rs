@@ -43,23 +43,31 @@ pub use num_complex::{Complex, Complex32, Complex64};
 pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Results};
 pub use benchmark::{Timing, benchmark};
 pub use compile::{CacheStats, KernelList, cache_stats};
-pub use device::{Attributes, Device, Event, Graph, Loan, PoolUsage, Properties, Stream, math};
-pub use dtype::{DType, StructType, expect_dtype};
+pub use device::{Attributes, Device, Event, Graph, PoolUsage, Properties, Stream};
+pub use dtype::{DType, StructType};
 pub use element::{Element, Storable};
-pub use error::{Error, ErrorKind, Result, counted};
+pub use error::{Error, ErrorKind, Result};
 pub use float::Float;
 pub use kernel::{
     ArgSpec, Axes, ElementwiseCall, ElementwiseKernel, HostCall, RawKernel, RawModule,
     ReductionCall, ReductionKernel, ScanCall, ScanKernel,
 };
-pub use layout::{Layout, broadcast, covers};
 pub use plan::{Extent, Launch};
 pub use rust::fuse::{Axis, Elements, Fusion, coordinate, reduce};
 pub use rust::{Atomic, Reads, Value, View, ViewMut, Writes, gpu};
 pub use scalar::Scalar;
-pub use strided::Strided;
 pub use trace::range;
 pub use transfers::assert_no_transfers;
+
+// What only xp-array and the `xp` command need. It may change in any version.
+#[doc(hidden)]
+pub use {
+    device::{Loan, math},
+    dtype::expect_dtype,
+    error::counted,
+    layout::{Layout, broadcast, covers},
+    strided::Strided,
+};
 
 /// What the macros' code refers to. It may change in any version.
 #[doc(hidden)]
