@@ -90,6 +90,11 @@ pub(crate) fn real_beside(dtype: DType, value: f64) -> Arg<'static> {
     }
 }
 
+/// How many real numbers an element is made of.
+pub(crate) fn part_count(dtype: DType) -> usize {
+    if matches!(dtype, DType::C64 | DType::C128) { 2 } else { 1 }
+}
+
 /// A C++ expression of one operand or two: `a` of the type `A`, and `b` of the type `B`. Its value
 /// is converted to `Z`, the type of the result.
 pub(crate) struct Formula {

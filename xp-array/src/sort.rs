@@ -6,7 +6,7 @@ use std::sync::Arc;
 use xp_jit::{Arg, Axes, DType, Device, Element, Launch, Null, RawKernel, RawModule, Result, bail};
 
 use crate::axes::{List, one_or_flat};
-use crate::builtin::{Made, accumulator};
+use crate::builtin::{Made, accumulator, part_count};
 use crate::ownership::Mutable;
 use crate::scan::CUMSUM;
 use crate::{Array, ArrayBase, ArrayView, Dyn, DynArray};
@@ -139,7 +139,7 @@ impl Kernels {
             DType::F64 | DType::C128 => ("real", f64::INFINITY.to_bits()),
             _ => ("natural", 0),
         };
-        let parts = if matches!(dtype, DType::C64 | DType::C128) { 2 } else { 1 };
+        let parts = part_count(dtype);
         let word = ["char", "short", "int", "long long"][(dtype.size() / parts).ilog2() as usize];
         let (source, threads, tile) = match on_cpu {
             true => (include_str!("../include/sort/cpu.cu"), 1, 1 << 16),

@@ -4,7 +4,7 @@
 use xp_jit::{DType, Device, Launch, RawKernel, RawModule, Result, bail};
 
 use super::Boundary;
-use crate::builtin::{CAST, Made, preamble};
+use crate::builtin::{CAST, Made, part_count, preamble};
 use crate::{ArrayView, Dyn, DynArray};
 
 /// Of a GPU's block.
@@ -50,8 +50,7 @@ pub(super) fn correlate(
     if x.is_empty() {
         return Ok(result);
     }
-    let (x, parts) =
-        (x.contiguous()?, if matches!(result.dtype(), DType::C64 | DType::C128) { 2 } else { 1 });
+    let (x, parts) = (x.contiguous()?, part_count(result.dtype()));
     let (outer, length) = (x.shape()[..axis].iter().product::<usize>(), x.shape()[axis]);
     let inner = parts * x.shape()[axis + 1..].iter().product::<usize>();
     let schedule = match () {
@@ -90,8 +89,8 @@ pub(super) fn correlate(
 }
 
 fn kernel(dtype: DType, sum: DType, schedule: Schedule) -> Result<RawKernel> {
-    let (part, parts) =
-        if matches!(dtype, DType::C64 | DType::C128) { (sum, 2) } else { (dtype, 1) };
+    let parts = part_count(dtype);
+    let part = if parts == 1 { dtype } else { sum };
     let header = if matches!(dtype, DType::F16 | DType::BF16) { "float16" } else { "prelude" };
     let code = match schedule {
         Schedule::Cpu => include_str!("../../include/filter/cpu.cu"),

@@ -9,6 +9,7 @@ use xp_jit::{DType, Device, Fresh, Layout, Result, Strided, bail, error};
 
 use super::expect_dtype;
 use super::file::{self, Replacement, failed, within};
+use crate::builtin::part_count;
 use crate::{Array, ArrayBase, ArrayView, Dyn};
 use header::Header;
 
@@ -98,8 +99,7 @@ impl Contents {
             return Err(cut_short(bytes.len() as u64));
         }
         if header.swapped {
-            let parts = if matches!(dtype, DType::C64 | DType::C128) { 2 } else { 1 };
-            bytes.chunks_exact_mut(dtype.size() / parts).for_each(<[u8]>::reverse);
+            bytes.chunks_exact_mut(dtype.size() / part_count(dtype)).for_each(<[u8]>::reverse);
         }
         Ok(Self { header, bytes })
     }
