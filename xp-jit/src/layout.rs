@@ -204,24 +204,24 @@ mod tests {
     use super::*;
 
     proptest! {
-            #![proptest_config(crate::plan::seeded())]
+        #![proptest_config(crate::plan::seeded())]
 
-            #[test]
-            fn span_and_overlap_agree_with_the_offsets(axes in vec((1usize..5, -20isize..20), 0..4)) {
-                let (shape, strides): (Vec<_>, Vec<_>) = axes.iter().copied().unzip();
-                let layout = Layout::new(&shape, &strides, 7).unwrap();
-                let offsets = axes.iter().fold(vec![7], |offsets, &(extent, stride)| {
-                    let along = |at: isize| (0..extent as isize).map(move |k| at + k * stride);
-                    offsets.into_iter().flat_map(along).collect()
-                });
-                let (low, high) = (offsets.iter().min().unwrap(), offsets.iter().max().unwrap());
-                prop_assert_eq!(layout.span(), *low..high + 1);
-                prop_assert_eq!(layout.is_contiguous(), offsets.iter().zip(7..).all(|(&a, b)| a == b));
-                prop_assert!((0..layout.len()).map(|at| layout.offset_of(at)).eq(offsets.clone()));
-    let distinct = offsets.iter().collect::<HashSet<_>>().len() == offsets.len();
-                prop_assert!(distinct || layout.may_overlap());
-            }
+        #[test]
+        fn span_and_overlap_agree_with_the_offsets(axes in vec((1usize..5, -20isize..20), 0..4)) {
+            let (shape, strides): (Vec<_>, Vec<_>) = axes.iter().copied().unzip();
+            let layout = Layout::new(&shape, &strides, 7).unwrap();
+            let offsets = axes.iter().fold(vec![7], |offsets, &(extent, stride)| {
+                let along = |at: isize| (0..extent as isize).map(move |k| at + k * stride);
+                offsets.into_iter().flat_map(along).collect()
+            });
+            let (low, high) = (offsets.iter().min().unwrap(), offsets.iter().max().unwrap());
+            prop_assert_eq!(layout.span(), *low..high + 1);
+            prop_assert_eq!(layout.is_contiguous(), offsets.iter().zip(7..).all(|(&a, b)| a == b));
+            prop_assert!((0..layout.len()).map(|at| layout.offset_of(at)).eq(offsets.clone()));
+            let distinct = offsets.iter().collect::<HashSet<_>>().len() == offsets.len();
+            prop_assert!(distinct || layout.may_overlap());
         }
+    }
 
     #[test]
     fn absurd_sizes_are_errors() {

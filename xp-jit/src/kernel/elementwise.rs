@@ -1,4 +1,4 @@
-//! The front end for C++ snippets.
+//! The front end for elementwise kernels in C++ snippets.
 
 use std::fmt;
 

@@ -62,10 +62,10 @@ impl Strided {
     ///
     /// # Safety
     ///
-    /// For as long as the value or a clone is used, and until the work queued on it has run, or any
-    /// graph that has captured such work is gone, all memory from its lowest element to its highest is initialised and valid on `device`. The
-    /// caller orders that work against every other access, and makes only read-only arguments of
-    /// memory that may not be written.
+    /// All memory from its lowest element to its highest is initialised and valid on `device`: while
+    /// the value or a clone is used, until the work queued on it has run, and until any graph that has
+    /// captured such work is gone. The caller orders that work against every other access, and makes
+    /// only read-only arguments of memory that may not be written.
     pub unsafe fn from_raw_parts(
         device: Device,
         dtype: DType,
