@@ -160,7 +160,7 @@ impl Gpu {
     }
 
     /// Waits for all work, and leaves what kernels have reported for the user's next wait.
-    pub(super) fn drain(&self) -> Result<()> {
+    pub(in crate::device) fn drain(&self) -> Result<()> {
         let (_current, _no_capture) = (self.enter()?, self.hold_off_captures());
         // SAFETY: the context is current.
         check("waiting for the GPU", unsafe { sys::cuCtxSynchronize() })
