@@ -76,7 +76,7 @@ impl Log {
         let written =
             self.entries.iter().filter(|one| one.state.load(Ordering::Acquire) == WRITTEN);
         let take = |entry: &Entry| {
-            // SAFETY: see above.
+            // SAFETY: no kernel touches a written entry, and only the holder of the lock empties one.
             let Contents { number, payload } = unsafe { entry.contents.get().read_volatile() };
             let text = describe(entry.site.load(Ordering::Relaxed), &payload);
             entry.state.store(EMPTY, Ordering::Release);

@@ -39,7 +39,7 @@ impl Event {
     /// Makes later work on `queue` wait. With `from_graph`, a capture of it waits at each replay.
     pub(in crate::device) fn hold_up(&self, queue: &Queue, from_graph: bool) -> Result<()> {
         let (_current, flags) = (queue.gpu().enter()?, if from_graph { WAIT_EXTERNAL } else { 0 });
-        // SAFETY: as above.
+        // SAFETY: both handles are valid, and the queue's context is current.
         check("ordering two streams", unsafe {
             sys::cuStreamWaitEvent(queue.raw(), self.raw, flags)
         })
@@ -47,13 +47,13 @@ impl Event {
 
     pub(in crate::device) fn is_done(&self) -> Result<bool> {
         let _current = self.gpu.enter()?;
-        // SAFETY: as above.
+        // SAFETY: the handle is valid until the drop, and the context is current.
         is_ready(unsafe { sys::cuEventQuery(self.raw) })
     }
 
     pub(in crate::device) fn synchronize(&self) -> Result<()> {
         let _current = self.gpu.enter()?;
-        // SAFETY: as above.
+        // SAFETY: the handle is valid until the drop, and the context is current.
         self.gpu.waited(unsafe { sys::cuEventSynchronize(self.raw) })
     }
 
