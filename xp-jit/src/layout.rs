@@ -1,3 +1,4 @@
+use std::fmt;
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
@@ -76,7 +77,7 @@ impl Layout {
     }
 
     /// Where the element at this position in C order is. `position` is less than [`len`](Self::len).
-    pub fn offset_of(&self, mut position: usize) -> isize {
+    pub(crate) fn offset_of(&self, mut position: usize) -> isize {
         let mut offset = self.offset;
         for (extent, stride) in self.shape.iter().zip(&self.strides).rev() {
             offset += (position % extent) as isize * stride;
@@ -117,14 +118,27 @@ impl Layout {
         })
     }
 
+    /// The words with which a message refuses a layout that [may overlap](Self::may_overlap).
+    #[cold]
+    pub fn describe_overlap(&self) -> String {
+        format!("{self} overlaps itself")
+    }
+
     /// The strides that repeat this layout over `shape`, which it must broadcast to.
-    pub(crate) fn strides_over(&self, shape: &[usize]) -> Strides {
+    pub fn strides_over(&self, shape: &[usize]) -> Strides {
         let mut strides: Strides = smallvec![0; shape.len()];
         let own = self.shape.iter().zip(&self.strides).rev();
         for (stride, (&extent, &own)) in strides.iter_mut().rev().zip(own) {
             *stride = if extent == 1 { 0 } else { own };
         }
         strides
+    }
+}
+
+/// As messages show it, without the offset.
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "shape {:?} with strides {:?}", self.shape(), self.strides())
     }
 }
 
@@ -190,24 +204,24 @@ mod tests {
     use super::*;
 
     proptest! {
-            #![proptest_config(crate::plan::seeded())]
+        #![proptest_config(crate::plan::seeded())]
 
-            #[test]
-            fn span_and_overlap_agree_with_the_offsets(axes in vec((1usize..5, -20isize..20), 0..4)) {
-                let (shape, strides): (Vec<_>, Vec<_>) = axes.iter().copied().unzip();
-                let layout = Layout::new(&shape, &strides, 7).unwrap();
-                let offsets = axes.iter().fold(vec![7], |offsets, &(extent, stride)| {
-                    let along = |at: isize| (0..extent as isize).map(move |k| at + k * stride);
-                    offsets.into_iter().flat_map(along).collect()
-                });
-                let (low, high) = (offsets.iter().min().unwrap(), offsets.iter().max().unwrap());
-                prop_assert_eq!(layout.span(), *low..high + 1);
-                prop_assert_eq!(layout.is_contiguous(), offsets.iter().zip(7..).all(|(&a, b)| a == b));
-                prop_assert!((0..layout.len()).map(|at| layout.offset_of(at)).eq(offsets.clone()));
-    let distinct = offsets.iter().collect::<HashSet<_>>().len() == offsets.len();
-                prop_assert!(distinct || layout.may_overlap());
-            }
+        #[test]
+        fn span_and_overlap_agree_with_the_offsets(axes in vec((1usize..5, -20isize..20), 0..4)) {
+            let (shape, strides): (Vec<_>, Vec<_>) = axes.iter().copied().unzip();
+            let layout = Layout::new(&shape, &strides, 7).unwrap();
+            let offsets = axes.iter().fold(vec![7], |offsets, &(extent, stride)| {
+                let along = |at: isize| (0..extent as isize).map(move |k| at + k * stride);
+                offsets.into_iter().flat_map(along).collect()
+            });
+            let (low, high) = (offsets.iter().min().unwrap(), offsets.iter().max().unwrap());
+            prop_assert_eq!(layout.span(), *low..high + 1);
+            prop_assert_eq!(layout.is_contiguous(), offsets.iter().zip(7..).all(|(&a, b)| a == b));
+            prop_assert!((0..layout.len()).map(|at| layout.offset_of(at)).eq(offsets.clone()));
+            let distinct = offsets.iter().collect::<HashSet<_>>().len() == offsets.len();
+            prop_assert!(distinct || layout.may_overlap());
         }
+    }
 
     #[test]
     fn absurd_sizes_are_errors() {

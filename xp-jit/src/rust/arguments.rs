@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Value;
 use crate::device::{Log, Params, Use, check};
-use crate::{Axis, Device, Error, Result, Stream, Strided, bail};
+use crate::{Axis, Device, Error, Output, Result, Stream, Strided, bail};
 
 /// An array or a view of `T`, or a reference to one: what a kernel's `&[T]` or `View` is given.
 #[diagnostic::on_unimplemented(
@@ -21,7 +21,7 @@ pub trait Reads<T> {
     message = "the kernel writes an array of `{T}` here, so it cannot take `{Self}`",
     note = "pass `&mut array` or a mutable view"
 )]
-pub trait Writes<T>: Reads<T> {}
+pub trait Writes<T>: Reads<T> + Output {}
 
 /// Keeps the first error, so that a launcher is a plain list of calls.
 pub struct Packer<'a> {
@@ -89,10 +89,7 @@ impl<'a> Packer<'a> {
             if !layout.is_contiguous() && !layout.is_empty() {
                 bail!(
                     Argument,
-                    "is a slice, but shape {:?} with strides {:?} is not contiguous; declare a `View`, \
-                     or pass `to_owned()`",
-                    layout.shape(),
-                    layout.strides()
+                    "is a slice, but {layout} is not contiguous; declare a `View`, or pass `to_owned()`"
                 );
             }
             packer.array(array, writes)?;
@@ -181,11 +178,7 @@ impl<'a> Packer<'a> {
                 "is on {own} and `{first}` is on {device}; arrays never move by themselves"
             );
         } else if writes && layout.may_overlap() {
-            let (shape, strides) = (layout.shape(), layout.strides());
-            bail!(
-                Argument,
-                "is written, but shape {shape:?} with strides {strides:?} overlaps itself"
-            );
+            bail!(Argument, "is written, but {}", layout.describe_overlap());
         }
         Ok(())
     }
