@@ -16,7 +16,8 @@ def on(call: Callable[..., Any], *shapes: Shape, dtype: str = "float32") -> Call
 
 
 def system(count: int, size: int) -> Callable[[], Any]:
-    a = cupy.random.rand(count, size, size, dtype="float32") + cupy.eye(size, dtype="float32") * size
+    a = cupy.random.rand(count, size, size, dtype="float32")
+    a += cupy.eye(size, dtype="float32") * size
     return partial(cupy.linalg.solve, a, cupy.random.rand(count, size, 1, dtype="float32"))
 
 

@@ -5,7 +5,7 @@ mod header;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use xp_jit::{DType, Device, Fresh, Layout, Result, Strided, bail, error};
+use xp_jit::{Device, Fresh, Layout, Result, Strided, bail, error};
 
 use super::expect_dtype;
 use super::file::{self, Replacement, failed, within};
