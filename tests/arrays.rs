@@ -132,3 +132,17 @@ fn arrays_print_as_numpy_prints_them() {
     }
     assert_eq!(common::array(&[0.1, 3.0].map(bf16::from_f32)).to_string(), "[0.1 3. ]");
 }
+
+#[test]
+fn structs_of_one_name_in_one_module_are_different_dtypes() {
+    let floats = {
+        #[derive(Clone, Copy, xp::Storable)]
+        #[repr(C)]
+        struct Point(f32);
+        Array::from_vec(vec![Point(1.0)]).unwrap().into_dyn()
+    };
+    #[derive(Clone, Copy, Debug, xp::Storable)]
+    #[repr(C)]
+    struct Point(u32);
+    assert_eq!(floats.into_typed::<Point>().err().map(|why| why.kind()), Some(ErrorKind::DType));
+}

@@ -124,6 +124,10 @@ fn a_wrong_argument_is_refused_by_name() {
     }
     assert_eq!(ys.to_vec().unwrap(), [0.0; 2], "a refused launch writes nothing");
 
+    let idle = RawKernel::new("__global__ void idle() {}", "idle").unwrap();
+    let message = launch(&idle, one_thread(), &[n][..]).unwrap_err().to_string();
+    assert_eq!(message, "kernel `idle`: it has 0 parameters, but the launch passes 1");
+
     let bits = array(&[0, 0, 0, 3f32.to_bits()]);
     launch(&scale.unchecked(), one_thread(), (&bits, ys.slice_mut(s![..;-1]).unwrap(), 2)).unwrap();
     assert_eq!(ys.to_vec().unwrap(), [0.0, 6.0]);

@@ -39,6 +39,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // It is meant for the user's programs, and would refuse the test kernel, which is never cached.
+    // SAFETY: no other thread has started.
+    unsafe { std::env::remove_var("XP_PRECOMPILE") };
     let Arguments { command, json } = Arguments::parse();
     let outcome = match command {
         Command::Doctor(arguments) => Ok(doctor::run(&arguments)),

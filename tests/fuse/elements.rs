@@ -2,8 +2,8 @@
 
 use ndarray::{Zip, s};
 use xp::{
-    Array, Atomic, Axis, Complex32, Float, Storable, Value, View, coordinate, device, f16, fuse,
-    gpu,
+    ArgSpec, Array, Atomic, Axis, Complex32, Float, Storable, Value, View, coordinate, device, f16,
+    fuse, gpu,
 };
 
 use crate::common::array;
@@ -183,6 +183,12 @@ fn structs_are_elements_too() {
     let pixels = Array::from_vec(vec![Pixel([1, 2, 3]), Pixel([4, 5, 6])]).unwrap();
     let turned = turn(&pixels, Pixel([10, 20, 30])).unwrap();
     assert_eq!(turned.to_vec().unwrap(), [Pixel([12, 23, 31]), Pixel([15, 26, 34])]);
+
+    let (many, one) = (ArgSpec::array(Pixel::DTYPE, [9]).unwrap(), ArgSpec::scalar(Pixel::DTYPE));
+    assert_eq!(turn::plan(&many, &one).unwrap().kernel_count(), 1);
+    let copy = xp::ElementwiseKernel::new("T x", "T y", "y = x", "copy").unwrap();
+    let refusal = copy.source("sm_90", &[one]).unwrap_err();
+    assert_eq!(refusal.to_string(), "kernel `copy`: `x` takes a number or an array");
 }
 
 #[test]

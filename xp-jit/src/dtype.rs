@@ -9,21 +9,23 @@ use crate::{Complex32, Complex64, Error, Result, Storable, bail, bf16, error, f1
 pub struct StructType {
     /// With its module.
     path: &'static str,
+    /// Of its definition, which tells it from one of its name in another function of that module.
+    line: u32,
     size: usize,
     alignment: usize,
 }
 
 impl StructType {
     #[doc(hidden)]
-    pub const fn of<T>(path: &'static str) -> Self {
+    pub const fn of<T>(path: &'static str, line: u32) -> Self {
         assert!(size_of::<T>() > 0, "a struct in an array cannot be empty");
         assert!(align_of::<T>() <= 64, "a struct in an array can be aligned to at most 64 bytes");
-        Self { path, size: size_of::<T>(), alignment: align_of::<T>() }
+        Self { path, line, size: size_of::<T>(), alignment: align_of::<T>() }
     }
 
     /// One that only kernels see. It is never freed.
     pub(crate) fn of_bytes(size: usize) -> &'static Self {
-        Box::leak(Box::new(Self { path: "bytes", size, alignment: 16 }))
+        Box::leak(Box::new(Self { path: "bytes", line: 0, size, alignment: 16 }))
     }
 }
 
@@ -70,6 +72,16 @@ macro_rules! dtypes {
                 match self {
                     $(Self::$variant => $cpp.into(),)*
                     Self::Struct(ty) => format!("xp::Struct<{}, {}>", ty.size, ty.alignment).into(),
+                }
+            }
+
+            /// The header that declares its C++ type, if that is not built in.
+            #[doc(hidden)]
+            pub fn header(self) -> Option<&'static str> {
+                match self {
+                    Self::F16 | Self::BF16 => Some("xp/float16.cuh"),
+                    Self::C64 | Self::C128 => Some("xp/complex.cuh"),
+                    _ => None,
                 }
             }
 

@@ -1,3 +1,4 @@
+use std::borrow::Borrow;
 use std::fmt;
 use std::io::Write;
 use std::path::Path;
@@ -121,4 +122,10 @@ pub(crate) fn warn(message: fmt::Arguments) {
 /// `count` and `noun`, in the plural where needed.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// How many there are, and their names if there are any.
+pub(crate) fn listed(names: &[impl Borrow<str>], noun: &str) -> String {
+    let count = counted(names.len(), noun);
+    if names.is_empty() { count } else { format!("{count} ({})", names.join(", ")) }
 }

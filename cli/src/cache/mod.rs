@@ -31,7 +31,7 @@ enum Action {
         /// The entry's key, or enough of its start to tell it from the others
         key: String,
     },
-    /// Check that each entry is whole, and that xp would use it
+    /// Check that each entry is whole, and that xp would trust it
     Verify,
     /// Remove what is of no use, and whatever the options choose
     Prune(tidy::Prune),

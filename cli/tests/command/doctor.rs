@@ -10,6 +10,7 @@ pub fn tests() -> Vec<Trial> {
         without_a_compiler_only_a_filled_cache_will_do,
         a_compiler_that_is_there_but_broken_is_found_out,
         bad_settings_are_faults,
+        compiling_ahead_is_no_fault,
     ];
     tests.extend(trials![lacks_nvrtc(); nvrtc_and_its_headers_are_found]);
     tests.extend(trials![Device::gpu_count() == 0; a_gpu_runs_the_test_kernel_and_needs_nvrtc]);
@@ -110,4 +111,11 @@ fn a_gpu_runs_the_test_kernel_and_needs_nvrtc() {
     expect(&report, "test kernel", "ok", "compiled and ran on cuda:0");
     let report = json(sandbox.xp("doctor --json").env("XP_NVRTC", "nowhere"), 1);
     expect(&report, "NVRTC", "error", "pip install");
+}
+
+fn compiling_ahead_is_no_fault() {
+    let sandbox = Sandbox::new();
+    let mut doctor = without_cuda(&sandbox, "doctor --json");
+    let report = json(doctor.env("XP_DEVICE", "sim").env("XP_PRECOMPILE", "sm_90"), 0);
+    expect(&report, "test kernel", "ok", "compiled and ran on sim");
 }

@@ -91,17 +91,15 @@ pub(super) fn correlate(
 fn kernel(dtype: DType, sum: DType, schedule: Schedule) -> Result<RawKernel> {
     let parts = part_count(dtype);
     let part = if parts == 1 { dtype } else { sum };
-    let header = if matches!(dtype, DType::F16 | DType::BF16) { "float16" } else { "prelude" };
+    let header = part.header().unwrap_or("xp/prelude.cuh");
     let code = match schedule {
         Schedule::Cpu => include_str!("../../include/filter/cpu.cu"),
         Schedule::Short => include_str!("../../include/filter/short.cu"),
         Schedule::Along | Schedule::Across => include_str!("../../include/filter/tiles.cu"),
     };
     let lines = include_str!("../../include/filter/lines.cuh");
-    let source = format!(
-        "#include <xp/prelude.cuh>\n#include <xp/{header}.cuh>\n{}{lines}{code}",
-        preamble(CAST)
-    );
+    let source =
+        format!("#include <xp/prelude.cuh>\n#include <{header}>\n{}{lines}{code}", preamble(CAST));
     let module = RawModule::new(&source).options([
         format!("-DVALUE={}", part.cpp()),
         format!("-DSUM={}", sum.cpp()),

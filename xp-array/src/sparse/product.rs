@@ -122,17 +122,13 @@ fn kernel(dtype: DType, on_cpu: bool) -> Result<Arc<RawKernel>> {
 }
 
 fn module(dtype: DType, on_cpu: bool) -> RawModule {
-    let header = match dtype {
-        DType::F16 | DType::BF16 => "float16",
-        DType::C64 | DType::C128 => "complex",
-        _ => "prelude",
-    };
+    let header = dtype.header().unwrap_or("xp/prelude.cuh");
     let common = preamble(include_str!("../../include/sparse/common.cuh"));
     let own = match on_cpu {
         true => include_str!("../../include/sparse/cpu.cu"),
         false => include_str!("../../include/sparse/gpu.cu"),
     };
-    let source = format!("#include <xp/{header}.cuh>\ntypedef {} T;\n{common}{own}", dtype.cpp());
+    let source = format!("#include <{header}>\ntypedef {} T;\n{common}{own}", dtype.cpp());
     RawModule::new(&source).options([
         format!("-DTILE={TILE}"),
         format!("-DTHREADS={THREADS}"),

@@ -138,6 +138,7 @@ fn stored(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Result<
         unsafe impl #private::Storable for #name {
             const DTYPE: #private::DType = #private::DType::Struct(&#private::StructType::of::<Self>(
                 ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)),
+                ::core::line!(),
             ));
         }
 

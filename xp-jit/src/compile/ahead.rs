@@ -6,7 +6,7 @@ use xp_cache::Key;
 
 use super::{Binary, Unit, key, store, variable};
 use crate::device::Target;
-use crate::{Result, bail, error};
+use crate::{Device, Result, bail, error};
 
 /// Compiles the unit into the cache, unless it is there.
 pub(super) fn keep(key: &Key, target: Target, unit: &Unit) -> Result<Binary> {
@@ -45,7 +45,7 @@ pub(super) fn keep_for_chosen_gpus(loaded_on: Target, unit: &Unit) -> Result<()>
     let chosen = CHOSEN.as_ref().map_err(Clone::clone)?;
     if loaded_on == Target::Cpu {
         // A program may give `cpu` some of its work. One that gives it all would fill nothing.
-        if !chosen.is_empty() && variable("XP_DEVICE").is_none_or(|name| name == "cpu") {
+        if !chosen.is_empty() && Device::outside_scopes()? == Device::cpu() {
             bail!(Environment, "XP_PRECOMPILE needs XP_DEVICE=sim or cuda: `cpu` runs other code");
         }
         return Ok(());

@@ -47,8 +47,9 @@ impl Options {
         while let Some(option) = given.next() {
             let (name, attached) = split(option);
             // A value may come as the next item.
-            let value = attached
-                .or_else(|| given.next_if(|next| name == "Xptxas" || !next.starts_with('-')));
+            let takes_options = matches!(name, "Xptxas" | "ptxas-options");
+            let value =
+                attached.or_else(|| given.next_if(|next| takes_options || !next.starts_with('-')));
             let required =
                 || value.ok_or_else(|| error!(Definition, "option `{option}` needs a value"));
             match name {
@@ -139,6 +140,13 @@ mod tests {
         assert_eq!(options.include_dirs, ["/a b", "c", "d"].map(PathBuf::from));
         assert_eq!(options.as_code(), "#define N 4\n#define M 1\n");
         assert_eq!((options.switch("fmad"), options.switch("ftz")), (Some(false), None));
+    }
+
+    #[test]
+    fn an_option_for_ptxas_may_follow_in_either_spelling() {
+        for name in ["-Xptxas", "--ptxas-options"] {
+            assert_eq!(parse(&[name, "-v"]).unwrap(), parse(&[&format!("{name}=-v")]).unwrap());
+        }
     }
 
     #[test]

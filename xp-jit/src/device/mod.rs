@@ -109,7 +109,11 @@ impl Device {
     ///
     /// If `XP_DEVICE` names a device that cannot be had.
     pub fn current() -> Result<Self> {
-        SCOPED.get().map_or_else(|| DEFAULT.get_or_init(|| Self::choose(0)).clone(), Ok)
+        SCOPED.get().map_or_else(Self::outside_scopes, Ok)
+    }
+
+    pub(crate) fn outside_scopes() -> Result<Self> {
+        DEFAULT.get_or_init(|| Self::choose(0)).clone()
     }
 
     /// Settles the default device of a process that is number `turn` among those on this machine: they

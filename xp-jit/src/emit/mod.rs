@@ -10,7 +10,6 @@ pub(crate) mod scan;
 
 use std::ops::Range;
 
-use crate::DType;
 use crate::compile::{SOURCE_NAME, Text};
 
 /// Source text, built a line at a time.
@@ -49,14 +48,5 @@ impl Source {
     fn resume(&mut self) {
         let next = self.0.lines().count() + 2;
         self.line(0, format!("#line {next} \"{SOURCE_NAME}\""));
-    }
-}
-
-/// The header that declares a dtype's C++ type, if it is not built in.
-fn header_of(dtype: DType) -> Option<&'static str> {
-    match dtype {
-        DType::F16 | DType::BF16 => Some("xp/float16.cuh"),
-        DType::C64 | DType::C128 => Some("xp/complex.cuh"),
-        _ => None,
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Source, header_of};
+use super::Source;
 use crate::DType;
 use crate::compile::{Context, Exports, Unit};
 use crate::kernel::body::Body;
@@ -135,7 +135,7 @@ impl<'a> Parts<'a> {
     /// Notes what the parameter's dtype calls for.
     fn param(&mut self, position: u32, dtype: DType) -> &'a Param {
         let param = &self.body.signature.params[position as usize];
-        self.headers.extend(header_of(dtype).filter(|_| self.body.declarations.is_none()));
+        self.headers.extend(dtype.header().filter(|_| self.body.declarations.is_none()));
         if let Type::Placeholder(letter) = param.ty {
             self.placeholders.insert(letter, dtype);
         }

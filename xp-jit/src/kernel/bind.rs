@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::params::{Param, Signature, Type};
 use crate::args::Passed;
-use crate::error::counted;
+use crate::error::listed;
 use crate::layout::{Shape, Strides, broadcast, element_count};
 use crate::plan::{Operand, Role};
 use crate::{Arg, DType, Device, Error, Layout, Result, Scalar, Strided, bail, error};
@@ -81,13 +81,7 @@ pub(crate) fn expect_count(
 ) -> Result<()> {
     if given != params.len() {
         let names: Vec<_> = params.iter().map(|param| param.name.as_str()).collect();
-        let names =
-            if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) };
-        bail!(
-            Argument,
-            "it has {}{names}, but the call {instead} {given}",
-            counted(params.len(), sort)
-        );
+        bail!(Argument, "it has {}, but the call {instead} {given}", listed(&names, sort));
     }
     Ok(())
 }

@@ -151,6 +151,22 @@ fn named<R>(caller: &impl Caller, work: impl FnOnce(&Signature) -> Result<R>) ->
     work(signature).map_err(|why| why.in_kernel(name))
 }
 
+/// `given` has `None` for what a snippet cannot take.
+#[inline]
+fn gather<'a>(
+    signature: &Signature,
+    given: impl Iterator<Item = Option<Value<'a>>>,
+    values: &mut Values<'a>,
+) -> Result<()> {
+    for (at, value) in given.enumerate() {
+        match value {
+            Some(value) => values.push(value),
+            None => bail!(Argument, "`{}` takes a number or an array", signature.params[at].name),
+        }
+    }
+    Ok(())
+}
+
 /// Allocates the outputs that are not among `args`, and launches.
 fn run(caller: &impl Caller, args: &[Arg], result: ResultDType) -> Result<Allocated> {
     let signature = &caller.common().signature;
@@ -158,12 +174,7 @@ fn run(caller: &impl Caller, args: &[Arg], result: ResultDType) -> Result<Alloca
     {
         let describe = |at: usize| format!("`{}`", signature.params[at].name);
         let mut values = Values::new();
-        for (at, arg) in args.iter().enumerate() {
-            match Value::of(arg.0) {
-                Some(value) => values.push(value),
-                None => bail!(Argument, "{} takes a number or an array", describe(at)),
-            }
-        }
+        gather(signature, args.iter().map(|arg| Value::of(arg.0)), &mut values)?;
         let (binding, settings) = caller.bind(&mut values, result)?;
         let stream = common_device(args, describe)?.stream();
         for &dtype in &binding.dtypes[args.len()..] {
@@ -193,7 +204,8 @@ fn unit<'a>(caller: &'a impl Caller, target: Target, arguments: &[ArgSpec]) -> R
         expect_count(signature.inputs(), arguments.len(), "input", "describes")?;
     }
     let layout;
-    let mut values: Values = arguments.iter().map(ArgSpec::value).collect();
+    let mut values = Values::new();
+    gather(signature, arguments.iter().map(ArgSpec::value), &mut values)?;
     let (binding, settings) = caller.bind(&mut values, |_| None)?;
     layout = Layout::contiguous(&binding.shape)?;
     if layout.is_empty() {

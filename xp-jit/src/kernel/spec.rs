@@ -50,13 +50,18 @@ impl ArgSpec {
         }
     }
 
-    pub(crate) fn value(&self) -> Value<'_> {
+    pub(crate) fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// `None` for a single struct, which only a function in Rust can take.
+    pub(crate) fn value(&self) -> Option<Value<'_>> {
+        let dtype = self.dtype;
         match &self.array {
-            // No scalar is a struct, so binding refuses this one.
-            None if self.dtype.is_struct() => Value::Scalar(0.into()),
-            None => Value::Scalar(Scalar::zero(self.dtype)),
+            None if dtype.is_struct() => None,
+            None => Some(Value::Scalar(Scalar::zero(dtype))),
             Some((layout, address)) => {
-                Value::Array(View { dtype: self.dtype, layout, address: *address, writable: true })
+                Some(Value::Array(View { dtype, layout, address: *address, writable: true }))
             }
         }
     }

@@ -152,7 +152,10 @@ impl Compiler {
         let options = &unit.context.options;
         let flush = options.switch("ftz").or(options.switch("use_fast_math")) == Some(true);
         let contract = if options.switch("fmad") == Some(false) { "off" } else { "fast" };
-        let dialect = if self.identity.contains("clang") { CLANG_FLAGS } else { GCC_FLAGS };
+        // `c++` may be a link to clang, and `clang++` one to ccache.
+        let called = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let is_clang = self.identity.contains("clang") || called.contains("clang");
+        let dialect = if is_clang { CLANG_FLAGS } else { GCC_FLAGS };
         let output = Command::new(&self.path)
             .current_dir(dir.path())
             .env("LC_ALL", "C")

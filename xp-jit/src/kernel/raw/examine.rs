@@ -5,7 +5,7 @@ use object::{Endianness, Object, ObjectSection, ObjectSymbol};
 
 use super::declarations::Declarations;
 pub use super::ptxas::Usage;
-use super::resolve::{Origin, Resolver, Source, symbol};
+use super::resolve::{Origin, Resolver, Source};
 use super::signature::Signature;
 use super::{RawModule, image, ptxas};
 use crate::compile::{self, Binary, Context, Export, lex};
@@ -54,11 +54,7 @@ pub fn examine(module: &RawModule, arch: u32) -> Result<Examined> {
 
     let mut names = module.0.wanted_names(declarations, None);
     let (mut binary, log) = build(&names)?;
-    for (name, export) in names.iter().zip(&binary.exports) {
-        if module.0.wanted.lock().contains(name) {
-            symbol(name, export, declarations)?;
-        }
-    }
+    module.0.expect_wanted(&names, &binary.exports, declarations)?;
     if !binary.image.starts_with(image::ELF_MAGIC) {
         bail!(
             Toolchain,

@@ -6,7 +6,7 @@ use super::signature::{Form, Item};
 use crate::args::Passed;
 use crate::device::check::Guards;
 use crate::device::{Param, Params, Use};
-use crate::error::counted;
+use crate::error::listed;
 use crate::kernel::fields;
 use crate::{Arg, Error, Result, Stream, Strided, bail, limits};
 
@@ -58,8 +58,7 @@ pub(super) fn by_position(at: usize) -> String {
 #[inline(always)]
 pub(super) fn check_count(labels: &[String], given: usize) -> Result<()> {
     if given != labels.len() {
-        let (count, labels) = (counted(labels.len(), "parameter"), labels.join(", "));
-        bail!(Argument, "it has {count} ({labels}), but the launch passes {given}");
+        bail!(Argument, "it has {}, but the launch passes {given}", listed(labels, "parameter"));
     }
     Ok(())
 }
@@ -163,12 +162,7 @@ fn check_elements(item: &Item, array: &Strided, writes: bool, writable: bool) ->
     } else if writes && !writable {
         bail!(Argument, "is not const, so pass `&mut array`; or declare it const");
     } else if writes && item.form != Form::Pointer && layout.may_overlap() {
-        bail!(
-            Argument,
-            "is not const, but shape {:?} with strides {:?} overlaps itself",
-            layout.shape(),
-            layout.strides()
-        );
+        bail!(Argument, "is not const, but {}", layout.describe_overlap());
     } else if array.address() & (item.alignment - 1) != 0 {
         bail!(
             Argument,
@@ -185,10 +179,8 @@ fn check_contiguous(array: &Strided) -> Result<()> {
     if !layout.is_contiguous() {
         bail!(
             Argument,
-            "needs a contiguous array, but was given shape {:?} with strides {:?}; copy it with \
-             `to_owned`, or take an `xp::View`",
-            layout.shape(),
-            layout.strides()
+            "needs a contiguous array, but was given {layout}; copy it with `to_owned`, or take an \
+             `xp::View`"
         );
     }
     Ok(())

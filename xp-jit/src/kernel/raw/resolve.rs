@@ -146,12 +146,20 @@ impl Resolver {
         }
         let names = self.wanted_names(declarations, None);
         let binary = compile::binary(target, &Self::unit(source, context, &names)?)?;
-        for (name, export) in names.iter().zip(&binary.exports) {
-            if self.wanted.lock().contains(name) {
-                symbol(name, export, declarations)?;
-            }
-        }
+        self.expect_wanted(&names, &binary.exports, declarations)?;
         Ok(binary.image)
+    }
+
+    /// Each of `names` that the user has asked for must have been exported.
+    pub(super) fn expect_wanted(
+        &self,
+        names: &[String],
+        exports: &[Export],
+        declarations: &Declarations,
+    ) -> Result<()> {
+        let wanted = self.wanted.lock();
+        let mut asked_for = names.iter().zip(exports).filter(|(name, _)| wanted.contains(*name));
+        asked_for.try_for_each(|(name, export)| symbol(name, export, declarations).map(drop))
     }
 
     pub(super) fn resolve(&self, device: Device, name: &str) -> Result<Resolved> {
@@ -240,7 +248,7 @@ impl Instance {
     }
 }
 
-pub(super) fn symbol(name: &str, export: &Export, declarations: &Declarations) -> Result<String> {
+fn symbol(name: &str, export: &Export, declarations: &Declarations) -> Result<String> {
     match export {
         Export::Found(symbol) => Ok(symbol.clone()),
         Export::Missing(why) if declarations.kernel(name).is_some() => bail!(

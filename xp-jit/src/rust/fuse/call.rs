@@ -43,10 +43,11 @@ impl<T: Value> Elements<T> for T {
 #[diagnostic::do_not_recommend]
 impl<T: Storable> Elements<T> for &ArgSpec {
     fn pass<'a>(&'a self, name: &'static str, to: &mut Arguments<'a>) {
-        let (dtype, given) = match self.value() {
-            bind::Value::Scalar(scalar) => (scalar.dtype(), Given::Uniform { writes: false }),
-            bind::Value::Array(view) => (view.dtype, Given::Array(view, None)),
+        let given = match self.value() {
+            Some(bind::Value::Array(view)) => Given::Array(view, None),
+            _ => Given::Uniform { writes: false },
         };
+        let dtype = self.dtype();
         to.packer.param(name, |_| match dtype == T::DTYPE {
             true => Ok(()),
             false => bail!(DType, "is {}, but was described as {dtype}", T::DTYPE),
