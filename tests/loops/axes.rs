@@ -1,6 +1,7 @@
 //! Reductions over random shapes, axes, strides and broadcasts against plain loops, on the current
 //! device. The values are integers, so that any order of combination gives the same answer.
 
+#[path = "../common/mod.rs"]
 mod common;
 
 use std::cell::RefCell;

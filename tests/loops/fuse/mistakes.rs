@@ -61,7 +61,10 @@ fn a_clash_names_the_arguments_that_it_comes_from() {
 fn axes_must_be_there_and_have_elements() {
     let x = zeros(&[2, 0]);
     for (axis, message) in [
-        (Axis(2), "there is no axis 2: shape [2, 0] has 2 dimensions, at tests/fuse/rows.rs:"),
+        (
+            Axis(2),
+            "there is no axis 2: shape [2, 0] has 2 dimensions, at tests/loops/fuse/rows.rs:",
+        ),
         (Axis(-1000), "there is no axis -1000"),
         (Axis([0, -2]), "names axis 0 of shape [2, 0] twice"),
         (Axis([1, 1]), "names axis 1 of shape [2, 0] twice"),
@@ -147,7 +150,7 @@ fn what_cannot_be_scheduled_is_explained() {
     refused(
         branching(&x, true),
         kind,
-        "`softmax` is called in a branch or a loop, but looks along axes at tests/fuse/rows.rs:",
+        "`softmax` is called in a branch or a loop, but looks along axes at tests/loops/fuse/rows.rs:",
     );
     refused(undecided(&x, true), kind, "must be known before any kernel runs");
     refused(

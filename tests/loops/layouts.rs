@@ -1,5 +1,6 @@
 //! Random shapes, strides, offsets and broadcasts against ndarray, on the current device.
 
+#[path = "../common/mod.rs"]
 mod common;
 
 use std::cell::RefCell;
