@@ -1,6 +1,6 @@
 use libtest_mimic::Trial;
 use serde_json::Value;
-use xp_jit::Device;
+use xp_jit::{Device, tools};
 
 use crate::{Sandbox, assert_shows, json, lacks_nvrtc, text, trials};
 
@@ -14,6 +14,7 @@ pub fn tests() -> Vec<Trial> {
     ];
     tests.extend(trials![lacks_nvrtc(); nvrtc_and_its_headers_are_found]);
     tests.extend(trials![Device::gpu_count() == 0; a_gpu_runs_the_test_kernel_and_needs_nvrtc]);
+    tests.extend(trials![tools::driver_version().is_some(); without_a_driver_the_advice_is_whole]);
     tests
 }
 
@@ -51,6 +52,15 @@ fn a_host_compiler_is_enough() {
     expect(&report, "cache", "ok", "cache: 0 entries");
     expect(&report, "test kernel", "ok", "compiled and ran on cpu");
     assert_eq!(std::fs::read_dir(sandbox.path("cache")).unwrap().count(), 0);
+}
+
+fn without_a_driver_the_advice_is_whole() {
+    let sandbox = Sandbox::new();
+    let report = json(without_cuda(&sandbox, "doctor --json").env("XP_DEVICE", "cuda"), 1);
+    expect(&report, "test kernel", "error", "install version 525 or later");
+    // The packages are all of one version of CUDA.
+    expect(&report, "NVRTC", "absent", "`pip install nvidia-cuda-nvrtc ");
+    expect(&report, "cuBLAS", "absent", "`pip install nvidia-cublas`");
 }
 
 fn without_a_compiler_only_a_filled_cache_will_do() {

@@ -47,7 +47,11 @@ pub(crate) fn is_absent() -> bool {
 /// Initialises the driver, and returns its version.
 pub(super) fn start() -> Result<u32> {
     let (Some(version), Some(outcome)) = (driver_version(), init()) else {
-        bail!(Device, "no NVIDIA driver is installed (libcuda.so.1 was not found)");
+        bail!(
+            Device,
+            "no NVIDIA driver is installed (libcuda.so.1 was not found); install version 525 or later, \
+             as with `sudo ubuntu-drivers install`, or start a container with `--gpus all`"
+        );
     };
     check("starting the driver", outcome)?;
     if version < 12000 {
