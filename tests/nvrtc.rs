@@ -1,6 +1,8 @@
 //! What can be checked of the GPU path without a GPU: NVRTC compiles every source.
 
 mod common;
+#[path = "nvrtc/sources.rs"]
+mod sources;
 
 use common::cases::{self, Case};
 use common::{data, kernel, reduction, trials};
@@ -31,6 +33,7 @@ fn main() {
         a_wrong_name_or_a_broken_module_is_explained,
         no_part_of_a_cubin_passes_for_the_whole,
     ];
+    tests.extend(sources::tests());
     let cases = cases::all().into_iter().filter(|case| !case.is_refused());
     tests.extend(cases.map(|case| Trial::test(case.id().to_owned(), move || compile(&case))));
     let ignored = common::lacks_nvrtc();
@@ -165,7 +168,10 @@ fn the_sparse_product_compiles_for_each_kind_of_dtype() {
         ("sm_90", "float16", DType::BF16),
         ("sm_90", "complex", DType::C128),
     ] {
-        let source = format!("#include <xp/{header}.cuh>\ntypedef {} T;\n{source}", dtype.cpp());
+        let source = format!(
+            "#include <xp/prelude.cuh>\n#include <xp/{header}.cuh>\ntypedef {} T;\n{source}",
+            dtype.cpp()
+        );
         let options = ["-DTILE=2048", "-DTHREADS=256", "-DALIGNMENT=32"];
         assert_cubin(&RawModule::new(&source).options(options).compile(arch).unwrap());
     }

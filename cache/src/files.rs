@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crate::lock::{self, Lock};
-use crate::{ENTRY, Key, NOTE, TEMPORARY_PREFIX};
+use crate::{COPY_PREFIX, ENTRY, Key, NOTE, TEMPORARY_PREFIX};
 
 /// A temporary file of this age was left by a process that crashed.
 const ABANDONED: Duration = Duration::from_secs(3600);
@@ -17,7 +17,7 @@ const ABANDONED: Duration = Duration::from_secs(3600);
 pub struct Stored {
     /// What it is stored under.
     pub key: Key,
-    /// Whether it is a [note](crate::Cache::keep_note), and so no entry.
+    /// Whether it is a [note](crate::Cache::keep_note) or a [copy](crate::Cache::keep_copy), and so no entry.
     pub is_note: bool,
     /// Where it is.
     pub path: PathBuf,
@@ -37,11 +37,15 @@ fn parse(item: &DirEntry) -> Option<(Key, String)> {
 /// The entries and notes, in no order.
 pub(crate) fn list(dir: &Path) -> io::Result<Vec<Stored>> {
     let stored = |item: DirEntry| {
-        let (key, extension) = parse(&item).filter(|name| [ENTRY, NOTE].contains(&&*name.1))?;
+        let (key, extension) = parse(&item)?;
+        let is_note = extension == NOTE || extension.starts_with(COPY_PREFIX);
+        if !is_note && extension != ENTRY {
+            return None;
+        }
         // A peer may delete the file in mid-scan.
         let metadata = item.metadata().ok().filter(|metadata| !metadata.is_dir())?;
         let (len, used_at) = (metadata.len(), metadata.modified().ok()?);
-        Some(Stored { key, is_note: extension == NOTE, path: item.path(), len, used_at })
+        Some(Stored { key, is_note, path: item.path(), len, used_at })
     };
     Ok(fs::read_dir(dir)?.flatten().filter_map(stored).collect())
 }

@@ -38,6 +38,8 @@ use lock::Lock;
 
 const ENTRY: &str = "entry";
 const NOTE: &str = "txt";
+/// The extension of a copy is this, and then the name that it was given.
+const COPY_PREFIX: &str = "copy-";
 const TEMPORARY_PREFIX: &str = ".xp-tmp-";
 /// A file of this size is read whatever the limit, since a cache with another may have written it.
 const ALWAYS_READ: u64 = 1 << 30;
@@ -127,6 +129,25 @@ impl Cache {
     pub fn keep_note(&self, key: &Key, text: &str) -> Option<PathBuf> {
         let path = self.path(key, NOTE);
         self.write(&path, text.as_bytes()).ok().map(|()| path)
+    }
+
+    /// The path of a note with this text, for tools that open it. The file's name ends as `name` does.
+    /// A copy that is there already counts as used.
+    ///
+    /// # Errors
+    ///
+    /// If it is not there, and cannot be written.
+    pub fn keep_copy(&self, name: &str, text: &str) -> io::Result<PathBuf> {
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || "._".contains(*c);
+        let ending: Vec<_> = name.chars().rev().take_while(is_plain).take(100).collect();
+        let extension = format!("{COPY_PREFIX}{}", ending.into_iter().rev().collect::<String>());
+        let path = self.path(&Key::of([name, text]), &extension);
+        if path.metadata().is_ok_and(|found| found.is_file() && found.len() == text.len() as u64) {
+            let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        } else {
+            self.write(&path, text.as_bytes())?;
+        }
+        Ok(path)
     }
 
     fn path(&self, key: &Key, extension: &str) -> PathBuf {

@@ -5,6 +5,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod program;
+mod services;
 mod shipping;
 mod sizes;
 
@@ -32,6 +33,9 @@ fn main() {
     if let Ok(task) = std::env::var(program::TASK) {
         return println!("{}", program::run(&task).unwrap_or_else(|error| error.to_string()));
     }
+    if let Ok(task) = std::env::var(services::TASK) {
+        return println!("{}", services::run(&task).unwrap_or_else(|error| error.to_string()));
+    }
     let mut tests = trials![
         a_warm_start_runs_no_compiler,
         a_template_instance_is_cached_like_the_rest,
@@ -52,7 +56,7 @@ fn main() {
     ];
     let with_nvrtc = trials![a_warm_start_does_not_load_nvrtc];
     tests.extend(with_nvrtc.into_iter().map(|test| test.with_ignored_flag(common::lacks_nvrtc())));
-    tests.extend(shipping::tests().into_iter().chain(sizes::tests()));
+    tests.extend(shipping::tests().into_iter().chain(sizes::tests()).chain(services::tests()));
     libtest_mimic::run(&Arguments::from_args(), tests).exit();
 }
 
@@ -85,6 +89,10 @@ fn child(operation: &str) -> xp::Result<String> {
     Ok(format!("{result} hits={} misses={} compiles={}", stats.hits, stats.misses, stats.compiles))
 }
 
+fn real_compiler() -> String {
+    std::env::var("XP_CXX").unwrap_or("c++".into())
+}
+
 struct Sandbox(TempDir);
 
 impl Sandbox {
@@ -100,16 +108,20 @@ impl Sandbox {
 
     fn install_compiler(&self, comment: &str) {
         let (runs, stall) = (self.path("runs"), self.path("stall"));
-        let real = std::env::var("XP_CXX").unwrap_or("c++".into());
-        let script = format!(
-            "#!/bin/sh\n# {comment}\necho >> {runs:?}\nwhile [ -e {stall:?} ]; do sleep 0.02; done\nexec {real} \"$@\"\n"
-        );
+        let real = real_compiler();
+        self.install(&format!(
+            "#!/bin/sh\n# {comment}\necho >> {runs:?}\nwhile [ -e {stall:?} ]; do sleep 0.02; done\nexec {real:?} \"$@\"\n"
+        ));
+    }
+
+    /// Makes a script the compiler.
+    fn install(&self, script: &str) {
         // A shell writes it: a descriptor open here could leak into another test's fork, and then
         // the script could not be run.
         let write = "printf %s \"$1\" > \"$2\" && chmod +x \"$2\"";
         assert!(
             Command::new("sh")
-                .args(["-c", write, "sh", &script])
+                .args(["-c", write, "sh", script])
                 .arg(self.path("cxx"))
                 .status()
                 .unwrap()

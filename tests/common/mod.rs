@@ -4,6 +4,7 @@
 pub mod cases;
 pub mod data;
 pub mod gpu;
+pub mod headers;
 pub mod views;
 
 use xp::{Array, Element, ElementwiseKernel, Inputs, Launch, RawKernel, ReductionKernel};

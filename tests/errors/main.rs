@@ -2,7 +2,9 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod headers;
 mod limits;
+mod sources;
 
 use common::{array, assert_shows, kernel, refused};
 use xp::{Arg, Array, Device, DynArray, ElementwiseKernel, ErrorKind::*};

@@ -35,6 +35,14 @@ pub(crate) const HEADERS: Limit = Limit { most: 8192, unit: "headers", kind: Def
 /// g++ and clang++ stop at 200, and xp's own headers need some of those.
 pub(crate) const INCLUDE_DEPTH: Limit = Limit { most: 128, unit: "levels", kind: Definition };
 
+/// NVRTC takes up to 8 KB of its stack for each. See compile/depth.rs for how these two are counted.
+pub(crate) const BRACKETS: Limit =
+    Limit { most: 4096, unit: "levels of brackets", kind: Definition };
+
+/// NVRTC takes up to 5 KB of its stack for each.
+pub(crate) const OPERATORS: Limit =
+    Limit { most: 100_000, unit: "operators in one expression", kind: Definition };
+
 /// Of PTX or a cubin.
 pub(crate) const IMAGE: Limit = Limit { most: 1 << 30, unit: "bytes", kind: Definition };
 

@@ -128,7 +128,10 @@ fn module(dtype: DType, on_cpu: bool) -> RawModule {
         true => include_str!("../../include/sparse/cpu.cu"),
         false => include_str!("../../include/sparse/gpu.cu"),
     };
-    let source = format!("#include <{header}>\ntypedef {} T;\n{common}{own}", dtype.cpp());
+    let source = format!(
+        "#include <xp/prelude.cuh>\n#include <{header}>\ntypedef {} T;\n{common}{own}",
+        dtype.cpp()
+    );
     RawModule::new(&source).options([
         format!("-DTILE={TILE}"),
         format!("-DTHREADS={THREADS}"),

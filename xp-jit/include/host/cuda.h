@@ -16,6 +16,10 @@
 #define __constant__
 #define __managed__
 #define __grid_constant__
+#define __device_builtin__
+#define __cudart_builtin__
+#define __inline_hint__
+#define __nv_pure__
 #define __launch_bounds__(...)
 #define __maxnreg__(...)
 #define __cluster_dims__(...)

@@ -1,8 +1,9 @@
-// Stands in for the small headers of the toolkit's <cuda/std/...>.
+// Stands in for the small headers of the toolkit's <cuda/std/...>. Those put nothing into `std::`,
+// but these do.
 #pragma once
-#include <std/cmath.h>
+#include <std/core/integer_limits.h>
 #include <std/cstdint.h>
 #include <std/limits.h>
-#include <std/utility.h>
+#include <std/tuple.h>
 
 namespace cuda { namespace std { using namespace ::std; } }

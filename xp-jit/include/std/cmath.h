@@ -2,9 +2,14 @@
 #pragma once
 #include <std/climits.h>
 #include <std/type_traits.h>
+#include <xp/prelude.cuh>
 
+#ifndef INFINITY
 #define INFINITY XP_INFINITY
+#endif
+#ifndef NAN
 #define NAN XP_NAN
+#endif
 #define HUGE_VALF INFINITY
 #define HUGE_VAL ((double)INFINITY)
 #define M_E 2.7182818284590452354

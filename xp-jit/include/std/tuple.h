@@ -1,50 +1,13 @@
 // The commonly used part of <tuple>.
 #pragma once
+#include <std/core/tuple.h>
 #include <std/utility.h>
 
 namespace std {
 
-template <size_t Position, class T> struct __xp_item { T value; };
-
-template <class Positions, class... T> struct __xp_items;
-template <size_t... Position, class... T>
-struct __xp_items<index_sequence<Position...>, T...> : __xp_item<Position, T>... {
-    constexpr __xp_items() : __xp_item<Position, T>()... {}
-    constexpr __xp_items(int, const T&... value) : __xp_item<Position, T>{value}... {}
-    template <class... Other> constexpr void assign(const __xp_items<index_sequence<Position...>, Other...>& other) {
-        ((__xp_item<Position, T>::value = static_cast<const __xp_item<Position, Other>&>(other).value), ...);
-    }
-};
-
-template <class... T>
-struct tuple : __xp_items<make_index_sequence<sizeof...(T)>, T...> {
-    tuple() = default;
-    template <class = void> constexpr tuple(const T&... value) : tuple::__xp_items(0, value...) {}
-    template <class... Other> constexpr tuple& operator=(const tuple<Other...>& other) {
-        this->assign(other);
-        return *this;
-    }
-};
-
-template <size_t Position, class T> constexpr T& get(__xp_item<Position, T>& item) { return item.value; }
-template <size_t Position, class T> constexpr T&& get(__xp_item<Position, T>&& item) { return static_cast<T&&>(item.value); }
-template <size_t Position, class T> constexpr const T& get(const __xp_item<Position, T>& item) { return item.value; }
-template <size_t Position, class First, class Second> constexpr const auto& get(const pair<First, Second>& both) {
-    if constexpr (Position == 0) return both.first;
-    else return both.second;
-}
-
-template <class... T> constexpr tuple<T...> make_tuple(T... value) { return {value...}; }
 template <class... T> constexpr tuple<T&...> tie(T&... place) { return {place...}; }
 
-template <class Tuple> struct tuple_size;
-template <class... T> struct tuple_size<tuple<T...>> : integral_constant<size_t, sizeof...(T)> {};
-template <class Tuple> struct tuple_size<const Tuple> : tuple_size<Tuple> {};
-
-template <size_t Position, class T> type_identity<T> __xp_type_at(const __xp_item<Position, T>&);
-template <size_t Position, class Tuple> struct tuple_element : decltype(__xp_type_at<Position>(declval<Tuple>())) {};
-template <size_t Position, class Tuple> struct tuple_element<Position, const Tuple> {
-    typedef const typename tuple_element<Position, Tuple>::type type;
-};
+template <class Tuple> constexpr size_t tuple_size_v = tuple_size<Tuple>::value;
+template <size_t Position, class Tuple> using tuple_element_t = typename tuple_element<Position, Tuple>::type;
 
 }  // namespace std

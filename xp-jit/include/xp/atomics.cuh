@@ -1,19 +1,8 @@
 // The atomics that CuPy adds to CUDA's. Those on 16-bit floats are in float16.cuh.
 #pragma once
-#include <xp/prelude.cuh>
+#include <xp/atomic_update.cuh>
 
 namespace xp {
-
-// Replaces *word with change(*word) and returns what it held.
-template <class Word, class Change> XP_FN Word atomic_update(Word* word, Change change) {
-    Word seen = *(volatile Word*)word;
-    for (;;) {
-        const Word wanted = change(seen);
-        const Word found = wanted == seen ? seen : atomicCAS(word, seen, wanted);
-        if (found == seen) return seen;
-        seen = found;
-    }
-}
 
 template <class Pick> XP_FN float atomic_pick(float* at, float value, Pick pick) {
     return __int_as_float(atomic_update((int*)at, [=](int old) {

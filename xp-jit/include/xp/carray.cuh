@@ -1,7 +1,7 @@
 // The types of `raw` parameters and of `_ind`, with the names, members and layouts that CuPy's have.
 #pragma once
+#include <xp/base.cuh>
 #include <xp/guard.cuh>
-#include <xp/prelude.cuh>
 
 template <class T, int Rank, bool Contiguous = false, bool Narrow = false>
 class CArray {

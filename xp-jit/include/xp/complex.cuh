@@ -1,6 +1,7 @@
 // complex<T>, where CuPy's snippets look for it, and its arithmetic.
 #pragma once
-#include <xp/prelude.cuh>
+#include <xp/base.cuh>
+#include <xp/float_limits.cuh>
 
 namespace thrust {
 

@@ -12,7 +12,7 @@ XP_COMPLEX polar(const T& radius, const Real<T>& angle = 0) {
 }
 
 XP_COMPLEX proj(const complex<T>& z) {
-    return isinf(z) ? complex<T>(CUDART_INF_F, ::copysign(T(0), z.imag())) : z;
+    return isinf(z) ? complex<T>(XP_INFINITY, ::copysign(T(0), z.imag())) : z;
 }
 
 XP_COMPLEX rint(const complex<T>& z) { return {::rint(z.real()), ::rint(z.imag())}; }
@@ -116,7 +116,7 @@ XP_COMPLEX atanh(const complex<T>& z) {
     // Far out, and close to 1, the squares below would be out of range.
     if (x > T(1e16) || ::fabs(y) > T(1e16)) {
         const T half = abs(z / 2), real = isinf(z) ? 0 : x / 4 / half / half;
-        return {::copysign(real, z.real()), ::isnan(y) ? y : ::copysign(T(M_PI / 2), y)};
+        return {::copysign(real, z.real()), ::isnan(y) ? y : ::copysign(T(XP_PI / 2), y)};
     }
     const bool close = x == 1 && ::fabs(y) < T(1e-16);
     const T real = close ? (T(XP_LN2) - ::log(::fabs(y))) / 2 : ::log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4;

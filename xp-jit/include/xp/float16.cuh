@@ -1,7 +1,7 @@
 // float16 and bfloat16 are storage: an expression over them runs in float, and rounds once when it
 // is stored. They need none of the toolkit's headers.
 #pragma once
-#include <xp/atomics.cuh>
+#include <xp/atomic_update.cuh>
 #include <xp/half_formats.cuh>
 
 namespace xp {
@@ -71,7 +71,7 @@ template <class Format> XP_FN int isfinite(xp::Half<Format> x) { return x.isfini
 template <class Format> XP_FN int signbit(xp::Half<Format> x) { return x.signbit(); }
 
 template <class Format> XP_FN xp::Half<Format> nextafter(xp::Half<Format> from, xp::Half<Format> to) {
-    if (!from.isfinite() || to.isnan()) return CUDART_NAN_F;  // for an infinity too, as in CuPy
+    if (!from.isfinite() || to.isnan()) return __int_as_float(0x7fffffff);  // for an infinity too, as in CuPy
     if (from == to) return to;
     if (from.iszero()) return xp::Half<Format>::from_bits((to.to_bits() & 0x8000) | 1);
     const bool outwards = (from < to) != (bool)from.signbit();

@@ -1,9 +1,8 @@
 //! Compiles for a later use, which only works if the binary stays in the cache.
 
-use std::sync::LazyLock;
-
 use xp_cache::Key;
 
+use super::fork::Lazy;
 use super::{Binary, Unit, key, store, variable};
 use crate::device::Target;
 use crate::{Device, Result, bail, error};
@@ -35,7 +34,7 @@ pub(super) fn expect_kept(key: &Key) -> Result<()> {
 /// Compiles a unit that is being loaded for the GPUs in `XP_PRECOMPILE` too, in both checked modes.
 /// All GPUs and `sim` get the same sources; `cpu` has its own.
 pub(super) fn keep_for_chosen_gpus(loaded_on: Target, unit: &Unit) -> Result<()> {
-    static CHOSEN: LazyLock<Result<Vec<Target>>> = LazyLock::new(|| {
+    static CHOSEN: Lazy<Result<Vec<Target>>> = Lazy::new(|| {
         let Some(list) = variable("XP_PRECOMPILE") else { return Ok(Vec::new()) };
         let gpu = |name: &str| name.trim().parse().ok().filter(|to| matches!(to, Target::Cuda(_)));
         list.to_string_lossy().split(',').map(gpu).collect::<Option<_>>().ok_or_else(|| {

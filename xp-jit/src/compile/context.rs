@@ -1,10 +1,11 @@
 //! The user's part of a compilation: fragments or a file, options, and every header they include.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use xp_cache::Key;
 
-use super::includes::Scan;
+use super::includes::{Followed, Scan};
+use super::lex::{self, Token};
 use super::options::Options;
 use crate::Result;
 
@@ -15,6 +16,8 @@ pub(crate) struct Text {
     pub name: String,
     /// What messages call it.
     pub label: String,
+    /// The file that it was read from.
+    pub(super) path: Option<PathBuf>,
     /// As the user wrote it.
     pub original: String,
     /// With its includes redirected; each line stays where it was.
@@ -65,14 +68,18 @@ impl Context {
         given: &[(String, String)],
         add_fragments: impl FnOnce(&mut Scan) -> Result<()>,
     ) -> Result<Self> {
-        let options = Options::parse(options)?;
+        let mut options = Options::parse(options)?;
         let mut scan = Scan::new(&options, given);
         scan.add(Self::OPTIONS.into(), Self::OPTIONS.into(), &options.as_code(), None)?;
         add_fragments(&mut scan)?;
         let fragment_count = scan.len();
-        let (texts, complete) = scan.follow()?;
-        let Options { early_macros, standard, arch, others, .. } = &options;
-        let settings = format!("{early_macros:?} {standard} {arch:?} {others:?}");
+        let Followed { texts, complete, first_dirs } = scan.follow()?;
+        options.include_dirs.splice(..0, first_dirs);
+        if texts.iter().any(|text| uses_cccl(&text.original)) {
+            options.early_macros.push("-D_XP_USES_CCCL".into());
+        }
+        let Options { early_macros, standard, arch, relocatable, others, .. } = &options;
+        let settings = format!("{early_macros:?} {standard} {arch:?} {relocatable} {others:?}");
         let headers = texts[fragment_count..].iter().flat_map(|text| [&text.name, &text.code]);
         let digest = Key::of(headers.chain([&settings]));
         Ok(Self { options, texts, fragment_count, complete, digest })
@@ -148,4 +155,24 @@ impl Context {
         }
         None
     }
+}
+
+/// Whether the code includes libcu++, CUB or Thrust, or names something in libcu++. xp's stand-ins for
+/// the standard headers then leave some declarations to libcu++, whichever of the two comes first.
+fn uses_cccl(code: &str) -> bool {
+    let folders = ["cuda", "cub", "thrust"];
+    let mut before = ["", ""];
+    lex::stream(code).any(|Token { text, .. }| {
+        let found = match before {
+            ["include", "<"] => folders.contains(&text),
+            [_, "include"] => text
+                .split_once('/')
+                .is_some_and(|(quoted, _)| folders.contains(&quoted.trim_matches('"'))),
+            [_, "namespace"] => text == "cuda",
+            [_, "cuda"] => text == "::",
+            _ => false,
+        };
+        before = [before[1], text];
+        found
+    })
 }

@@ -1,8 +1,8 @@
 //! The headers that xp ships, built into the library.
 
-use std::sync::LazyLock;
-
 use xp_cache::Key;
+
+use super::fork::Lazy;
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {
@@ -21,6 +21,10 @@ pub(super) type Header = (&'static str, &'static str);
 
 const COMMON: &[Header] = embed![
     "xp/prelude.cuh",
+    "xp/base.cuh",
+    "xp/float_limits.cuh",
+    "xp/helpers.cuh",
+    "xp/atomic_update.cuh",
     "xp/atomics.cuh",
     "xp/carray.cuh",
     "xp/complex.cuh",
@@ -73,7 +77,18 @@ const COMMON: &[Header] = embed![
     "std/tuple.h",
     "std/type_traits.h",
     "std/utility.h",
-    "std/workaround.h",
+    "std/core/integer_limits.h",
+    "std/core/integers.h",
+    "std/core/pair.h",
+    "std/core/traits.h",
+    "std/core/tuple.h",
+    "cupy/atomics.cuh",
+    "cupy/bfloat16.cuh",
+    "cupy/carray.cuh",
+    "cupy/cuComplex_bridge.h",
+    "cupy/cuda_workaround.h",
+    "cupy/float16.cuh",
+    "cupy/math_constants.h",
 ];
 
 /// The standard's and CuPy's names for them.
@@ -87,33 +102,33 @@ const COMMON_ALIASES: &[Header] = aliases! {
     "tuple" => "std/tuple.h",
     "type_traits" => "std/type_traits.h",
     "utility" | "algorithm" => "std/utility.h",
-    "cupy/atomics.cuh" => "xp/atomics.cuh",
-    "cupy/carray.cuh" => "xp/carray.cuh",
-    "cupy/complex.cuh" => "xp/complex.cuh",
-    "cupy/float16.cuh" | "cupy/bfloat16.cuh" => "xp/float16.cuh",
-    "cupy/math_constants.h" => "xp/prelude.cuh",
-    "cupy/cuda_workaround.h" => "std/workaround.h",
+    "cupy/complex.cuh" | "cupy/complex/complex.h" => "xp/complex.cuh",
 };
 
 const HOST: &[Header] = embed![
     "host/cuda.h",
     "host/sanitizer.h",
+    "host/array.h",
     "host/atomics.h",
     "host/bf16.h",
+    "host/bit.h",
     "host/constants.h",
     "host/cucomplex.h",
     "host/entry.h",
     "host/fp16.h",
+    "host/fp8.h",
     "host/groups.h",
     "host/halves.h",
     "host/integers.h",
     "host/libcudacxx.h",
+    "host/libcudacxx_math.h",
     "host/matches.h",
     "host/math.h",
     "host/memory.h",
     "host/packed.h",
     "host/rounding.h",
     "host/special.h",
+    "host/textures.h",
     "host/threads.h",
     "host/vectors.h",
     "host/warps.h",
@@ -125,13 +140,17 @@ const HOST_ALIASES: &[Header] = aliases! {
     "device_functions.h" | "device_launch_parameters.h" | "vector_functions.h" => "host/cuda.h",
     "cuda_fp16.h" => "host/fp16.h",
     "cuda_bf16.h" => "host/bf16.h",
+    "cuda_fp8.h" => "host/fp8.h",
     "cooperative_groups.h" | "cooperative_groups/reduce.h" => "host/groups.h",
     "cooperative_groups/scan.h" => "host/groups.h",
     "cuComplex.h" => "host/cucomplex.h",
     "math_constants.h" => "host/constants.h",
     "cuda/std/cstdint" | "cuda/std/cstddef" | "cuda/std/climits" => "host/libcudacxx.h",
-    "cuda/std/cmath" | "cuda/std/limits" | "cuda/std/type_traits" => "host/libcudacxx.h",
-    "cuda/std/utility" => "host/libcudacxx.h",
+    "cuda/std/limits" | "cuda/std/type_traits" | "cuda/std/utility" => "host/libcudacxx.h",
+    "cuda/std/cassert" | "cuda/std/initializer_list" | "cuda/std/tuple" => "host/libcudacxx.h",
+    "cuda/std/cfloat" | "cuda/std/cmath" => "host/libcudacxx_math.h",
+    "cuda/std/array" => "host/array.h",
+    "cuda/std/bit" => "host/bit.h",
 };
 
 pub(super) fn for_gpu() -> impl Iterator<Item = &'static Header> {
@@ -142,13 +161,18 @@ pub(super) fn for_host() -> impl Iterator<Item = &'static Header> {
     for_gpu().chain(HOST).chain(HOST_ALIASES)
 }
 
+/// Whether the header only includes another, under a second name.
+pub(super) fn is_alias(header: &Header) -> bool {
+    COMMON_ALIASES.iter().chain(HOST_ALIASES).any(|alias| alias.0 == header.0)
+}
+
 /// Whether some device gets a header of this name from xp.
 pub(super) fn is_shipped(name: &str) -> bool {
     for_host().any(|header| header.0 == name)
 }
 
 pub(super) fn digest() -> &'static Key {
-    static DIGEST: LazyLock<Key> =
-        LazyLock::new(|| Key::of(for_host().flat_map(|&(name, text)| [name, text])));
+    static DIGEST: Lazy<Key> =
+        Lazy::new(|| Key::of(for_host().flat_map(|&(name, text)| [name, text])));
     &DIGEST
 }

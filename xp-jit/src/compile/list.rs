@@ -14,8 +14,8 @@ use super::{Binary, Unit, ahead, key};
 use crate::device::{OnDrop, Target};
 use crate::{Device, Result, error};
 
-/// NVRTC recurses deeply, and expects the stack of a main thread.
-const STACK_BYTES: usize = 16 << 20;
+/// An item may expect the stack of a main thread.
+const STACK_BYTES: usize = 8 << 20;
 
 /// Kernels to compile into the disk cache before they are used, on all cores.
 ///

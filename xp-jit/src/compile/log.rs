@@ -51,6 +51,28 @@ pub(super) fn errors(log: &str) -> Vec<Diagnostic<'_>> {
     errors
 }
 
+/// The lines of a log that are not blank. Warnings, remarks and chains of includes come last, so that
+/// they cannot crowd out the reason for a refusal.
+pub(super) fn errors_first(log: &str) -> impl Iterator<Item = &str> {
+    let is_aside = |head: &str| {
+        let mut labels = head.split(':').map(|part| part.to_ascii_lowercase());
+        let severity = labels.find_map(|label| {
+            let words = ["error", "fatal", "warning", "remark"];
+            label.split(' ').find_map(|word| words.into_iter().find(|&known| known == word))
+        });
+        matches!(severity, Some("warning" | "remark")) || head.starts_with("In file included from")
+    };
+    // An indented line belongs to the message above it.
+    let mut in_aside = false;
+    let (asides, rest): (Vec<_>, Vec<_>) =
+        log.lines().filter(|line| !line.trim().is_empty()).partition(|line| {
+            in_aside =
+                if line.starts_with(char::is_whitespace) { in_aside } else { is_aside(line) };
+            in_aside
+        });
+    rest.into_iter().chain(asides)
+}
+
 fn error_message(said: &str) -> Option<&str> {
     let (severity, message) = said.split_once(": ")?;
     severity.split(' ').any(|word| word.eq_ignore_ascii_case("error")).then_some(message.trim())
@@ -94,6 +116,14 @@ mod tests {
                    1 error detected in the compilation of \"kernel.cu\".\n";
         let places = vec![place("xp/carray.cuh", 9, Some(6)), place("operation", 2, None)];
         assert_eq!(errors(log), [Diagnostic { message: "no way", places }]);
+    }
+
+    #[test]
+    fn warnings_come_after_errors() {
+        let log = "a.h(1): warning #47-D: no error\n  #define A\n\nRemark: hush\n\
+                   b.h(2): catastrophic error: warning: gone\n  #include <c>\nptxas warning : w\nptxas fatal   : f";
+        let order = [4, 5, 7, 0, 1, 3, 6].map(|at| log.lines().nth(at).unwrap());
+        assert_eq!(errors_first(log).collect::<Vec<_>>(), order);
     }
 
     #[test]

@@ -2,32 +2,37 @@
 
 mod ahead;
 mod context;
+mod depth;
 pub(crate) mod file;
+mod fork;
 mod headers;
 pub(crate) mod host;
 mod includes;
 mod label;
 pub(crate) mod lex;
+mod lines;
 mod list;
 mod log;
 mod miss;
 mod names;
 pub(crate) mod nvrtc;
 mod options;
+mod recent;
 mod report;
+pub(crate) mod saved;
 pub(crate) mod store;
 mod toolkit;
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use dashmap::DashMap;
-use parking_lot::Mutex;
 use xp_cache::Key;
 
 pub(crate) use context::{Context, Text};
+pub(crate) use fork::ProcessMutex;
 pub use label::Label;
+pub(crate) use lines::LineFiles;
 pub use list::KernelList;
 pub(crate) use names::{Export, signature_symbol};
 pub use store::{CacheStats, cache_stats};
@@ -142,10 +147,16 @@ impl Compiler {
     }
 
     /// The binary, and what the compiler said as it made it. This goes past the cache.
-    pub(crate) fn compile(&self, target: Target, unit: &Unit) -> Result<(Binary, String)> {
+    pub(crate) fn compile(
+        &self,
+        target: Target,
+        unit: &Unit,
+        files: &LineFiles,
+    ) -> Result<(Binary, String)> {
+        depth::check(unit.context)?;
         let outcome = names::compile(unit, |source, names| match (self, target) {
             (Self::Nvrtc(installation), Target::Cuda(arch)) => {
-                installation.compile(arch, unit.context, source, names)
+                installation.compile(arch, unit.context, source, names, files)
             }
             (Self::Host(compiler), _) => compiler.compile(target, unit, source, names),
             (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
@@ -186,16 +197,12 @@ pub(crate) fn binary(target: Target, unit: &Unit) -> Result<Binary> {
         .unwrap_or_else(|| store::get_or_compile(&key(target, unit), target, unit))
 }
 
-/// The unit, loaded on `device`. With `shared`, a process compiles and loads it only once.
+/// The unit, loaded on `device`. With `shared`, it may be the module that an equal unit was given.
 pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Arc<Loaded>> {
-    type Slot = Arc<Mutex<Option<Arc<Loaded>>>>;
-    static LOADED: LazyLock<DashMap<(Device, Key), Slot>> = LazyLock::new(DashMap::new);
-
     let (target, key) = (device.target(), key(device.target(), unit));
-    // The slot is cloned out, so that a compilation holds up only those who want the same one.
     let slot = match shared && unit.context.is_complete() {
-        true => LOADED.entry((device, key)).or_default().clone(),
-        false => Slot::default(),
+        true => recent::slot(device, key),
+        false => recent::empty_slot(),
     };
     let mut slot = slot.lock();
     if let Some(loaded) = &*slot {

@@ -9,14 +9,14 @@ const OLDEST_STANDARD: u32 = 17;
 
 /// The options of NVRTC that xp hands on without looking into them, in their long and short forms.
 const PASSED_ON: &str = "\
-    brief-diagnostics brief-diag builtin-initializer-list builtin-move-forward device-c dc \
+    brief-diagnostics brief-diag builtin-initializer-list builtin-move-forward \
     device-as-default-execution-space default-device device-debug G device-float128 device-int128 \
     device-stack-protector device-w dw diag-error diag-suppress diag-warn disable-warnings w \
-    display-error-number err-no dopt extensible-whole-program ewp extra-device-vectorization \
-    fdevice-syntax-only fdevice-time-trace fmad frandom-seed ftz generate-line-info lineinfo \
+    display-error-number err-no dopt extra-device-vectorization \
+    fdevice-time-trace fmad frandom-seed ftz generate-line-info lineinfo \
     jump-table-density jtd maxrregcount minimal modify-stack-limit no-cache no-display-error-number \
     no-err-no no-source-include Ofast-compile Ofc optimization-info opt-info prec-div prec-sqrt \
-    ptxas-options Xptxas relocatable-device-code rdc restrict split-compile use_fast_math \
+    ptxas-options Xptxas restrict split-compile use_fast_math \
     version-ident dQ warning-as-error Werror Wreorder";
 
 #[derive(Debug, Default, PartialEq)]
@@ -33,6 +33,9 @@ pub(super) struct Options {
     pub standard: u32,
     /// In place of the GPU's own architecture.
     pub arch: Option<String>,
+    /// Whether they ask for code that is yet to be linked. A module is one source, so there is nothing
+    /// to link it with, and it is compiled whole all the same.
+    pub relocatable: bool,
     /// The rest, which only NVRTC sees.
     pub others: Vec<String>,
 }
@@ -60,10 +63,23 @@ impl Options {
                 "include" | "pre-include" => options.pre_includes.push(required()?.into()),
                 "D" | "define-macro" => {
                     let (name, value) = required()?.split_once('=').unwrap_or((required()?, "1"));
+                    // The definition becomes a line of the source, and must end with that line.
+                    if required()?.replace("\\\n", "").contains(['\n', '\r'])
+                        || value.ends_with('\\')
+                    {
+                        bail!(
+                            Definition,
+                            "the option that defines `{name}` has a line break, or ends in `\\`"
+                        );
+                    }
                     options.add_macro(name, Some(value));
                 }
                 "U" | "undefine-macro" => options.add_macro(required()?, None),
                 "arch" | "gpu-architecture" => options.arch = Some(required()?.into()),
+                "rdc" | "relocatable-device-code" => options.relocatable = value != Some("false"),
+                "dc" | "device-c" | "ewp" | "extensible-whole-program" => {
+                    options.relocatable = true
+                }
                 "std" => match required()?.strip_prefix("c++").map(str::parse::<u32>) {
                     Some(Ok(98)) => options.standard = OLDEST_STANDARD,
                     Some(Ok(year)) => options.standard = year.max(OLDEST_STANDARD),
@@ -103,6 +119,13 @@ impl Options {
     pub(super) fn as_code(&self) -> String {
         let includes = self.pre_includes.iter().map(|name| format!("#include \"{name}\"\n"));
         [self.definitions()].into_iter().chain(includes).collect()
+    }
+
+    /// Whether NVRTC is to record which line each instruction comes from.
+    pub(super) fn has_line_table(&self) -> bool {
+        ["lineinfo", "generate-line-info", "G", "device-debug"]
+            .iter()
+            .any(|name| self.switch(name).is_some())
     }
 
     /// The last value of a true-or-false option such as `ftz`.
@@ -157,7 +180,9 @@ mod tests {
 
     #[test]
     fn nonsense_is_refused() {
-        for option in ["-O3", "--fast", "ftz", "-I", "-std=gnu", "-DA=\0", "-", "é"] {
+        for option in
+            ["-O3", "--fast", "ftz", "-I", "-std=gnu", "-DA=\0", "-DA=1\\", "-DA=1\n2", "-", "é"]
+        {
             assert!(parse(&[option]).is_err(), "{option}");
         }
     }

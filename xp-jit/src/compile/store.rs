@@ -5,12 +5,12 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use once_cell::race::OnceBox;
 use xp_cache::{Cache, Key};
 
-use super::{Binary, Export, Label, Unit, find_compiler, miss, variable};
+use super::{Binary, Export, Label, LineFiles, Unit, find_compiler, miss, variable};
 use crate::device::Target;
 use crate::{Result, error};
 
@@ -18,7 +18,7 @@ use crate::{Result, error};
 pub(super) const FORMAT: &str = "xp kernel 2";
 const DEFAULT_LIMIT: u64 = 1 << 30;
 
-static CACHE: OnceLock<Result<Cache>> = OnceLock::new();
+static CACHE: OnceBox<Result<Cache>> = OnceBox::new();
 static COMPILES: AtomicU64 = AtomicU64::new(0);
 
 /// What this process has asked of the disk cache. Kernels that it has already loaded ask nothing.
@@ -41,12 +41,10 @@ pub fn cache_stats() -> CacheStats {
 }
 
 pub(crate) fn cache() -> Result<&'static Cache> {
-    CACHE.get_or_init(open).as_ref().map_err(Clone::clone)
-}
-
-fn open() -> Result<Cache> {
-    let cache = configured(None)?;
-    if let Some(why) = cache.distrust() {
+    // Only the thread whose cache is kept warns about it. No thread waits here, for a fork's sake.
+    let is_first = CACHE.get().is_none() && CACHE.set(Box::new(configured(None))).is_ok();
+    let cache = CACHE.get().expect("some thread has set it").as_ref().map_err(Clone::clone)?;
+    if is_first && let Some(why) = cache.distrust() {
         let dir = cache.dir().display();
         error::warn(format_args!("not using the kernel cache {dir}, since {why}"));
     }
@@ -117,18 +115,19 @@ fn whole<'a>(value: &'a [u8], unit: &Unit) -> Option<&'a [u8]> {
 }
 
 pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<Binary> {
-    let compiler = find_compiler(target);
+    let (compiler, files) = (find_compiler(target), LineFiles::keep(target, unit));
     let compile = || {
         let compiler =
             compiler.as_ref().map_err(|why| miss::explain(key, target, unit, why.clone()))?;
         let _span = crate::trace::compile(&unit.subject, target);
-        let (binary, _) = compiler.compile(target, unit)?;
+        let (binary, _) = compiler.compile(target, unit, &files)?;
         COMPILES.fetch_add(1, Relaxed);
-        Ok(encode(&Label::new(compiler.identity(), target, unit).encode(), &unit.source, &binary))
+        let label = Label::new(&files.mark(compiler.identity()), target, unit);
+        Ok(encode(&label.encode(), &unit.source, &binary))
     };
     // Where an entry cannot be replaced, any compiler's work will do.
     let suits = |label: Label| match &compiler {
-        Ok(compiler) if compiler.identity() == label.compiler => true,
+        Ok(compiler) if files.mark(compiler.identity()) == label.compiler => true,
         Ok(_) => cache().is_ok_and(Cache::is_read_only) && label.suits_driver(),
         Err(_) => label.suits_driver(),
     };

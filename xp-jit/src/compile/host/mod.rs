@@ -1,15 +1,16 @@
 //! Builds a unit into a shared library with the host's C++ compiler.
 
 mod needs;
+mod process;
 mod rewrite;
 
 use std::fs;
 use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::LazyLock;
 
 use self::needs::Needs;
+use self::process::Ended;
+use super::fork::Lazy;
 use super::names::{Built, Name};
 use super::{Exports, Failure, SOURCE_NAME, Text, Unit, identify, search_path, variable};
 use crate::device::Target;
@@ -32,8 +33,9 @@ const FLAGS: &str = "-O3 -shared -fPIC -pipe -w -nostdinc -I. -nodefaultlibs -fv
 /// - An include cycle can make errors without end.
 const GCC_FLAGS: &str = "-fno-isolate-erroneous-paths-dereference -fno-tree-slp-vectorize \
     -fsanitize=unreachable -fmax-errors=40 -fno-diagnostics-show-caret";
-const CLANG_FLAGS: &str =
-    "-fno-strict-return -fno-sanitize-link-runtime -fno-caret-diagnostics -Wno-register";
+/// clang++ stops at 256 levels of brackets unless it is told otherwise; xp's own limit is checked earlier.
+const CLANG_FLAGS: &str = "-fno-strict-return -fno-sanitize-link-runtime -fno-caret-diagnostics \
+    -Wno-register -fbracket-depth=8192";
 
 /// See include/host/sanitizer.h.
 const ALIGNMENT_FLAGS: &str =
@@ -50,7 +52,7 @@ pub(crate) struct Compiler {
 }
 
 pub(crate) fn find() -> Result<&'static Compiler> {
-    static FOUND: LazyLock<Result<Compiler>> = LazyLock::new(|| {
+    static FOUND: Lazy<Result<Compiler>> = Lazy::new(|| {
         let chosen = variable("XP_CXX").map(PathBuf::from);
         let names = chosen
             .clone()
@@ -94,8 +96,7 @@ fn asks_for_active_lanes(unit: &Unit) -> bool {
 
 /// What a binary depends on besides its source: the flags, the C library, and what `native` means.
 pub(super) fn description(target: Target, unit: &Unit) -> String {
-    static MACHINE: LazyLock<String> =
-        LazyLock::new(|| format!("{} {}", glibc_minor(), processor()));
+    static MACHINE: Lazy<String> = Lazy::new(|| format!("{} {}", glibc_minor(), processor()));
     let alignment = if checks_alignment(target, unit) { ALIGNMENT_FLAGS } else { "" };
     [FLAGS, GCC_FLAGS, CLANG_FLAGS, alignment, NATIVE, LIBRARIES, &MACHINE].join(" ")
 }
@@ -156,39 +157,37 @@ impl Compiler {
         let called = self.path.file_name().unwrap_or_default().to_string_lossy();
         let is_clang = self.identity.contains("clang") || called.contains("clang");
         let dialect = if is_clang { CLANG_FLAGS } else { GCC_FLAGS };
-        let output = Command::new(&self.path)
-            .current_dir(dir.path())
-            .env("LC_ALL", "C")
-            .env_remove("CPATH")
-            .env_remove("CPLUS_INCLUDE_PATH")
-            .args([FLAGS, dialect, NATIVE].iter().flat_map(|flags| flags.split(' ')))
-            .arg(format!("-std=c++{}", options.standard))
-            .arg(format!("-ffp-contract={contract}"))
-            .arg(format!("-DXP_GLIBC={}", glibc_minor()))
-            .args(flush.then_some("-DXP_FLUSH_SUBNORMALS"))
-            .args(ALIGNMENT_FLAGS.split(' ').filter(|_| checks_alignment(target, unit)))
-            .args(asks_for_active_lanes(unit).then_some("-O0"))
-            .args(&options.early_macros)
-            .args(unit.context.include_options())
-            .args(["main.cpp", "-o", "kernel.so"])
-            .args(LIBRARIES.split(' '))
-            .stdin(Stdio::null())
-            .output()
-            .map_err(|why| cannot(&format!("run {}", self.path.display()), why))?;
-        let log = String::from_utf8_lossy(&output.stderr);
-        if output.status.success() {
-            let image = fs::read(dir.path().join("kernel.so"));
-            Ok(image.map_err(|why| cannot("read the compiler's output", why))?)
-        } else if log.trim().is_empty() {
-            Err(error!(
-                Toolchain,
-                "{} failed without a word ({})",
-                self.path.display(),
-                output.status
-            )
-            .into())
-        } else {
-            Err(Failure::Refused { advice: advise(&log), log: log.into() })
+        let ended = process::run(&self.path, dir.path(), |command| {
+            command
+                .env("LC_ALL", "C")
+                .env_remove("CPATH")
+                .env_remove("CPLUS_INCLUDE_PATH")
+                .args([FLAGS, dialect, NATIVE].iter().flat_map(|flags| flags.split(' ')))
+                .arg(format!("-std=c++{}", options.standard))
+                .arg(format!("-ffp-contract={contract}"))
+                .arg(format!("-DXP_GLIBC={}", glibc_minor()))
+                .args(flush.then_some("-DXP_FLUSH_SUBNORMALS"))
+                .args(ALIGNMENT_FLAGS.split(' ').filter(|_| checks_alignment(target, unit)))
+                .args(asks_for_active_lanes(unit).then_some("-O0"))
+                .args(&options.early_macros)
+                .args(unit.context.include_options())
+                .args(["main.cpp", "-o", "kernel.so"])
+                .args(LIBRARIES.split(' '))
+        });
+        let cannot_run = |why| cannot(&format!("run {}", self.path.display()), why);
+        let Ended { status, log } = ended.map_err(cannot_run)?;
+        match status {
+            0 => {
+                let image = fs::read(dir.path().join("kernel.so"));
+                Ok(image.map_err(|why| cannot("read the compiler's output", why))?)
+            }
+            _ if log.trim().is_empty() => {
+                let path = self.path.display();
+                Err(error!(Toolchain, "{path} failed without a word (exit status: {status})")
+                    .into())
+            }
+            126.. => Err(cannot_run(io::Error::other(log.trim())).into()),
+            _ => Err(Failure::Refused { advice: advise(&log), log }),
         }
     }
 }

@@ -45,6 +45,23 @@ const EXTRAS: &[Extra] = &[
         beginnings: &["__match_", "__reduce_", "__uni_"],
         endings: &["_sync"],
     },
+    Extra {
+        header: "host/textures.h",
+        beginnings: &[
+            "tex1D",
+            "tex2D",
+            "tex3D",
+            "texCubemap",
+            "surf1D",
+            "surf2D",
+            "surf3D",
+            "surfCubemap",
+            "cudaTexture",
+            "cudaSurface",
+            "cudaBoundary",
+        ],
+        endings: &[""],
+    },
 ];
 
 impl Extra {

@@ -1,6 +1,7 @@
 //! What can be done about an `#include` whose name comes from a macro, which only the compiler can follow.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use super::search::Header;
 use super::{Scan, header_name};
@@ -26,9 +27,10 @@ impl Scan<'_> {
     }
 
     /// The compiler itself reads a file that a macro names. Where a `#define` spells the name out, that
-    /// file at least is known to be fit for it.
-    pub(super) fn check_computed(&mut self) -> Result<()> {
-        let mut checked = HashSet::new();
+    /// file at least is known to be fit for it. Returns the directories in which such a file lies beside the
+    /// one that includes it, since the compiler has only a copy of that one.
+    pub(super) fn check_computed(&mut self) -> Result<Vec<PathBuf>> {
+        let (mut checked, mut dirs) = (HashSet::new(), Vec::new());
         for Text { original, .. } in &self.texts {
             for three in lex::tokens(original).windows(3).filter(|three| three[0].text == "define")
             {
@@ -36,14 +38,18 @@ impl Scan<'_> {
                     && let Some(spelling) = header_name(original, &three[2])
                     && checked.insert((spelling, index))
                 {
-                    let header = self.search.locate(spelling, self.dirs[index].as_deref());
+                    let dir = self.dir_of(index);
+                    let header = self.search.locate(spelling, dir.as_deref());
                     self.check_count(spelling)?;
                     if let Some(Header::File(path)) = header {
                         UserFile::open(&path)?.check(limits::TEXT)?;
+                        let is_beside =
+                            |dir: &PathBuf| dir.join(spelling.trim_matches('"')) == path;
+                        dirs.extend(dir.filter(|dir| is_beside(dir) && !dirs.contains(dir)));
                     }
                 }
             }
         }
-        Ok(())
+        Ok(dirs)
     }
 }

@@ -11,19 +11,25 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use self::search::{Header, Search};
-use super::Text;
 use super::file::{UserFile, unreadable};
 use super::lex::{self, Kind, Token};
 use super::options::Options;
+use super::{Text, saved};
 use crate::{Result, bail, limits};
+
+pub(super) struct Followed {
+    pub texts: Vec<Text>,
+    /// Whether every include could be followed. If not, the compiler searches for itself.
+    pub complete: bool,
+    /// Where it then has to look before the options' directories.
+    pub first_dirs: Vec<PathBuf>,
+}
 
 pub(super) struct Scan<'a> {
     options: &'a Options,
     given: &'a [(String, String)],
     search: Search<'a>,
     texts: Vec<Text>,
-    /// The directory that each text came from.
-    dirs: Vec<Option<PathBuf>>,
     /// Of all texts together.
     bytes: usize,
     /// The position of each header's text. Paths are canonical.
@@ -39,7 +45,6 @@ impl<'a> Scan<'a> {
             given,
             search: Search::new(options, given),
             texts: Vec::new(),
-            dirs: Vec::new(),
             bytes: 0,
             seen: HashMap::new(),
             computed: HashMap::new(),
@@ -55,7 +60,7 @@ impl<'a> Scan<'a> {
         name: String,
         label: String,
         code: &str,
-        dir: Option<&Path>,
+        path: Option<&Path>,
     ) -> Result<()> {
         limits::TEXT.check(&label, code.len())?;
         self.bytes += code.len();
@@ -63,25 +68,23 @@ impl<'a> Scan<'a> {
         if code.contains('\0') {
             bail!(Definition, "{label} contains a NUL; C++ text must be UTF-8 or ASCII");
         }
-        let original =
-            code.strip_prefix('\u{feff}').unwrap_or(code).replace("\r\n", "\n").replace('\r', "\n");
-        self.texts.push(Text { name, label, original, code: String::new(), includes: Vec::new() });
-        self.dirs.push(dir.map(Path::to_owned));
+        let (original, path) = (saved::tidy(code), path.map(Path::to_owned));
+        let (code, includes) = Default::default();
+        self.texts.push(Text { name, label, path, original, code, includes });
         Ok(())
     }
 
     pub(super) fn add_file(&mut self, path: &Path, code: &str) -> Result<()> {
         // The prefix keeps it apart from xp's own source, whatever the file is called.
-        self.add(
-            format!("user/{}", plain_name(path)),
-            path.display().to_string(),
-            code,
-            path.parent(),
-        )
+        self.add(format!("user/{}", plain_name(path)), path.display().to_string(), code, Some(path))
     }
 
-    /// All texts, and whether every include could be followed.
-    pub(super) fn follow(mut self) -> Result<(Vec<Text>, bool)> {
+    /// The directory of the file that a text came from.
+    fn dir_of(&self, index: usize) -> Option<PathBuf> {
+        Some(self.texts[index].path.as_ref()?.parent()?.into())
+    }
+
+    pub(super) fn follow(mut self) -> Result<Followed> {
         // A level at a time, so a header's depth is that of the shortest way to it. No compiler can
         // get there by a shorter one, whatever the conditions and the guards say.
         let (mut level, mut depth) = (0..self.texts.len(), 0);
@@ -97,32 +100,38 @@ impl<'a> Scan<'a> {
             let next = (level.end..self.texts.len()).find(|&at| self.texts[at].code.is_empty());
             (level, depth) = (next.unwrap_or(self.texts.len())..self.texts.len(), depth + 1);
         }
-        if !self.computed.is_empty() {
+        let (complete, mut first_dirs) = (self.computed.is_empty(), Vec::new());
+        if !complete {
             self.add_aliases()?;
-            self.check_computed()?;
+            first_dirs = self.check_computed()?;
         }
-        Ok((self.texts, self.computed.is_empty()))
+        Ok(Followed { texts: self.texts, complete, first_dirs })
     }
 
     /// Fills in the code of one text, and adds the headers that it is the first to name.
     fn redirect(&mut self, index: usize) -> Result<()> {
-        let (original, dir) = (self.texts[index].original.clone(), self.dirs[index].clone());
+        let (original, dir) = (self.texts[index].original.clone(), self.dir_of(index));
         let tokens = lex::tokens(&original);
         let (mut code, mut copied) = (String::new(), 0);
         let mut positions = HashMap::new();
         for (at, token) in tokens.iter().enumerate() {
-            let is_include = token.starts_line
-                && token.text == "#"
-                && tokens.get(at + 1).is_some_and(|word| word.text == "include");
-            let Some(operand) =
-                tokens.get(at + 2).filter(|_| is_include || token.text == "__has_include")
-            else {
+            let next = tokens.get(at + 1).map_or("", |next| next.text);
+            let directive = if token.starts_line && token.text == "#" { next } else { "" };
+            // What these find depends on how the compiler came to the file, so it is left to do that.
+            if ["include_next", "import"].contains(&directive) {
+                self.computed.insert(directive.into(), index);
+            }
+            let is_include = directive == "include";
+            let is_query = token.text == "__has_include" && next == "(";
+            let Some(operand) = tokens.get(at + 2).filter(|_| is_include || is_query) else {
                 continue;
             };
             let Some(spelling) =
                 header_name(&original, operand).filter(|_| operand.start >= copied)
             else {
-                if is_include && operand.kind == Kind::Word {
+                // A source may define `__has_include(name)` for compilers that lack it.
+                let is_defined = at > 0 && tokens[at - 1].text == "define";
+                if operand.kind == Kind::Word && !is_defined {
                     self.computed.insert(operand.text.into(), index);
                 }
                 continue;
@@ -170,13 +179,9 @@ impl<'a> Scan<'a> {
         let name = |path: &Path| format!("user/{number}/{}", plain_name(path));
         match header {
             Header::File(path) => {
-                let bytes = UserFile::open(&path)?.read(limits::TEXT)?;
-                self.add(
-                    name(&path),
-                    path.display().to_string(),
-                    &String::from_utf8_lossy(&bytes),
-                    path.parent(),
-                )?;
+                let label = path.display().to_string();
+                let code = saved::decode(&label, UserFile::open(&path)?.read(limits::TEXT)?)?;
+                self.add(name(&path), label, &code, Some(&path))?;
             }
             Header::Given(at) => {
                 let (label, code) = &self.given[at];

@@ -5,7 +5,8 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::{mem, ptr};
 
-use crate::compile::SOURCE_NAME;
+use corosensei::stack::DefaultStack;
+
 use crate::compile::names::Built;
 use crate::{Result, bail, error};
 
@@ -14,6 +15,10 @@ type Strings = *const *const c_char;
 
 const INVALID_OPTION: c_int = 5;
 const COMPILATION: c_int = 6;
+
+/// NVRTC recurses, and aborts the process where the stack ends. This holds what `limits::BRACKETS` and
+/// `limits::OPERATORS` allow together. It is address space: only the pages that are used take memory.
+const STACK_BYTES: usize = 768 << 20;
 
 /// The functions that measure and fetch one of a program's outputs.
 struct Output {
@@ -94,19 +99,26 @@ impl Library {
     }
 
     /// The cubin, or PTX where the options ask for that, and the symbol of each of `addresses`; or
-    /// else the log of a refusal.
+    /// else the log of a refusal. The source and each header come with their names.
     pub(super) fn compile(
         &self,
-        source: &str,
+        (name, source): (&str, &str),
         headers: &[(&str, &str)],
         addresses: &[String],
         options: &[String],
     ) -> Result<Result<Built, String>> {
         let addresses = CStrings::of(addresses.iter().map(String::as_str))?;
-        let main = CStrings::of([source, SOURCE_NAME])?;
+        let main = CStrings::of([source, name])?;
         let names = CStrings::of(headers.iter().map(|header| header.0))?;
         let texts = CStrings::of(headers.iter().map(|header| header.1))?;
         let flags = CStrings::of(options.iter().map(String::as_str))?;
+        let stack = DefaultStack::new(STACK_BYTES).map_err(|why| {
+            error!(
+                OutOfMemory,
+                "cannot reserve {} MiB of addresses for NVRTC's stack: {why}",
+                STACK_BYTES >> 20
+            )
+        })?;
         let mut program = ptr::null_mut();
         // SAFETY: the strings outlive the program, each list has the stated length, and the program
         // is used only between its creation and its destruction.
@@ -119,7 +131,9 @@ impl Library {
                 bail!(Toolchain, "NVRTC could not take the source (error {code})");
             }
             addresses.pointers.iter().for_each(|&address| _ = (self.add_name)(program, address));
-            let code = (self.compile)(program, options.len() as c_int, flags.pointers.as_ptr());
+            let code = corosensei::on_stack(stack, || {
+                (self.compile)(program, options.len() as c_int, flags.pointers.as_ptr())
+            });
             let lower = |&address| {
                 let mut symbol = ptr::null();
                 let found =

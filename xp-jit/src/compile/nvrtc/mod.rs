@@ -11,11 +11,15 @@ pub(super) use find::suits_driver;
 use library::Library;
 
 use super::names::{Built, Name};
-use super::{Context, Failure, headers};
+use super::{Context, Failure, LineFiles, SOURCE_NAME, headers};
 use crate::{Result, bail};
 
 /// The second leaves the process's stack limit alone.
 const FLAGS: [&str; 2] = ["--device-as-default-execution-space", "--modify-stack-limit=false"];
+
+/// NVRTC takes a variable that is declared `extern` and never defined for one that holds zero. Where the
+/// options say that a linker will supply it, that has to be an error.
+const NO_EXTERN_VARIABLES: &str = "--diag-error=20044";
 
 /// What a binary depends on besides its unit.
 pub(super) fn description(arch: u32) -> String {
@@ -46,6 +50,7 @@ impl Installation {
         context: &Context,
         source: &str,
         names: &[Name],
+        files: &LineFiles,
     ) -> Result<Built, Failure> {
         let library = self.library()?;
         let user = &context.options;
@@ -62,25 +67,47 @@ impl Installation {
             |flag: &str| user.switch(flag[2..].split('=').next().unwrap_or(flag)).is_some();
         options.extend(own.filter(|flag| !is_set(flag)).map(String::from));
         options.extend(user.early_macros.iter().chain(&user.others).cloned());
+        options.extend(user.relocatable.then(|| NO_EXTERN_VARIABLES.into()));
         options.extend(context.include_options());
         options.extend(self.include_dirs().iter().map(|dir| format!("-I{}", dir.display())));
 
         let users = context.headers().iter().map(|text| (text.name.as_str(), text.code.as_str()));
-        let headers: Vec<_> =
-            headers::for_gpu().map(|&(name, text)| (name, text)).chain(users).collect();
+        let texts: Vec<_> = headers::for_gpu()
+            .map(|&(name, text)| (name, text))
+            .chain(users)
+            .map(|(name, text)| (name, files.header(name, text)))
+            .collect();
+        let headers: Vec<_> = texts.iter().map(|(name, text)| (*name, &**text)).collect();
+        let source = files.source(source);
         let addresses: Vec<_> = names.iter().map(|name| format!("&{}", name.text)).collect();
+        let run = |options: &[String]| {
+            library.compile((files.path_of(SOURCE_NAME), &source), &headers, &addresses, options)
+        };
         // `--minimal` saves a sixth of the time, but leaves out things that cub and a few snippets
         // need. It is not worth a second try for a whole module.
         if library.version >= (12, 4) && names.is_empty() {
             let minimal = [options.as_slice(), &["--minimal".into()]].concat();
-            if let Ok(binary) = library.compile(source, &headers, &addresses, &minimal)? {
+            if let Ok(binary) = run(&minimal)? {
                 return Ok(binary);
             }
         }
-        library.compile(source, &headers, &addresses, &options)?.map_err(|log| {
-            let advice = log.contains("open source file").then(|| self.header_advice());
-            Failure::Refused { log, advice }
+        run(&options)?.map_err(|log| {
+            let advice = self.advise(&log, user.relocatable);
+            Failure::Refused { log: files.restore_names(log), advice }
         })
+    }
+
+    fn advise(&self, log: &str, relocatable: bool) -> Option<String> {
+        let needs_a_linker = ["Unresolved extern", "extern declaration", "kernel launch"];
+        if log.contains("open source file") {
+            Some(self.header_advice())
+        } else if relocatable && needs_a_linker.iter().any(|sign| log.contains(sign)) {
+            let advice = "xp compiles a module whole, even with `-rdc=true` or `-dc`; so the module has to \
+                define all that it uses, and a kernel cannot launch another";
+            Some(advice.into())
+        } else {
+            None
+        }
     }
 
     /// A cubin if NVRTC knows the GPU; if the GPU is newer, PTX for the driver to finish.

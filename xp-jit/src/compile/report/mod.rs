@@ -49,7 +49,7 @@ pub(super) fn refusal(
 
     let mut notes = Vec::new();
     if marks.is_empty() {
-        notes.push(log.trim().lines().take(20).collect::<Vec<_>>().join("\n"));
+        notes.push(log::errors_first(log).take(20).collect::<Vec<_>>().join("\n"));
     } else if marks.len() > MOST_SHOWN {
         notes.push(format!("and {at_least}{} more", marks.len() - MOST_SHOWN));
     }

@@ -8,7 +8,7 @@ pub use super::ptxas::Usage;
 use super::resolve::{Origin, Resolver, Source};
 use super::signature::Signature;
 use super::{RawModule, image, ptxas};
-use crate::compile::{self, Binary, Context, Export, lex};
+use crate::compile::{self, Binary, Context, Export, LineFiles, lex};
 use crate::device::Target;
 use crate::{Result, bail};
 
@@ -49,8 +49,9 @@ pub fn examine(module: &RawModule, arch: u32) -> Result<Examined> {
     let (context, declarations) = resolver.scanned(&source)?;
     let target = Target::Cuda(arch);
     let compiler = compile::find_compiler(target)?;
-    let build =
-        |names: &[String]| compiler.compile(target, &Resolver::unit(&source, context, names)?);
+    let build = |names: &[String]| {
+        compiler.compile(target, &Resolver::unit(&source, context, names)?, &LineFiles::default())
+    };
 
     let mut names = module.0.wanted_names(declarations, None);
     let (mut binary, log) = build(&names)?;

@@ -6,7 +6,7 @@ use super::resolve::{Origin, Resolved, Resolver, Source};
 use super::signature::Signature;
 use super::{RawKernel, image};
 use crate::compile::file::{UserFile, unreadable};
-use crate::compile::lex;
+use crate::compile::{lex, saved};
 use crate::element::as_bytes;
 use crate::{Device, Element, Result, Strided, bail, limits, transfers};
 
@@ -45,10 +45,11 @@ impl RawModule {
             return Ok(Self::of(Origin::Image(image::cubin(&label, bytes)?.into())));
         }
         let bytes = file.read(if is("ptx") { limits::IMAGE } else { limits::TEXT })?;
-        let code = String::from_utf8_lossy(&bytes).into_owned();
         if is("ptx") {
-            return Ok(Self::of(Origin::Image(image::ptx(&label, &code)?.into())));
+            let ptx = image::ptx(&label, &String::from_utf8_lossy(&bytes))?;
+            return Ok(Self::of(Origin::Image(ptx.into())));
         }
+        let code = saved::decode(&label, bytes)?;
         // Its includes are read later, when the working directory may be another.
         let path = Some(std::path::absolute(path).map_err(|why| unreadable(path, why))?);
         Ok(Self::of(Origin::Source(Source { code, path, ..Source::default() })))
@@ -88,6 +89,14 @@ impl RawModule {
     #[must_use]
     pub fn header(self, name: &str, code: &str) -> Self {
         self.with(|source| source.headers.push((name.into(), code.into())))
+    }
+
+    /// Has the names of `<cuComplex.h>` stand for CuPy's `complex<T>` and its functions, as CuPy's option
+    /// of this name does. Such a number has no `.x` and `.y`. The source also gets CuPy's `complex.cuh`,
+    /// `carray.cuh`, `atomics.cuh` and `math_constants.h` without including them.
+    #[must_use]
+    pub fn translate_cucomplex(self) -> Self {
+        self.with(|source| source.translates_cucomplex = true)
     }
 
     /// The kernel that `name` means in C++, such as `scale` or `filters::blur<float, 3>`; in PTX or

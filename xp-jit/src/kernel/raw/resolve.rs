@@ -4,7 +4,6 @@
 //! in it, and those asked for. A template instance that is asked for later needs a second copy of
 //! the module, which cannot be allowed where the two would have different variables.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -13,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::declarations::{Declarations, Kernel};
 use super::signature::Signature;
-use crate::compile::{self, Context, Export, Loaded, Unit};
+use crate::compile::{self, Context, Export, Loaded, ProcessMutex, Unit};
 use crate::device::check::Mode;
 use crate::device::recording::unrecorded;
 use crate::device::{Module, Target};
@@ -32,6 +31,26 @@ pub(super) struct Source {
     pub path: Option<PathBuf>,
     pub headers: Vec<(String, String)>,
     pub options: Vec<String>,
+    pub translates_cucomplex: bool,
+}
+
+impl Source {
+    fn context(&self) -> Result<Context> {
+        let Self { code, path, headers, options, translates_cucomplex } = self;
+        if !translates_cucomplex {
+            return Context::of_source(code, path.as_deref(), headers, options);
+        }
+        let bridge = ("cuComplex.h".into(), "#include <cupy/cuComplex_bridge.h>".into());
+        let headers = [headers.as_slice(), &[bridge]].concat();
+        let implicit = ["complex.cuh", "carray.cuh", "atomics.cuh", "math_constants.h"];
+        let implicit = implicit.map(|name| format!("--pre-include=cupy/{name}"));
+        Context::of_source(
+            code,
+            path.as_deref(),
+            &headers,
+            &[&implicit, options.as_slice()].concat(),
+        )
+    }
 }
 
 pub(super) struct Resolver {
@@ -40,15 +59,18 @@ pub(super) struct Resolver {
     pub wanted: Mutex<BTreeSet<String>>,
     /// What was last written to each variable, on any device.
     pub written: Mutex<BTreeMap<String, Vec<u8>>>,
-    copies: Mutex<Vec<Instance>>,
+    /// It is locked only for a moment, so that a forked child does not find it locked.
+    copies: Mutex<Vec<Arc<Instance>>>,
+    /// It is held while a name is resolved, which may take a compilation.
+    turn: ProcessMutex<()>,
 }
 
 struct Instance {
     device: Device,
     names: Vec<String>,
     loaded: Arc<Loaded>,
-    /// Of the names that have been looked up in it, since reading one costs a stream and a copy.
-    signatures: BTreeMap<String, Signature>,
+    /// One for each name, once that has been looked up, since reading one costs a stream and a copy.
+    signatures: Vec<OnceLock<Signature>>,
 }
 
 pub(super) struct Resolved {
@@ -66,6 +88,7 @@ impl Resolver {
             wanted: Mutex::default(),
             written: Mutex::default(),
             copies: Mutex::default(),
+            turn: ProcessMutex::new(),
         }
     }
 
@@ -78,12 +101,7 @@ impl Resolver {
         if let Some(scanned) = self.scanned.get() {
             return Ok(scanned);
         }
-        let context = Context::of_source(
-            &source.code,
-            source.path.as_deref(),
-            &source.headers,
-            &source.options,
-        )?;
+        let context = source.context()?;
         let declarations = Declarations::of(&context.all_code());
         Ok(self.scanned.get_or_init(|| (context, declarations)))
     }
@@ -163,17 +181,19 @@ impl Resolver {
     }
 
     pub(super) fn resolve(&self, device: Device, name: &str) -> Result<Resolved> {
-        let mut copies = self.copies.lock();
+        let _turn = self.turn.lock();
+        let mut copies = self.copies.lock().clone();
         let source = match &self.origin {
             Origin::Source(source) => source,
             Origin::Image(image) => {
-                let module = load_image(&mut copies, device, image)?;
+                let module = load_image(&self.copies, device, image)?;
                 return Ok(Resolved { module, symbol: name.into(), signature: None });
             }
         };
         let (context, declarations) = self.scanned(source)?;
-        let has_name =
-            |copy: &Instance| copy.device == device && copy.names.iter().any(|known| known == name);
+        let has_name = |copy: &Arc<Instance>| {
+            copy.device == device && copy.names.iter().any(|known| known == name)
+        };
         if !copies.iter().any(has_name) {
             let load = |names: Vec<String>| {
                 let loaded = compile::load(
@@ -181,24 +201,21 @@ impl Resolver {
                     &Self::unit(source, context, &names)?,
                     !declarations.may_have_state,
                 )?;
-                Ok::<_, crate::Error>(Instance {
-                    device,
-                    names,
-                    loaded,
-                    signatures: BTreeMap::new(),
-                })
+                let signatures = vec![OnceLock::new(); names.len()];
+                Ok::<_, crate::Error>(Arc::new(Instance { device, names, loaded, signatures }))
             };
             // Some other template instance that was asked for may be what does not compile.
             let (all, least) =
                 (self.wanted_names(declarations, Some(name)), Self::names(declarations, [name]));
-            let mut copy =
-                if all == least { load(all) } else { load(all).or_else(|_| load(least)) }?;
+            let copy = if all == least { load(all) } else { load(all).or_else(|_| load(least)) }?;
             let earlier: Vec<_> =
                 copies.iter().filter(|earlier| earlier.device == device).collect();
             if !earlier.is_empty() {
                 copy.find(name, declarations)?;
-                let seen = earlier.into_iter().chain([&copy]).flat_map(Instance::variables);
-                if let Some(variable) = declarations.variables.iter().chain(seen).next() {
+                let seen = earlier.into_iter().chain([&copy]).flat_map(|copy| copy.variables());
+                let mut state =
+                    declarations.variables.iter().chain(seen).chain(&declarations.unexported);
+                if let Some(variable) = state.next() {
                     bail!(
                         Definition,
                         "`{name}` was asked for after its module was loaded, and a second copy would \
@@ -207,25 +224,22 @@ impl Resolver {
                     );
                 }
             }
+            self.copies.lock().push(copy.clone());
             copies.push(copy);
         }
-        copies
-            .iter_mut()
-            .find(|copy| has_name(copy))
-            .expect("one has it now")
-            .find(name, declarations)
+        copies.iter().find(|copy| has_name(copy)).expect("one has it now").find(name, declarations)
     }
 }
 
 impl Instance {
-    fn find(&mut self, name: &str, declarations: &Declarations) -> Result<Resolved> {
+    fn find(&self, name: &str, declarations: &Declarations) -> Result<Resolved> {
         let number =
             self.names.iter().position(|known| known == name).expect("it was compiled with it");
         let Loaded { module, exports } = &*self.loaded;
         let symbol = symbol(name, &exports[number], declarations)?;
-        let signature = match self.signatures.entry(name.into()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => {
+        let signature = match self.signatures[number].get() {
+            Some(known) => known,
+            None => {
                 let words = Strided::over(
                     module.variable(&compile::signature_symbol(number))?,
                     DType::U64,
@@ -234,7 +248,8 @@ impl Instance {
                 let read = || unrecorded(|| words.fetch::<u64>());
                 let words = crate::Stream::new(self.device)?.scope(read)?;
                 let unreadable = || error!(Device, "the signature of `{name}` is unreadable");
-                unknown.insert(Signature::decode(&words).ok_or_else(unreadable)?)
+                let signature = Signature::decode(&words).ok_or_else(unreadable)?;
+                self.signatures[number].get_or_init(|| signature)
             }
         };
         Ok(Resolved { module: *module, symbol, signature: Some(signature.clone()) })
@@ -242,8 +257,9 @@ impl Instance {
 
     /// Those that have been looked up and can be written. The scan may have missed them.
     fn variables(&self) -> impl Iterator<Item = &String> {
-        self.signatures.iter().filter_map(|(name, signature)| {
-            matches!(signature, Signature::Variable(item) if !item.constant).then_some(name)
+        self.names.iter().zip(&self.signatures).filter_map(|(name, signature)| {
+            matches!(signature.get(), Some(Signature::Variable(item)) if !item.constant)
+                .then_some(name)
         })
     }
 }
@@ -271,19 +287,19 @@ fn symbol(name: &str, export: &Export, declarations: &Declarations) -> Result<St
     }
 }
 
-fn load_image(copies: &mut Vec<Instance>, device: Device, image: &[u8]) -> Result<Module> {
+fn load_image(copies: &Mutex<Vec<Arc<Instance>>>, device: Device, image: &[u8]) -> Result<Module> {
     if !matches!(device.target(), Target::Cuda(_)) {
         bail!(Unsupported, "PTX and cubins run only on a GPU, not on {device}");
     }
-    if let Some(copy) = copies.iter().find(|copy| copy.device == device) {
+    if let Some(copy) = copies.lock().iter().find(|copy| copy.device == device) {
         return Ok(copy.loaded.module);
     }
     let module = Module::load(device, image)?;
-    copies.push(Instance {
+    copies.lock().push(Arc::new(Instance {
         device,
         names: Vec::new(),
-        signatures: BTreeMap::new(),
+        signatures: Vec::new(),
         loaded: Arc::new(Loaded { module, exports: Vec::new() }),
-    });
+    }));
     Ok(module)
 }

@@ -4,6 +4,7 @@
 //! module. This is a guess, made without the preprocessor; the compiler has the last word.
 
 mod macros;
+mod state;
 
 use std::collections::HashSet;
 
@@ -25,6 +26,8 @@ const ATTRIBUTES: [&str; 9] = [
     "sizeof",
 ];
 
+const SPACES: [&str; 3] = ["__device__", "__constant__", "__managed__"];
+
 const QUALIFIERS: [&str; 4] = ["const", "volatile", "__restrict__", "__grid_constant__"];
 
 /// A function's head has no more pairs of braces in it than this, so that a long list of initialisers
@@ -37,6 +40,8 @@ pub(super) struct Declarations {
     /// Those that can be written.
     pub variables: Vec<String>,
     pub constants: Vec<String>,
+    /// For messages: one variable that can be written, and is not among `variables`.
+    pub unexported: Option<String>,
     /// Whether a launch could possibly leave something behind in the module.
     pub may_have_state: bool,
     /// Of all names, each of which repeats its namespaces.
@@ -58,10 +63,10 @@ pub(super) struct Kernel {
 impl Declarations {
     pub(super) fn of(code: &str) -> Self {
         let tokens = lex::tokens(code);
-        let state = ["static", "__device__", "__constant__", "__managed__"];
-        let may_have_state = tokens.iter().any(|token| state.contains(&token.text));
-        let mut found = Self { may_have_state, ..Self::default() };
+        let mut found = Self { unexported: state::in_macros(&tokens), ..Self::default() };
         found.scan(&preprocess(&tokens));
+        found.may_have_state =
+            found.unexported.is_some() || has(&tokens, &SPACES) || has(&tokens, &["static"]);
         // Of two with one name, the later counts.
         let mut names = HashSet::new();
         found.kernels.reverse();
@@ -85,11 +90,16 @@ impl Declarations {
                     scope.extend(namespaces(words).flat_map(|name| [name, "::"]));
                 }
                 ("{", words) => {
-                    let mut depth = 1;
+                    let (mut depth, from_here) = (1, rest.as_slice());
                     rest.find(|token| {
                         depth += i32::from(token.text == "{") - i32::from(token.text == "}");
                         depth == 0
                     });
+                    // Each kernel runs in just one copy of its module, and so do its own variables.
+                    if self.unexported.is_none() && !has(words, &["__global__"]) {
+                        let body = &from_here[..from_here.len() - rest.len()];
+                        self.unexported = state::static_in(body);
+                    }
                     // After an initialiser or a struct's members the statement goes on.
                     if parameter_list(words).is_none() {
                         braces.push(statement.len());
@@ -144,18 +154,17 @@ impl Declarations {
     }
 
     fn note_variables(&mut self, statement: &[Token], scope: &str) {
-        let is_variable = parameter_list(statement).is_none_or(|open| {
-            statement.get(open + 1).is_some_and(|first| first.kind == Kind::Literal)
-        });
-        if is_variable
-            && has(statement, &["__device__", "__constant__", "__managed__"])
+        if is_variable(statement)
+            && has(statement, &SPACES)
             && !has(statement, &["template", "typedef", "using", "__shared__"])
             && (!has(statement, &["extern"]) || has(statement, &["="]))
         {
-            let constant = has(statement, &["const", "constexpr"]) && !has(statement, &["*"]);
+            let constant = is_constant(statement);
             let names = declarators(statement, 1).into_iter().flatten();
             let names: Vec<_> = names.filter_map(|name| self.qualified(scope, &name)).collect();
             if constant { &mut self.constants } else { &mut self.variables }.extend(names);
+        } else if self.unexported.is_none() {
+            self.unexported = state::declared_by(statement);
         }
     }
 
@@ -168,6 +177,20 @@ impl Declarations {
 
 fn has(tokens: &[Token], words: &[&str]) -> bool {
     tokens.iter().any(|token| words.contains(&token.text))
+}
+
+/// Whether a declaration is not that of a function.
+fn is_variable(statement: &[Token]) -> bool {
+    parameter_list(statement)
+        .is_none_or(|open| statement.get(open + 1).is_some_and(|first| first.kind == Kind::Literal))
+}
+
+/// Whether what a declaration declares cannot be written. For a pointer only a `const` after the `*` counts.
+fn is_constant(statement: &[Token]) -> bool {
+    let head = outermost(statement).map(|(_, token)| token.text).take_while(|&text| text != "=");
+    let head: Vec<_> = head.collect();
+    head.contains(&"constexpr")
+        || head.iter().rev().take_while(|&&text| text != "*").any(|&text| text == "const")
 }
 
 /// The names in the head of a namespace.

@@ -48,6 +48,39 @@ fn finds_kernels_and_variables() {
     );
 }
 
+#[test]
+fn finds_the_variables_that_are_not_exported() {
+    for (code, name) in [
+        ("int plain = 2 * 3;", "plain"),
+        ("struct Pair { int a; } both;", "both"),
+        ("const float* next;", "next"),
+        ("template <class T> __device__ T each;", "each"),
+        ("__device__ int f() { if (1) { static int calls[2] = {}; } }", "calls"),
+        ("struct S { static inline int made = 0; };", "made"),
+        ("#define DECLARE(name) __device__ int name##_total", "DECLARE(..)"),
+    ] {
+        let found = Declarations::of(code);
+        assert_eq!(
+            (found.unexported.as_deref(), found.may_have_state),
+            (Some(name), true),
+            "{code}"
+        );
+    }
+    let stateless = r#"
+        #define HELPER(T) static __device__ __forceinline__ T
+        #define TWICE(T) __device__ T twice(T x) { T y = x; return y + y; }
+        namespace cg = cooperative_groups; using namespace cg; typedef float real; extern int other;
+        struct Ahead; struct __align__(8) Pair { int a; }; enum class Mode : int { on }; enum { N };
+        template <class T, int N = 2> struct Box : Base<T> { static constexpr int size = 2 * N; };
+        template <> struct Box<int, 1> { static __device__ int f(int); };
+        template struct Box<float>; class Final final : public Pair {};
+        constexpr int area = 2 * 3; const char* const name = "k"; static const int table[2 * 2] = {};
+        static_assert(true, ""); TWICE(int); int declared(int); int operator+(Pair, Pair);
+        __device__ int f() { static __shared__ int s[4]; static const float w[] = {1 * 2}; }
+        __global__ void k() { static int own; };"#;
+    assert_eq!(Declarations::of(stateless).unexported, None);
+}
+
 proptest! {
     #![proptest_config(crate::plan::seeded())]
 
