@@ -38,7 +38,8 @@ pub const CASES: &[(&str, &str)] = &[
         "_floor_divide(0, 0) * (FLT_MAX > M_PI)",
     ),
     (
-        "#include <cupy/cuda_workaround.h>
+        "#include <cooperative_groups.h>
+         #include <cupy/cuda_workaround.h>
          namespace std {
          template <class A> constexpr bool is_integral_v = is_integral<A>::value;
          template <class A, class B> inline constexpr bool is_same_v = is_same<A, B>::value;
@@ -46,7 +47,7 @@ pub const CASES: &[(&str, &str)] = &[
          template <class A> struct is_arithmetic; template <class A> struct decay { typedef A type; };
          template <class A> void swap(A&, A&) {} template <class A> const A& max(const A& a, const A&) { return a; }
          }
-         constexpr float M_PI = 3, FLT_MAX = 4, INFINITY = 5;",
+         constexpr float M_PI = 3, CUDART_INF_F = 4;",
         "std::is_integral_v<int>",
     ),
     (

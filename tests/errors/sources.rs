@@ -119,7 +119,9 @@ fn code_nests_4096_brackets_and_100000_operators_deep() {
     let nested =
         move |depth: usize| module(format!("{}7{}", "(".repeat(depth - 1), ")".repeat(depth - 1)));
     // g++ takes minutes for such a sum, unless it is the preprocessor's. `==` counts twice.
-    let sum = move |count: usize| module(format!("\n#if 0{} == 99998\n7\n#endif\n", " + 1".repeat(count)));
+    let sum = move |count: usize| {
+        module(format!("\n#if 0{} == 99998\n7\n#endif\n", " + 1".repeat(count)))
+    };
     let refusal = |module| stored(&module, "k").unwrap_err().to_string();
     let on_a_small_stack = std::thread::Builder::new().stack_size(256 << 10).spawn(move || {
         assert_eq!(stored(&nested(4096), "k").unwrap(), 7);

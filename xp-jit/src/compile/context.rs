@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use xp_cache::Key;
 
+use super::cccl;
 use super::includes::{Followed, Scan};
-use super::lex::{self, Token};
 use super::options::Options;
 use crate::Result;
 
@@ -75,9 +75,7 @@ impl Context {
         let fragment_count = scan.len();
         let Followed { texts, complete, first_dirs } = scan.follow()?;
         options.include_dirs.splice(..0, first_dirs);
-        if texts.iter().any(|text| uses_cccl(&text.original)) {
-            options.early_macros.push("-D_XP_USES_CCCL".into());
-        }
+        options.early_macros.extend(cccl::macros(&texts));
         let Options { early_macros, standard, arch, relocatable, others, .. } = &options;
         let settings = format!("{early_macros:?} {standard} {arch:?} {relocatable} {others:?}");
         let headers = texts[fragment_count..].iter().flat_map(|text| [&text.name, &text.code]);
@@ -155,24 +153,4 @@ impl Context {
         }
         None
     }
-}
-
-/// Whether the code includes libcu++, CUB or Thrust, or names something in libcu++. xp's stand-ins for
-/// the standard headers then leave some declarations to libcu++, whichever of the two comes first.
-fn uses_cccl(code: &str) -> bool {
-    let folders = ["cuda", "cub", "thrust"];
-    let mut before = ["", ""];
-    lex::stream(code).any(|Token { text, .. }| {
-        let found = match before {
-            ["include", "<"] => folders.contains(&text),
-            [_, "include"] => text
-                .split_once('/')
-                .is_some_and(|(quoted, _)| folders.contains(&quoted.trim_matches('"'))),
-            [_, "namespace"] => text == "cuda",
-            [_, "cuda"] => text == "::",
-            _ => false,
-        };
-        before = [before[1], text];
-        found
-    })
 }

@@ -1,6 +1,7 @@
 //! Source to binary, through the disk cache: by NVRTC for a GPU, by the host's compiler otherwise.
 
 mod ahead;
+mod cccl;
 mod context;
 mod depth;
 pub(crate) mod file;
