@@ -167,7 +167,7 @@ fn what_nvrtc_and_cupy_let_pass_works_everywhere() {
     );
     assert_eq!(value("", "float16 h; h = hsqrt(3 * x[0]); y = h"), 3.0);
     let tuples = "auto [a, b] = std::make_tuple(x[0], 2); int c; std::tie(y, c) = std::make_tuple(a, b); y *= std::get<0>(std::make_tuple(c))";
-    assert_eq!(value("#include <cupy/cuda_workaround.h>", tuples), 6.0);
+    assert_eq!(value("#include <tuple>", tuples), 6.0);
 }
 
 #[test]

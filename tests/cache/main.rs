@@ -12,7 +12,7 @@ mod sizes;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -43,6 +43,7 @@ fn main() {
         a_rare_function_is_found_however_it_is_spelled,
         a_warm_cache_needs_no_compiler_at_all,
         another_compiler_compiles_anew,
+        clang_is_recognised_behind_a_wrapper,
         racing_processes_compile_once,
         a_killed_process_blocks_nobody,
         a_truncated_entry_is_recompiled,
@@ -106,6 +107,11 @@ impl Sandbox {
         self.0.path().join(name)
     }
 
+    /// The wrapper has the real compiler's name, from which xp guesses its flags.
+    fn compiler(&self) -> PathBuf {
+        self.0.path().join(Path::new(&real_compiler()).file_name().unwrap())
+    }
+
     fn install_compiler(&self, comment: &str) {
         let (runs, stall) = (self.path("runs"), self.path("stall"));
         let real = real_compiler();
@@ -122,7 +128,7 @@ impl Sandbox {
         assert!(
             Command::new("sh")
                 .args(["-c", write, "sh", script])
-                .arg(self.path("cxx"))
+                .arg(self.compiler())
                 .status()
                 .unwrap()
                 .success()
@@ -156,7 +162,7 @@ impl Sandbox {
 
     fn command(&self, operation: &str) -> Command {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.env(OPERATION, operation).env("XP_DEVICE", "cpu").env("XP_CXX", self.path("cxx"));
+        command.env(OPERATION, operation).env("XP_DEVICE", "cpu").env("XP_CXX", self.compiler());
         command.env("XP_CACHE_DIR", self.path("cache")).env_remove("XP_CACHE_LIMIT");
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -237,7 +243,7 @@ fn a_warm_start_does_not_load_nvrtc() {
 fn a_warm_cache_needs_no_compiler_at_all() {
     let sandbox = Sandbox::new();
     sandbox.run("y = 7");
-    fs::remove_file(sandbox.path("cxx")).unwrap();
+    fs::remove_file(sandbox.compiler()).unwrap();
     assert_eq!(sandbox.run("y = 7"), WARM);
 }
 
@@ -246,6 +252,24 @@ fn another_compiler_compiles_anew() {
     sandbox.run("y = 7");
     sandbox.install_compiler("the next version");
     assert_eq!([sandbox.run("y = 7"), sandbox.run("y = 7")], [COLD, WARM]);
+}
+
+/// The wrapper refuses g++'s flags in clang's words, and keeps clang's from the real compiler.
+fn clang_is_recognised_behind_a_wrapper() {
+    let sandbox = Sandbox::new();
+    sandbox.install(
+        r#"#!/bin/sh
+        for flag; do
+            shift
+            case $flag in
+            -fno-isolate*) echo "error: unknown argument: '$flag'" >&2; exit 1 ;;
+            -fno-strict-return|-fno-sanitize-link-runtime|-fno-caret-diagnostics|-fbracket-depth=*) ;;
+            *) set -- "$@" "$flag" ;;
+            esac
+        done
+        exec c++ "$@""#,
+    );
+    assert_eq!(sandbox.run("y = 7"), COLD);
 }
 
 fn racing_processes_compile_once() {

@@ -110,7 +110,7 @@ fn every_kind_of_kernel_ships_for_both_checked_modes() {
         }
         // It could not keep what it compiled, so it takes the other compiler's work.
         assert_eq!(
-            said(sandbox.task("run 200").env("XP_CXX", sandbox.path("cxx"))),
+            said(sandbox.task("run 200").env("XP_CXX", sandbox.compiler())),
             "cpu, 0 compiled"
         );
         assert_eq!(said(&mut sandbox.bare("list cpu 100 200")), "8 binaries, 0 compiled");

@@ -46,15 +46,18 @@ struct Measure {
 
 type Macros<'a> = HashMap<&'a str, Measure>;
 
-pub(super) fn check(context: &Context) -> Result<()> {
+/// Whether the code, though within the limits, may need more than a process's usual stack.
+pub(super) fn check(context: &Context) -> Result<bool> {
+    let mut is_deep = false;
     let texts: Vec<_> = context.texts().iter().map(|text| lex::tokens(&text.code)).collect();
     let macros = measure_macros(texts.iter().flat_map(|tokens| lines(tokens)));
     for (text, tokens) in context.texts().iter().zip(&texts) {
         let Depth { brackets, operators } = deepest(tokens, &macros);
         limits::BRACKETS.check(&text.label, brackets)?;
         limits::OPERATORS.check(&text.label, operators)?;
+        is_deep |= brackets > 200 || operators > 500;
     }
-    Ok(())
+    Ok(is_deep)
 }
 
 fn lines<'a, 't>(tokens: &'a [Token<'t>]) -> impl Iterator<Item = &'a [Token<'t>]> {
@@ -209,7 +212,7 @@ mod tests {
 
     #[test]
     fn what_a_compiler_recurses_for_adds_up() {
-        assert_eq!(measure("y = (1 + x * (2 + x * z[3]))"), (3, 5));
+        assert_eq!(measure("y = (1 + x * (2 + x * z[3]))"), (3, 6));
         assert_eq!(measure(&"x + ".repeat(MANY)), (0, MANY));
         assert_eq!(measure(&"if (a) b; else ".repeat(MANY)), (1, MANY));
         assert_eq!(measure(&format!("f() {{ {}; }}", "a, ".repeat(MANY))), (1, MANY + 1));

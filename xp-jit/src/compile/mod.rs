@@ -154,12 +154,12 @@ impl Compiler {
         unit: &Unit,
         files: &LineFiles,
     ) -> Result<(Binary, String)> {
-        depth::check(unit.context)?;
+        let is_deep = depth::check(unit.context)?;
         let outcome = names::compile(unit, |source, names| match (self, target) {
             (Self::Nvrtc(installation), Target::Cuda(arch)) => {
                 installation.compile(arch, unit.context, source, names, files)
             }
-            (Self::Host(compiler), _) => compiler.compile(target, unit, source, names),
+            (Self::Host(compiler), _) => compiler.compile(target, unit, source, names, is_deep),
             (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
         });
         outcome.map_err(|failure| match failure {

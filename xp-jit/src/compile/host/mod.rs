@@ -7,6 +7,7 @@ mod rewrite;
 use std::fs;
 use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use self::needs::Needs;
 use self::process::Ended;
@@ -49,6 +50,8 @@ const INSTALL: &str = "install one with `sudo apt install g++` or `sudo dnf inst
 pub(crate) struct Compiler {
     pub(crate) path: PathBuf,
     pub(super) identity: String,
+    /// It is guessed from the names, and corrected if the compiler refuses g++'s flags.
+    is_clang: AtomicBool,
 }
 
 pub(crate) fn find() -> Result<&'static Compiler> {
@@ -63,7 +66,10 @@ pub(crate) fn find() -> Result<&'static Compiler> {
             _ => vec![name.clone()],
         });
         let mut found = paths.filter_map(|path| {
-            Some(Compiler { identity: identify(&path)?, path: std::path::absolute(path).ok()? })
+            // `c++` may be a link to clang, and `clang++` one to ccache.
+            let (identity, called) = (identify(&path)?, path.file_name()?.to_string_lossy());
+            let is_clang = (identity.contains("clang") || called.contains("clang")).into();
+            Some(Compiler { identity, is_clang, path: std::path::absolute(path).ok()? })
         });
         found.next().ok_or_else(|| match chosen {
             Some(name) => error!(
@@ -129,8 +135,9 @@ impl Compiler {
         unit: &Unit,
         source: &str,
         names: &[Name],
+        is_deep: bool,
     ) -> Result<Built, Failure> {
-        let run = |needs| self.run(target, unit, source, &needs);
+        let run = |needs| self.run(target, unit, source, &needs, is_deep);
         let image = match Needs::of(unit.context, source).map(run) {
             // A refusal counts only with all headers, since the compiler suggests names from them.
             None | Some(Err(Failure::Refused { .. })) => run(Needs::everything()),
@@ -146,6 +153,7 @@ impl Compiler {
         unit: &Unit,
         source: &str,
         needs: &Needs,
+        is_deep: bool,
     ) -> Result<Vec<u8>, Failure> {
         let cannot = |doing: &str, why: io::Error| error!(Toolchain, "cannot {doing}: {why}");
         let dir = lay_out(unit, source, needs)
@@ -153,11 +161,9 @@ impl Compiler {
         let options = &unit.context.options;
         let flush = options.switch("ftz").or(options.switch("use_fast_math")) == Some(true);
         let contract = if options.switch("fmad") == Some(false) { "off" } else { "fast" };
-        // `c++` may be a link to clang, and `clang++` one to ccache.
-        let called = self.path.file_name().unwrap_or_default().to_string_lossy();
-        let is_clang = self.identity.contains("clang") || called.contains("clang");
+        let is_clang = self.is_clang.load(Relaxed);
         let dialect = if is_clang { CLANG_FLAGS } else { GCC_FLAGS };
-        let ended = process::run(&self.path, dir.path(), |command| {
+        let ended = process::run(&self.path, dir.path(), is_deep, |command| {
             command
                 .env("LC_ALL", "C")
                 .env_remove("CPATH")
@@ -180,6 +186,11 @@ impl Compiler {
             0 => {
                 let image = fs::read(dir.path().join("kernel.so"));
                 Ok(image.map_err(|why| cannot("read the compiler's output", why))?)
+            }
+            // A wrapper script may hide clang behind any name.
+            _ if !is_clang && log.contains("unknown argument: '-fno-isolate") => {
+                self.is_clang.store(true, Relaxed);
+                self.run(target, unit, source, needs, is_deep)
             }
             _ if log.trim().is_empty() => {
                 let path = self.path.display();

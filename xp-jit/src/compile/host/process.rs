@@ -11,6 +11,10 @@ use std::{fs, io, mem, ptr};
 
 const SCRIPT: &str = r#""$@" 2>log; echo $? >status"#;
 
+/// Raises the limit on the stack to 768 MiB, or else as far as it goes. The limit is also the size of
+/// each thread that a linker starts, and so it is not raised for every source.
+const MORE_STACK: &str = r#"ulimit -S -s 786432 || ulimit -S -s "$(ulimit -H -s)";"#;
+
 /// How a compiler has ended.
 pub(super) struct Ended {
     /// As a shell gives it: 126 or 127 if it could not be started, and more for a signal.
@@ -18,15 +22,17 @@ pub(super) struct Ended {
     pub log: String,
 }
 
-/// Runs `program` in `dir`, where it leaves the files `log` and `status`. `prepare` adds the
-/// arguments and the environment.
+/// Runs `program` in `dir`, where it leaves the files `log` and `status`. `is_deep` gives it a large
+/// stack. `prepare` adds the arguments and the environment.
 pub(super) fn run(
     program: &Path,
     dir: &Path,
+    is_deep: bool,
     prepare: impl FnOnce(&mut Command) -> &mut Command,
 ) -> io::Result<Ended> {
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", SCRIPT, "sh"]).arg(program).current_dir(dir);
+    let script = [if is_deep { MORE_STACK } else { "" }, SCRIPT].concat();
+    shell.args(["-c", &script, "sh"]).arg(program).current_dir(dir);
     prepare(&mut shell).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     // The compiler would inherit that, and could not wait for its own linker. The hook makes the start
     // slower, by a whole fork, and so it is not always there.
