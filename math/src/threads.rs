@@ -3,20 +3,27 @@
 //! A caller holds the locks of its arrays. The tasks of rayon's global pool may be waiting for those, so
 //! a job can neither wait for that pool's threads nor let its caller run their tasks meanwhile.
 
-use std::sync::LazyLock;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// About as many multiplications as it takes to wake threads, several times over.
 const WORTH_SHARING: usize = 1 << 20;
 
-static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-    ThreadPoolBuilder::new().thread_name(|at| format!("xp-math-{at}")).build().ok()
-});
+/// This process's pool. A forked child has none of its parent's threads, so it makes its own.
+fn pool() -> Option<&'static ThreadPool> {
+    static POOL: Mutex<(u32, Option<&ThreadPool>)> = Mutex::new((0, None));
+    let (process, pool) = &mut *POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    if std::mem::replace(process, std::process::id()) != *process {
+        let new = ThreadPoolBuilder::new().thread_name(|at| format!("xp-math-{at}")).build();
+        *pool = new.ok().map(|new| &*Box::leak(Box::new(new)));
+    }
+    *pool
+}
 
 /// Runs a job of about `cost` multiplications, and tells it whether it may use rayon.
 pub(crate) fn run(cost: usize, job: impl FnOnce(bool) + Send) {
-    match (cost >= WORTH_SHARING).then(|| POOL.as_ref()).flatten() {
+    match (cost >= WORTH_SHARING).then(pool).flatten() {
         None => job(false),
         Some(pool) if rayon::current_thread_index().is_none() => pool.install(|| job(true)),
         Some(pool) => std::thread::scope(|scope| {

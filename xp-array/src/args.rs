@@ -9,7 +9,7 @@ use crate::{Array, ArrayBase, ArrayView, ArrayViewMut, DynArray};
 macro_rules! inputs {
     ($([$($generics:tt)*] $ty:ty, writable: $writable:literal;)*) => {$(
         impl<$($generics)*> Input for $ty {
-            fn arg(&self) -> Arg<'_> {
+            unsafe fn arg(&self) -> Arg<'_> {
                 Arg::array(&self.raw, $writable)
             }
         }
@@ -29,14 +29,16 @@ impl<T> Output for ArrayViewMut<'_, T> {}
 
 macro_rules! reads {
     ($($ty:ty),*) => {$(
-        impl<T: Storable, O> Reads<T> for $ty {
-            fn strided(&self) -> &Strided {
+        // SAFETY: the dtype of a typed array is that of `T`.
+        unsafe impl<T: Storable, O> Reads<T> for $ty {
+            unsafe fn strided(&self) -> &Strided {
                 &self.raw
             }
         }
 
         #[diagnostic::do_not_recommend]
-        impl<T: Storable, O> Elements<T> for $ty {
+        // SAFETY: it passes one array of `T`, to be read.
+        unsafe impl<T: Storable, O> Elements<T> for $ty {
             fn pass<'a>(&'a self, name: &'static str, to: &mut Arguments<'a>) {
                 to.elements(name, &self.raw, false);
             }
@@ -46,8 +48,10 @@ macro_rules! reads {
 
 reads!(ArrayBase<T, O>, &ArrayBase<T, O>, &mut ArrayBase<T, O>);
 
-impl<T: Storable, O: Mutable> Writes<T> for &mut ArrayBase<T, O> {}
-impl<T: Storable> Writes<T> for ArrayViewMut<'_, T> {}
+// SAFETY: it is the only borrow of an array or of a mutable view.
+unsafe impl<T: Storable, O: Mutable> Writes<T> for &mut ArrayBase<T, O> {}
+// SAFETY: a mutable view is the only borrow of its elements.
+unsafe impl<T: Storable> Writes<T> for ArrayViewMut<'_, T> {}
 
 impl<'a, T, O> From<&'a ArrayBase<T, O>> for Arg<'a> {
     fn from(array: &'a ArrayBase<T, O>) -> Self {

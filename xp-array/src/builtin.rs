@@ -156,7 +156,9 @@ impl Formula {
 }
 
 fn reuse(kernel: &ElementwiseKernel, inputs: &[Arg], spare: &Strided) -> Result<Strided> {
-    kernel.call_into(inputs, Arg::array(spare, true)).map(|()| spare.clone())
+    kernel.call_into(inputs, Arg::array(spare, true))?;
+    spare.renew();
+    Ok(spare.clone())
 }
 
 /// A result's element type, as the tables of operations abbreviate it.

@@ -54,7 +54,7 @@ impl<T: Storable, O> ArrayBase<T, O> {
     /// The address of the first element on its device. xp does not know of accesses through it:
     /// queue them on the stream that last used the array, or synchronise before and after.
     pub fn as_ptr(&self) -> *const T {
-        ptr::with_exposed_provenance(self.raw.address())
+        ptr::with_exposed_provenance(self.raw.exposed_address())
     }
 
     /// As [`as_ptr`](Self::as_ptr), for writing.

@@ -71,6 +71,7 @@ fn join(parts: &[ArrayView<Dyn>], axis: Option<usize>) -> Result<DynArray> {
         };
         place.assign(part)?;
     }
+    joined.raw.renew();
     Ok(joined)
 }
 

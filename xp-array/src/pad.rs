@@ -82,6 +82,7 @@ impl<O> ArrayBase<Dyn, O> {
             extend(part.view_mut().narrow(axis, start..shape[axis])?, axis, own[axis], border)?;
             extend(part.narrow(axis, 0..end)?.flip(axis)?, axis, own[axis], border)?;
         }
+        padded.raw.renew();
         Ok(padded)
     }
 }

@@ -9,6 +9,13 @@ use crate::{DType, Scalar, Strided};
 
 pub(crate) type Args<'a> = SmallVec<[Arg<'a>; 8]>;
 
+/// Appends the items of a list, which is borrowed mutably to show that nobody else has it.
+#[inline]
+pub(crate) fn gather<'a>(list: &'a mut impl Inputs, args: &mut Args<'a>) {
+    // SAFETY: the borrow is the only one.
+    unsafe { (*list).each(&mut |arg| args.push(arg)) };
+}
+
 /// One argument of any sort, for lists that are built at run time.
 ///
 /// It is made with `From`: of a number, of `&array`, or of `&mut array` if it is to be written.
@@ -70,7 +77,7 @@ impl<'a, T: Copy> From<&'a ByValue<T>> for Arg<'a> {
 }
 
 impl<T: Copy> Input for ByValue<T> {
-    fn arg(&self) -> Arg<'_> {
+    unsafe fn arg(&self) -> Arg<'_> {
         self.into()
     }
 }
@@ -86,7 +93,7 @@ impl From<Null> for Arg<'_> {
 }
 
 impl Input for Null {
-    fn arg(&self) -> Arg<'_> {
+    unsafe fn arg(&self) -> Arg<'_> {
         Null.into()
     }
 }
@@ -97,14 +104,17 @@ impl Input for Null {
     note = "pass a number, `&array` or a view; copy host data with `Array::from_slice` first"
 )]
 pub trait Input {
-    /// For the one who has `self` alone.
+    /// # Safety
+    ///
+    /// The caller has `self` alone, since the result may let a kernel write what `self` owns.
     #[doc(hidden)]
-    fn arg(&self) -> Arg<'_>;
+    unsafe fn arg(&self) -> Arg<'_>;
 
     /// For one who shares it with others, and they may be looking at its elements.
     #[doc(hidden)]
     fn shared_arg(&self) -> Arg<'_> {
-        match self.arg().0 {
+        // SAFETY: the right to write is taken away again.
+        match unsafe { self.arg() }.0 {
             Passed::Array { array, .. } => Arg::array(array, false),
             other => Arg(other),
         }
@@ -119,13 +129,13 @@ pub trait Input {
 pub trait Output: Input {}
 
 impl<T: Into<Scalar> + Copy> Input for T {
-    fn arg(&self) -> Arg<'_> {
+    unsafe fn arg(&self) -> Arg<'_> {
         Arg::from(*self)
     }
 }
 
 impl Input for Arg<'_> {
-    fn arg(&self) -> Arg<'_> {
+    unsafe fn arg(&self) -> Arg<'_> {
         *self
     }
 
@@ -205,8 +215,11 @@ impl<A: Fresh> Results for Vec<A> {
     note = "pass a number, `&array` or a view, or a tuple of them"
 )]
 pub trait Inputs {
+    /// # Safety
+    ///
+    /// As for [`Input::arg`].
     #[doc(hidden)]
-    fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>));
+    unsafe fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>));
 }
 
 /// All outputs of a call: one [`Output`], a tuple of up to 32, or a slice, array or `Vec` of them. A
@@ -218,8 +231,9 @@ pub trait Inputs {
 pub trait Outputs: Inputs {}
 
 impl<A: Input> Inputs for A {
-    fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>)) {
-        add(self.arg());
+    unsafe fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>)) {
+        // SAFETY: the caller promises the same.
+        add(unsafe { self.arg() });
     }
 }
 
@@ -228,8 +242,10 @@ impl<A: Output> Outputs for A {}
 macro_rules! lists {
     ($arg:ident: $($list:ty $(, const $len:ident)?;)*) => {$(
         impl<A: Input $(, const $len: usize)?> Inputs for $list {
-            fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>)) {
-                self.iter().map(A::$arg).for_each(add);
+            unsafe fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>)) {
+                // SAFETY: a list that the caller has alone has its items alone, unless it is a shared borrow.
+                #[allow(unused_unsafe, reason = "`shared_arg` is safe")]
+                self.iter().map(|item| unsafe { item.$arg() }).for_each(add);
             }
         }
     )*};
@@ -256,9 +272,12 @@ macro_rules! tuples {
     (@impl $($A:ident)*) => {
         impl<$($A: Input),*> Inputs for ($($A,)*) {
             #[allow(non_snake_case, unused_variables)]
-            fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>)) {
+            unsafe fn each<'a>(&'a self, add: &mut impl FnMut(Arg<'a>)) {
                 let ($($A,)*) = self;
-                $(add($A.arg());)*
+                $(
+                    // SAFETY: the caller promises the same.
+                    add(unsafe { $A.arg() });
+                )*
             }
         }
 

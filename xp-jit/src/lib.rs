@@ -62,7 +62,7 @@ pub use transfers::assert_no_transfers;
 // What only xp-array and the `xp` command need. It may change in any version.
 #[doc(hidden)]
 pub use {
-    device::{Loan, math},
+    device::{Loan, math, peeking},
     dtype::expect_dtype,
     error::counted,
     layout::{Layout, broadcast, covers},

@@ -1,10 +1,8 @@
 //! Spans for `tracing`, which are NVTX ranges too while one of NVIDIA's profilers is attached.
 
-use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::LazyLock;
 
-use parking_lot::Mutex;
 use tracing::span::EnteredSpan;
 use tracing::{Span, debug_span, info_span, trace_span};
 
@@ -60,13 +58,4 @@ pub(crate) fn launch(kernel: &str, grid: &Grid) -> Entered {
 #[inline]
 pub(crate) fn replay() -> Entered {
     Entered::new(trace_span!(target: "xp", "replay"), "replay")
-}
-
-/// A kernel's name, kept for as long as its module: for good.
-pub(crate) fn intern(name: &str) -> &'static str {
-    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-    let mut names = NAMES.lock();
-    let kept = names.get(name).copied().unwrap_or_else(|| String::leak(name.into()));
-    names.insert(kept);
-    kept
 }

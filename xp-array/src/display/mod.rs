@@ -4,7 +4,7 @@ mod floats;
 
 use std::fmt;
 
-use xp_jit::{Complex, DType, Element, Result, bail, bf16, f16};
+use xp_jit::{Complex, DType, Element, Result, bail, bf16, f16, peeking};
 
 use crate::{ArrayBase, ArrayView, Dyn};
 use floats::Style;
@@ -15,15 +15,14 @@ const SHOWN_WHOLE: usize = 1000;
 const EDGE: usize = 3;
 
 /// A precision, as in `{:.3}`, limits the digits after the point; the default is 8. If the device
-/// fails, the error is shown in the elements' place.
+/// fails, the error is shown in the elements' place, and the next wait still returns it.
 impl<T, O> fmt::Display for ArrayBase<T, O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_empty() {
             return f.write_str("[]");
         }
         let elide = self.len() > SHOWN_WHOLE;
-        let words =
-            shown(self.view().into_dyn(), elide).and_then(|view| words(view, f.precision()));
+        let words = peeking(|| words(shown(self.view().into_dyn(), elide)?, f.precision()));
         match words {
             Ok(words) => f.write_str(&nest(self.shape(), elide, &mut words.into_iter(), 1)),
             Err(why) => write!(f, "<{why}>"),

@@ -35,6 +35,7 @@ impl<T: Element> CsrMatrix<T> {
         });
         let mut dense = Array::from_raw(Strided::zeros(self.device(), T::DTYPE, &self.shape)?);
         PLACE.call_into((&self.data, self.rows()?, &self.indices, self.shape[1]), &mut dense)?;
+        dense.raw.renew();
         Ok(dense)
     }
 

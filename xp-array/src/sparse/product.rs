@@ -106,7 +106,7 @@ impl Product {
         // The `Parts` of gpu.cu: two sums and a counter.
         let words = 2 * dtype.size().div_ceil(size_of::<u32>()) + 1;
         let ledger = (schedule.cuts_rows && !on_cpu)
-            .then(|| Strided::zeros(device, DType::U32, &[schedule.tiles(), words]));
+            .then(|| Strided::scratch(device, DType::U32, &[schedule.tiles(), words]));
         Ok(Self {
             kernel: kernel(dtype, on_cpu)?,
             threads: if on_cpu { 1 } else { THREADS },

@@ -71,7 +71,8 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
 
         #quiet
         #[diagnostic::do_not_recommend]
-        impl #params #private::Value for #name #args #bounds {
+        // SAFETY: it declares and packs its fields in one order.
+        unsafe impl #params #private::Value for #name #args #bounds {
             const ALIGN: usize = #private::Packer::widest(&[::core::mem::align_of::<Self>() #(, #of::ALIGN)*]);
 
             fn declare(program: &mut #private::Program) -> ::std::string::String {
@@ -128,7 +129,8 @@ fn stored(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Result<
         #(#not_empty)*
 
         #[diagnostic::do_not_recommend]
-        impl #private::Plain for #name {}
+        // SAFETY: its fields are numbers, or made of them.
+        unsafe impl #private::Plain for #name {}
 
         #[diagnostic::do_not_recommend]
         // SAFETY: it is laid out as in C, without padding, and its fields are such too.

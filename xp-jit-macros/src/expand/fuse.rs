@@ -210,7 +210,8 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             #checked
             #passing
             #[allow(unused)]
-            let mut #fresh = #arguments.call::<#name #args>()?;
+            // SAFETY: the lines above have passed each parameter as the function declares it.
+            let mut #fresh = unsafe { #arguments.call::<#name #args>() }?;
             ::core::result::Result::Ok(#taken)
         }
 
@@ -222,7 +223,8 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             pub #unsafety fn call_into<'__xp_argument>(#(#inputs,)* #outputs: #given) -> #private::Result<()> #storable {
                 #passing
                 #(#giving)*
-                #arguments.call::<Self>().map(::core::mem::drop)
+                // SAFETY: the same, and then the outputs.
+                unsafe { #arguments.call::<Self>() }.map(::core::mem::drop)
             }
 
             /// The kernels that a call would run. An `ArgSpec` may stand for any array.

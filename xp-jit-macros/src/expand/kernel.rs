@@ -84,7 +84,8 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             #checked
             let mut #packer = <#private::Packer as ::core::default::Default>::default();
             #(#packing)*
-            #private::launch::<#name #args>(#launch, &mut #packer)
+            // SAFETY: the lines above have packed each parameter as the kernel declares it.
+            unsafe { #private::launch::<#name #args>(#launch, &mut #packer) }
         }
 
         #hidden

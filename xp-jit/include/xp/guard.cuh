@@ -13,10 +13,12 @@ struct Guard {
     unsigned site;
     unsigned carry_on;
 
-    // `axis` is -1 for a position in C order.
+    // What an index counts, where it is not the elements along one axis.
+    enum : int { position = -1, axes = -2 };
+
     __device__ __forceinline__ bool refuses(long long index, long long length, int axis) const {
         if ((unsigned long long)index < (unsigned long long)length || !record) return false;
-        report(record, site, index, length, axis);
+        report_failure(record, site, index, length, axis);
         return true;
     }
 
@@ -32,12 +34,46 @@ struct Guard {
     }
 
 private:
-    static __device__ __noinline__ void report(Record* record, unsigned site, long long index,
-                                               long long length, int axis) {
+    static __device__ __noinline__ void report_failure(Record* record, unsigned site, long long index,
+                                                       long long length, int axis) {
         const long long words[] = {index, length, axis};
         record->report(site, (const unsigned long long*)words, 3);
     }
 };
+
+// A number for each axis: a pointer to them, but for checking the axis that it is indexed with.
+template <int Rank>
+struct PerAxis {
+    const ptrdiff_t* values;
+    const Guard& guard;
+
+    __device__ __forceinline__ const ptrdiff_t& operator[](ptrdiff_t axis) const {
+        return guard.refuses(axis, Rank, Guard::axes) ? *guard.instead<ptrdiff_t>() : values[axis];
+    }
+};
+
+// An array whose elements' addresses are taken, so that the position just past the last is allowed too.
+// See compile/ends.rs.
+template <class Array>
+struct UpToEnd {
+    Array& array;
+
+    __device__ __forceinline__ decltype(auto) operator[](ptrdiff_t position) const {
+        return position == array.size() ? *(decltype(&array[position]))array.xp_end() : array[position];
+    }
+    template <class Int, int Rank> __device__ __forceinline__ decltype(auto) operator[](const Int (&index)[Rank]) const {
+        return array[index];
+    }
+    template <int Rank> __device__ __forceinline__ decltype(auto) operator[](PerAxis<Rank> index) const {
+        return array[index];
+    }
+};
+
+template <class T> __device__ __forceinline__ auto up_to_end(T& array, int) -> decltype(array.xp_end(), UpToEnd<T>{array}) {
+    return {array};
+}
+template <class T> __device__ __forceinline__ constexpr T& up_to_end(T& other, long) { return other; }
+template <class T> __device__ __forceinline__ constexpr decltype(auto) up_to_end(T& any) { return up_to_end(any, 0); }
 
 }  // namespace xp
 
@@ -46,6 +82,8 @@ private:
 #define XP_CHECK(T, index, length, axis) \
     if (guard_.refuses(index, length, axis)) return guard_.template instead<T>();
 #else
+#undef XP_CHECKS_COORDINATES
+#undef XP_CHECKS_EXTENTS
 #define XP_GUARD
 #define XP_NO_GUARD
 #define XP_CHECK(T, index, length, axis)

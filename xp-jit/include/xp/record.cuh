@@ -1,4 +1,7 @@
 // Where a kernel reports a failed check to the host. It mirrors the struct in device/check.rs.
+//
+// A check that fails goes through a function that is not inlined, and has `report_failure` in its name. The
+// host looks for that name in a binary (device/cuda/module.rs), to learn whether any check is left in it.
 #pragma once
 
 namespace xp {

@@ -5,7 +5,7 @@
 //         if (column < x.shape(1)) y(row, column) = 2 * x(row, column);
 //     }
 //
-// In checked mode every index is checked. The host fills the struct in (kernel/raw/marshal.rs).
+// Every index is checked, unless XP_CHECK=0. The host fills the struct in (kernel/raw/marshal.rs).
 #pragma once
 #include <xp/guard.cuh>
 
@@ -19,9 +19,9 @@ public:
     static constexpr int rank = Rank;
 
     __device__ ptrdiff_t size() const { return size_; }
-    __device__ ptrdiff_t shape(int axis) const { return shape_[axis]; }
+    __device__ ptrdiff_t shape(int axis) const { return *along(shape_, axis); }
     // In elements. It may be zero or negative.
-    __device__ ptrdiff_t stride(int axis) const { return strides_[axis]; }
+    __device__ ptrdiff_t stride(int axis) const { return *along(strides_, axis); }
     // The element at index zero.
     __device__ T* data() const { return data_; }
 
@@ -34,7 +34,15 @@ public:
     // By position in C order.
     __device__ __forceinline__ T& operator[](ptrdiff_t position) const { return *nth(position); }
 
+    // What `&view[size()]` gives: where a further step along the first axis would lead.
+    __device__ T* xp_end() const { return data_ + (size_ ? shape_[0] * strides_[0] : 0); }
+
 private:
+    __device__ __forceinline__ const ptrdiff_t* along(const ptrdiff_t* values, int axis) const {
+        XP_CHECK(ptrdiff_t, axis, Rank, Guard::axes)
+        return values + axis;
+    }
+
     __device__ __forceinline__ T* at(const ptrdiff_t (&index)[Rank]) const {
         ptrdiff_t offset = 0;
 #pragma unroll
@@ -46,7 +54,7 @@ private:
     }
 
     __device__ __forceinline__ T* nth(ptrdiff_t position) const {
-        XP_CHECK(T, position, size_, -1)
+        XP_CHECK(T, position, size_, Guard::position)
         ptrdiff_t offset = 0;
 #pragma unroll
         for (int axis = Rank - 1; axis > 0; --axis) {

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod context;
+mod ends;
 pub(crate) mod file;
 mod headers;
 pub(crate) mod host;
@@ -9,6 +10,7 @@ mod includes;
 mod label;
 pub(crate) mod lex;
 mod list;
+mod loaded;
 mod log;
 mod miss;
 mod names;
@@ -20,21 +22,19 @@ mod toolkit;
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
 
-use dashmap::DashMap;
-use parking_lot::Mutex;
 use xp_cache::Key;
 
 pub(crate) use context::{Context, Text};
 pub use label::Label;
 pub use list::KernelList;
+pub(crate) use loaded::{Loaded, load};
 pub(crate) use names::{Export, signature_symbol};
 pub use store::{CacheStats, cache_stats};
 pub(crate) use toolkit::Places;
 
-use crate::device::{Module, Target};
-use crate::{Device, Error, Result};
+use crate::device::Target;
+use crate::{Error, Result};
 
 /// The name under which compilers see a unit's source. NVRTC looks for quoted includes beside it, so
 /// it is in a directory that does not exist. `--no-source-include` would break the toolkit's headers.
@@ -88,12 +88,6 @@ pub(crate) struct Binary {
     pub exports: Vec<Export>,
 }
 
-/// A binary on a device.
-pub(crate) struct Loaded {
-    pub module: Module,
-    pub exports: Vec<Export>,
-}
-
 /// A compiler that has been found, but not yet loaded or run.
 pub(crate) enum Compiler {
     Nvrtc(&'static nvrtc::Installation),
@@ -143,13 +137,20 @@ impl Compiler {
 
     /// The binary, and what the compiler said as it made it. This goes past the cache.
     pub(crate) fn compile(&self, target: Target, unit: &Unit) -> Result<(Binary, String)> {
-        let outcome = names::compile(unit, |source, names| match (self, target) {
-            (Self::Nvrtc(installation), Target::Cuda(arch)) => {
-                installation.compile(arch, unit.context, source, names)
-            }
-            (Self::Host(compiler), _) => compiler.compile(target, unit, source, names),
-            (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
-        });
+        let run = |unit: &Unit| {
+            names::compile(unit, |source, names| match (self, target) {
+                (Self::Nvrtc(installation), Target::Cuda(arch)) => {
+                    installation.compile(arch, unit.context, source, names)
+                }
+                (Self::Host(compiler), _) => compiler.compile(target, unit, source, names),
+                (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
+            })
+        };
+        let outcome = match ends::allowed_in(unit).map(|rewritten| run(&rewritten)) {
+            // A report has to be about the text that the user wrote.
+            None | Some(Err(Failure::Refused { .. })) => run(unit),
+            Some(outcome) => outcome,
+        };
         outcome.map_err(|failure| match failure {
             Failure::Refused { log, advice } => {
                 let is_generated = matches!(unit.exports, Exports::Kernel(_));
@@ -184,26 +185,6 @@ fn key(target: Target, unit: &Unit) -> Key {
 pub(crate) fn binary(target: Target, unit: &Unit) -> Result<Binary> {
     list::binary(target, unit)
         .unwrap_or_else(|| store::get_or_compile(&key(target, unit), target, unit))
-}
-
-/// The unit, loaded on `device`. With `shared`, a process compiles and loads it only once.
-pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Arc<Loaded>> {
-    type Slot = Arc<Mutex<Option<Arc<Loaded>>>>;
-    static LOADED: LazyLock<DashMap<(Device, Key), Slot>> = LazyLock::new(DashMap::new);
-
-    let (target, key) = (device.target(), key(device.target(), unit));
-    // The slot is cloned out, so that a compilation holds up only those who want the same one.
-    let slot = match shared && unit.context.is_complete() {
-        true => LOADED.entry((device, key)).or_default().clone(),
-        false => Slot::default(),
-    };
-    let mut slot = slot.lock();
-    if let Some(loaded) = &*slot {
-        return Ok(loaded.clone());
-    }
-    let Binary { image, exports } = store::get_or_compile(&key, target, unit)?;
-    ahead::keep_for_chosen_gpus(target, unit)?;
-    Ok(slot.insert(Arc::new(Loaded { module: Module::load(device, &image)?, exports })).clone())
 }
 
 /// An environment variable, unless it is unset or empty.

@@ -1,11 +1,14 @@
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 
-use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
-use smallvec::SmallVec;
+use parking_lot::RwLock;
 
-use super::{Device, Kind, Owner, Stream, cuda, host, recording};
+use super::contents::Contents;
+use super::cuda::{self, ForeignGraph};
+use super::order::{Effects, ordered, ordered_with};
+use super::temporaries::Temporaries;
+use super::{Device, Kind, Owner, Stream, Use, host, recording};
 use crate::{Result, bail};
 
 /// Initialised bytes on a device, shared by all clones. Accesses go through [`ordered`], so they
@@ -19,9 +22,16 @@ struct Shared {
     len: usize,
     origin: Origin,
     /// On the host this is held while work runs; on a GPU, while it is being queued.
-    memory: RwLock<Memory>,
+    state: RwLock<State>,
     /// How many [`Claim`]s only read it, and how many write it.
     claims: [AtomicUsize; 2],
+    /// The list of the capture that made it, if one did.
+    temporaries: Option<Weak<Temporaries>>,
+}
+
+pub(super) struct State {
+    pub memory: Memory,
+    pub contents: Contents,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +42,7 @@ enum Origin {
     Foreign,
 }
 
-enum Memory {
+pub(super) enum Memory {
     /// Empty, or somebody else's.
     Untracked,
     Host {
@@ -40,44 +50,6 @@ enum Memory {
     },
     Cuda(cuda::Block),
     Kept(cuda::Kept),
-}
-
-/// A buffer that some work touches.
-#[derive(Clone, Copy)]
-pub(crate) struct Use<'a> {
-    pub buffer: &'a Buffer,
-    pub writes: bool,
-}
-
-/// Runs `work`, which does or queues something on `stream`, after all earlier conflicting uses.
-pub(super) fn ordered(
-    stream: &Stream,
-    uses: &mut [Use],
-    work: impl FnOnce() -> Result<()>,
-) -> Result<()> {
-    // One order for all threads rules out deadlock. A buffer's writing use sorts first.
-    uses.sort_unstable_by_key(|used| (used.buffer.id(), !used.writes));
-    let mut shared = SmallVec::<[RwLockReadGuard<_>; 8]>::new();
-    let mut exclusive = SmallVec::<[RwLockWriteGuard<_>; 8]>::new();
-    for same in uses.chunk_by(|a, b| a.buffer.id() == b.buffer.id()) {
-        let Use { buffer, writes } = same[0];
-        if stream.queue().is_none() && !writes {
-            let memory = buffer.0.memory.read();
-            if !matches!(&*memory, Memory::Kept(kept) if !kept.users.is_empty()) {
-                shared.push(memory);
-                continue;
-            }
-        }
-        let mut memory = buffer.0.memory.write();
-        match (&mut *memory, stream.queue()) {
-            (Memory::Cuda(block), Some(queue)) => block.users().prepare(queue, writes)?,
-            (Memory::Kept(kept), Some(queue)) => kept.users.prepare(queue, writes)?,
-            (Memory::Kept(kept), None) => kept.users.settle()?,
-            _ => {}
-        }
-        exclusive.push(memory);
-    }
-    work()
 }
 
 /// Holds a buffer for a graph or another library, which may use it at any time.
@@ -106,14 +78,23 @@ impl Drop for Claim {
 impl Buffer {
     /// `len` bytes with unspecified contents.
     pub(crate) fn new(stream: &Stream, len: usize) -> Result<Self> {
-        match recording::is_on() {
-            true => recording::allocate(stream, len, || Self::from_pool(stream, len)),
-            false => Self::from_pool(stream, len),
+        let from_pool = |temporaries| Self::from_pool(stream, len, temporaries);
+        if recording::is_on() {
+            let buffer = recording::temporaries(stream.device())?
+                .allocate(len, |list| from_pool(Some(list)))?;
+            buffer.state().write().contents = Contents::AWAITS_REPLAY;
+            return Ok(buffer);
+        }
+        match stream.queue().filter(|queue| queue.is_capturing()) {
+            Some(queue) => {
+                ForeignGraph::of(queue)?.temporaries.allocate(len, |list| from_pool(Some(list)))
+            }
+            None => from_pool(None),
         }
     }
 
     #[inline]
-    fn from_pool(stream: &Stream, len: usize) -> Result<Self> {
+    fn from_pool(stream: &Stream, len: usize, list: Option<Weak<Temporaries>>) -> Result<Self> {
         let (address, memory) = match stream.queue() {
             _ if len == 0 => (0, Memory::Untracked),
             Some(queue) => {
@@ -125,7 +106,7 @@ impl Buffer {
                 (block.address(), Memory::Host { _block: block })
             }
         };
-        Ok(Self::of(stream.device(), address, len, Origin::Pool, memory))
+        Ok(Self::of(stream.device(), address, len, Origin::Pool, memory, list))
     }
 
     /// `len` bytes on `cpu` that `partner` can copy while the host goes on. They are not initialised
@@ -139,7 +120,7 @@ impl Buffer {
             _ => host::Block::new(len).map(|block| (block.address(), Owner::new(block)))?,
         };
         let memory = Memory::Kept(cuda::Kept::new(owner, None));
-        Ok(Self::of(Device::cpu(), address, len, Origin::Pinned, memory))
+        Ok(Self::of(Device::cpu(), address, len, Origin::Pinned, memory, None))
     }
 
     /// A module's variable, or memory for which the caller of [`crate::Strided::from_raw_parts`]
@@ -151,12 +132,25 @@ impl Buffer {
         owner: Option<Owner>,
     ) -> Self {
         let kept = |owner| Memory::Kept(cuda::Kept::new(owner, device.stream().queue()));
-        Self::of(device, address, len, Origin::Foreign, owner.map_or(Memory::Untracked, kept))
+        Self::of(device, address, len, Origin::Foreign, owner.map_or(Memory::Untracked, kept), None)
     }
 
-    fn of(device: Device, address: usize, len: usize, origin: Origin, memory: Memory) -> Self {
-        let (memory, claims) = (RwLock::new(memory), Default::default());
-        Self(Arc::new(Shared { device, address, len, origin, memory, claims }))
+    #[inline]
+    fn of(
+        device: Device,
+        address: usize,
+        len: usize,
+        origin: Origin,
+        memory: Memory,
+        temporaries: Option<Weak<Temporaries>>,
+    ) -> Self {
+        let contents = if origin == Origin::Pool { Contents::default() } else { Contents::FILLED };
+        let (state, claims) = (RwLock::new(State { memory, contents }), Default::default());
+        Self(Arc::new(Shared { device, address, len, origin, state, claims, temporaries }))
+    }
+
+    pub(super) fn state(&self) -> &RwLock<State> {
+        &self.0.state
     }
 
     pub(crate) fn device(&self) -> Device {
@@ -185,6 +179,16 @@ impl Buffer {
         self.0.origin == Origin::Pool && Arc::strong_count(&self.0) == 1
     }
 
+    /// Makes the buffer a new array, however many steps have written it: if one fails, it stays unreadable.
+    pub(crate) fn renew(&self) {
+        self.state().write().contents.renew();
+    }
+
+    /// From now on, a failure of one launch that uses the buffer does not spoil the results of the next.
+    pub(crate) fn use_as_scratch(&self) {
+        self.state().write().contents = Contents::SCRATCH;
+    }
+
     fn claims(&self, writes: bool) -> &AtomicUsize {
         &self.0.claims[usize::from(writes)]
     }
@@ -206,15 +210,49 @@ impl Buffer {
         ordered(&self.device().stream(), uses, work)
     }
 
-    /// For work that xp does not see. Makes `stream` wait for the uses that conflict, and counts it as a
-    /// user: the next use on another stream, and the free, wait for all that it has by then.
+    /// Hands the buffer to work on `stream` that xp does not see. The borrower would never hear of a failed
+    /// check, so if the contents are in doubt the host waits for the verdict.
     pub(super) fn lend(&self, stream: &Stream, writes: bool) -> Result<()> {
         recording::refuse("handing an array to another library")?;
         let devices = [self.device(), stream.device()];
         if devices[0].ordinal() != devices[1].ordinal() && !self.is_pinned() {
             bail!(Device, "the array is on {} and the stream on {}", devices[0], devices[1]);
         }
+        self.share_with_peers();
+        let is_in_doubt = || self.state().write().contents.is_in_doubt();
+        if let Some(queue) = stream.queue().filter(|queue| is_in_doubt() && !queue.is_capturing()) {
+            let effects = Effects { is_awaited: true, ..Effects::default() };
+            ordered_with(stream, &mut [Use { buffer: self, writes: false }], effects, || {
+                queue.wait()
+            })?;
+        }
+        self.note_use(stream, writes)
+    }
+
+    /// Makes `stream` wait for the uses that conflict, and counts it as a user: the next use on another
+    /// stream, and the free, wait for all that it has by then.
+    pub(super) fn note_use(&self, stream: &Stream, writes: bool) -> Result<()> {
         ordered(stream, &mut [Use { buffer: self, writes }], || Ok(()))
+    }
+
+    /// For an address that leaves xp, and may be given to another GPU.
+    pub(crate) fn share_with_peers(&self) {
+        if let (Kind::Cuda(gpu), Origin::Pool) = (self.device().0, self.0.origin) {
+            gpu.share_with_peers();
+        }
+    }
+}
+
+impl Drop for Buffer {
+    #[inline]
+    fn drop(&mut self) {
+        // The other clone is then the list's own.
+        if let Some(list) = &self.0.temporaries
+            && Arc::strong_count(&self.0) == 2
+            && let Some(list) = list.upgrade()
+        {
+            list.note_drop(self);
+        }
     }
 }
 

@@ -3,14 +3,12 @@
 //! include/xp/record.cuh.
 
 use std::cell::UnsafeCell;
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use parking_lot::Mutex;
-
+use super::Params;
 use super::grid::place;
-use super::{Params, Stream, recording};
+use super::sites::{Describe, Payload, Sites, describe};
 use crate::compile::variable;
 use crate::{Result, bail};
 
@@ -26,7 +24,7 @@ impl Mode {
     #[inline]
     pub(crate) fn current() -> Result<Self> {
         static MODE: LazyLock<Result<Mode>> = LazyLock::new(|| match variable("XP_CHECK") {
-            None => Ok(if cfg!(debug_assertions) { Mode::On } else { Mode::Off }),
+            None => Ok(Mode::On),
             Some(text) if text == "0" => Ok(Mode::Off),
             Some(text) if text == "1" => Ok(Mode::On),
             Some(text) if text == "sync" => Ok(Mode::Sync),
@@ -40,77 +38,45 @@ impl Mode {
     }
 }
 
-/// The numbers that a kernel sends from a site, and what makes text of them.
-pub(crate) type Payload = [u64; 32];
-pub(crate) type Describe = Arc<dyn Fn(&Payload) -> String + Send + Sync>;
-
-static SITES: Mutex<Vec<Describe>> = Mutex::new(Vec::new());
-
-/// Numbers the sites, and returns the number of the first.
-pub(crate) fn add_sites(sites: impl Iterator<Item = Describe>) -> u32 {
-    let mut all = SITES.lock();
-    let first = all.len() as u32;
-    all.extend(sites);
-    first
-}
-
-pub(super) fn describe(site: u32, payload: &Payload) -> String {
-    let describe = SITES.lock().get(site as usize).cloned();
-    describe.map_or("a check failed".into(), |describe| describe(payload))
-}
-
-/// That of the record for launches on `stream`. Without a stream nothing will be launched.
-#[inline]
-pub(crate) fn record_address(stream: Option<&Stream>) -> usize {
-    match stream.and_then(Stream::queue) {
-        Some(queue) => queue.gpu().record().address(),
-        None if recording::is_on() => recording::record_address(),
-        None => ON_HOST.with(Record::address),
-    }
-}
-
-/// The site of an array parameter; include/xp/guard.cuh sends its numbers.
-fn array_site(array: String) -> Describe {
-    Arc::new(move |payload| {
-        let [index, length, axis] = [0, 1, 2].map(|at| payload[at] as i64);
-        let along = if axis < 0 { String::new() } else { format!(" along axis {axis}") };
-        format!("{array} has length {length}{along}, but was given index {index}")
+/// The site of an array or an indexer; include/xp/guard.cuh sends its numbers.
+fn indexed_site(name: String) -> Describe {
+    const POSITION: i64 = -1;
+    const AXIS: i64 = -2;
+    Arc::new(move |payload| match [0, 1, 2].map(|at| payload[at] as i64) {
+        [index, length, POSITION] => {
+            format!("{name} has length {length}, but was given index {index}")
+        }
+        [axis, rank, AXIS] => format!(
+            "{name} has rank {rank}, but was asked for axis {axis}; the axes of a loop are merged unless \
+             the kernel has `reduce_dims(false)`"
+        ),
+        [index, length, axis] => {
+            format!("{name} has length {length} along axis {axis}, but was given index {index}")
+        }
     })
 }
 
-/// What a kernel's array parameters need in order to report a failed check.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Guards {
-    first_site: u32,
-}
+/// What a kernel's arrays and indexers need in order to report a failed check.
+#[derive(Debug)]
+pub(crate) struct Guards(Arc<Sites>);
 
 impl Guards {
     /// The size of an `xp::Guard`.
     pub(crate) const BYTES: usize = 16;
 
-    /// `None` unless checks are on. `params` says how a message calls each parameter.
-    pub(crate) fn new(kernel: &str, params: impl Iterator<Item = String>) -> Result<Option<Self>> {
-        /// The first number of each list that has been seen.
-        static KNOWN: LazyLock<Mutex<HashMap<Vec<String>, u32>>> = LazyLock::new(Mutex::default);
-        Ok(Mode::current()?.is_on().then(|| {
-            let list = params.map(|param| format!("kernel `{kernel}`: {param}")).collect();
-            let add = |list: &Vec<_>| add_sites(list.iter().cloned().map(array_site));
-            let first_site = *KNOWN.lock().entry(list).or_insert_with_key(add);
-            Self { first_site }
-        }))
+    /// `None` unless checks are on. `names` says how a message calls each array or indexer.
+    pub(crate) fn new(kernel: &str, names: &[String]) -> Result<Option<Self>> {
+        let sites = names.iter().map(|name| indexed_site(format!("kernel `{kernel}`: {name}")));
+        Ok(Mode::current()?.is_on().then(|| Self(Arc::new(Sites::new(sites)))))
     }
 
-    /// Appends the `xp::Guard` of one parameter.
-    pub(crate) fn push(
-        self,
-        to: &mut Params,
-        param: usize,
-        stream: Option<&Stream>,
-        cooperative: bool,
-    ) {
-        to.push_words([record_address(stream)]);
-        to.push_bytes(&(self.first_site + param as u32).to_ne_bytes());
-        to.push_bytes(&u32::from(cooperative).to_ne_bytes());
+    /// Appends the `xp::Guard` for the name at this position. With `carry_on`, a failed check does not end
+    /// its thread.
+    pub(crate) fn push(&self, to: &mut Params, position: usize, carry_on: bool) {
+        to.push_record();
+        to.push_bytes(&(self.0.first() + position as u32).to_ne_bytes());
+        to.push_bytes(&u32::from(carry_on).to_ne_bytes());
+        to.sites.get_or_insert_with(|| self.0.clone());
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::ptr::{self, NonNull};
 
-use super::buffer::ordered;
+use super::failure::Wait;
+use super::order::{Effects, ordered, ordered_with};
 use super::recording::{self, submit, unrecorded};
 use super::{Buffer, Device, Stream, Use, cuda};
 use crate::{Result, bail};
@@ -41,13 +42,15 @@ pub(super) fn refuse_foreign_capture(stream: &Stream) -> Result<()> {
 /// Both ranges are valid, and `uses` lists the buffers that they are in.
 unsafe fn copy_now(stream: &Stream, uses: &mut [Use], ends: [usize; 2], len: usize) -> Result<()> {
     refuse_foreign_capture(stream)?;
-    let outcome = ordered(stream, uses, || {
+    let effects = Effects { is_awaited: true, ..Effects::default() };
+    let outcome = ordered_with(stream, uses, effects, || {
         // SAFETY: the caller vouches for the ranges, and the copy is over before this returns.
         unsafe { copy(stream, ends[0], ends[1], len) }?;
-        stream.queue().map_or(Ok(()), |queue| queue.synchronize())
+        stream.queue().map_or(Ok(()), |queue| queue.wait())
     });
     cuda::release_retired();
-    outcome
+    outcome?;
+    stream.queue().map_or(Ok(()), |queue| queue.gpu().report(Wait::Result(queue.id())))
 }
 
 impl Buffer {

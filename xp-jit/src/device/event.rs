@@ -2,6 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::failure::Wait;
 use super::{Device, Stream, cuda, host, host_wait, recording};
 use crate::{Result, bail};
 
@@ -14,7 +15,8 @@ pub struct Event {
 
 #[derive(Clone)]
 enum Point {
-    Cuda(Arc<cuda::Event>),
+    /// With the place in its stream's journal.
+    Cuda(Arc<(cuda::Event, cuda::Progress)>),
     Host(Instant),
 }
 
@@ -22,8 +24,11 @@ impl Stream {
     /// Marks the end of the work that is queued so far.
     pub fn record(&self) -> Result<Event> {
         recording::refuse("recording an event")?;
-        let point = match self.queue() {
-            Some(queue) => Point::Cuda(Arc::new(cuda::Event::at_end_of(queue, true)?)),
+        let point = match self.here().queue() {
+            Some(queue) => {
+                let progress = cuda::Progress::of(queue);
+                Point::Cuda(Arc::new((cuda::Event::at_end_of(queue, true)?, progress)))
+            }
             None => Point::Host(Instant::now()),
         };
         Ok(Event { device: self.device(), point })
@@ -33,8 +38,8 @@ impl Stream {
     /// own arrays needs no such help.
     pub fn wait(&self, event: &Event) -> Result<()> {
         recording::refuse("waiting for an event")?;
-        match (self.queue(), &event.point) {
-            (Some(queue), Point::Cuda(event)) => event.hold_up(queue, false),
+        match (self.here().queue(), &event.point) {
+            (Some(queue), Point::Cuda(event)) => event.0.hold_up(queue, false),
             _ => event.synchronize(),
         }
     }
@@ -44,7 +49,7 @@ impl Event {
     /// Whether the work before it is done. This does not wait.
     pub fn is_done(&self) -> Result<bool> {
         match &self.point {
-            Point::Cuda(event) => event.is_done(),
+            Point::Cuda(event) => event.0.is_done(),
             Point::Host(_) => Ok(true),
         }
     }
@@ -56,7 +61,12 @@ impl Event {
     /// If some of that work failed.
     pub fn synchronize(&self) -> Result<()> {
         host_wait("waiting for an event", || match &self.point {
-            Point::Cuda(event) => event.synchronize(),
+            Point::Cuda(point) => {
+                let (event, progress) = &**point;
+                event.wait()?;
+                progress.settle();
+                progress.queue().gpu().report(Wait::Stream(progress.queue().id()))
+            }
             Point::Host(_) => host::synchronize(),
         })
     }
@@ -71,7 +81,7 @@ impl Event {
         match (&earlier.point, &self.point) {
             (Point::Cuda(start), Point::Cuda(end)) if self.device == earlier.device => {
                 earlier.synchronize().and(self.synchronize())?;
-                end.duration_since(start)
+                end.0.duration_since(&start.0)
             }
             (Point::Host(start), Point::Host(end)) if self.device == earlier.device => {
                 Ok(end.duration_since(*start))

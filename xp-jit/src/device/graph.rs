@@ -1,8 +1,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
+use super::buffer::Claim;
 use super::copy::refuse_foreign_capture;
-use super::recording::{Recording, submit_borrowed};
+use super::order::{Effects, ordered_with};
+use super::recording::{self, Command, Recording};
 use super::{Device, Kind, Log, Stream, cuda};
 use crate::{Result, trace};
 
@@ -14,14 +18,27 @@ use crate::{Result, trace};
 pub struct Graph(Arc<Captured>);
 
 struct Captured {
+    device: Device,
     /// `None` on the host, and where there is no work.
     compiled: Option<cuda::Graph>,
-    recording: Recording,
+    /// They hold the kernels and plans that the compiled graph runs.
+    commands: Arc<[Command]>,
+    in_use: cuda::InUse,
+    /// These two are as in a [`Recording`].
+    claims: Vec<Claim>,
+    refills: FxHashSet<usize>,
+}
+
+impl Drop for Captured {
+    fn drop(&mut self) {
+        self.in_use.retire(std::mem::take(&mut self.commands));
+    }
 }
 
 impl Graph {
     /// Records what `work` has xp do on this thread, for the [current](Device::current) device, and
-    /// runs none of it. Arrays that `work` makes hold their values after each replay.
+    /// runs none of it. Arrays that `work` makes hold their values after each replay, and using one
+    /// before the first is an error.
     ///
     /// # Errors
     ///
@@ -29,61 +46,68 @@ impl Graph {
     /// are errors.
     pub fn capture<R>(work: impl FnOnce() -> Result<R>) -> Result<(Self, R)> {
         let device = Device::current()?;
-        let (recording, result) = Recording::of(device, work)?;
+        let (Recording { commands, claims, refills }, result) = Recording::of(device, work)?;
         let compiled = match device.0 {
-            Kind::Cuda(_) if !recording.commands.is_empty() => {
-                let stream = Stream::new(device)?;
-                let queue = stream.queue().expect("it is a GPU's");
-                Some(cuda::Graph::capture(queue, || recording.run(&stream))?)
+            Kind::Cuda(gpu) if !commands.is_empty() => {
+                let stream = Stream::building(gpu)?;
+                run(&commands, &stream)?;
+                Some(cuda::Graph::new(stream.queue().expect("it is a GPU's"))?)
             }
             _ => None,
         };
-        Ok((Self(Arc::new(Captured { compiled, recording })), result))
+        let (commands, in_use) = (commands.into(), cuda::InUse::default());
+        Ok((
+            Self(Arc::new(Captured { device, compiled, commands, in_use, claims, refills })),
+            result,
+        ))
     }
 
     /// Queues the work on the current stream of its device, in order with all other uses of its
     /// arrays, as one launch would be.
     pub fn replay(&self) -> Result<()> {
-        let Captured { compiled, recording } = &*self.0;
-        let (_span, stream) = (trace::replay(), recording.device.stream());
-        let run = |()| match (compiled, stream.queue()) {
+        let Captured { device, compiled, commands, in_use, claims, refills } = &*self.0;
+        let (_span, stream) = (trace::replay(), device.stream());
+        let mut uses: Vec<_> = claims.iter().map(Claim::as_use).collect();
+        if recording::is_on() {
+            let commands = commands.clone();
+            recording::note_refills(refills);
+            return recording::record(*device, &uses, Box::new(move |on| run(&commands, on)));
+        }
+        let mut effects = Effects { refills: Some(refills), ..Effects::default() };
+        match (compiled, stream.queue()) {
             // One graph cannot be launched into the capture of another.
-            (Some(graph), Some(queue)) if !queue.is_capturing() => graph.launch(queue),
+            (Some(graph), Some(queue)) if !queue.is_capturing() => {
+                effects.check = graph.check();
+                in_use.note(queue);
+                ordered_with(&stream, &mut uses, effects, || graph.launch(queue))?;
+            }
             _ => {
-                if stream.is_capturing()
-                    && recording.uses().iter().any(|used| used.buffer.is_pinned())
-                {
+                if uses.iter().any(|used| used.buffer.is_pinned()) {
                     refuse_foreign_capture(&stream)?;
                 }
-                recording.run(&stream)
+                ordered_with(&stream, &mut uses, effects, || run(commands, &stream))?;
             }
-        };
-        submit_borrowed(&stream, &mut recording.uses(), (), run, |()| {
-            let inner = self.0.clone();
-            Box::new(move |stream| inner.recording.run(stream))
-        })?;
+        }
         stream.after_launch()
     }
 
     /// The device that it runs on.
     pub fn device(&self) -> Device {
-        self.0.recording.device
+        self.0.device
     }
 }
 
-impl Recording {
-    /// Runs or queues the commands one by one.
-    fn run(&self, stream: &Stream) -> Result<()> {
-        let outcome = self.commands.iter().try_for_each(|command| command(stream));
-        if stream.queue().is_none() {
-            Log::of(stream)?.print();
-        }
-        outcome.or_else(|why| self.record.take().and(Err(why)))
+/// Runs or queues the commands one by one.
+fn run(commands: &[Command], stream: &Stream) -> Result<()> {
+    let outcome = commands.iter().try_for_each(|command| command(stream));
+    if stream.queue().is_none() {
+        Log::of(stream)?.print();
     }
+    outcome
 }
 
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Graph({} steps on {})", self.0.recording.commands.len(), self.device())
+        write!(f, "Graph({} steps on {})", self.0.commands.len(), self.device())
     }
 }

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use parking_lot::Mutex;
 
 use super::Stream;
-use super::check::{EMPTY, Payload, WRITTEN, describe};
+use super::check::{EMPTY, WRITTEN};
+use super::sites::{Payload, describe};
 use crate::Result;
 
 const LENGTH: usize = 4096;

@@ -4,9 +4,11 @@
 
 mod buffer;
 pub(crate) mod check;
+mod contents;
 mod copy;
 mod cuda;
 mod event;
+mod failure;
 mod graph;
 mod grid;
 mod host;
@@ -14,12 +16,16 @@ mod loan;
 mod log;
 pub mod math;
 mod module;
+mod order;
 mod params;
 mod properties;
 pub(crate) mod recording;
 mod scratch;
+pub(crate) mod sites;
 mod stream;
 mod target;
+mod temporaries;
+mod verdict;
 
 use std::cell::Cell;
 use std::fmt;
@@ -28,17 +34,19 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
-pub(crate) use buffer::{Buffer, Use};
+pub(crate) use buffer::Buffer;
 pub use cuda::vendor::vendor_libraries;
 pub(crate) use cuda::{driver_version, gpu_count, is_absent, release_retired};
 pub use event::Event;
+pub use failure::peeking;
 pub use graph::Graph;
 pub(crate) use grid::Grid;
 pub use loan::Loan;
 pub(crate) use log::Log;
 pub use module::Attributes;
 pub(crate) use module::{Function, Module};
-pub(crate) use params::{Param, Params};
+pub(crate) use order::Use;
+pub(crate) use params::{Params, Place, WHOLE};
 pub use properties::{PoolUsage, Properties};
 pub(crate) use scratch::Scratch;
 pub use stream::Stream;
@@ -165,7 +173,7 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// If some of that work failed.
+    /// If the device has failed, or a check in the work of this thread or of one that has ended.
     pub fn synchronize(self) -> Result<()> {
         host_wait("waiting for a device", || match self.0 {
             Kind::Cuda(gpu) => gpu.synchronize(),

@@ -1,15 +1,26 @@
+use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::ptr;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::sites::Sites;
 use crate::{Result, limits};
 
 /// The most that a struct can be aligned to.
 const WIDEST: usize = 64;
 
-/// The bytes of one parameter, and maybe more after them.
-pub(crate) type Param<'a> = &'a [MaybeUninit<u8>];
+/// Where one of a kernel's parameters is.
+#[derive(Clone, Copy)]
+pub(crate) enum Place<'a> {
+    /// In the [`Params`], from where [`Params::begin`] said.
+    Packed(usize),
+    /// A struct stays where the caller has it.
+    Borrowed(&'a [MaybeUninit<u8>]),
+}
+
+/// The places of a kernel that takes all of the [`Params`] as one struct.
+pub(crate) const WHOLE: &[Place] = &[Place::Packed(0)];
 
 /// The bytes of kernel parameters, built field by field as C++ lays out a struct.
 #[derive(Clone, Default)]
@@ -17,6 +28,10 @@ pub(crate) struct Params {
     /// Words of 16 bytes give the whole the largest alignment that a field can ask for.
     words: SmallVec<[u128; 32]>,
     len: usize,
+    /// Which 8-byte fields are to hold the address of a record for failed checks. The launch fills them in.
+    records: SmallVec<[u32; 4]>,
+    /// The sites that such a record may name, unless they are there for good.
+    pub(super) sites: Option<Arc<Sites>>,
 }
 
 impl Params {
@@ -45,6 +60,24 @@ impl Params {
         }
     }
 
+    /// Appends an `xp::Record*`.
+    #[inline]
+    pub(crate) fn push_record(&mut self) {
+        self.records.push(self.len.div_ceil(8) as u32);
+        self.push_words([0]);
+    }
+
+    #[inline]
+    pub(super) fn wants_record(&self) -> bool {
+        !self.records.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn set_record(&mut self, address: usize) {
+        let words: &mut [usize] = bytemuck::cast_slice_mut(&mut self.words);
+        self.records.iter().for_each(|&at| words[at as usize] = address);
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.len
     }
@@ -58,10 +91,10 @@ impl Params {
         }
     }
 
-    /// Replaces the first 8-byte fields.
+    /// Replaces the 8-byte fields from position `first` on.
     #[inline]
-    pub(crate) fn begin_with<const N: usize>(&mut self, words: [usize; N]) {
-        bytemuck::cast_slice_mut(&mut self.words)[..N].copy_from_slice(&words);
+    pub(crate) fn replace<const N: usize>(&mut self, first: usize, words: [usize; N]) {
+        bytemuck::cast_slice_mut(&mut self.words)[first..first + N].copy_from_slice(&words);
     }
 
     /// Begins another parameter, and returns where it starts. The one before is padded with zeros.
@@ -78,18 +111,15 @@ impl Params {
         limits::PARAMETER_BYTES.check("the call", len.next_multiple_of(WIDEST))
     }
 
-    /// A single struct. That may end in padding, which is read along with it.
+    /// The address of each parameter. They are valid until this value changes or moves.
     #[inline]
-    pub(crate) fn whole(&mut self) -> Param<'_> {
+    pub(super) fn addresses(&mut self, places: &[Place]) -> SmallVec<[*const c_void; 8]> {
+        // A struct may end in padding, which is read along with it.
         self.align(WIDEST);
-        self.at(0)
-    }
-
-    /// The parameter that starts at `start`.
-    #[inline]
-    pub(crate) fn at(&self, start: usize) -> Param<'_> {
-        let bytes: &[u8] = bytemuck::cast_slice(&self.words[start..]);
-        // SAFETY: any byte is a `MaybeUninit<u8>`, and these are only read.
-        unsafe { &*(ptr::from_ref(bytes) as *const [MaybeUninit<u8>]) }
+        let address = |place: &Place| match *place {
+            Place::Packed(start) => self.words[start..].as_ptr().cast(),
+            Place::Borrowed(bytes) => bytes.as_ptr().cast(),
+        };
+        places.iter().map(address).collect()
     }
 }

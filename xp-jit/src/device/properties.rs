@@ -66,9 +66,13 @@ impl Device {
     /// Waits for the device, and gives the memory that is kept for reuse back to the system.
     pub fn release_memory(self) -> Result<()> {
         recording::refuse("releasing memory")?;
-        self.synchronize()?;
         match self.0 {
-            Kind::Cuda(gpu) => gpu.release_memory()?,
+            Kind::Cuda(gpu) => {
+                // Memory that was waiting for the GPU's work is let go of first.
+                gpu.drain()?;
+                cuda::release_retired();
+                gpu.release_memory()?;
+            }
             Kind::Cpu | Kind::Sim(_) => host::release_memory(),
         }
         Ok(())

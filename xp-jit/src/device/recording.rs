@@ -7,65 +7,78 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::buffer::{Claim, ordered};
-use super::check::Record;
-use super::{Buffer, Device, OnDrop, Scratch, Stream, Use};
+use super::buffer::Claim;
+use super::order::ordered;
+use super::temporaries::Temporaries;
+use super::{Device, OnDrop, Scratch, Stream, Use};
 use crate::{Result, bail};
 
 /// Does or queues one piece of work. Its caller has put the work's uses in order.
 pub(super) type Command = Box<dyn Fn(&Stream) -> Result<()> + Send + Sync>;
 
+/// A capture that has ended.
 pub(super) struct Recording {
-    pub device: Device,
     pub commands: Vec<Command>,
-    /// By their ids.
-    held: FxHashMap<usize, Held>,
-    /// Where kernels on the host report, since a replay may be on any thread.
-    pub record: Box<Record>,
-    scratch: Arc<Mutex<Option<Scratch>>>,
+    /// The buffers that the commands use.
+    pub claims: Vec<Claim>,
+    /// The ids of the buffers that every replay fills anew: those that were made during the capture, or
+    /// during that of a graph which it replays.
+    pub refills: FxHashSet<usize>,
 }
 
-struct Held {
-    claim: Claim,
-    /// Whether the closure allocated it, so that every replay fills it anew.
-    is_temporary: bool,
+/// A capture that is going on.
+struct Recorder {
+    device: Device,
+    commands: Vec<Command>,
+    temporaries: Arc<Temporaries>,
+    /// The other buffers, by their ids.
+    held: FxHashMap<usize, Claim>,
+    refills: FxHashSet<usize>,
+    scratch: Arc<Mutex<Option<Scratch>>>,
 }
 
 thread_local! {
     static IS_ON: Cell<bool> = const { Cell::new(false) };
-    static CURRENT: RefCell<Option<Recording>> = const { RefCell::new(None) };
+    static CURRENT: RefCell<Option<Recorder>> = const { RefCell::new(None) };
 }
 
 impl Recording {
     /// Records what `work` does on this thread.
     pub(super) fn of<R>(device: Device, work: impl FnOnce() -> Result<R>) -> Result<(Self, R)> {
         refuse("beginning another capture")?;
-        CURRENT.set(Some(Self {
-            device,
-            commands: Vec::new(),
-            held: FxHashMap::default(),
-            record: Box::new(Record::new()),
-            scratch: Arc::default(),
-        }));
+        let (commands, temporaries, held, refills, scratch) = Default::default();
+        CURRENT.set(Some(Recorder { device, commands, temporaries, held, refills, scratch }));
         IS_ON.set(true);
         let _end = OnDrop(|| {
             IS_ON.set(false);
             drop(CURRENT.take());
         });
         let result = work()?;
-        Ok((CURRENT.take().expect("it was set above"), result))
+        let Recorder { commands, temporaries, held, mut refills, .. } =
+            CURRENT.take().expect("it was set above");
+        let made = temporaries.all();
+        refills.extend(made.iter().map(|buffer| buffer.id()));
+        let made = made.iter().map(|buffer| Claim::new(Use { buffer, writes: true }));
+        Ok((Self { commands, claims: held.into_values().chain(made).collect(), refills }, result))
+    }
+}
+
+impl Recorder {
+    fn expect_device(&self, device: Device) -> Result<()> {
+        if device != self.device {
+            bail!(Device, "a graph is being captured on {}, not on {device}", self.device);
+        }
+        Ok(())
     }
 
-    pub(super) fn uses(&self) -> Vec<Use<'_>> {
-        self.held.values().map(|held| held.claim.as_use()).collect()
-    }
-
-    fn hold(&mut self, used: Use, is_temporary: bool) {
+    fn hold(&mut self, used: Use) {
         let known = self.held.get(&used.buffer.id());
-        if known.is_none_or(|held| used.writes && !held.claim.as_use().writes) {
-            self.held.insert(used.buffer.id(), Held { claim: Claim::new(used), is_temporary });
+        if known.is_none_or(|claim| used.writes && !claim.as_use().writes)
+            && !self.temporaries.has_made(used.buffer)
+        {
+            self.held.insert(used.buffer.id(), Claim::new(used));
         }
     }
 }
@@ -75,7 +88,7 @@ pub(crate) fn is_on() -> bool {
     IS_ON.get()
 }
 
-fn with<R>(change: impl FnOnce(&mut Recording) -> R) -> R {
+fn with<R>(change: impl FnOnce(&mut Recorder) -> R) -> R {
     CURRENT.with_borrow_mut(|current| change(current.as_mut().expect("a recording is on")))
 }
 
@@ -121,35 +134,30 @@ pub(crate) fn submit_borrowed<D>(
     }
 }
 
+/// Adds a command to the thread's capture.
 #[cold]
-fn record(device: Device, uses: &[Use], command: Command) -> Result<()> {
-    with(|recording| {
-        if device != recording.device {
-            bail!(Device, "a graph is being captured on {}, not on {device}", recording.device);
-        }
-        uses.iter().for_each(|&used| recording.hold(used, false));
-        recording.commands.push(command);
+pub(super) fn record(device: Device, uses: &[Use], command: Command) -> Result<()> {
+    with(|recorder| {
+        recorder.expect_device(device)?;
+        uses.iter().for_each(|&used| recorder.hold(used));
+        recorder.commands.push(command);
         Ok(())
     })
 }
 
-/// A temporary that the closure has dropped, or else a new one.
+/// Notes that the next command fills these buffers anew. Those that an earlier command uses must have
+/// values before a replay all the same.
 #[cold]
-pub(super) fn allocate(
-    stream: &Stream,
-    len: usize,
-    new: impl FnOnce() -> Result<Buffer>,
-) -> Result<Buffer> {
-    let fits = |buffer: &&Buffer| {
-        buffer.len() == len && buffer.device() == stream.device() && buffer.is_sole()
-    };
-    let spare = with(|recording| {
-        let temporaries = recording.held.values().filter(|held| held.is_temporary);
-        temporaries.map(|held| held.claim.as_use().buffer).find(fits).cloned()
+pub(super) fn note_refills(ids: &FxHashSet<usize>) {
+    with(|Recorder { held, refills, .. }| {
+        refills.extend(ids.iter().filter(|id| !held.contains_key(id)));
     });
-    let buffer = spare.map_or_else(new, Ok)?;
-    with(|recording| recording.hold(Use { buffer: &buffer, writes: true }, true));
-    Ok(buffer)
+}
+
+/// Where the thread's capture gets its new buffers from.
+#[cold]
+pub(super) fn temporaries(device: Device) -> Result<Arc<Temporaries>> {
+    with(|recorder| recorder.expect_device(device).map(|()| recorder.temporaries.clone()))
 }
 
 /// The graph's own scratch memory, which `get` finds or makes.
@@ -157,13 +165,8 @@ pub(super) fn allocate(
 pub(super) fn scratch(
     get: impl FnOnce(&Mutex<Option<Scratch>>) -> Result<Scratch>,
 ) -> Result<Scratch> {
-    let kept = with(|recording| recording.scratch.clone());
+    let kept = with(|recorder| recorder.scratch.clone());
     let scratch = unrecorded(|| get(&kept))?;
-    with(|recording| recording.hold(scratch.as_use(), false));
+    with(|recorder| recorder.hold(scratch.as_use()));
     Ok(scratch)
-}
-
-#[cold]
-pub(super) fn record_address() -> usize {
-    with(|recording| recording.record.address())
 }

@@ -46,6 +46,7 @@ impl Scratch {
     fn new(stream: &Stream) -> Result<Self> {
         let buffer = Buffer::new(stream, Self::COUNTER_BYTES + Self::BYTES)?;
         buffer.clear(stream, Self::COUNTER_BYTES)?;
+        buffer.use_as_scratch();
         Ok(Self(buffer))
     }
 

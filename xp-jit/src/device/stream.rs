@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::check::Mode;
 use super::cuda::{self, Queue};
+use super::failure::Wait;
 use super::{Device, Kind, OnDrop, Owner, Scratch, host, host_wait, recording};
 use crate::{Result, bail};
 
@@ -32,11 +33,12 @@ impl Stream {
         Ok(Self { device, cuda })
     }
 
-    /// Somebody else's `CUstream`, which xp will not destroy.
+    /// Somebody else's `CUstream`, which xp will not destroy. `CU_STREAM_PER_THREAD` means, as it does in
+    /// CUDA, the stream of whichever thread uses it.
     ///
     /// # Errors
     ///
-    /// If `device` is not a GPU, or `raw` is `CU_STREAM_PER_THREAD`, which is no one stream.
+    /// If `device` is not a GPU.
     ///
     /// # Safety
     ///
@@ -62,7 +64,7 @@ impl Stream {
             bail!(Device, "{device} has no CUDA streams to adopt");
         };
         // SAFETY: the caller promises the same.
-        let stream = unsafe { cuda::Stream::foreign(gpu, raw, Owner::new(owner)) }?;
+        let stream = unsafe { cuda::Stream::foreign(gpu, raw, Arc::new(Owner::new(owner))) };
         Ok(Self { device, cuda: Some(Arc::new(stream)) })
     }
 
@@ -78,7 +80,7 @@ impl Stream {
 
     /// Runs `work` with this as the thread's stream, and its device as the current one.
     pub fn scope<R>(&self, work: impl FnOnce() -> R) -> R {
-        SCOPED.with_borrow_mut(|streams| streams.push(self.clone()));
+        SCOPED.with_borrow_mut(|streams| streams.push(self.here()));
         let _restore = OnDrop(|| drop(SCOPED.with_borrow_mut(Vec::pop)));
         self.device.scope(work)
     }
@@ -87,11 +89,30 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// If some of that work failed.
+    /// If some of that work failed. On the stream that all threads share, each gets its own failures.
     pub fn synchronize(&self) -> Result<()> {
         host_wait("waiting for a stream", || {
-            self.queue().map_or_else(host::synchronize, |queue| queue.synchronize())
+            self.here().queue().map_or_else(host::synchronize, |queue| {
+                queue.wait().and_then(|()| queue.gpu().report(Wait::Stream(queue.id())))
+            })
         })
+    }
+
+    /// A stream whose work is added to a new CUDA graph.
+    pub(super) fn building(gpu: &'static cuda::Gpu) -> Result<Self> {
+        let cuda = Some(Arc::new(cuda::Stream::building(gpu)?));
+        Ok(Self { device: Device(Kind::Cuda(gpu)), cuda })
+    }
+
+    /// The stream that this one means on the calling thread, which differs only for CUDA's per-thread stream.
+    pub(super) fn here(&self) -> Self {
+        Self { device: self.device, cuda: self.cuda.as_ref().map(cuda::Stream::here) }
+    }
+
+    /// Whether work on this stream goes into a graph now, be it xp's or another library's.
+    #[doc(hidden)]
+    pub fn is_captured(&self) -> bool {
+        recording::is_on() || self.is_capturing()
     }
 
     /// For work that has to happen now: refuses xp's captures, and other libraries'.
@@ -112,8 +133,11 @@ impl Stream {
     /// Waits, if `XP_CHECK` says so and the launch has really been made.
     #[inline]
     pub(super) fn after_launch(&self) -> Result<()> {
-        let is_real = || !recording::is_on() && !self.is_capturing();
-        if Mode::current()? == Mode::Sync && is_real() { self.synchronize() } else { Ok(()) }
+        if Mode::current()? == Mode::Sync && !self.is_captured() {
+            self.synchronize()
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn current(device: Device) -> Self {

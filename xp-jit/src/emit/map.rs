@@ -2,7 +2,7 @@
 
 use super::parts::{Parts, Stage, index_type, kernel_head};
 use crate::compile::Unit;
-use crate::kernel::body::{Body, Indexer, Place};
+use crate::kernel::body::{Body, Place};
 use crate::kernel::map::{AFTER, BEFORE, OPERATION, Variant};
 use crate::plan::map::Schedule;
 
@@ -37,7 +37,7 @@ pub(crate) fn unit<'a>(body: &'a Body, place: Place, variant: &Variant) -> Unit<
     stage.elements.push("const _xp_call& _xp".into());
     stage.elements.extend(plain.then(|| "bool _xp_has_element".into()));
     stage.extend(variant.fields.iter().filter_map(|&field| parts.add(field)));
-    stage.inner.extend((place.indexer == Indexer::Coordinates).then(|| "_ind.set(i);".into()));
+    stage.inner.extend(place.indexer.has_coordinates().then(|| "_ind.set(i);".into()));
     let head = format!("XP_FN void _xp_body({})", stage.elements.join(", "));
 
     let mut source = parts.begin(&format!("xp/map/{schedule}.cuh"));

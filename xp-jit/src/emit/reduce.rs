@@ -4,7 +4,7 @@
 use super::Source;
 use super::parts::{Parts, Stage, Walked, index_type, kernel_head};
 use crate::compile::{Text, Unit};
-use crate::kernel::body::{Body, Indexer};
+use crate::kernel::body::Body;
 use crate::kernel::fields::{Field, Loop};
 use crate::kernel::params::Type;
 use crate::kernel::reduce::value::Form;
@@ -77,10 +77,10 @@ fn stages(body: &Body, fold: &Fold, variant: &Variant, parts: &mut Parts) -> [St
     if fold.input.counted && fold.output.counted {
         map.inner.push("ptrdiff_t _j = _J * (ptrdiff_t)_xp._xp_loop.outputs() + _i;".into());
     }
-    if fold.input.indexer == Indexer::Coordinates {
+    if fold.input.indexer.has_coordinates() {
         map.inner.push("_in_ind.set(_j);".into());
     }
-    if fold.output.indexer == Indexer::Coordinates {
+    if fold.output.indexer.has_coordinates() {
         post.inner.push("_out_ind.set(_i);".into());
     }
     [map, post]

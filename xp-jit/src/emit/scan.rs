@@ -3,7 +3,7 @@
 use super::parts::{Parts, Stage, index_type};
 use super::reduce::{entry, functions};
 use crate::compile::Unit;
-use crate::kernel::body::{Body, Indexer, Place};
+use crate::kernel::body::{Body, Place};
 use crate::kernel::fields::Field;
 use crate::kernel::reduce::value::Form;
 use crate::kernel::scan::Variant;
@@ -36,7 +36,7 @@ pub(crate) fn unit<'a>(
         post.extend(walked);
     }
     for stage in [&mut map, &mut post] {
-        stage.inner.extend((place.indexer == Indexer::Coordinates).then(|| "_ind.set(i);".into()));
+        stage.inner.extend(place.indexer.has_coordinates().then(|| "_ind.set(i);".into()));
     }
     parts.members.push("xp::Ledger _xp_ledger;".into());
 

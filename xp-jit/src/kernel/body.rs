@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::bind::{Value, View};
+use super::fields::Loop;
 use super::params::Signature;
 use crate::compile::Context;
 use crate::device::Params;
@@ -17,7 +18,7 @@ pub(crate) struct Body {
     pub signature: Signature,
     pub context: Context,
     pub traits: Traits,
-    /// In checked mode.
+    /// In checked mode: for the parameters, and then for the indexer of each [`Loop`].
     pub guards: Option<Guards>,
     /// Whether indexers and `_raw_x` show the loop with its axes merged.
     pub reduce_dims: bool,
@@ -38,7 +39,9 @@ impl Body {
         reduce_dims: bool,
     ) -> Result<Self> {
         let params = signature.params.iter().map(|param| format!("`{}`", param.name));
-        let (guards, signature) = (Guards::new(name, params)?, signature.clone());
+        let indexers = Loop::ALL.map(|of| format!("`{}`", of.indexer()));
+        let guards = Guards::new(name, &params.chain(indexers).collect::<Vec<_>>())?;
+        let signature = signature.clone();
         Ok(Self {
             name: name.into(),
             signature,
@@ -81,6 +84,10 @@ pub(crate) struct Traits {
     pub scatters: bool,
     /// Whether it might notice that an array is declared as a reference.
     pub asks_types: bool,
+    /// Whether `get()` of an indexer can check the axis that it is asked for.
+    pub checks_coordinates: bool,
+    /// The same, for `shape()` and `strides()` of an array.
+    pub checks_extents: bool,
     /// For each parameter, whether it needs the whole array too, as `_raw_<name>`.
     pub whole: Vec<bool>,
     /// Beyond those that its dtypes call for.
@@ -100,7 +107,16 @@ pub(crate) struct Place {
 pub(crate) enum Indexer {
     Unused,
     Size,
-    Coordinates,
+    Coordinates {
+        /// The least rank that the body's unchecked reads need; `None` if they need the axes unmerged.
+        assumed_rank: Option<usize>,
+    },
+}
+
+impl Indexer {
+    pub(crate) fn has_coordinates(self) -> bool {
+        matches!(self, Self::Coordinates { .. })
+    }
 }
 
 /// A call whose arguments are bound, and whose outputs exist and are not empty.

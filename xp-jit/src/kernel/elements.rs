@@ -3,8 +3,9 @@
 
 use smallvec::SmallVec;
 
-use super::body::{Body, Call, Indexer, Place};
+use super::body::{Body, Call, Place};
 use super::fields::{Loop, Packer, as_shown};
+use crate::Result;
 use crate::layout::contiguous_strides;
 use crate::plan::{Nest, Observes, Operand};
 
@@ -43,7 +44,7 @@ impl<'a> ElementLoop<'a> {
                 None => {}
             }
         }
-        let shown = (place.indexer == Indexer::Coordinates || body.wants_wholes())
+        let shown = (place.indexer.has_coordinates() || body.wants_wholes())
             .then(|| as_shown(nest.clone(), body.reduce_dims));
         if place.counted {
             nest.operands.push(Operand::count(contiguous_strides(shape)));
@@ -55,12 +56,12 @@ impl<'a> ElementLoop<'a> {
 
     /// Appends the arguments, `i` and `_ind`. With `carry_on`, a failed check does not end its thread.
     #[inline]
-    pub(super) fn pack(&self, packer: &mut Packer, carry_on: bool) {
+    pub(super) fn pack(&self, packer: &mut Packer, carry_on: bool) -> Result<()> {
         packer.values(self.body, self.call, self.shown.as_slice(), carry_on);
         if self.place.counted {
             packer.counter(Loop::Elements);
         }
-        let len = self.call.shape.iter().product();
-        packer.indexer(Loop::Elements, self.place.indexer, len, self.shown.as_ref());
+        let indexer = (self.body, Loop::Elements, self.place.indexer);
+        packer.indexer(indexer, self.call.shape, self.shown.as_ref())
     }
 }

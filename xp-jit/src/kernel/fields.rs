@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 
 use super::bind::Value;
 use super::body::{Body, Call, Indexer};
-use crate::DType;
 use crate::device::Params;
 use crate::layout::{contiguous_strides, is_contiguous, reach};
 use crate::plan::{Nest, Operand, Walk, divisor};
+use crate::{DType, Result, bail};
 
 /// `param` is a position in the signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +51,19 @@ pub(crate) enum Loop {
     Inputs,
     /// A reduction's `_i` and `_out_ind`.
     Outputs,
+}
+
+impl Loop {
+    pub(crate) const ALL: [Self; 3] = [Self::Elements, Self::Inputs, Self::Outputs];
+
+    /// The name under which a snippet knows the loop's indexer.
+    pub(crate) fn indexer(self) -> &'static str {
+        match self {
+            Self::Elements => "_ind",
+            Self::Inputs => "_in_ind",
+            Self::Outputs => "_out_ind",
+        }
+    }
 }
 
 /// The template arguments of a `CArray`.
@@ -123,8 +136,10 @@ impl<'a> Packer<'a> {
             };
             let Some((shape, strides)) = indexed else { continue };
             let ty = array(self.params, view.dtype, view.address, shape, strides);
-            if let Some(guards) = body.guards.filter(|_| ty.rank > 0) {
-                guards.push(self.params, at, call.stream, carry_on);
+            if let Some(guards) = &body.guards
+                && (ty.rank > 0 || body.traits.checks_extents)
+            {
+                guards.push(self.params, at, carry_on);
             }
             self.fields.push(Field::Indexed { param, ty });
         }
@@ -135,17 +150,42 @@ impl<'a> Packer<'a> {
         self.fields.push(Field::Counter(of, walk));
     }
 
-    /// The `CIndexer` of a loop over `len` elements, if the body uses it.
-    pub(super) fn indexer(&mut self, of: Loop, used: Indexer, len: usize, shown: Option<&Nest>) {
+    /// The `CIndexer` of a loop over `whole`, if the body uses it. `shown` is that loop as the body sees it.
+    #[inline]
+    pub(super) fn indexer(
+        &mut self,
+        (body, of, used): (&Body, Loop, Indexer),
+        whole: &[usize],
+        shown: Option<&Nest>,
+    ) -> Result<()> {
+        if used == Indexer::Unused {
+            return Ok(());
+        }
+        let len = whole.iter().product();
         let shape = match (used, shown) {
-            (Indexer::Unused, _) => return,
-            (Indexer::Coordinates, Some(shown)) => &shown.shape[..],
+            (Indexer::Coordinates { assumed_rank }, Some(shown)) => {
+                let (rank, needed) = (shown.rank(), assumed_rank.unwrap_or(whole.len()));
+                if rank < needed {
+                    bail!(
+                        Shape,
+                        "`{}` has rank {rank} for shape {whole:?}, but the code reads its coordinates as if \
+                         it had {needed}; the axes of a loop are merged unless the kernel has \
+                         `reduce_dims(false)`",
+                        of.indexer()
+                    );
+                }
+                &shown.shape[..]
+            }
             _ => &[len],
         };
         let zeros = repeat_n(0, shape.len());
         self.params.push_words([len].into_iter().chain(shape.iter().copied()).chain(zeros));
+        if let Some(guards) = body.guards.as_ref().filter(|_| body.traits.checks_coordinates) {
+            guards.push(self.params, body.signature.params.len() + of as usize, true);
+        }
         let narrow = len <= i32::MAX as usize;
         self.fields.push(Field::Indexer { of, rank: shape.len() as u8, narrow });
+        Ok(())
     }
 
     /// The next `xp::Operand`.

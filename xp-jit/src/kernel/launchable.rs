@@ -14,7 +14,7 @@ pub(crate) struct Launchable {
 
 impl Launchable {
     pub(crate) fn new(function: Function) -> Result<Self> {
-        Ok(Self { function, attributes: function.prepare()?, best_block: AtomicU64::new(u64::MAX) })
+        Ok(Self { attributes: function.prepare()?, function, best_block: AtomicU64::new(u64::MAX) })
     }
 
     /// The launch is not empty.

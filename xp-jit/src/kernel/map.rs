@@ -6,7 +6,7 @@ use super::elements::ElementLoop;
 use super::fields::{Fields, Packer};
 use super::variants::Variants;
 use crate::compile::Unit;
-use crate::device::{Grid, Params, Target, Use};
+use crate::device::{Grid, Params, Target, Use, WHOLE};
 use crate::layout::Shape;
 use crate::plan::map::{Needs, Schedule, plan, tile_counts};
 use crate::{Result, Stream, emit};
@@ -61,7 +61,7 @@ impl Engine {
         let function = self.variants.load(device, &self.body, variant, |new| self.emit(new))?;
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
         // within each array's layout. What the body's own C++ does is trusted.
-        unsafe { function.launch(stream, &grid, [params.whole()], uses) }
+        unsafe { function.launch(stream, &grid, (&mut params, WHOLE), uses) }
     }
 
     fn emit(&self, variant: &Variant) -> Unit<'_> {
@@ -90,7 +90,7 @@ impl Engine {
                 packer.params.push_words(nest.shape[nest.rank() - 2..].iter().copied().chain(tile));
             }
         }
-        elements.pack(&mut packer, false);
+        elements.pack(&mut packer, false)?;
         packer.params.check_size(0)?;
         let fields = packer.fields;
         let variant = Variant { schedule: plan.schedule, rank: nest.rank() as u8, wide, fields };

@@ -8,7 +8,7 @@ mod elementwise;
 pub(crate) mod fields;
 mod launchable;
 pub(crate) mod map;
-mod observe;
+pub(crate) mod observe;
 pub(crate) mod params;
 pub(crate) mod raw;
 pub(crate) mod reduce;

@@ -5,7 +5,7 @@ use std::fmt;
 use super::ArgSpec;
 use super::accumulation::{Accumulation, optional};
 use super::bind::{Binding, Value, bind_dtypes, check_outputs};
-use super::body::{Call, Indexer};
+use super::body::Call;
 use super::reduce::{Axes, AxisList, Engine, Fold, Reduction, listed};
 use super::snippet::{self, Caller, Common, Defined, ResultDType};
 use crate::compile::Unit;
@@ -137,7 +137,7 @@ impl ReductionKernel {
             let (body, [input, mut output]) = definition.body(|scan| {
                 [scan.place(&["_J", "_j"], "_in_ind"), scan.place(&["_i", "_j"], "_out_ind")]
             })?;
-            output.counted |= input.indexer == Indexer::Coordinates;
+            output.counted |= input.indexer.has_coordinates();
             let (compound, forms) = (definition.is_compound(), Accumulation::forms(&body)?);
             Ok(Engine::new(body, Fold { input, output, compound, forms }))
         })

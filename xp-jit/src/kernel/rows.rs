@@ -9,7 +9,7 @@ use super::fields::{Fields, Packer};
 use super::reduce::Reduction;
 use super::variants::Variants;
 use crate::compile::Unit;
-use crate::device::{Grid, Params, Target, Use};
+use crate::device::{Grid, Params, Target, Use, WHOLE};
 use crate::plan::reduce::rows::{Needs, Plan, Schedule, plan};
 use crate::plan::{Nest, Role};
 use crate::{Result, Stream, emit};
@@ -73,7 +73,7 @@ impl Engine {
             self.variants.load(device, body, variant, |new| emit::rows::unit(body, new))?;
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
         // within each array's layout.
-        unsafe { function.launch(stream, &grid, [params.whole()], uses) }
+        unsafe { function.launch(stream, &grid, (&mut params, WHOLE), uses) }
     }
 
     fn prepare(

@@ -9,7 +9,7 @@ use super::ArgSpec;
 use super::bind::{Binding, Value, Values, View, common_device, expect_count};
 use super::body::Call;
 use super::params::Signature;
-use crate::args::{Args, Passed};
+use crate::args::{self, Args, Passed};
 use crate::compile::{self, Unit, lex};
 use crate::device::{Target, Use};
 use crate::{Arg, DType, Inputs, Layout, Outputs, Result, Results, Stream, Strided, bail, limits};
@@ -106,10 +106,10 @@ pub(super) trait Caller {
     ) -> Result<()>;
 }
 
-pub(super) fn call<R: Results>(caller: &impl Caller, inputs: impl Inputs) -> Result<R> {
+pub(super) fn call<R: Results>(caller: &impl Caller, mut inputs: impl Inputs) -> Result<R> {
     named(caller, |signature| {
         let mut args = Args::new();
-        inputs.each(&mut |arg| args.push(arg));
+        args::gather(&mut inputs, &mut args);
         expect_count(signature.inputs(), args.len(), "input", "passes")?;
         let asked_for = R::COUNT.unwrap_or(signature.outputs().len());
         expect_count(signature.outputs(), asked_for, "output", "asks for")?;
@@ -121,14 +121,14 @@ pub(super) fn call<R: Results>(caller: &impl Caller, inputs: impl Inputs) -> Res
 
 pub(super) fn call_into(
     caller: &impl Caller,
-    inputs: impl Inputs,
-    outputs: impl Outputs,
+    mut inputs: impl Inputs,
+    mut outputs: impl Outputs,
 ) -> Result<()> {
     named(caller, |signature| {
         let mut args = Args::new();
-        inputs.each(&mut |arg| args.push(arg));
+        args::gather(&mut inputs, &mut args);
         expect_count(signature.inputs(), args.len(), "input", "passes")?;
-        outputs.each(&mut |arg| args.push(arg));
+        args::gather(&mut outputs, &mut args);
         expect_count(signature.outputs(), args.len() - signature.input_count, "output", "passes")?;
         run(caller, &args, |_| None).map(drop)
     })

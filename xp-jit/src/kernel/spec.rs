@@ -41,7 +41,7 @@ impl ArgSpec {
     ///
     /// If it is neither a number nor an array.
     pub fn of(argument: impl Input) -> Result<Self> {
-        match Value::of(argument.arg().0) {
+        match Value::of(argument.shared_arg().0) {
             Some(Value::Scalar(scalar)) => Ok(Self::scalar(scalar.dtype())),
             Some(Value::Array(View { dtype, layout, address, .. })) => {
                 Ok(Self { dtype, array: Some((layout.clone(), address % ALIGNMENT)) })

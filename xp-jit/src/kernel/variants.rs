@@ -1,6 +1,7 @@
 //! An engine's table of the variants that it has loaded.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
@@ -29,21 +30,21 @@ impl<V: Eq + Hash, F: Found> Variants<V, F> {
     ) -> Result<F> {
         let key = (device, variant);
         if let Some(found) = self.0.get(&key) {
-            return Ok(*found);
+            return Ok(found.clone());
         }
         let found = F::find(&compile::load(device, &emit(&key.1), true)?.module, body)?;
-        self.0.insert(key, found);
+        self.0.insert(key, found.clone());
         Ok(found)
     }
 }
 
 /// What an engine needs of a variant's module.
-pub(super) trait Found: Copy {
-    fn find(module: &Module, body: &Body) -> Result<Self>;
+pub(super) trait Found: Clone {
+    fn find(module: &Arc<Module>, body: &Body) -> Result<Self>;
 }
 
 impl Found for Function {
-    fn find(module: &Module, body: &Body) -> Result<Self> {
+    fn find(module: &Arc<Module>, body: &Body) -> Result<Self> {
         module.function(&body.symbol(), &body.name)
     }
 }

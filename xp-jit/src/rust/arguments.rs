@@ -3,25 +3,36 @@
 use smallvec::SmallVec;
 
 use super::Value;
-use crate::device::{Log, Params, Use, check};
-use crate::{Axis, Device, Error, Output, Result, Stream, Strided, bail};
+use crate::device::{Log, Params, Use};
+use crate::{Axis, Device, Error, Output, Result, Strided, bail};
 
 /// An array or a view of `T`, or a reference to one: what a kernel's `&[T]` or `View` is given.
+///
+/// # Safety
+///
+/// Only xp implements it. The array has elements of `T`.
 #[diagnostic::on_unimplemented(
     message = "the kernel needs an array of `{T}` here, not `{Self}`",
     note = "pass `&array` or a view; copy host data with `Array::from_slice` first"
 )]
-pub trait Reads<T> {
+pub unsafe trait Reads<T> {
+    /// # Safety
+    ///
+    /// The result and its clones are used only as this borrow of `self` allows: the host may have a slice.
     #[doc(hidden)]
-    fn strided(&self) -> &Strided;
+    unsafe fn strided(&self) -> &Strided;
 }
 
 /// `&mut array` or a mutable view, of `T`: what a kernel is given for anything that it may write.
+///
+/// # Safety
+///
+/// Only xp implements it. Nothing else can reach the elements while the value lives.
 #[diagnostic::on_unimplemented(
     message = "the kernel writes an array of `{T}` here, so it cannot take `{Self}`",
     note = "pass `&mut array` or a mutable view"
 )]
-pub trait Writes<T>: Reads<T> + Output {}
+pub unsafe trait Writes<T>: Reads<T> + Output {}
 
 /// Keeps the first error, so that a launcher is a plain list of calls.
 pub struct Packer<'a> {
@@ -40,7 +51,8 @@ impl Default for Packer<'_> {
     #[inline]
     fn default() -> Self {
         let mut params = Params::default();
-        params.push_words([0; 3]);
+        params.push_record();
+        params.push_words([0; 2]);
         Self { params, uses: SmallVec::new(), device: None, failure: None, axis: None, param: "" }
     }
 }
@@ -67,11 +79,10 @@ impl<'a> Packer<'a> {
         }
     }
 
-    /// Fills in the `rs::Context`, given the first site and the bytes of dynamic shared memory.
+    /// Fills in the rest of the `rs::Context`, given the first site and the bytes of dynamic shared memory.
     #[inline]
-    pub(super) fn set_context(&mut self, stream: &Stream, numbers: [u32; 2], log: Option<&Log>) {
-        let record = check::record_address(Some(stream));
-        self.params.begin_with([record, bytemuck::cast(numbers), log.map_or(0, Log::address)]);
+    pub(super) fn set_context(&mut self, numbers: [u32; 2], log: Option<&Log>) {
+        self.params.replace(1, [bytemuck::cast(numbers), log.map_or(0, Log::address)]);
     }
 
     /// A parameter that is passed by value.
@@ -83,7 +94,8 @@ impl<'a> Packer<'a> {
     /// A slice parameter.
     #[inline]
     pub fn slice<T>(&mut self, name: &'static str, array: &'a impl Reads<T>, writes: bool) {
-        let array = array.strided();
+        // SAFETY: it is kept for the borrow's lifetime, and only the unsafe launch uses it.
+        let array = unsafe { array.strided() };
         self.param(name, |packer| {
             let layout = array.layout();
             if !layout.is_contiguous() && !layout.is_empty() {
@@ -106,7 +118,9 @@ impl<'a> Packer<'a> {
         writes: bool,
         rank: usize,
     ) {
-        self.param(name, |packer| packer.strided(array.strided(), writes, rank));
+        // SAFETY: it is kept for the borrow's lifetime, and only the unsafe launch uses it.
+        let array = unsafe { array.strided() };
+        self.param(name, |packer| packer.strided(array, writes, rank));
     }
 
     #[inline]

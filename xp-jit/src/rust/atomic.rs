@@ -110,10 +110,12 @@ impl<T: Element + BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T>> A
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Element> Plain for Atomic<T> {}
+// SAFETY: it holds nothing but numbers.
+unsafe impl<T: Element> Plain for Atomic<T> {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Element> Value for Atomic<T> {
+// SAFETY: what is packed has the layout of the C++ type, or is refused.
+unsafe impl<T: Element> Value for Atomic<T> {
     const ALIGN: usize = T::ALIGN;
 
     fn declare(program: &mut Program) -> String {

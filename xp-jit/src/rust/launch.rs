@@ -8,7 +8,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Packer, Program};
 use crate::compile::{self, Context, Exports, SOURCE_NAME, Unit};
-use crate::device::Log;
+use crate::device::sites::Sites;
+use crate::device::{Log, WHOLE};
 use crate::kernel::Launchable;
 use crate::{Attributes, Device, Launch, Result};
 
@@ -28,7 +29,7 @@ pub struct Entry(pub String, pub Vec<String>);
 
 struct Loaded {
     launchable: Launchable,
-    first_site: u32,
+    sites: Sites,
     /// If it prints.
     log: Option<&'static Log>,
 }
@@ -87,12 +88,12 @@ impl Generated {
         Ok(Loaded {
             launchable: Launchable::new(function)?,
             log: log.transpose()?,
-            first_site: self.program.into_sites(self.name),
+            sites: self.program.into_sites(self.name),
         })
     }
 }
 
-/// Kernels stay loaded, as their modules do.
+/// A function is never dropped, so its kernels stay loaded. A program has only so many.
 fn loaded(key: (TypeId, Device), generate: fn() -> Result<Generated>) -> Result<&'static Loaded> {
     static ALL: LazyLock<DashMap<(TypeId, Device), &Loaded, FxBuildHasher>> =
         LazyLock::new(DashMap::default);
@@ -103,9 +104,14 @@ fn loaded(key: (TypeId, Device), generate: fn() -> Result<Generated>) -> Result<
     Ok(*ALL.entry(key).or_insert_with(|| Box::leak(Box::new(new))))
 }
 
-/// `packer` has been given the arguments of `K`, in order.
+/// Launches a kernel.
+///
+/// # Safety
+///
+/// `packer` has been given the arguments of `K` in order, each as its parameter declares it. An array that
+/// is written came from a [`Writes`](super::Writes).
 #[inline]
-pub fn launch<K: Kernel>(launch: Launch, packer: &mut Packer) -> Result<()> {
+pub unsafe fn launch<K: Kernel>(launch: Launch, packer: &mut Packer) -> Result<()> {
     run(typeid::of::<K>(), Generated::of::<K>, &launch, packer)
         .map_err(|why| why.in_kernel(K::NAME))
 }
@@ -118,16 +124,16 @@ fn run(
 ) -> Result<()> {
     let device = packer.device()?;
     packer.params.check_size(0)?;
-    let Loaded { launchable, first_site, log } = loaded((kernel, device), generate)?;
+    let Loaded { launchable, sites, log } = loaded((kernel, device), generate)?;
     if launch.is_empty() {
         return Ok(());
     }
     let (grid, stream) = (launchable.grid(launch)?, device.stream());
-    packer.set_context(&stream, [*first_site, grid.shared], *log);
+    packer.set_context([sites.first(), grid.shared], *log);
     // SAFETY: the launcher has packed what the source declares, and the arrays are on this device.
     // The source is that of a Rust function whose accesses are checked, or vouched for in `unsafe`.
     let outcome = unsafe {
-        launchable.function.launch(&stream, &grid, [packer.params.whole()], &mut packer.uses)
+        launchable.function.launch(&stream, &grid, (&mut packer.params, WHOLE), &mut packer.uses)
     };
     log.inspect(|log| log.print_if_over(&stream));
     outcome

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::fuse::{Axis, Called};
 use super::site::Site;
 use super::{Reader, Value};
-use crate::device::check::{self, Describe};
+use crate::device::sites::{Describe, Sites};
 use crate::{Error, Result, error};
 
 /// The hidden struct that has a function's name, and the same generic parameters.
@@ -84,11 +84,11 @@ impl Program {
         self.sites.iter().any(Site::prints)
     }
 
-    /// Numbers the sites for the whole process, and returns the number of the first.
-    pub(super) fn into_sites(self, kernel: &'static str) -> u32 {
+    /// Numbers the sites for the whole process.
+    pub(super) fn into_sites(self, kernel: &'static str) -> Sites {
         let describer =
             |site: Site| -> Describe { Arc::new(move |sent| site.describe(kernel, sent)) };
-        check::add_sites(self.sites.into_iter().map(describer))
+        Sites::new(self.sites.into_iter().map(describer))
     }
 
     /// Declares `T`, or its method `name`, unless that has been done. `define` is given its C++ name.

@@ -6,12 +6,16 @@ use crate::{Complex, Result, bail, bf16, f16};
 
 /// A type that device code can use: a number, a tuple, an array, an `Option`, a reference, a slice,
 /// a [`View`](crate::View), or a struct with `#[derive(Value)]` or `#[derive(Storable)]`.
+///
+/// # Safety
+///
+/// Only xp and its derives implement it. A kernel trusts that what is packed is a value of the declared type.
 #[diagnostic::on_unimplemented(
     message = "device code cannot use `{Self}`",
     note = "it has numbers, tuples, arrays, slices, views, `Option`, and structs with `#[derive(xp::Value)]`",
     note = "a range or an iterator cannot be lent or passed on; make it where the loop is"
 )]
-pub trait Value: Receiver + Sized {
+pub unsafe trait Value: Receiver + Sized {
     /// In C++.
     #[doc(hidden)]
     const ALIGN: usize;
@@ -34,11 +38,15 @@ pub trait Value: Receiver + Sized {
 }
 
 /// A type of which any bytes are a harmless value on a device.
+///
+/// # Safety
+///
+/// It holds no address, and nothing else that a kernel relies on.
 #[diagnostic::on_unimplemented(
     message = "shared memory cannot hold `{Self}`",
     note = "use numbers, `Atomic`s, structs with `#[derive(xp::Storable)]`, and arrays of them"
 )]
-pub trait Plain: Value {}
+pub unsafe trait Plain: Value {}
 
 /// A type of which any bytes are a value on the host too, and which C++ lays out as Rust does.
 ///
@@ -65,7 +73,8 @@ macro_rules! numbers {
         }
 
         #[diagnostic::do_not_recommend]
-        impl Value for $ty {
+        // SAFETY: what is packed has the layout of the C++ type, or is refused.
+        unsafe impl Value for $ty {
             const ALIGN: usize = align_of::<Self>();
 
             fn declare(_program: &mut Program) -> String {
@@ -87,7 +96,8 @@ macro_rules! numbers {
         }
 
         #[diagnostic::do_not_recommend]
-        impl Plain for $ty {}
+        // SAFETY: it holds nothing but numbers.
+        unsafe impl Plain for $ty {}
         impl Operand for $ty {}
     )*};
 }
@@ -168,7 +178,8 @@ fields!(
 unsafe impl<T: Field, const N: usize> Field for [T; N] {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Plain, const N: usize> Plain for [T; N] {}
+// SAFETY: it holds nothing but numbers.
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
 
 fn array_of<T: Value>(items: &[T], program: &mut Program) -> [String; 2] {
     let ty = format!("rs::Array<{}, {}>", T::declare(program), items.len());
@@ -178,7 +189,8 @@ fn array_of<T: Value>(items: &[T], program: &mut Program) -> [String; 2] {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Value, const N: usize> Value for [T; N] {
+// SAFETY: what is packed has the layout of the C++ type, or is refused.
+unsafe impl<T: Value, const N: usize> Value for [T; N] {
     const ALIGN: usize = T::ALIGN;
 
     fn declare(program: &mut Program) -> String {
@@ -199,7 +211,8 @@ impl<T: Value, const N: usize> Value for [T; N] {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Value> Value for Option<T> {
+// SAFETY: what is packed has the layout of the C++ type, or is refused.
+unsafe impl<T: Value> Value for Option<T> {
     const ALIGN: usize = T::ALIGN;
 
     fn declare(program: &mut Program) -> String {
@@ -219,7 +232,8 @@ impl<T: Value> Value for Option<T> {
 macro_rules! references {
     ($($reference:ty, $slice:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T: Value> Value for $reference {
+        // SAFETY: what is packed has the layout of the C++ type, or is refused.
+        unsafe impl<T: Value> Value for $reference {
             const ALIGN: usize = 8;
 
             fn declare(program: &mut Program) -> String {
@@ -236,7 +250,8 @@ macro_rules! references {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<T: Value> Value for $slice {
+        // SAFETY: what is packed has the layout of the C++ type, or is refused.
+        unsafe impl<T: Value> Value for $slice {
             const ALIGN: usize = 8;
 
             fn declare(program: &mut Program) -> String {
@@ -269,7 +284,8 @@ macro_rules! tuples {
 
         #[diagnostic::do_not_recommend]
         #[allow(unused, reason = "the empty tuple has no parts")]
-        impl<$($T: Value),*> Value for ($($T,)*) {
+        // SAFETY: what is packed has the layout of the C++ type, or is refused.
+        unsafe impl<$($T: Value),*> Value for ($($T,)*) {
             const ALIGN: usize = Packer::widest(&[$($T::ALIGN),*]);
 
             fn declare(program: &mut Program) -> String {

@@ -60,7 +60,8 @@ impl<'a, T, const N: usize> View<'a, T, N> {
     where
         T: Storable,
     {
-        let array = array.strided();
+        // SAFETY: the view keeps the borrow, and only reads.
+        let array = unsafe { array.strided() };
         Ok(Self { memory: Memory::Array { array, writes: false }, shape: shape_of(array)? })
     }
 
@@ -80,7 +81,8 @@ impl<'a, T: Element, const N: usize> View<'a, Atomic<T>, N> {
     where
         &'a mut A: Writes<T>,
     {
-        let array = A::strided(array);
+        // SAFETY: the view keeps the borrow, which is the only one.
+        let array = unsafe { A::strided(array) };
         Ok(Self { memory: Memory::Array { array, writes: true }, shape: shape_of(array)? })
     }
 }
@@ -92,7 +94,8 @@ impl<'a, T, const N: usize> ViewMut<'a, T, N> {
         T: Storable,
         &'a mut A: Writes<T>,
     {
-        let array = A::strided(array);
+        // SAFETY: the view keeps the borrow, which is the only one.
+        let array = unsafe { A::strided(array) };
         let memory = Memory::Array { array, writes: true };
         Ok(Self { memory, shape: shape_of(array)? })
     }
@@ -170,7 +173,8 @@ macro_rules! views {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<T: Value, const N: usize> Value for $view<'_, T, N> {
+        // SAFETY: what is packed has the layout of the C++ type, or is refused.
+        unsafe impl<T: Value, const N: usize> Value for $view<'_, T, N> {
             const ALIGN: usize = 8;
 
             fn declare(program: &mut Program) -> String {

@@ -6,8 +6,8 @@ use crate::{DType, Device, ErrorKind, Layout, Result, Stream, bail};
 /// Elements of one dtype, laid out in a buffer on a device: what typed arrays and views wrap.
 ///
 /// The layout always lies within the buffer. Clones share the buffer, which orders all work on it, so
-/// sharing can confuse results but cannot race. Typed arrays also lend the host slices, and for that count
-/// on nobody taking out their `Strided` through the hidden items, which are for xp's macros alone.
+/// sharing can confuse results but cannot race. Typed arrays also lend the host slices, so every way to get
+/// at their `Strided`, or to make one of them from a `Strided`, is `unsafe`.
 #[derive(Clone, Debug)]
 pub struct Strided {
     buffer: Buffer,
@@ -55,6 +55,18 @@ impl Strided {
         let stream = device.stream();
         let array = Self::fresh(&stream, dtype, shape)?;
         array.buffer.clear(&stream, array.buffer.len())?;
+        Ok(array)
+    }
+
+    /// Zeros in which kernels keep their own books from launch to launch. They are made at once, even during a
+    /// capture, so no replay clears them; and a failure of one launch does not pass through them to the next.
+    pub fn scratch(device: Device, dtype: DType, shape: &[usize]) -> Result<Self> {
+        let zeros = || Self::zeros(device, dtype, shape);
+        let array = match device.stream().is_captured() {
+            true => recording::unrecorded(|| Stream::new(device)?.scope(zeros)),
+            false => zeros(),
+        }?;
+        array.buffer.use_as_scratch();
         Ok(array)
     }
 
@@ -156,6 +168,18 @@ impl Strided {
     /// The address of the first element, on the device.
     pub fn address(&self) -> usize {
         self.buffer.address() + self.layout.offset() as usize * self.dtype.size()
+    }
+
+    /// As [`address`](Self::address), for another library, which may use it from another GPU.
+    pub fn exposed_address(&self) -> usize {
+        self.buffer.share_with_peers();
+        self.address()
+    }
+
+    /// Marks the end of making a new array in several steps. If a check fails in the work that any of them
+    /// depends on, the array stays an error to read, as the output of a single launch does.
+    pub fn renew(&self) {
+        self.buffer.renew();
     }
 
     pub(crate) fn buffer(&self) -> &Buffer {

@@ -29,9 +29,12 @@ template <class... T> struct Payload {
 
 template <class... T> XP_FN Payload<T...> payload(u32 line, const T&... values) { return {line, values...}; }
 
+template <class Sent> static __device__ __noinline__ void report_failure(xp::Record* record, u32 site, Sent sent) {
+    record->report(site, sent.words, Sent::count);
+}
+
 template <class... T> [[noreturn]] XP_FN void panic(Site site, T... values) {
-    const auto sent = payload(site.line, own(values)...);
-    site.context.record->report(site.context.first_site + site.number, sent.words, sent.count);
+    report_failure(site.context.record, site.context.first_site + site.number, payload(site.line, own(values)...));
     abandon();
 }
 

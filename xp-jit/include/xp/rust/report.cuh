@@ -46,14 +46,14 @@ enum Reason : u32 {
 #endif
 }
 
-static __device__ __noinline__ void report(xp::Record* record, u32 site, u64 head, u64 a, u64 b, u64 c) {
+static __device__ __noinline__ void report_failure(xp::Record* record, u32 site, u64 head, u64 a, u64 b, u64 c) {
     const u64 words[] = {head, a, b, c};
     record->report(site, words, 4);
 }
 
 XP_FN void require(Site site, bool holds, Reason reason, u64 a = 0, u64 b = 0, u64 c = 0) {
     if (__builtin_expect(holds, true)) return;
-    report(site.context.record, site.context.first_site + site.number, site.line | (u64)reason << 32, a, b, c);
+    report_failure(site.context.record, site.context.first_site + site.number, site.line | (u64)reason << 32, a, b, c);
     abandon();
 }
 

@@ -1,11 +1,10 @@
 //! Finds the driver, and turns its codes into errors.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_uint};
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
-use cudarc::driver::sys::{self, CUresult};
-
+use super::sys::{self, CUresult};
 use crate::{Error, ErrorKind, Result, bail};
 
 pub(super) const OUT_OF_MEMORY: u32 = 2;
@@ -13,19 +12,14 @@ const STUB_LIBRARY: u32 = 34;
 const NO_DEVICE: u32 = 100;
 const NOT_READY: u32 = 600;
 
-/// For the functions that only newer drivers have.
-pub(super) fn library() -> Option<&'static libloading::Library> {
-    static LIBRARY: OnceLock<Option<libloading::Library>> = OnceLock::new();
-    // SAFETY: this is NVIDIA's driver, which is safe to load, and it is never unloaded.
-    LIBRARY.get_or_init(|| unsafe { libloading::Library::new("libcuda.so.1") }.ok()).as_ref()
-}
+/// The mode of capture in which a thread may make any call on a stream that is not being captured.
+pub(super) const RELAXED: c_uint = 2;
 
-/// The driver's CUDA version, 12040 for 12.4, if there is a driver. Until this has returned one,
-/// any call into cudarc may panic.
+/// The driver's CUDA version, 12040 for 12.4, if there is a driver.
 pub(crate) fn driver_version() -> Option<u32> {
     static VERSION: OnceLock<Option<u32>> = OnceLock::new();
     *VERSION.get_or_init(|| {
-        library()?;
+        sys::LIBRARY.as_ref()?;
         let mut version = 0;
         // SAFETY: the library is there, and this call needs no initialisation.
         unsafe { sys::cuDriverGetVersion(&mut version) };
@@ -33,15 +27,17 @@ pub(crate) fn driver_version() -> Option<u32> {
     })
 }
 
+/// What starting the driver gave, once that has been tried; `None` if there is no driver.
+static STARTED: OnceLock<Option<CUresult>> = OnceLock::new();
+
 fn init() -> Option<CUresult> {
-    static OUTCOME: OnceLock<Option<CUresult>> = OnceLock::new();
     // SAFETY: the library is there.
-    *OUTCOME.get_or_init(|| driver_version().map(|_| unsafe { sys::cuInit(0) }))
+    *STARTED.get_or_init(|| driver_version().map(|_| unsafe { sys::cuInit(0) }))
 }
 
 /// Whether the machine has no GPU at all, as opposed to one that does not work.
 pub(crate) fn is_absent() -> bool {
-    init().is_none_or(|outcome| matches!(outcome as u32, NO_DEVICE | STUB_LIBRARY))
+    init().is_none_or(|outcome| outcome == NO_DEVICE)
 }
 
 /// Initialises the driver, and returns its version.
@@ -53,6 +49,13 @@ pub(super) fn start() -> Result<u32> {
              as with `sudo ubuntu-drivers install`, or start a container with `--gpus all`"
         );
     };
+    if outcome == STUB_LIBRARY {
+        bail!(
+            Device,
+            "libcuda.so.1 is the CUDA toolkit's stub, and not the driver; take the toolkit's `stubs` \
+             folder out of LD_LIBRARY_PATH"
+        );
+    }
     check("starting the driver", outcome)?;
     if version < 12000 {
         bail!(Device, "the driver is for CUDA {}; xp needs version 525 or later", version / 1000);
@@ -60,14 +63,43 @@ pub(super) fn start() -> Result<u32> {
     Ok(version)
 }
 
+/// While it lives, this thread's calls do not ruin a capture of some other stream.
+///
+/// In the mode that PyTorch and cudarc capture in, any thread that allocates, frees or asks about an event
+/// would else be refused, and end the capture with it.
+pub(super) struct Relaxed(c_uint);
+
+impl Relaxed {
+    /// The driver has been started.
+    #[inline]
+    pub(super) fn new() -> Self {
+        let mut mode = RELAXED;
+        // SAFETY: the call swaps this thread's mode with the one given.
+        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut mode) };
+        Self(mode)
+    }
+
+    pub(super) fn if_started() -> Option<Self> {
+        (STARTED.get() == Some(&Some(0))).then(Self::new)
+    }
+}
+
+impl Drop for Relaxed {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: this gives the thread its earlier mode back.
+        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut self.0) };
+    }
+}
+
 #[inline]
 pub(super) fn check(doing: &str, outcome: CUresult) -> Result<()> {
-    if outcome as u32 == 0 { Ok(()) } else { Err(describe(doing, outcome)) }
+    if outcome == 0 { Ok(()) } else { Err(describe(doing, outcome)) }
 }
 
 /// The answer of a query about a stream or an event.
 pub(super) fn is_ready(outcome: CUresult) -> Result<bool> {
-    match outcome as u32 {
+    match outcome {
         NOT_READY => Ok(false),
         _ => check("waiting for the GPU", outcome).map(|()| true),
     }
@@ -93,20 +125,19 @@ pub(super) unsafe fn fetch<T>(doing: &str, call: impl FnOnce(*mut T) -> CUresult
 }
 
 #[cold]
-fn describe(doing: &str, outcome: CUresult) -> Error {
-    let code = outcome as u32;
+fn describe(doing: &str, code: CUresult) -> Error {
     let mut text = std::ptr::null();
     // SAFETY: a code came from the driver, so it is there. It sets `text` to null or to a static
     // string.
     let text = unsafe {
-        sys::cuGetErrorString(outcome, &mut text);
+        sys::cuGetErrorString(code, &mut text);
         if text.is_null() { "unknown error".into() } else { CStr::from_ptr(text).to_string_lossy() }
     };
     let (kind, note) = match code {
         OUT_OF_MEMORY => (ErrorKind::OutOfMemory, ""),
-        700 | 702 | 710 | 714..=719 => (
+        226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911 => (
             ErrorKind::Fault,
-            ". A kernel has ruined the GPU's context, and nothing will run on it until the process \
+            ". The GPU's context is ruined, and nothing will run on it until the process \
              ends. XP_CHECK=sync makes the launch at fault return this error",
         ),
         _ => (ErrorKind::Device, ""),

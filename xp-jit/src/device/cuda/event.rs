@@ -1,10 +1,8 @@
 use std::time::Duration;
 
-use cudarc::driver::sys;
-
-use super::driver::{self, check, fetch, is_ready};
-use super::{Gpu, Queue};
-use crate::{Result, bail};
+use super::driver::{check, fetch, is_ready};
+use super::{Gpu, Queue, sys};
+use crate::{ErrorKind, Result};
 
 const DISABLE_TIMING: u32 = 2;
 const WAIT_EXTERNAL: u32 = 1;
@@ -51,22 +49,22 @@ impl Event {
         is_ready(unsafe { sys::cuEventQuery(self.raw) })
     }
 
-    pub(in crate::device) fn synchronize(&self) -> Result<()> {
-        let _current = self.gpu.enter()?;
+    /// Whether the work before the event is known to be done, or will never run since the context is lost.
+    pub(super) fn has_passed(&self) -> bool {
+        self.is_done().unwrap_or_else(|why| why.kind() == ErrorKind::Fault)
+    }
+
+    pub(in crate::device) fn wait(&self) -> Result<()> {
         // SAFETY: the handle is valid until the drop, and the context is current.
-        self.gpu.waited(unsafe { sys::cuEventSynchronize(self.raw) })
+        self.gpu.wait(|_| false, || unsafe { sys::cuEventSynchronize(self.raw) })
     }
 
     /// Both are timed, and done.
     pub(in crate::device) fn duration_since(&self, start: &Self) -> Result<Duration> {
-        type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
         let _current = self.gpu.enter()?;
-        // SAFETY: that is the function's type, and it fills in its first argument.
+        // SAFETY: both handles are valid, and the call fills in its first argument.
         let milliseconds = unsafe {
-            // Every driver has it under this name, which the bindings for CUDA 13 lack.
-            let elapsed = driver::library().map(|all| all.get::<Elapsed>("cuEventElapsedTime"));
-            let Some(Ok(elapsed)) = elapsed else { bail!(Device, "the driver cannot time events") };
-            fetch("timing two events", |to| elapsed(to, start.raw, self.raw))?
+            fetch("timing two events", |to| sys::cuEventElapsedTime(to, start.raw, self.raw))?
         };
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }

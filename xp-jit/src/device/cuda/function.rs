@@ -1,12 +1,12 @@
 use std::ffi::c_void;
 
-use cudarc::driver::sys::{
+use smallvec::SmallVec;
+
+use super::driver::{check, fetch};
+use super::sys::{
     self, CUfunction_attribute as Attribute, CUlaunchAttributeID as Id,
     CUlaunchAttributeValue as Value,
 };
-use smallvec::SmallVec;
-
-use super::driver::{self, check, fetch};
 use super::{Gpu, Queue};
 use crate::Result;
 use crate::device::{Attributes, Grid};
@@ -15,7 +15,7 @@ use crate::device::{Attributes, Grid};
 const PREFERRED_BLOCK: i32 = 256;
 const DEFAULT_SHARED_LIMIT: usize = 48 << 10;
 
-/// A kernel in a module that is never unloaded.
+/// A kernel in a module. Whoever holds it keeps the module loaded.
 #[derive(Clone, Copy)]
 pub(crate) struct Function {
     gpu: &'static Gpu,
@@ -32,7 +32,7 @@ unsafe impl Sync for Function {}
 impl Function {
     /// # Safety
     ///
-    /// `raw` is a function in a module on `gpu` that stays loaded.
+    /// `raw` is a function in a module on `gpu` that stays loaded while the value is used.
     pub(super) unsafe fn new(gpu: &'static Gpu, raw: sys::CUfunction) -> Result<Self> {
         let function = Self { gpu, raw, may_start_early: false };
         let arch = function.attribute(Attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION)?;
@@ -87,21 +87,17 @@ impl Function {
 
     /// `None` before CUDA 12.4.
     pub(in crate::device) fn param_sizes(self) -> Result<Option<Vec<usize>>> {
-        type Info = unsafe extern "C" fn(sys::CUfunction, usize, *mut usize, *mut usize) -> u32;
         let _current = self.gpu.enter()?;
-        // SAFETY: that is the function's type, and it fills in the last two arguments.
-        unsafe {
-            let info = driver::library()
-                .and_then(|library| library.get::<Info>("cuFuncGetParamInfo").ok());
-            Ok(info.map(|info| {
-                let (mut offset, mut size) = (0, 0);
+        let (mut sizes, mut offset, mut size) = (Vec::new(), 0, 0);
+        loop {
+            // SAFETY: the function is loaded, and the call fills in its last two arguments.
+            match unsafe { sys::cuFuncGetParamInfo(self.raw, sizes.len(), &mut offset, &mut size) }
+            {
+                0 => sizes.push(size),
+                sys::NOT_SUPPORTED => return Ok(None),
                 // It fails past the last parameter.
-                (0..)
-                    .map_while(|at| {
-                        (info(self.raw, at, &mut offset, &mut size) == 0).then_some(size)
-                    })
-                    .collect()
-            }))
+                _ => return Ok(Some(sizes)),
+            }
         }
     }
 
@@ -115,7 +111,7 @@ impl Function {
                     &mut blocks,
                     &mut threads,
                     self.raw,
-                    None,
+                    0,
                     shared as usize,
                     limit,
                 )
@@ -157,7 +153,8 @@ impl Function {
         let mut attributes = SmallVec::<[_; 2]>::new();
         let mut add =
             |id, value| attributes.push(sys::CUlaunchAttribute { id, pad: [0; 4], value });
-        if grid.scheduled && self.may_start_early {
+        let starts_early = grid.scheduled && self.may_start_early;
+        if starts_early && queue.builder.is_none() {
             add(
                 Id::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                 Value { programmaticStreamSerializationAllowed: 1 },
@@ -171,6 +168,11 @@ impl Function {
             (value.clusterDim.x, value.clusterDim.y, value.clusterDim.z) = (x, y, z);
             add(Id::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, value);
         }
+        if let Some(builder) = &queue.builder {
+            let kernel = (self.raw, grid, params);
+            // SAFETY: the caller vouches for the kernel.
+            return unsafe { builder.lock().launch(kernel, &attributes, starts_early) };
+        }
         let config = sys::CUlaunchConfig {
             gridDimX: grid.blocks[0],
             gridDimY: grid.blocks[1],
@@ -183,10 +185,11 @@ impl Function {
             attrs: attributes.as_mut_ptr(),
             numAttrs: attributes.len() as u32,
         };
-        let params = params.as_ptr().cast_mut().cast();
-        // SAFETY: the caller vouches for the kernel. The driver only reads the parameters, now.
-        check("launching", unsafe {
-            sys::cuLaunchKernelEx(&config, self.raw, params, std::ptr::null_mut())
+        // A kernel's first launch allocates its local memory.
+        self.gpu.with_room(|| {
+            // SAFETY: the caller vouches for the kernel. The driver only reads the parameters, now.
+            let outcome = unsafe { sys::cuLaunchKernelEx(&config, self.raw, params.as_ptr(), 0) };
+            check("launching", outcome)
         })
     }
 }

@@ -2,14 +2,15 @@ use std::ffi::CStr;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use parking_lot::{Mutex, RwLock};
 
-use super::driver::{self, check, fetch};
+use super::driver::{self, Relaxed, check, fetch};
 use super::pool::Pool;
-use super::stream::Stream;
+use super::stream::{Queue, Stream};
+use super::sys::{self, CUdevice_attribute as Attribute};
 use crate::device::Log;
 use crate::device::check::Record;
+use crate::device::failure::{self, Wait};
 use crate::error::counted;
 use crate::{Properties, Result, bail};
 
@@ -18,18 +19,23 @@ pub(in crate::device) struct Gpu {
     ordinal: usize,
     arch: u32,
     driver: u32,
-    handle: sys::CUdevice,
-    context: sys::CUcontext,
+    pub(super) handle: sys::CUdevice,
+    pub(super) context: sys::CUcontext,
     pub(super) multiprocessors: u32,
     /// The most that a block can have, in bytes.
     pub(super) shared_limit: usize,
-    /// Where kernels report a failed check.
-    record: OnceLock<&'static Record>,
-    /// Where they print, once one has been loaded that does.
+    has_pools: bool,
+    /// The records that no launch has.
+    pub(super) free_records: Mutex<Vec<&'static Record>>,
+    /// Where kernels in other libraries' graphs report a failed check. xp does not see their launches.
+    stray_record: OnceLock<&'static Record>,
+    /// The queues whose journals have had entries.
+    pub(super) watched: Mutex<Vec<Arc<Queue>>>,
+    /// Where kernels print, once one has been loaded that does.
     log: OnceLock<&'static Log>,
     pool: OnceLock<Pool>,
     stream: OnceLock<Arc<Stream>>,
-    /// Written while xp builds a graph, which a wait for the whole device would ruin.
+    /// Written while xp captures a library's call, which a wait for the whole device would ruin.
     pub(super) capturing: RwLock<()>,
 }
 
@@ -48,9 +54,9 @@ impl Gpu {
         let gpu = &*Box::leak(Box::new(Self::retain(ordinal)?));
         let _current = gpu.enter()?;
         // SAFETY: zeros are an empty record.
-        let _ = gpu.record.set(unsafe { gpu.mapped() }?);
+        let _ = gpu.stray_record.set(unsafe { gpu.mapped() }?);
         // The stream refers to the GPU, so these two come second.
-        let _ = gpu.pool.set(Pool::new(ordinal)?);
+        let _ = gpu.pool.set(Pool::new(ordinal, gpu.has_pools)?);
         let _ = gpu.stream.set(Arc::new(Stream::new(gpu)?));
         open.push(gpu);
         Ok(gpu)
@@ -58,7 +64,7 @@ impl Gpu {
 
     fn retain(ordinal: usize) -> Result<Self> {
         let driver = driver::start()?;
-        let doing = "opening the device";
+        let (_relaxed, doing) = (Relaxed::new(), "opening the device");
         // SAFETY: the driver is initialised, and each call fills in its first argument.
         unsafe {
             let count = driver::gpu_count()?;
@@ -67,9 +73,6 @@ impl Gpu {
             }
             let device = fetch(doing, |device| sys::cuDeviceGet(device, ordinal as i32))?;
             let attribute = |which| fetch(doing, |to| sys::cuDeviceGetAttribute(to, which, device));
-            if attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
-                bail!(Device, "it has no stream-ordered memory pools, which xp needs");
-            }
             let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
             let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
             Ok(Self {
@@ -83,7 +86,10 @@ impl Gpu {
                 shared_limit: attribute(
                     Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
                 )? as usize,
-                record: OnceLock::new(),
+                has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+                free_records: Mutex::default(),
+                stray_record: OnceLock::new(),
+                watched: Mutex::default(),
                 log: OnceLock::new(),
                 pool: OnceLock::new(),
                 stream: OnceLock::new(),
@@ -104,8 +110,8 @@ impl Gpu {
         self.driver
     }
 
-    pub(in crate::device) fn record(&self) -> &'static Record {
-        self.record.wait()
+    pub(super) fn stray_record(&self) -> &'static Record {
+        self.stray_record.wait()
     }
 
     pub(in crate::device) fn log(&self) -> Result<&'static Log> {
@@ -116,15 +122,15 @@ impl Gpu {
         Ok(self.log.wait())
     }
 
-    /// Turns the outcome of a wait, and any check that has failed meanwhile, into a result.
-    pub(super) fn waited(&self, outcome: sys::CUresult) -> Result<()> {
-        check("waiting for the GPU", outcome).and_then(|()| self.reports())
+    /// Prints what kernels have sent.
+    pub(super) fn print_log(&self) {
+        self.log.get().inspect(|log| log.print());
     }
 
-    /// Prints what kernels have sent, and returns any check that has failed.
-    pub(super) fn reports(&self) -> Result<()> {
-        self.log.get().inspect(|log| log.print());
-        self.record().take()
+    /// Returns the first failed check that is this wait's to report.
+    pub(in crate::device) fn report(&self, wait: Wait) -> Result<()> {
+        failure::collect(wait)?;
+        if failure::is_peeking() { Ok(()) } else { self.stray_record().take() }
     }
 
     pub(super) fn pool(&self) -> &Pool {
@@ -136,7 +142,8 @@ impl Gpu {
         self.stream.wait()
     }
 
-    /// Makes the context current. If the thread had another, it gets that back afterwards.
+    /// Makes the context current, and the thread's calls [`Relaxed`]. If the thread had another context, it
+    /// gets that back afterwards.
     #[inline]
     pub(super) fn enter(&self) -> Result<Entered> {
         let doing = "selecting the GPU's context";
@@ -146,12 +153,17 @@ impl Gpu {
             if current != self.context {
                 check(doing, sys::cuCtxSetCurrent(self.context))?;
             }
-            Ok(Entered((current != self.context && !current.is_null()).then_some(current)))
+            let previous = (current != self.context && !current.is_null()).then_some(current);
+            Ok(Entered { previous, _relaxed: Relaxed::new() })
         }
     }
 
     pub(in crate::device) fn synchronize(&self) -> Result<()> {
-        self.drain().and_then(|()| self.reports())
+        let no_capture = self.hold_off_captures();
+        // SAFETY: the context is current.
+        self.wait(|_| true, || unsafe { sys::cuCtxSynchronize() })?;
+        drop(no_capture);
+        self.report(Wait::Device(self.ordinal))
     }
 
     /// Held around anything that may wait for the whole device, as libraries do unasked. It must not be nested.
@@ -159,11 +171,14 @@ impl Gpu {
         self.capturing.read()
     }
 
-    /// Waits for all work, and leaves what kernels have reported for the user's next wait.
+    /// Waits for all work that is running, where the user has not asked for a wait.
+    ///
+    /// `cuCtxSynchronize` would ruin any capture in the process. Freeing pinned memory makes the driver wait
+    /// just as well, since any kernel could be using that memory, and it passes over the captured streams.
     pub(in crate::device) fn drain(&self) -> Result<()> {
-        let (_current, _no_capture) = (self.enter()?, self.hold_off_captures());
-        // SAFETY: the context is current.
-        check("waiting for the GPU", unsafe { sys::cuCtxSynchronize() })
+        let (_current, page) = (self.enter()?, self.pin(1)?);
+        // SAFETY: nothing else knows of the page.
+        check("waiting for the GPU", unsafe { sys::cuMemFreeHost(page.cast()) })
     }
 
     pub(in crate::device) fn properties(&self) -> Result<Properties> {
@@ -203,7 +218,7 @@ impl Gpu {
     /// # Safety
     ///
     /// Zeros are a value of `T`.
-    unsafe fn mapped<T>(&self) -> Result<&'static T> {
+    pub(super) unsafe fn mapped<T>(&self) -> Result<&'static T> {
         let memory = self.pin(size_of::<T>())?.cast::<T>();
         // SAFETY: the pages are large and aligned enough, and are never freed.
         unsafe {
@@ -213,11 +228,14 @@ impl Gpu {
     }
 }
 
-pub(super) struct Entered(Option<sys::CUcontext>);
+pub(super) struct Entered {
+    previous: Option<sys::CUcontext>,
+    _relaxed: Relaxed,
+}
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        if let Some(previous) = self.0 {
+        if let Some(previous) = self.previous {
             // SAFETY: it was current on this thread a moment ago.
             unsafe { sys::cuCtxSetCurrent(previous) };
         }

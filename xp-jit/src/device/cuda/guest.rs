@@ -24,7 +24,7 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// If it is not in a primary context, or is the per-thread stream.
+    /// If it is not in a primary context.
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
         // SAFETY: it is a stream of that primary context for as long as the clone lives.
         unsafe { Self::adopt(device_of(stream)?, stream.cu_stream().cast(), Arc::clone(stream)) }
@@ -109,7 +109,10 @@ impl Strided {
 
 /// The address that cudarc gave, unless it failed to make `stream` wait: it only notes that.
 fn ready((address, _): (u64, SyncOnDrop), stream: &CudaStream) -> Result<*mut u8> {
-    stream.context().check_err().or_else(|why| check("waiting for a cudarc slice", why.0))?;
+    stream
+        .context()
+        .check_err()
+        .or_else(|why| check("waiting for a cudarc slice", why.0 as u32))?;
     Ok(ptr::with_exposed_provenance_mut(address as usize))
 }
 

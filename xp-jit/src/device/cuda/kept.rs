@@ -1,14 +1,10 @@
 //! Memory that is not the pool's, and so cannot be freed in a stream's order: another library's, or
 //! pinned. Its owner is dropped only when the streams are done with it, and nobody waits for that.
 
-use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use cudarc::driver::sys;
-use parking_lot::Mutex;
-
-use super::{Event, Gpu, Queue, Users};
+use super::retired::{release_retired, retire};
+use super::{Gpu, Queue, Users, sys};
 use crate::Result;
 use crate::device::Owner;
 
@@ -21,9 +17,7 @@ pub(in crate::device) struct Kept {
 impl Kept {
     /// The memory is ready on `queue`, or else now.
     pub(in crate::device) fn new(owner: Owner, queue: Option<&Arc<Queue>>) -> Self {
-        if !queue.is_some_and(|queue| queue.is_capturing()) {
-            release_retired();
-        }
+        release_retired();
         Self { users: queue.map(Users::of).unwrap_or_default(), owner: Some(owner) }
     }
 }
@@ -49,43 +43,10 @@ impl Drop for Pinned {
     }
 }
 
-/// An owner, and the work that it waits for.
-struct Retired {
-    /// Those that have no fence yet, as when they were being captured.
-    queues: Vec<Arc<Queue>>,
-    fences: Vec<Arc<Event>>,
-    _owner: Option<Owner>,
-}
-
-static RETIRED: Mutex<Vec<Retired>> = Mutex::new(Vec::new());
-static ANY_RETIRED: AtomicBool = AtomicBool::new(false);
-
-impl Retired {
-    /// Drops the owner if the work is done, and else leaves it for later.
-    fn release(mut self) {
-        self.queues.retain(|queue| queue.fence().map(|fence| self.fences.extend(fence)).is_err());
-        self.fences.retain(|fence| !fence.is_done().unwrap_or(true));
-        if !self.queues.is_empty() || !self.fences.is_empty() {
-            RETIRED.lock().push(self);
-            ANY_RETIRED.store(true, Ordering::Release);
-        }
-    }
-}
-
-/// Drops the owners whose work is done. They may run any code, so the caller holds no lock. False if
-/// there were none at all.
-pub(crate) fn release_retired() -> bool {
-    let any = ANY_RETIRED.swap(false, Ordering::AcqRel);
-    if any {
-        let all = mem::take(&mut *RETIRED.lock());
-        all.into_iter().for_each(Retired::release);
-    }
-    any
-}
-
 impl Drop for Kept {
     fn drop(&mut self) {
-        let queues = self.users.to_vec();
-        Retired { queues, fences: Vec::new(), _owner: self.owner.take() }.release();
+        if let Some(owner) = self.owner.take() {
+            retire(self.users.to_vec(), owner);
+        }
     }
 }

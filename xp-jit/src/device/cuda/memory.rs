@@ -2,17 +2,13 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::sys;
-
 use super::driver::check;
-use super::{Queue, Users};
+use super::{Queue, Stream, Users, sys};
 use crate::Result;
 
 pub(super) struct Allocation {
     address: u64,
     size: usize,
-    /// Whether it was made during a capture, and so belongs to that graph.
-    in_graph: bool,
     users: Users,
 }
 
@@ -23,20 +19,15 @@ impl Allocation {
         let Ok(_current) = writer.gpu().enter() else { return true };
         let open = writer.keep_open();
         let queue = if open.is_some() { writer } else { writer.gpu().stream().queue() };
-        if !self.in_graph && queue.is_capturing() {
+        if queue.is_capturing() {
             return false;
         }
         let mut others = self.users.iter().filter(|user| !Arc::ptr_eq(user, queue));
         if others.any(|user| queue.wait_for(user).is_err()) {
             return false;
         }
-        let spares = queue.spares.as_ref().filter(|_| !self.in_graph);
-        if let Some(address) =
-            spares.map_or(Some(self.address), |spares| spares.keep(self.size, self.address))
-        {
-            // SAFETY: the stream is open and behind every use. A failure means that the context is lost.
-            unsafe { sys::cuMemFreeAsync(address, queue.raw()) };
-        }
+        // SAFETY: the stream is open, not being captured, and now behind every use.
+        unsafe { queue.gpu().pool().take_back(queue, self.size, self.address) };
         true
     }
 }
@@ -48,16 +39,19 @@ impl Block {
     pub(in crate::device) fn new(queue: &Arc<Queue>, len: usize) -> Result<Self> {
         let gpu = queue.gpu();
         let _current = gpu.enter()?;
-        let in_graph = queue.is_capturing();
-        if !in_graph {
-            gpu.pool().free_postponed();
-        }
         // 16-bit atomics touch the whole word around their element.
         let size = len.next_multiple_of(4);
-        let spare =
-            queue.spares.as_ref().filter(|_| !in_graph).and_then(|spares| spares.take(size));
-        let address = spare.map_or_else(|| gpu.pool().allocate(queue, size, in_graph), Ok)?;
-        Ok(Self(Allocation { address, size, in_graph, users: Users::of(queue) }))
+        let address = if queue.is_capturing() {
+            // On this stream the memory would be the graph's, which could then be launched only once.
+            let aside = Stream::new(gpu)?;
+            let address = gpu.pool().allocate(aside.queue(), size)?;
+            aside.queue().wait().map(|()| address)?
+        } else {
+            gpu.pool().free_postponed();
+            let spare = queue.spares.as_ref().and_then(|spares| spares.take(size));
+            spare.map_or_else(|| gpu.pool().allocate(queue, size), Ok)?
+        };
+        Ok(Self(Allocation { address, size, users: Users::of(queue) }))
     }
 
     pub(in crate::device) fn address(&self) -> usize {
@@ -86,15 +80,23 @@ impl Queue {
     pub(in crate::device) unsafe fn clear(&self, address: usize, len: usize) -> Result<()> {
         let _current = self.gpu().enter()?;
         // SAFETY: see above.
-        check("clearing memory", unsafe {
-            sys::cuMemsetD8Async(address as u64, 0, len, self.raw())
-        })
+        unsafe {
+            if let Some(builder) = &self.builder {
+                return builder.lock().clear(address, len);
+            }
+            check("clearing memory", sys::cuMemsetD8Async(address as u64, 0, len, self.raw()))
+        }
     }
 
     /// Either address may be the host's.
     pub(in crate::device) unsafe fn copy(&self, to: usize, from: usize, len: usize) -> Result<()> {
         let _current = self.gpu().enter()?;
         // SAFETY: see above.
-        check("copying", unsafe { sys::cuMemcpyAsync(to as u64, from as u64, len, self.raw()) })
+        unsafe {
+            if let Some(builder) = &self.builder {
+                return builder.lock().copy(to, from, len);
+            }
+            check("copying", sys::cuMemcpyAsync(to as u64, from as u64, len, self.raw()))
+        }
     }
 }

@@ -1,19 +1,23 @@
 use std::ffi::{CString, c_void};
-use std::ptr;
-
-use cudarc::driver::sys::{self, CUjit_option};
+use std::{mem, ptr};
 
 use super::driver::{check, fetch};
-use super::{Function, Gpu};
+use super::sys::{self, CUjit_option};
+use super::{Check, Function, Gpu, InUse, Queue};
+use crate::device::Params;
 use crate::{Error, Result, bail, error};
 
 const NOT_FOUND: u32 = 500;
+/// Every check that fails calls a function with this in its name; see include/xp/record.cuh.
+const REPORTER: &[u8] = b"report_failure";
 
-/// It is never unloaded: queued work and graphs may refer to it.
-#[derive(Clone, Copy)]
+/// It is unloaded once it has been dropped and its launches have run.
 pub(crate) struct Module {
     gpu: &'static Gpu,
     raw: sys::CUmodule,
+    /// Whether the compiler has left any check in it.
+    has_checks: bool,
+    pub(in crate::device) in_use: InUse,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -21,10 +25,37 @@ unsafe impl Send for Module {}
 // SAFETY: as above.
 unsafe impl Sync for Module {}
 
+/// Unloads a module when it is dropped.
+struct Unload(&'static Gpu, sys::CUmodule);
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Unload {}
+
+impl Drop for Unload {
+    fn drop(&mut self) {
+        if let Ok(_current) = self.0.enter() {
+            // SAFETY: no function, queued launch or graph refers to the module any more.
+            unsafe { sys::cuModuleUnload(self.1) };
+        }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        self.in_use.retire(Unload(self.gpu, self.raw));
+    }
+}
+
 impl Module {
     /// `image` is a whole cubin, or PTX with a final NUL.
     pub(in crate::device) fn load(gpu: &'static Gpu, image: &[u8]) -> Result<Self> {
         let _current = gpu.enter()?;
+        let raw = gpu.with_room(|| Self::load_image(gpu, image))?;
+        let has_checks = memchr::memmem::find(image, REPORTER).is_some();
+        Ok(Self { gpu, raw, has_checks, in_use: InUse::default() })
+    }
+
+    fn load_image(gpu: &Gpu, image: &[u8]) -> Result<sys::CUmodule> {
         let mut log = [0u8; 2048];
         let mut options = [
             CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
@@ -41,15 +72,43 @@ impl Module {
                 sys::cuModuleLoadDataEx(to, image, 2, options, values)
             })
         };
-        loaded.map(|raw| Self { gpu, raw }).map_err(|why| {
+        loaded.map_err(|why| {
             let log =
                 String::from_utf8_lossy(log.split(|&byte| byte == 0).next().unwrap_or_default());
             Error::new(why.kind(), format!("{why}\n{log}").trim_end())
         })
     }
 
+    /// Tells the parameters of a launch on `queue` where to report a failed check. Returns what will tell the
+    /// outcome, unless the launch cannot fail or is only added to a graph.
+    #[inline]
+    pub(in crate::device) fn arm(
+        &self,
+        queue: &Queue,
+        params: &mut Params,
+    ) -> Result<Option<Check>> {
+        if !params.wants_record() {
+            return Ok(None);
+        }
+        let (mut check, mut address) = (None, self.gpu.stray_record().address());
+        if self.has_checks {
+            let sites = params.sites.clone();
+            match &queue.builder {
+                Some(builder) => address = builder.lock().record_for(sites)?,
+                // The sites stay, as the module does.
+                None if queue.is_capturing() => mem::forget(sites),
+                None => {
+                    let own = Check::of_launch(self.gpu, sites)?;
+                    (check, address) = (Some(own.0), own.1);
+                }
+            }
+        }
+        params.set_record(address);
+        Ok(check)
+    }
+
     fn find(
-        self,
+        &self,
         sort: &str,
         symbol: &str,
         look_up: impl FnOnce(CString) -> sys::CUresult,
@@ -57,13 +116,13 @@ impl Module {
         let name = CString::new(symbol).map_err(|why| error!(Definition, "{symbol:?}: {why}"))?;
         let _current = self.gpu.enter()?;
         let outcome = look_up(name);
-        if outcome as u32 == NOT_FOUND {
+        if outcome == NOT_FOUND {
             bail!(Definition, "the module has no {sort} with the symbol `{symbol}`");
         }
         check("looking into the module", outcome)
     }
 
-    pub(in crate::device) fn function(self, symbol: &str) -> Result<Function> {
+    pub(in crate::device) fn function(&self, symbol: &str) -> Result<Function> {
         let mut raw = ptr::null_mut();
         // SAFETY: the module is loaded, and its context current.
         self.find("kernel", symbol, |name| unsafe {
@@ -74,7 +133,7 @@ impl Module {
     }
 
     /// Its address and size.
-    pub(in crate::device) fn variable(self, symbol: &str) -> Result<(usize, usize)> {
+    pub(in crate::device) fn variable(&self, symbol: &str) -> Result<(usize, usize)> {
         let (mut address, mut size) = (0, 0);
         // SAFETY: the module is loaded, and its context current.
         self.find("variable", symbol, |name| unsafe {

@@ -1,41 +1,59 @@
 //! The stream-ordered pool that GPU arrays come from.
 
 use std::mem::MaybeUninit;
-use std::sync::{Arc, Weak};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Once, Weak};
 
-use cudarc::driver::sys::{self, CUmemPool_attribute as Attribute};
 use parking_lot::Mutex;
 
-use super::driver::{OUT_OF_MEMORY, check, fetch};
+use super::driver::{self, OUT_OF_MEMORY, check, fetch};
 use super::memory::Allocation;
+use super::sys::{self, CUmemPool_attribute as Attribute};
 use super::{Gpu, Queue};
-use crate::{PoolUsage, Result, bail};
+use crate::{ErrorKind, PoolUsage, Result, bail};
 
-/// A pool of xp's own: raising the threshold of the default one would affect other libraries.
+/// In the driver's structs: memory that is located on a device.
+const ON_DEVICE: i32 = 1;
+
 pub(super) struct Pool {
-    raw: sys::CUmemoryPool,
+    source: Source,
     /// Allocations that were dropped during a graph capture, where they cannot be freed.
     pub(super) postponed: Mutex<Vec<Allocation>>,
-    /// Those that may have spares.
+    /// The queues that may have spares.
     queues: Mutex<Vec<Weak<Queue>>>,
+    shared_with_peers: Once,
+}
+
+enum Source {
+    /// A pool of xp's own: raising the threshold of the default one would affect other libraries.
+    Driver(sys::CUmemoryPool),
+    /// Plain allocations, for a GPU that has no pools, such as a fraction of a virtual one. Freeing one waits.
+    Plain { bytes: AtomicUsize },
 }
 
 impl Pool {
-    pub(super) fn new(ordinal: usize) -> Result<Self> {
+    pub(super) fn new(ordinal: usize, has_pools: bool) -> Result<Self> {
+        let source = match has_pools {
+            true => Source::Driver(Self::create(ordinal)?),
+            false => Source::Plain { bytes: AtomicUsize::new(0) },
+        };
+        let (postponed, queues) = Default::default();
+        Ok(Self { source, postponed, queues, shared_with_peers: Once::new() })
+    }
+
+    fn create(ordinal: usize) -> Result<sys::CUmemoryPool> {
         let doing = "creating a memory pool";
         // The struct's Rust fields differ between CUDA versions. Its first four ints do not: pinned
         // memory, no shared handle, located on a device, and which.
         let mut props = MaybeUninit::<sys::CUmemPoolProps>::zeroed();
         // Otherwise the pool gives its free memory back to the system at each synchronisation.
-        let mut keep = u64::MAX;
         let threshold = Attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
         // SAFETY: the struct is larger than four ints, and zero is the default for the rest. The
         // attribute is a `u64`.
         unsafe {
-            props.as_mut_ptr().cast::<[i32; 4]>().write([1, 0, 1, ordinal as i32]);
+            props.as_mut_ptr().cast::<[i32; 4]>().write([1, 0, ON_DEVICE, ordinal as i32]);
             let raw = fetch(doing, |pool| sys::cuMemPoolCreate(pool, props.as_ptr()))?;
-            check(doing, sys::cuMemPoolSetAttribute(raw, threshold, (&raw mut keep).cast()))?;
-            Ok(Self { raw, postponed: Mutex::default(), queues: Mutex::default() })
+            check(doing, sys::cuMemPoolSetAttribute(raw, threshold, &u64::MAX)).map(|()| raw)
         }
     }
 
@@ -61,55 +79,162 @@ impl Pool {
         self.postponed.lock().retain(|allocation| !allocation.free());
     }
 
-    /// The queue is open, its context current, and the size not zero.
-    pub(super) fn allocate(&self, queue: &Queue, size: usize, in_graph: bool) -> Result<u64> {
+    /// The queue is open and not being captured, its context is current, and the size is not zero.
+    pub(super) fn allocate(&self, queue: &Queue, size: usize) -> Result<u64> {
         let (gpu, mut address) = (queue.gpu(), 0);
         // SAFETY: see above; the pool lives for good.
-        let mut allocate =
-            || unsafe { sys::cuMemAllocFromPoolAsync(&mut address, size, self.raw, queue.raw()) };
+        let mut allocate = || unsafe {
+            match self.source {
+                Source::Driver(pool) => {
+                    sys::cuMemAllocFromPoolAsync(&mut address, size, pool, queue.raw())
+                }
+                Source::Plain { .. } => sys::cuMemAlloc_v2(&mut address, size),
+            }
+        };
         let mut outcome = allocate();
-        if outcome as u32 == OUT_OF_MEMORY && !in_graph {
+        if outcome == OUT_OF_MEMORY {
             // Frees that are still queued, or scattered over the pool, may make room.
             gpu.release_memory()?;
             outcome = allocate();
         }
-        if outcome as u32 == OUT_OF_MEMORY {
+        if outcome == OUT_OF_MEMORY {
             bail!(OutOfMemory, "cuda:{} has no room for {size} bytes", gpu.ordinal());
         }
-        check("allocating GPU memory", outcome).map(|()| address)
+        check("allocating GPU memory", outcome)?;
+        if let Source::Plain { bytes } = &self.source {
+            bytes.fetch_add(size, Relaxed);
+        }
+        Ok(address)
     }
-}
 
-impl Gpu {
-    pub(in crate::device) fn pool_usage(&self) -> Result<PoolUsage> {
-        let (_current, pool) = (self.enter()?, self.pool());
-        pool.collect();
-        // SAFETY: the call fills in a `u64` for these attributes.
-        let bytes = |which| unsafe {
-            let ask = |to: *mut u64| sys::cuMemPoolGetAttribute(pool.raw, which, to.cast());
-            fetch("asking about the memory pool", ask).map(|bytes| bytes as usize)
+    /// Frees an allocation, or keeps it among the queue's spares.
+    ///
+    /// # Safety
+    ///
+    /// The queue is open, not being captured, and behind every use of the memory. Its context is current.
+    #[inline]
+    pub(super) unsafe fn take_back(&self, queue: &Queue, size: usize, address: u64) {
+        let is_worth_keeping =
+            size <= Spares::LARGEST || matches!(self.source, Source::Plain { .. });
+        let surplus = match queue.spares.as_ref().filter(|_| is_worth_keeping) {
+            Some(spares) => spares.keep(size, address),
+            None => Some((size, address)),
+        };
+        if let Some((size, address)) = surplus {
+            // SAFETY: the caller promises the same, as did those who left the spares.
+            unsafe { self.free(queue, size, address) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`take_back`](Self::take_back).
+    unsafe fn free(&self, queue: &Queue, size: usize, address: u64) {
+        // SAFETY: the caller promises the same. A failure means that the context is lost.
+        unsafe {
+            match &self.source {
+                Source::Driver(_) => _ = sys::cuMemFreeAsync(address, queue.raw()),
+                Source::Plain { bytes } => {
+                    sys::cuStreamSynchronize(queue.raw());
+                    sys::cuMemFree_v2(address);
+                    bytes.fetch_sub(size, Relaxed);
+                }
+            }
+        }
+    }
+
+    fn usage(&self) -> Result<PoolUsage> {
+        let bytes = |which| match &self.source {
+            // SAFETY: the call fills in a `u64` for these attributes.
+            Source::Driver(pool) => unsafe {
+                let ask = |to| sys::cuMemPoolGetAttribute(*pool, which, to);
+                fetch("asking about the memory pool", ask).map(|bytes| bytes as usize)
+            },
+            Source::Plain { bytes } => Ok(bytes.load(Relaxed)),
         };
         Ok(PoolUsage {
             used_bytes: bytes(Attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?,
             total_bytes: bytes(Attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?,
         })
     }
+}
 
+impl Gpu {
+    pub(in crate::device) fn pool_usage(&self) -> Result<PoolUsage> {
+        let _current = self.enter()?;
+        self.pool().collect();
+        self.pool().usage()
+    }
+
+    /// Gives back what is kept for reuse. This ruins no capture, and leaves failed checks for the next wait.
     pub(in crate::device) fn release_memory(&self) -> Result<()> {
         let _current = self.enter()?;
         self.pool().collect();
-        self.synchronize()?;
+        self.drain()?;
+        let Source::Driver(pool) = self.pool().source else { return Ok(()) };
         // SAFETY: this releases only memory that nothing uses.
-        check("releasing memory", unsafe { sys::cuMemPoolTrimTo(self.pool().raw, 0) })
+        check("releasing memory", unsafe { sys::cuMemPoolTrimTo(pool, 0) })
+    }
+
+    /// Runs an `attempt` that allocates outside the pool. If it fails, and the pool has memory to give back,
+    /// it is repeated. Libraries do not always say that they lacked memory, so any failure of the device counts.
+    #[inline]
+    pub(in crate::device) fn with_room<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        attempt().or_else(|why| {
+            let made_room = || -> Result<bool> {
+                let before = self.pool().usage()?.total_bytes;
+                self.release_memory()?;
+                Ok(self.pool().usage()?.total_bytes < before)
+            };
+            let may_lack_room = matches!(why.kind(), ErrorKind::OutOfMemory | ErrorKind::Device);
+            if may_lack_room && made_room().unwrap_or(false) { attempt() } else { Err(why) }
+        })
+    }
+
+    /// For work that allocates outside the pool and cannot be repeated: gives back what is kept for reuse, if
+    /// that is much and the GPU has little else.
+    pub(super) fn leave_room(&self) -> Result<()> {
+        const AMPLE: usize = 512 << 20;
+        let PoolUsage { used_bytes, total_bytes } = self.pool().usage()?;
+        if total_bytes.saturating_sub(used_bytes) > AMPLE && self.properties()?.free_bytes < AMPLE {
+            self.release_memory()?;
+        }
+        Ok(())
+    }
+
+    /// Lets other GPUs reach the pool's memory, where they are peers. Enabling peer access between contexts,
+    /// as other libraries do, does not cover a pool. It slows allocations, so it is left until memory is lent.
+    pub(in crate::device) fn share_with_peers(&self) {
+        const READ_AND_WRITE: i32 = 3;
+        let Pool { source: Source::Driver(pool), shared_with_peers, .. } = self.pool() else {
+            return;
+        };
+        shared_with_peers.call_once(|| {
+            let _current = self.enter();
+            let others = (0..driver::gpu_count().unwrap_or(0)).filter(|&at| at != self.ordinal());
+            for ordinal in others.map(|ordinal| ordinal as i32) {
+                let (mut peer, mut can) = (0, 0);
+                // SAFETY: the calls fill in their first arguments, and a grant is a location and its flags.
+                // A peer that cannot be given access stays without it.
+                unsafe {
+                    sys::cuDeviceGet(&mut peer, ordinal);
+                    sys::cuDeviceCanAccessPeer(&mut can, peer, self.handle);
+                    if can != 0 {
+                        sys::cuMemPoolSetAccess(*pool, &[ON_DEVICE, ordinal, READ_AND_WRITE], 1);
+                    }
+                }
+            }
+        });
     }
 }
 
-/// Small allocations that were freed on one stream, for it to take again. A round trip through the
-/// driver's pool would cost a quarter of a small call.
+/// Allocations that were freed on one stream, for it to take again, each with its size. A round trip through
+/// the driver's pool would cost a quarter of a small call.
 #[derive(Default)]
 pub(super) struct Spares(Mutex<Vec<(usize, u64)>>);
 
 impl Spares {
+    /// Larger allocations go back to the driver's pool, if there is one.
     const LARGEST: usize = 1 << 20;
     const MOST: usize = 16;
 
@@ -119,21 +244,18 @@ impl Spares {
         Some(spares.remove(at).1)
     }
 
-    /// Returns what has to be freed after all: this allocation, or the oldest spare.
-    pub(super) fn keep(&self, size: usize, address: u64) -> Option<u64> {
-        if size > Self::LARGEST {
-            return Some(address);
-        }
+    /// Returns the oldest spare, if there are too many now.
+    fn keep(&self, size: usize, address: u64) -> Option<(usize, u64)> {
         let mut spares = self.0.lock();
         spares.push((size, address));
-        (spares.len() > Self::MOST).then(|| spares.remove(0).1)
+        (spares.len() > Self::MOST).then(|| spares.remove(0))
     }
 
-    /// `queue` is the open one that these belong to.
+    /// `queue` is the open one that these belong to, and its context is current.
     pub(super) fn release(&self, queue: &Queue) {
-        for (_, address) in self.0.lock().drain(..) {
+        for (size, address) in self.0.lock().drain(..) {
             // SAFETY: the stream is behind every use.
-            unsafe { sys::cuMemFreeAsync(address, queue.raw()) };
+            unsafe { queue.gpu().pool().free(queue, size, address) };
         }
     }
 }

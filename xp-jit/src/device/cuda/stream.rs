@@ -2,17 +2,24 @@
 //!
 //! Buffers remember the [`Queue`]s that they were used on, and may outlive the streams. So a stream
 //! that goes away leaves an event behind in its queue, for later work to wait on.
+//!
+//! The handle of CUDA's per-thread stream means another stream on each thread. So a queue for it is open only
+//! to the thread that made it, and moves its event after all work, for the other threads to wait on.
 
 use std::ffi::c_void;
 use std::mem;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::thread::{self, ThreadId};
 
-use cudarc::driver::sys;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::driver::{fetch, is_ready};
+use super::graph::Builder;
+use super::journal::Journal;
 use super::pool::Spares;
-use super::{Event, Gpu};
+use super::{Event, Gpu, sys};
+use crate::device::failure::{StreamId, StreamName, Wait};
 use crate::device::{Owner, Scratch};
 use crate::{Result, bail};
 
@@ -24,7 +31,7 @@ pub(in crate::device) struct Stream {
     queue: Arc<Queue>,
     pub(in crate::device) scratch: Mutex<Option<Scratch>>,
     /// Of a foreign stream.
-    _owner: Option<Owner>,
+    owner: Option<Arc<Owner>>,
 }
 
 /// The work on one stream. Its handle may be used while the [`Stream`] or [`Queue::keep_open`]'s
@@ -32,10 +39,14 @@ pub(in crate::device) struct Stream {
 pub(in crate::device) struct Queue {
     gpu: &'static Gpu,
     raw: sys::CUstream,
+    name: StreamName,
     event: OnceLock<Arc<Event>>,
     open: RwLock<bool>,
     /// `None` for a foreign stream, whose wrapper may last for one call only.
     pub(super) spares: Option<Spares>,
+    pub(super) journal: Mutex<Journal>,
+    /// If this is there, work is added to its graph instead of being queued.
+    pub(super) builder: Option<Mutex<Builder>>,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -45,37 +56,56 @@ unsafe impl Sync for Queue {}
 
 impl Stream {
     pub(in crate::device) fn new(gpu: &'static Gpu) -> Result<Self> {
+        Self::create(gpu, None)
+    }
+
+    /// A stream whose work makes a [`Graph`](super::Graph), and does not run.
+    pub(in crate::device) fn building(gpu: &'static Gpu) -> Result<Self> {
+        let _current = gpu.enter()?;
+        Self::create(gpu, Some(Builder::new(gpu)?))
+    }
+
+    fn create(gpu: &'static Gpu, builder: Option<Builder>) -> Result<Self> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
         let _current = gpu.enter()?;
         // SAFETY: the context is current, and the call fills in its first argument.
-        let raw =
-            unsafe { fetch("creating a stream", |to| sys::cuStreamCreate(to, NON_BLOCKING)) }?;
-        let stream = Self::of(gpu, raw, Some(Spares::default()), None);
-        gpu.pool().enrol(&stream.queue);
-        Ok(stream)
+        let raw = gpu.with_room(|| unsafe {
+            fetch("creating a stream", |to| sys::cuStreamCreate(to, NON_BLOCKING))
+        })?;
+        let queue = Arc::new(Queue {
+            spares: Some(Spares::default()),
+            builder: builder.map(Mutex::new),
+            ..Queue::new(gpu, raw, StreamName::Own(MADE.fetch_add(1, Ordering::Relaxed)))
+        });
+        gpu.pool().enrol(&queue);
+        Ok(Self { queue, scratch: Mutex::default(), owner: None })
     }
 
     /// # Safety
     ///
-    /// `raw` is a stream of this GPU's context while the value lives.
+    /// `raw` is a stream of this GPU's context while `owner` lives.
     pub(in crate::device) unsafe fn foreign(
         gpu: &'static Gpu,
         raw: *mut c_void,
-        owner: Owner,
-    ) -> Result<Self> {
-        if raw.addr() == PER_THREAD {
-            bail!(Argument, "CU_STREAM_PER_THREAD differs between threads; pass a created stream");
-        }
-        Ok(Self::of(gpu, raw.cast(), None, Some(owner)))
+        owner: Arc<Owner>,
+    ) -> Self {
+        let name = match raw.addr() {
+            PER_THREAD => StreamName::OfThread(thread::current().id()),
+            handle => StreamName::Foreign(handle),
+        };
+        let queue = Arc::new(Queue::new(gpu, raw.cast(), name));
+        Self { queue, scratch: Mutex::default(), owner: Some(owner) }
     }
 
-    fn of(
-        gpu: &'static Gpu,
-        raw: sys::CUstream,
-        spares: Option<Spares>,
-        owner: Option<Owner>,
-    ) -> Self {
-        let queue = Queue { gpu, raw, event: OnceLock::new(), open: RwLock::new(true), spares };
-        Self { queue: Arc::new(queue), scratch: Mutex::default(), _owner: owner }
+    /// The stream that this one's handle means on the calling thread.
+    pub(in crate::device) fn here(self: &Arc<Self>) -> Arc<Self> {
+        match self.owner.as_ref().filter(|_| !self.queue.is_reachable()) {
+            // SAFETY: the per-thread stream is there on every thread.
+            Some(owner) => Arc::new(unsafe {
+                Self::foreign(self.queue.gpu, self.queue.raw.cast(), owner.clone())
+            }),
+            None => self.clone(),
+        }
     }
 
     pub(in crate::device) fn queue(&self) -> &Arc<Queue> {
@@ -92,7 +122,7 @@ impl Drop for Stream {
         *open = false;
         let Ok(_current) = queue.gpu.enter() else { return };
         let remembered = Arc::strong_count(queue) > 1;
-        if remembered && !queue.is_capturing() && queue.mark().is_err() {
+        if remembered && queue.is_reachable() && !queue.is_capturing() && queue.mark().is_err() {
             // SAFETY: the stream is still there.
             unsafe { sys::cuStreamSynchronize(queue.raw) };
         }
@@ -105,6 +135,11 @@ impl Drop for Stream {
 }
 
 impl Queue {
+    fn new(gpu: &'static Gpu, raw: sys::CUstream, name: StreamName) -> Self {
+        let (event, open, journal) = (OnceLock::new(), RwLock::new(true), Mutex::default());
+        Self { gpu, raw, name, event, open, spares: None, journal, builder: None }
+    }
+
     pub(in crate::device) fn gpu(&self) -> &'static Gpu {
         self.gpu
     }
@@ -113,16 +148,53 @@ impl Queue {
         self.raw
     }
 
-    /// Keeps the stream from going away, if it has not yet.
+    /// What failed checks know the stream by.
+    pub(in crate::device) fn id(&self) -> StreamId {
+        let is_shared = self.name == self.gpu.stream().queue.name;
+        StreamId { gpu: self.gpu.ordinal(), name: self.name, is_shared }
+    }
+
+    /// The thread whose own stream this is, if it is the per-thread one.
+    #[inline]
+    fn thread(&self) -> Option<ThreadId> {
+        if let StreamName::OfThread(thread) = self.name { Some(thread) } else { None }
+    }
+
+    /// Whether the handle means this queue's stream on the calling thread.
+    #[inline]
+    pub(in crate::device) fn is_reachable(&self) -> bool {
+        self.thread().is_none_or(|own| own == thread::current().id())
+    }
+
+    /// Keeps the stream from going away, if it has not yet and this thread can reach it.
     pub(super) fn keep_open(&self) -> Option<RwLockReadGuard<'_, bool>> {
-        Some(self.open.read_recursive()).filter(|open| **open)
+        Some(self.open.read_recursive()).filter(|open| **open && self.is_reachable())
+    }
+
+    /// Whether the stream has gone away.
+    pub(super) fn is_closed(&self) -> bool {
+        !*self.open.read_recursive()
+    }
+
+    /// Whether the stream has gone away, and its work is done.
+    pub(super) fn has_ended(&self) -> bool {
+        self.is_closed() && self.event.get().is_none_or(|event| event.has_passed())
     }
 
     /// Whether somebody is recording the stream's work into a graph.
+    #[inline]
     pub(in crate::device) fn is_capturing(&self) -> bool {
+        // The handles of the default streams mean those of the current context.
+        let _current = (self.raw.addr() <= PER_THREAD).then(|| self.gpu.enter());
+        let mut status = 0;
         // SAFETY: the stream is open, and the call fills in its last argument.
-        let status = unsafe { fetch("", |status| sys::cuStreamIsCapturing(self.raw, status)) };
-        status.is_ok_and(|status| status as u32 != 0)
+        unsafe { sys::cuStreamIsCapturing(self.raw, &mut status) == 0 && status != 0 }
+    }
+
+    /// Lets other threads wait for the work queued so far, where they cannot reach the stream to ask for that.
+    #[inline]
+    pub(in crate::device) fn publish(&self) -> Result<()> {
+        if self.thread().is_some() && !self.is_capturing() { self.mark() } else { Ok(()) }
     }
 
     /// Moves the event to the end of the work queued so far.
@@ -170,9 +242,16 @@ impl Queue {
         }
     }
 
-    pub(in crate::device) fn synchronize(&self) -> Result<()> {
-        let _current = self.gpu.enter()?;
-        // SAFETY: the stream is open.
-        self.gpu.waited(unsafe { sys::cuStreamSynchronize(self.raw) })
+    /// Waits for the work queued so far, and leaves its failed checks to be reported.
+    pub(in crate::device) fn wait(&self) -> Result<()> {
+        // Several queues may wrap one foreign stream. The handle of a closed one may have been reused.
+        let covers = |other: &Self| other.name == self.name && !other.is_closed();
+        // SAFETY: the stream is open, and the context is current.
+        self.gpu.wait(covers, || unsafe { sys::cuStreamSynchronize(self.raw) })
+    }
+
+    /// Waits on the way to a result, and returns a failed check of this thread's work here.
+    pub(in crate::device) fn finish(&self) -> Result<()> {
+        self.wait().and_then(|()| self.gpu.report(Wait::Result(self.id())))
     }
 }

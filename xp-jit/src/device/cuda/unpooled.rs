@@ -3,12 +3,10 @@
 
 use std::ptr;
 
-use cudarc::driver::sys;
-
-use super::Gpu;
 use super::driver::fetch;
+use super::{Gpu, sys};
 use crate::device::Kind;
-use crate::{DType, Device, ErrorKind, Result, Strided};
+use crate::{DType, Device, Result, Strided};
 
 struct Unpooled {
     gpu: &'static Gpu,
@@ -39,12 +37,7 @@ impl Strided {
         let (Kind::Cuda(gpu), 1..) = (device.0, len) else {
             return Self::fresh(&device.stream(), DType::U8, &[len]);
         };
-        let owner = Unpooled::new(gpu, len).or_else(|why| match why.kind() {
-            ErrorKind::OutOfMemory => {
-                device.release_memory().and_then(|()| Unpooled::new(gpu, len))
-            }
-            _ => Err(why),
-        })?;
+        let owner = gpu.with_room(|| Unpooled::new(gpu, len))?;
         let first = ptr::with_exposed_provenance_mut(owner.address as usize);
         // SAFETY: the owner holds that many bytes on the device, and nothing else knows of them.
         unsafe { Self::adopt(device, DType::U8, first, &[len], &[1], owner) }

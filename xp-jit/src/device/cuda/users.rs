@@ -13,6 +13,8 @@ pub(in crate::device) struct Users(SmallVec<[Arc<Queue>; 2]>);
 
 impl Users {
     pub(super) fn of(queue: &Arc<Queue>) -> Self {
+        // If this fails the context is lost, and the next use says so.
+        let _ = queue.publish();
         Self([queue.clone()].into_iter().collect())
     }
 
@@ -49,7 +51,8 @@ impl Users {
     /// Makes the host wait for all of them.
     pub(in crate::device) fn settle(&mut self) -> Result<()> {
         for user in self.iter() {
-            user.fence()?.map_or_else(|| user.gpu().reports(), |fence| fence.synchronize())?;
+            user.fence()?.map(|fence| fence.wait()).transpose()?;
+            user.gpu().print_log();
         }
         self.0.clear();
         Ok(())

@@ -9,21 +9,15 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem;
 
-use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
-use parking_lot::Mutex;
 
 use super::meet::{Pause, Paused, meet};
 use super::order::Order;
 use super::shared;
+use super::stacks::Stacks;
 use crate::device::Grid;
 use crate::device::grid::{coordinates, place};
-use crate::{Error, Result, error};
-
-/// A CUDA thread may have 512 KB of local memory. Only the pages that are touched cost anything.
-const STACK_SIZE: usize = 1 << 20;
-
-static SPARE_STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
+use crate::{Error, Result};
 
 thread_local! {
     /// Whether this thread is running a block.
@@ -97,7 +91,7 @@ impl Paused for Waiting {
 
 #[derive(Default)]
 pub(super) struct Runner {
-    stacks: Vec<DefaultStack>,
+    pub stacks: Stacks,
     waiting: Vec<Waiting>,
 }
 
@@ -115,7 +109,7 @@ impl Runner {
         for mut abandoned in self.waiting.drain(..) {
             // SAFETY: the fiber's Rust frames own nothing, and a failed kernel runs no destructors.
             unsafe { abandoned.fiber.force_reset() };
-            self.stacks.push(abandoned.fiber.into_stack());
+            self.stacks.put_back(abandoned.fiber.into_stack());
         }
         outcome.map_err(|why| {
             let block = place(coordinates(block, kernel.grid.blocks));
@@ -156,8 +150,9 @@ impl Runner {
             }
         };
         while started.get() < threads {
+            let stack = self.stacks.take(threads)?;
             // SAFETY: no fiber is resumed after this function returns, so the borrows hold.
-            let fiber = unsafe { Fiber::with_stack_unchecked(self.stack()?, run_threads) };
+            let fiber = unsafe { Fiber::with_stack_unchecked(stack, run_threads) };
             self.resume(fiber, grid)?;
         }
         while !self.waiting.is_empty() {
@@ -180,26 +175,14 @@ impl Runner {
         Ok(())
     }
 
-    fn stack(&mut self) -> Result<DefaultStack> {
-        let spare = self.stacks.pop().or_else(|| SPARE_STACKS.lock().pop());
-        let stack = spare.map_or_else(|| DefaultStack::new(STACK_SIZE), Ok);
-        stack.map_err(|why| error!(OutOfMemory, "no stack could be made ({why}) for a thread"))
-    }
-
     fn resume(&mut self, mut fiber: Fiber, grid: &Grid) -> Result<()> {
         let CoroutineResult::Yield((thread, pause)) = fiber.resume(()) else {
-            self.stacks.push(fiber.into_stack());
+            self.stacks.put_back(fiber.into_stack());
             return Ok(());
         };
         let waiting = Waiting { fiber, thread, pause };
         let outcome = waiting.outcome(grid);
         self.waiting.push(waiting);
         outcome
-    }
-}
-
-impl Drop for Runner {
-    fn drop(&mut self) {
-        SPARE_STACKS.lock().append(&mut self.stacks);
     }
 }

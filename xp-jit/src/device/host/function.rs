@@ -1,12 +1,12 @@
 use std::ffi::c_void;
 
 use super::block::{Entry, Kernel};
-use super::{grid, shared};
+use super::{division, grid, shared};
 use crate::device::check::{ON_HOST, Record};
 use crate::device::{Attributes, Grid};
 use crate::{Result, bail};
 
-/// A kernel in a library that is never unloaded.
+/// A kernel in a library. Whoever holds it keeps the library loaded.
 #[derive(Clone, Copy)]
 pub(crate) struct Function(pub(super) Entry);
 
@@ -40,7 +40,7 @@ impl Function {
         }
         let kernel = Kernel { entry: self.0, params: params.as_ptr(), grid: *grid, strict, seed };
         // SAFETY: the caller's promises hold until this returns.
-        let outcome = unsafe { grid::run(kernel) };
+        let outcome = division::during_launch(|| unsafe { grid::run(kernel) });
         // The record says more about a failed check than the thread that it ended.
         outcome.or_else(|why| ON_HOST.with(Record::take).and(Err(why)))
     }

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::block::{Kernel, Runner};
+use super::{division, stacks, threads};
 use crate::{Error, Result};
 
 const SHARES: u32 = 256;
@@ -18,14 +19,14 @@ const SHARES: u32 = 256;
 const WORTH_SHARING: Duration = Duration::from_micros(50);
 /// This many CUDA threads take that long whatever they do.
 const MANY_THREADS: u64 = 4096;
-/// Each fiber takes two of the 65,530 mappings that Linux allows a process.
-const MAX_FIBERS: usize = 8192;
 
 struct Job {
     kernel: Kernel,
     blocks: u64,
     share_len: u64,
     shares: u32,
+    /// How many threads a launch can use.
+    cores: usize,
     taken: AtomicU32,
     failed: AtomicBool,
     /// How many shares are done, and the first failure.
@@ -36,7 +37,22 @@ struct Job {
 impl Job {
     /// Runs up to `most` shares.
     fn work(&self, most: u32) {
-        let (mut runner, mut done, mut failure) = (Runner::default(), 0, None);
+        if self.taken.load(Relaxed) >= self.shares {
+            return;
+        }
+        let mut runner = Runner::default();
+        let (done, failure) = division::on_this_thread(|| self.take_shares(&mut runner, most));
+        runner.stacks.finish(self.cores);
+        let mut progress = self.progress.lock();
+        *progress = (progress.0 + done, progress.1.take().or(failure));
+        if progress.0 == self.shares {
+            self.finished.notify_one();
+        }
+    }
+
+    /// Returns how many shares it has taken, and the failure of one.
+    fn take_shares(&self, runner: &mut Runner, most: u32) -> (u32, Option<Error>) {
+        let (mut done, mut failure) = (0, None);
         while done < most {
             let share = self.taken.fetch_add(1, Relaxed);
             if share >= self.shares {
@@ -54,11 +70,7 @@ impl Job {
             }
             done += 1;
         }
-        let mut progress = self.progress.lock();
-        *progress = (progress.0 + done, progress.1.take().or(failure));
-        if progress.0 == self.shares {
-            self.finished.notify_one();
-        }
+        (done, failure)
     }
 }
 
@@ -73,6 +85,7 @@ pub(super) unsafe fn run(kernel: Kernel) -> Result<()> {
         blocks,
         share_len,
         shares: blocks.div_ceil(share_len) as u32,
+        cores: threads::thread_count(),
         taken: AtomicU32::new(0),
         failed: AtomicBool::new(false),
         progress: Mutex::default(),
@@ -84,10 +97,10 @@ pub(super) unsafe fn run(kernel: Kernel) -> Result<()> {
         start.elapsed() * job.shares.saturating_sub(1) >= WORTH_SHARING
     };
     if worth_sharing && !kernel.grid.in_order {
-        let most = (job.shares as usize).min(MAX_FIBERS / threads as usize);
-        for _ in 1..rayon::current_num_threads().min(most) {
+        let most = (job.shares as usize).min(stacks::MOST / threads as usize);
+        for _ in 1..job.cores.min(most) {
             let job = Arc::clone(&job);
-            rayon::spawn(move || job.work(SHARES));
+            threads::spawn(move || job.work(SHARES));
         }
     }
     job.work(SHARES);

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
+use super::fork;
 use crate::{PoolUsage, Result, error};
 
 const ALIGNMENT: usize = 64;
@@ -23,11 +24,13 @@ static POOL: Mutex<VecDeque<Allocation>> = Mutex::new(VecDeque::new());
 static USED: AtomicUsize = AtomicUsize::new(0);
 
 pub(in crate::device) fn pool_usage() -> PoolUsage {
+    let _no_fork = fork::postpone();
     let (kept, used_bytes) = (bytes(&POOL.lock()), USED.load(Relaxed));
     PoolUsage { used_bytes, total_bytes: used_bytes + kept }
 }
 
-pub(in crate::device) fn release_memory() {
+pub(super) fn release() {
+    let _no_fork = fork::postpone();
     POOL.lock().clear();
 }
 
@@ -70,12 +73,13 @@ impl Block {
         // Eight sizes to an octave: similar arrays share blocks, and waste at most an eighth.
         let capacity = len.next_multiple_of((1usize << len.ilog2() >> 3).max(ALIGNMENT));
         let pooled = || {
-            let mut pool = (capacity >= POOLED_FROM).then(|| POOL.lock())?;
+            let _no_fork = (capacity >= POOLED_FROM).then(fork::postpone)?;
+            let mut pool = POOL.lock();
             let at = pool.iter().rposition(|free| free.capacity == capacity)?;
             pool.remove(at)
         };
         let allocation = pooled().or_else(|| Allocation::new(capacity)).or_else(|| {
-            release_memory();
+            super::release_memory();
             Allocation::new(capacity)
         });
         let allocation = allocation
@@ -94,6 +98,7 @@ impl Drop for Block {
         USED.fetch_sub(self.0.as_ref().map_or(0, |used| used.capacity), Relaxed);
         let worth_keeping = |free: &Allocation| (POOLED_FROM..=POOL_LIMIT).contains(&free.capacity);
         let Some(allocation) = self.0.take().filter(worth_keeping) else { return };
+        let _no_fork = fork::postpone();
         let mut pool = POOL.lock();
         pool.push_back(allocation);
         while pool.len() > POOL_ENTRIES || bytes(&pool) > POOL_LIMIT {

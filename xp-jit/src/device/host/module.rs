@@ -1,18 +1,25 @@
 use std::error::Error;
 use std::ffi::c_void;
 use std::io::Write;
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::path::Path;
 
 use libloading::Library;
 
-use super::Function;
 use super::block::Entry;
+use super::{Function, fork};
 use crate::{Result, error};
 
-/// A shared library that is never unloaded.
-#[derive(Clone, Copy)]
-pub(crate) struct Module(&'static Library);
+/// A shared library, which is unloaded when it is dropped. Launches on the host are over by then.
+pub(crate) struct Module(ManuallyDrop<Library>);
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        let _no_fork = fork::postpone();
+        // SAFETY: nothing uses the field after this.
+        unsafe { ManuallyDrop::drop(&mut self.0) };
+    }
+}
 
 /// Mirrors the struct in include/host/entry.h.
 #[repr(C)]
@@ -25,8 +32,7 @@ struct Export {
 
 impl Module {
     pub(in crate::device) fn load(binary: &[u8]) -> Result<Self> {
-        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-        super::division::survive_division_by_zero();
+        let _no_fork = fork::postpone();
         let loaded = Self::load_from_temporary_file(binary);
         // The temporary directory may be full, read-only, or mounted noexec.
         #[cfg(target_os = "linux")]
@@ -45,10 +51,12 @@ impl Module {
         Self::open(file.path())
     }
 
-    /// The descriptor stays open, so that its path is never seen twice.
     #[cfg(target_os = "linux")]
     fn load_from_memory(binary: &[u8]) -> Result<Self, Box<dyn Error>> {
         use std::os::fd::FromRawFd;
+        use std::sync::atomic::{AtomicU64, Ordering};
+
+        static LOADS: AtomicU64 = AtomicU64::new(0);
 
         // SAFETY: the name is a C string.
         let descriptor = unsafe { libc::memfd_create(c"xp".as_ptr(), libc::MFD_CLOEXEC) };
@@ -58,17 +66,18 @@ impl Module {
         // SAFETY: the descriptor is open, and nobody else has it.
         let mut file = unsafe { std::fs::File::from_raw_fd(descriptor) };
         file.write_all(binary)?;
-        let module = Self::open(format!("/proc/self/fd/{descriptor}").as_ref())?;
-        mem::forget(file);
-        Ok(module)
+        // Descriptors are reused and the loader's paths must not be, so each load spells the folder differently.
+        let digits = format!("{:b}", LOADS.fetch_add(1, Ordering::Relaxed));
+        let detour = digits.replace('1', "./").replace('0', ".//");
+        Self::open(format!("/proc/self/fd/{detour}{descriptor}").as_ref())
     }
 
     fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
         // SAFETY: C++ text is trusted, as a linked library is.
-        Ok(Self(Box::leak(Box::new(unsafe { Library::new(path) }?))))
+        Ok(Self(ManuallyDrop::new(unsafe { Library::new(path) }?)))
     }
 
-    fn export(self, sort: &str, symbol: &str, is_of_sort: fn(&Export) -> bool) -> Result<Export> {
+    fn export(&self, sort: &str, symbol: &str, is_of_sort: fn(&Export) -> bool) -> Result<Export> {
         // SAFETY: `XP_EXPORT` makes every symbol that begins so, as an `Export`.
         let export = unsafe {
             self.0.get::<*const Export>(format!("_xp_export_{symbol}")).map(|export| **export)
@@ -79,14 +88,14 @@ impl Module {
         })
     }
 
-    pub(in crate::device) fn function(self, symbol: &str) -> Result<Function> {
+    pub(in crate::device) fn function(&self, symbol: &str) -> Result<Function> {
         let export = self.export("kernel", symbol, |export| export.size == 0)?;
         // SAFETY: a kernel's export is a `run_thread`, which has this type.
         Ok(Function(unsafe { mem::transmute::<*mut c_void, Entry>(export.address) }))
     }
 
     /// Its address and size.
-    pub(in crate::device) fn variable(self, symbol: &str) -> Result<(usize, usize)> {
+    pub(in crate::device) fn variable(&self, symbol: &str) -> Result<(usize, usize)> {
         let export = self.export("variable", symbol, |export| export.size != 0)?;
         Ok((export.address.expose_provenance(), export.size))
     }

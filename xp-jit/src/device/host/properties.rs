@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::shared;
+use super::{shared, thread_count};
 use crate::Properties;
 
 /// The value in the first line `key: value` of a file.
@@ -18,7 +18,7 @@ pub(in crate::device) fn properties() -> Properties {
         name: entry("/proc/cpuinfo", "model name").unwrap_or(std::env::consts::ARCH.into()),
         memory_bytes: 1024 * kilobytes("MemTotal").unwrap_or(0),
         free_bytes: 1024 * kilobytes("MemAvailable").unwrap_or(0),
-        processors: rayon::current_num_threads(),
+        processors: thread_count(),
         max_shared_bytes: shared::LIMIT,
         compute_capability: None,
         l2_bytes: None,

@@ -1,11 +1,9 @@
 //! Fourier transforms, cut into steps that a library can plan.
 
-use std::sync::Arc;
-
 use super::recent::Recent;
 use super::{host, reads, writes};
 use crate::device::cuda::vendor::Plan;
-use crate::device::recording::{self, submit};
+use crate::device::recording::submit;
 use crate::device::{Buffer, Stream, Use};
 use crate::layout::Shape;
 use crate::{DType, Device, Result, Strided, bail};
@@ -63,12 +61,8 @@ impl Step {
             if queue.is_capturing() {
                 bail!(Device, "a Fourier transform cannot be planned while the stream is captured into a graph; run it once before");
             }
-            Plan::new(queue.gpu(), &key.1)
+            queue.gpu().with_room(|| Plan::new(queue.gpu(), &key.1))
         })?;
-        if !recording::is_on() && queue.is_capturing() {
-            // Another library's graph will run it for as long as its owner likes.
-            std::mem::forget(Arc::clone(&plan));
-        }
         let workspace = Buffer::new(stream, plan.workspace)?;
         let addresses = [ends[0], ends[1], workspace.address()];
         let uses = &mut [source, writes(to), Use { buffer: &workspace, writes: true }];

@@ -1,8 +1,8 @@
 //! Products and systems, over stacks of matrices.
 
 use super::{host, reads, writes};
-use crate::device::buffer::ordered;
 use crate::device::cuda::vendor::{self, Blas};
+use crate::device::order::ordered;
 use crate::device::recording::submit;
 use crate::device::{Buffer, Use};
 use crate::{DType, Device, Layout, Result, Strided};

@@ -74,7 +74,7 @@ pub(super) fn ends_in_a_name(before: &[Token]) -> bool {
 }
 
 /// For each token, whether a `&` after it is binary, or part of a declaration, rather than unary.
-fn operand_ends(tokens: &[Token]) -> Vec<bool> {
+pub(crate) fn operand_ends(tokens: &[Token]) -> Vec<bool> {
     let (mut opens, mut last_arithmetic) = (Vec::new(), None);
     let ends = |(at, token): (usize, &Token)| {
         if token.kind == Kind::Literal || "+-/%^|&~<>".contains(token.text) {

@@ -5,9 +5,11 @@
 //! covers the fragments, the user's headers and the macros in the options.
 
 mod addresses;
+mod axes;
 
 use std::collections::HashSet;
 
+pub(crate) use self::addresses::operand_ends;
 use self::addresses::{ends_in_a_name, takes_an_address};
 use super::body::{Indexer, Place, Traits};
 use super::params::Param;
@@ -74,13 +76,14 @@ impl<'a> Scan<'a> {
             next.is_some_and(|next| next[0].text == "." && next[1].text == "size")
         };
         let mut uses = (0..tokens.len()).filter(|&at| tokens[at].text == indexer);
+        let assumed_rank = axes::assumed_rank(tokens, indexer);
         let indexer = match self.names(indexer) {
             false => Indexer::Unused,
             true if uses.all(only_sized) => Indexer::Size,
-            true => Indexer::Coordinates,
+            true => Indexer::Coordinates { assumed_rank },
         };
         let named = positions.iter().any(|name| self.names(name));
-        Place { counted: named || indexer == Indexer::Coordinates || !self.complete, indexer }
+        Place { counted: named || indexer.has_coordinates() || !self.complete, indexer }
     }
 
     pub(super) fn traits(&self) -> Traits {
@@ -106,6 +109,8 @@ impl<'a> Scan<'a> {
             heavy: tokens.len() > HEAVY_TOKENS,
             scatters: false,
             asks_types: self.names("decltype"),
+            checks_coordinates: self.complete && axes::only_indexes(tokens, &["get"]),
+            checks_extents: self.complete && axes::only_indexes(tokens, &["shape", "strides"]),
             whole,
             headers: self.headers(),
         }

@@ -8,7 +8,7 @@ use super::marshal::{Expected, Marshalled, Parameters, by_position, check_count}
 use super::resolve::Resolved;
 use super::signature::Signature;
 use super::{HostCall, RawModule, compare};
-use crate::args::Args;
+use crate::args::{Args, gather};
 use crate::device::check::Guards;
 use crate::kernel::Launchable;
 use crate::kernel::bind::common_device;
@@ -81,9 +81,9 @@ impl RawKernel {
     /// With these threads and arguments the kernel stays within its arrays, and writes only those
     /// that are passed as `&mut`. No other thread uses the module's variables meanwhile, except
     /// through launches on the same GPU stream.
-    pub unsafe fn launch(&self, launch: Launch, args: impl Inputs) -> Result<()> {
+    pub unsafe fn launch(&self, launch: Launch, mut args: impl Inputs) -> Result<()> {
         let mut list = Args::new();
-        args.each(&mut |arg| list.push(arg));
+        gather(&mut args, &mut list);
         // SAFETY: the caller promises the same.
         self.named(unsafe { self.run(&launch, &list) })
     }
@@ -105,10 +105,10 @@ impl RawKernel {
         devices: [Device; 2],
         tolerance: f64,
         launch: Launch,
-        args: impl Inputs,
+        mut args: impl Inputs,
     ) -> Result<()> {
         let mut list = Args::new();
-        args.each(&mut |arg| list.push(arg));
+        gather(&mut args, &mut list);
 
         let run = |device, args: &[Arg]| {
             self.module.repeat_writes(device)?;
@@ -153,19 +153,14 @@ impl RawKernel {
         }
         let (ready, stream) = (self.ready(device)?, device.stream());
         let mut marshalled = Marshalled::default();
-        ready.parameters.marshal(
-            args,
-            self.checked,
-            (&stream, launch.is_cooperative()),
-            &mut marshalled,
-        )?;
+        ready.parameters.marshal(args, self.checked, launch.is_cooperative(), &mut marshalled)?;
         if launch.is_empty() {
             return Ok(());
         }
-        let (grid, function) = (ready.launchable.grid(launch)?, ready.launchable.function);
-        let (params, uses) = marshalled.parts();
+        let (grid, function) = (ready.launchable.grid(launch)?, &ready.launchable.function);
+        let Marshalled { params, places, uses } = &mut marshalled;
         // SAFETY: the arguments suit the parameters, and the caller vouches for what the kernel does.
-        unsafe { function.launch(&stream, &grid, params, uses) }
+        unsafe { function.launch(&stream, &grid, (params, places), uses) }
     }
 
     fn run_in_rust(&self, function: &Arc<HostFn>, launch: &Launch, args: &[Arg]) -> Result<()> {
@@ -209,14 +204,14 @@ impl RawKernel {
         let labels = labels(declared, count);
         let mut launchable = Launchable::new(function)?;
         // The host's compiler knows neither attribute.
-        if let Some(declared) = declared.filter(|_| !function.is_on_gpu()) {
+        if let Some(declared) = declared.filter(|_| !launchable.function.is_on_gpu()) {
             if declared.has_clusters {
                 bail!(Unsupported, "it has `__cluster_dims__`, and a cluster runs only on a GPU");
             }
             let most = &mut launchable.attributes.max_threads_per_block;
             *most = declared.max_threads.map_or(*most, |bound| bound.clamp(1, *most));
         }
-        let guards = Guards::new(&self.name, labels.iter().cloned())?;
+        let guards = Guards::new(&self.name, &labels)?;
         let parameters = Parameters { expected, labels, guards };
         parameters.check_limits()?;
         Ok(Box::new(Ready { device, launchable, parameters, next: OnceLock::new() }))

@@ -5,10 +5,10 @@ use smallvec::SmallVec;
 use super::signature::{Form, Item};
 use crate::args::Passed;
 use crate::device::check::Guards;
-use crate::device::{Param, Params, Use};
+use crate::device::{Params, Place, Use};
 use crate::error::listed;
 use crate::kernel::fields;
-use crate::{Arg, Error, Result, Stream, Strided, bail, limits};
+use crate::{Arg, Error, Result, Strided, bail, limits};
 
 /// What is known of a kernel's parameters.
 pub(super) enum Expected {
@@ -28,26 +28,9 @@ pub(super) struct Parameters {
 /// The arguments as the kernel takes them.
 #[derive(Default)]
 pub(super) struct Marshalled<'a> {
-    params: Params,
-    places: SmallVec<[Place<'a>; 8]>,
-    uses: SmallVec<[Use<'a>; 8]>,
-}
-
-enum Place<'a> {
-    Packed(usize),
-    /// A struct stays where the caller has it.
-    Borrowed(Param<'a>),
-}
-
-impl<'a> Marshalled<'a> {
-    #[inline]
-    pub(super) fn parts(&mut self) -> (impl Iterator<Item = Param<'_>>, &mut [Use<'a>]) {
-        let param = |place: &Place<'a>| match *place {
-            Place::Packed(start) => self.params.at(start),
-            Place::Borrowed(bytes) => bytes,
-        };
-        (self.places.iter().map(param), &mut self.uses)
-    }
+    pub params: Params,
+    pub places: SmallVec<[Place<'a>; 8]>,
+    pub uses: SmallVec<[Use<'a>; 8]>,
 }
 
 /// How a message calls a parameter whose name is unknown.
@@ -70,7 +53,7 @@ impl Parameters {
         let Expected::Types(items) = &self.expected else { return Ok(()) };
         let bytes = items.iter().fold(0, |end: usize, item| {
             let [size, alignment] = item.footprint();
-            let guard = self.guards.filter(|_| item.rank > 0).map_or(0, |_| Guards::BYTES);
+            let guard = self.guards.as_ref().filter(|_| item.rank > 0).map_or(0, |_| Guards::BYTES);
             end.next_multiple_of(alignment) + size + guard
         });
         limits::PARAMETER_BYTES.check("it", bytes)
@@ -82,7 +65,7 @@ impl Parameters {
         &self,
         args: &[Arg<'a>],
         strict: bool,
-        (stream, cooperative): (&Stream, bool),
+        cooperative: bool,
         to: &mut Marshalled<'a>,
     ) -> Result<()> {
         match self.expected {
@@ -101,8 +84,8 @@ impl Parameters {
             let outcome = match &self.expected {
                 Expected::Types(items) => {
                     typed(&items[at], arg.0, strict, &mut to.params).inspect(|_| {
-                        if let Some(guards) = self.guards.filter(|_| items[at].rank > 0) {
-                            guards.push(&mut to.params, at, Some(stream), cooperative);
+                        if let Some(guards) = self.guards.as_ref().filter(|_| items[at].rank > 0) {
+                            guards.push(&mut to.params, at, cooperative);
                         }
                     })
                 }

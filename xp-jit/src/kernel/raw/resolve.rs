@@ -46,13 +46,13 @@ pub(super) struct Resolver {
 struct Instance {
     device: Device,
     names: Vec<String>,
-    loaded: Arc<Loaded>,
+    loaded: Loaded,
     /// Of the names that have been looked up in it, since reading one costs a stream and a copy.
     signatures: BTreeMap<String, Signature>,
 }
 
 pub(super) struct Resolved {
-    pub module: Module,
+    pub module: Arc<Module>,
     pub symbol: String,
     /// `None` where there is no source.
     pub signature: Option<Signature>,
@@ -221,7 +221,7 @@ impl Instance {
     fn find(&mut self, name: &str, declarations: &Declarations) -> Result<Resolved> {
         let number =
             self.names.iter().position(|known| known == name).expect("it was compiled with it");
-        let Loaded { module, exports } = &*self.loaded;
+        let Loaded { module, exports } = &self.loaded;
         let symbol = symbol(name, &exports[number], declarations)?;
         let signature = match self.signatures.entry(name.into()) {
             Entry::Occupied(known) => known.into_mut(),
@@ -237,7 +237,7 @@ impl Instance {
                 unknown.insert(Signature::decode(&words).ok_or_else(unreadable)?)
             }
         };
-        Ok(Resolved { module: *module, symbol, signature: Some(signature.clone()) })
+        Ok(Resolved { module: module.clone(), symbol, signature: Some(signature.clone()) })
     }
 
     /// Those that have been looked up and can be written. The scan may have missed them.
@@ -271,19 +271,19 @@ fn symbol(name: &str, export: &Export, declarations: &Declarations) -> Result<St
     }
 }
 
-fn load_image(copies: &mut Vec<Instance>, device: Device, image: &[u8]) -> Result<Module> {
+fn load_image(copies: &mut Vec<Instance>, device: Device, image: &[u8]) -> Result<Arc<Module>> {
     if !matches!(device.target(), Target::Cuda(_)) {
         bail!(Unsupported, "PTX and cubins run only on a GPU, not on {device}");
     }
     if let Some(copy) = copies.iter().find(|copy| copy.device == device) {
-        return Ok(copy.loaded.module);
+        return Ok(copy.loaded.module.clone());
     }
     let module = Module::load(device, image)?;
     copies.push(Instance {
         device,
         names: Vec::new(),
         signatures: BTreeMap::new(),
-        loaded: Arc::new(Loaded { module, exports: Vec::new() }),
+        loaded: Loaded { module: module.clone(), exports: Vec::new() },
     });
     Ok(module)
 }

@@ -9,11 +9,11 @@ use smallvec::SmallVec;
 pub use axes::Axes;
 pub(crate) use axes::{AxisList, Reduction, listed};
 
-use super::body::{Body, Call, Indexer, Place};
+use super::body::{Body, Call, Place};
 use super::fields::{Fields, Loop, Packer, as_shown};
 use super::variants::Variants;
 use crate::compile::Unit;
-use crate::device::{Grid, Params, Scratch, Target, Use};
+use crate::device::{Grid, Params, Scratch, Target, Use, WHOLE};
 use crate::plan::reduce::{Division, Needs, Plan, Schedule, plan};
 use crate::plan::{Nest, Observes, Operand};
 use crate::{Result, Stream, emit};
@@ -87,7 +87,7 @@ impl Engine {
         // SAFETY: the parameters and the source were made from the same variant, and the plan stays
         // within each array's layout. The scratch memory is this launch's until it ends, and is
         // freed behind it. What the body's own C++ does is trusted.
-        unsafe { function.launch(stream, &grid, [params.whole()], uses) }
+        unsafe { function.launch(stream, &grid, (&mut params, WHOLE), uses) }
     }
 
     fn emit(&self, variant: &Variant) -> Unit<'_> {
@@ -123,7 +123,7 @@ impl Engine {
             }
         }
         let outputs = input_count..nest.operands.len();
-        let looks = [fold.input, fold.output].iter().any(|of| of.indexer == Indexer::Coordinates);
+        let looks = [fold.input, fold.output].iter().any(|of| of.indexer.has_coordinates());
         let shown = match looks || self.body.wants_wholes() {
             true => self.shown(&nest, input_count, call, over).into(),
             false => Vec::new(),
@@ -154,15 +154,13 @@ impl Engine {
         }
         // A thread that ended would leave its team, and the scratch memory, in disorder.
         packer.values(&self.body, call, &shown, true);
-        let loops = [
-            (Loop::Inputs, fold.input, nest.len()),
-            (Loop::Outputs, fold.output, folding.outputs()),
-        ];
-        for (at, (of, place, len)) in loops.into_iter().enumerate() {
+        let loops =
+            [(Loop::Inputs, fold.input, &over.shape), (Loop::Outputs, fold.output, call.shape)];
+        for (at, (of, place, whole)) in loops.into_iter().enumerate() {
             if place.counted {
                 packer.counter(of);
             }
-            packer.indexer(of, place.indexer, len, shown.get(at));
+            packer.indexer((&self.body, of, place.indexer), whole, shown.get(at))?;
         }
         packer.params.check_size(Scratch::WORDS)?;
         let variant = Variant {

@@ -3,13 +3,15 @@
 
 mod kernel;
 
+use std::sync::Arc;
+
 use super::body::{Body, Call, Place};
 use super::elements::ElementLoop;
 use super::fields::{Fields, Packer};
 use super::reduce::value::Form;
 use super::variants::{Found, Variants};
 use crate::compile::Unit;
-use crate::device::{Buffer, Function, Module, Params, Target, Use};
+use crate::device::{Buffer, Function, Module, Params, Target, Use, WHOLE};
 use crate::plan::reduce::Needs;
 use crate::plan::scan::{Plan, Schedule, plan};
 use crate::{Result, Stream, emit};
@@ -29,7 +31,7 @@ pub(crate) struct Variant {
     pub fields: Fields,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Loaded {
     function: Function,
     /// Of the accumulator.
@@ -37,7 +39,7 @@ struct Loaded {
 }
 
 impl Found for Loaded {
-    fn find(module: &Module, body: &Body) -> Result<Self> {
+    fn find(module: &Arc<Module>, body: &Body) -> Result<Self> {
         Ok(Self {
             function: Function::find(module, body)?,
             size: module.variable("_xp_total")?.len(),
@@ -87,7 +89,7 @@ impl Engine {
             // SAFETY: the parameters and the source were made from the same variant, and the plan stays
             // within each array's layout. The ledger is this call's, and is freed behind it. What the
             // body's own C++ does is trusted.
-            unsafe { function.launch(stream, &plan.grid, [params.whole()], uses) }
+            unsafe { function.launch(stream, &plan.grid, (&mut params, WHOLE), uses) }
         };
         match plan.schedule {
             _ if plan.entries == 0 => {}
@@ -119,7 +121,7 @@ impl Engine {
         let mut packer = Packer::new(params, call, &nest.operands, &plan.walks);
         [across, along, &[rows, plan.length]].iter().for_each(|shape| packer.space(shape, wide));
         // A thread that ended would leave later tiles waiting for ever.
-        elements.pack(&mut packer, true);
+        elements.pack(&mut packer, true)?;
         packer.params.check_size(LEDGER_WORDS)?;
         let (fields, ranks) = (packer.fields, [across.len() as u8, along.len() as u8]);
         let variant = Variant { schedule: plan.schedule, ranks, wide, many_rows: rows > 1, fields };

@@ -70,7 +70,8 @@ impl Receiver for Axis {
 
 /// Only the host looks into one, so in C++ it is a mere number.
 #[diagnostic::do_not_recommend]
-impl Value for Axis {
+// SAFETY: what is packed has the layout of the C++ type, or is refused.
+unsafe impl Value for Axis {
     const ALIGN: usize = 4;
 
     fn declare(_: &mut Program) -> String {

@@ -7,24 +7,29 @@ use super::plan::{Plan, Situation};
 use super::shapes::Outline;
 use super::stages::Source;
 use super::{Axis, Fusion, Returns};
-use crate::device::Log;
+use crate::device::{Log, Use};
 use crate::kernel::bind::{self, View};
 use crate::rust::{Packer, Value, Writes};
 use crate::{ArgSpec, DType, Device, Fresh, Layout, Result, Storable, Strided, bail};
 
 /// What a fused function's parameter of the type `T` can be given: a `T`, or an array or a view of
 /// them. In a `plan`, also an [`ArgSpec`].
+///
+/// # Safety
+///
+/// Only xp implements it. It passes one argument of `T`, to be read.
 #[diagnostic::on_unimplemented(
     message = "this parameter takes a `{T}` or an array of them, not `{Self}`",
     note = "pass a value, `&array` or a view; arrays are never cast, and hold `u64` but no `usize`"
 )]
-pub trait Elements<T> {
+pub unsafe trait Elements<T> {
     #[doc(hidden)]
     fn pass<'a>(&'a self, name: &'static str, to: &mut Arguments<'a>);
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Value> Elements<T> for T {
+// SAFETY: it packs one `T`.
+unsafe impl<T: Value> Elements<T> for T {
     #[inline]
     fn pass<'a>(&'a self, name: &'static str, to: &mut Arguments<'a>) {
         let before = to.packer.uses.len();
@@ -41,7 +46,8 @@ impl<T: Value> Elements<T> for T {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Storable> Elements<T> for &ArgSpec {
+// SAFETY: a call refuses an argument that is only described.
+unsafe impl<T: Storable> Elements<T> for &ArgSpec {
     fn pass<'a>(&'a self, name: &'static str, to: &mut Arguments<'a>) {
         let given = match self.value() {
             Some(bind::Value::Array(view)) => Given::Array(view, None),
@@ -112,7 +118,8 @@ impl<'a> Arguments<'a> {
 
     /// The same, for a `&mut` parameter.
     pub fn updated<T>(&mut self, name: &'static str, array: &'a impl Writes<T>) {
-        self.elements(name, array.strided(), true);
+        // SAFETY: it is kept for the borrow's lifetime, and may be written.
+        self.elements(name, unsafe { array.strided() }, true);
     }
 
     /// What takes a whole array.
@@ -123,13 +130,20 @@ impl<'a> Arguments<'a> {
 
     /// An array for the next result.
     pub fn output<T>(&mut self, array: &'a impl Writes<T>) {
-        self.packer.param("outputs", |packer| packer.admit(array.strided(), true));
-        self.outputs.push(array.strided());
+        // SAFETY: it is kept for the borrow's lifetime, and may be written.
+        let array = unsafe { array.strided() };
+        self.packer.param("outputs", |packer| packer.admit(array, true));
+        self.outputs.push(array);
     }
 
     /// Runs the function.
+    ///
+    /// # Safety
+    ///
+    /// The arguments are those of `F` in order, each as its parameter declares it, and then all outputs or none.
+    /// The results are taken as arrays of their own dtypes.
     #[inline]
-    pub fn call<F: Returns>(&mut self) -> Result<Returned> {
+    pub unsafe fn call<F: Returns>(&mut self) -> Result<Returned> {
         self.find::<F>()
             .and_then(|(device, function)| self.run(device, function))
             .map_err(|why| why.in_kernel(F::NAME))
@@ -191,7 +205,7 @@ impl<'a> Arguments<'a> {
             |plan| self.is_in(&plan.situation, device),
             || Plan::new(function, self.situation(device)),
         )?;
-        let (stream, mut fresh) = (device.stream(), SmallVec::new());
+        let (stream, mut fresh) = (device.stream(), SmallVec::<[Strided; 2]>::new());
         if self.outputs.is_empty() {
             for ((_, stored), shape) in function.graph.results.iter().zip(&plan.results) {
                 fresh.push(Strided::fresh(&stream, stored.dtype, shape)?);
@@ -203,7 +217,7 @@ impl<'a> Arguments<'a> {
             .map(|(number, dtype, shape)| Ok((*number, Strided::fresh(&stream, *dtype, shape)?)));
         let temporaries: Vec<_> = temporaries.collect::<Result<_>>()?;
         let log = function.prints.then(|| Log::of(&stream)).transpose()?;
-        self.packer.set_context(&stream, [function.first_site, 0], log);
+        self.packer.set_context([function.sites.first(), 0], log);
         self.packer.params.push_words(plan.counts.iter().copied());
         self.packer.params.align(function.alignment);
         let array = |source| match source {
@@ -214,11 +228,18 @@ impl<'a> Arguments<'a> {
             }
             Source::Position(_) => None,
         };
+        // A check may be in a pass that writes no result, so each pass counts as writing all that are new.
+        let mut uses = SmallVec::<[Use; 8]>::from_slice(&self.packer.uses);
+        let has_passes = plan.launches.len() > 1;
+        let new = fresh.iter().filter(|_| has_passes);
+        uses.extend(new.clone().map(|array| Use { buffer: array.buffer(), writes: true }));
         let outcome = plan.launches.iter().try_for_each(|launch| {
             // SAFETY: the plan was made for these layouts, the packer has seen that all arrays are on
             // this device, and it holds the arguments that are no arrays in the parameters' order.
-            unsafe { launch.run(&stream, &self.packer.params, &self.packer.uses, array) }
+            unsafe { launch.run(&stream, &self.packer.params, &uses, array) }
         });
+        new.for_each(Strided::renew);
+        drop(uses);
         log.inspect(|log| log.print_if_over(&stream));
         outcome.map(|()| Returned(fresh.into_iter()))
     }

@@ -50,6 +50,8 @@ pub(super) fn kernel(function: &'static Function, work: &Work, arrays: &[bool]) 
             observes: Observes::Values,
             heavy: function.heavy,
             asks_types: false,
+            checks_coordinates: false,
+            checks_extents: false,
             whole: vec![false; signature.params.len()],
             headers: Vec::new(),
             scatters: graph.nodes.iter().any(|node| node.is_affected),

@@ -14,6 +14,7 @@ use super::graph::{Along, Graph, Id, Kind, Reductions, members};
 use super::pass::Work;
 use super::plan::Plan;
 use super::template::{Inlined, Reducer, Returns, Stored};
+use crate::device::sites::Sites;
 use crate::rust::Program;
 use crate::{Result, bail};
 
@@ -27,7 +28,7 @@ pub(super) struct Function {
     pub graph: Graph,
     /// The C++ of the types and functions that the graph uses.
     pub program: String,
-    pub first_site: u32,
+    pub sites: Sites,
     pub prints: bool,
     pub heavy: bool,
     /// The largest of any parameter's.
@@ -83,7 +84,7 @@ impl Function {
             graph,
             program: text,
             prints: program.prints(),
-            first_site: program.into_sites(function.name),
+            sites: program.into_sites(function.name),
             kernels: Mutex::default(),
             plans: RwLock::default(),
         })

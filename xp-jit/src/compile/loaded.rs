@@ -1,0 +1,59 @@
+//! Loads units on devices. Kernels with the same source share a module, for as long as one of them lives.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Weak};
+
+use parking_lot::Mutex;
+use xp_cache::Key;
+
+use super::{Binary, Export, Unit, ahead, key, store};
+use crate::device::Module;
+use crate::{Device, Result};
+
+/// A binary on a device.
+pub(crate) struct Loaded {
+    pub module: Arc<Module>,
+    pub exports: Vec<Export>,
+}
+
+/// Locked while its unit is compiled, which holds up only those who want the same one.
+type Slot = Arc<Mutex<(Weak<Module>, Vec<Export>)>>;
+
+#[derive(Default)]
+struct Slots {
+    /// With the id of the process, since a forked child must not wait for a slot that its parent had locked.
+    all: HashMap<(u32, Device, Key), Slot>,
+    /// The number of slots at which those whose modules are gone are next removed.
+    limit: usize,
+}
+
+impl Slots {
+    fn get(&mut self, device: Device, key: Key) -> Slot {
+        if self.all.len() >= self.limit {
+            let is_loaded =
+                |slot: &Slot| slot.try_lock().is_none_or(|slot| slot.0.strong_count() > 0);
+            self.all.retain(|_, slot| Arc::strong_count(slot) > 1 || is_loaded(slot));
+            self.limit = 2 * self.all.len() + 16;
+        }
+        self.all.entry((std::process::id(), device, key)).or_default().clone()
+    }
+}
+
+/// The unit, loaded on `device`. Without `shared` it gets a module of its own.
+pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Loaded> {
+    static SLOTS: LazyLock<Mutex<Slots>> = LazyLock::new(Mutex::default);
+    let (target, key) = (device.target(), key(device.target(), unit));
+    let slot = match shared && unit.context.is_complete() {
+        true => SLOTS.lock().get(device, key),
+        false => Slot::default(),
+    };
+    let mut slot = slot.lock();
+    if let Some(module) = slot.0.upgrade() {
+        return Ok(Loaded { module, exports: slot.1.clone() });
+    }
+    let Binary { image, exports } = store::get_or_compile(&key, target, unit)?;
+    ahead::keep_for_chosen_gpus(target, unit)?;
+    let module = Module::load(device, &image)?;
+    *slot = (Arc::downgrade(&module), exports.clone());
+    Ok(Loaded { module, exports })
+}

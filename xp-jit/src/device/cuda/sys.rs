@@ -1,0 +1,183 @@
+//! The driver's functions, bound to `libcuda.so.1`, and the structs that they take.
+//!
+//! The types are cudarc's, but its functions are not used. They look for `libcuda.so` first, which may be
+//! the toolkit's stub; they panic where a symbol is missing; and their codes are a closed enum.
+//!
+//! # Safety
+//!
+//! Each function has the contract that cuda.h gives it. One that the driver lacks returns [`NOT_SUPPORTED`].
+#![allow(non_snake_case, reason = "the names are those of cuda.h")]
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::sync::LazyLock;
+
+pub(super) use cudarc::driver::sys::{
+    CUcontext, CUdevice, CUdevice_attribute, CUevent, CUfunction, CUfunction_attribute, CUgraph,
+    CUgraphExec, CUgraphNode, CUjit_option, CUlaunchAttribute, CUlaunchAttributeID,
+    CUlaunchAttributeValue, CUlaunchConfig, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool,
+    CUmodule, CUstream,
+};
+use libloading::Library;
+
+pub(super) type CUresult = u32;
+
+pub(super) const NOT_SUPPORTED: CUresult = 801;
+
+/// `CUDA_KERNEL_NODE_PARAMS_v1`
+#[repr(C)]
+pub(super) struct KernelNode {
+    pub function: CUfunction,
+    pub blocks: [c_uint; 3],
+    pub threads: [c_uint; 3],
+    pub shared: c_uint,
+    pub params: *const *const c_void,
+    pub extra: usize,
+}
+
+/// `CUDA_MEMSET_NODE_PARAMS`
+#[repr(C)]
+pub(super) struct FillNode {
+    pub address: usize,
+    pub pitch: usize,
+    pub value: c_uint,
+    pub element_size: c_uint,
+    pub width_and_height: [usize; 2],
+}
+
+/// `CUDA_MEMCPY3D`
+#[repr(C)]
+pub(super) struct CopyNode {
+    pub from: CopyEnd,
+    pub to: CopyEnd,
+    pub extents: [usize; 3],
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub(super) struct CopyEnd {
+    pub corner_and_level: [usize; 4],
+    pub memory_type: c_uint,
+    pub host_address: usize,
+    pub address: usize,
+    pub array_and_pitches: [usize; 4],
+}
+
+/// NVIDIA's driver, if it is installed. It is never unloaded.
+pub(super) static LIBRARY: LazyLock<Option<Library>> = LazyLock::new(|| {
+    // SAFETY: this is NVIDIA's driver, which is safe to load.
+    unsafe { Library::new("libcuda.so.1") }.ok()
+});
+
+macro_rules! functions {
+    ($($name:ident($($param:ident: $ty:ty),*);)*) => {$(
+        #[inline]
+        pub(super) unsafe fn $name($($param: $ty),*) -> CUresult {
+            type Function = unsafe extern "C" fn($($ty),*) -> CUresult;
+            static FOUND: LazyLock<Option<Function>> = LazyLock::new(|| {
+                // SAFETY: cuda.h gives the symbol this type.
+                unsafe { LIBRARY.as_ref()?.get(stringify!($name)) }.ok().map(|symbol| *symbol)
+            });
+            // SAFETY: the caller keeps the function's contract.
+            FOUND.map_or(NOT_SUPPORTED, |function| unsafe { function($($param),*) })
+        }
+    )*};
+}
+
+functions! {
+    cuDriverGetVersion(version: *mut c_int);
+    cuInit(flags: c_uint);
+    cuGetErrorString(code: CUresult, text: *mut *const c_char);
+    cuThreadExchangeStreamCaptureMode(mode: *mut c_uint);
+
+    cuDeviceGetCount(count: *mut c_int);
+    cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
+    cuDeviceGetAttribute(value: *mut c_int, which: CUdevice_attribute, device: CUdevice);
+    cuDeviceGetName(name: *mut c_char, room: c_int, device: CUdevice);
+    cuDeviceCanAccessPeer(can: *mut c_int, device: CUdevice, peer: CUdevice);
+    cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
+    cuCtxGetCurrent(context: *mut CUcontext);
+    cuCtxSetCurrent(context: CUcontext);
+    cuCtxSynchronize();
+
+    cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
+    cuMemAlloc_v2(address: *mut u64, size: usize);
+    cuMemFree_v2(address: u64);
+    cuMemHostAlloc(address: *mut *mut c_void, size: usize, flags: c_uint);
+    cuMemFreeHost(address: *mut c_void);
+    cuMemPoolCreate(pool: *mut CUmemoryPool, properties: *const CUmemPoolProps);
+    cuMemPoolGetAttribute(pool: CUmemoryPool, which: CUmemPool_attribute, value: *mut u64);
+    cuMemPoolSetAttribute(pool: CUmemoryPool, which: CUmemPool_attribute, value: *const u64);
+    cuMemPoolSetAccess(pool: CUmemoryPool, grants: *const [c_int; 3], count: usize);
+    cuMemPoolTrimTo(pool: CUmemoryPool, size: usize);
+    cuMemAllocFromPoolAsync(address: *mut u64, size: usize, pool: CUmemoryPool, stream: CUstream);
+    cuMemFreeAsync(address: u64, stream: CUstream);
+    cuMemcpyAsync(to: u64, from: u64, size: usize, stream: CUstream);
+    cuMemsetD8Async(address: u64, value: u8, size: usize, stream: CUstream);
+
+    cuStreamCreate(stream: *mut CUstream, flags: c_uint);
+    cuStreamDestroy_v2(stream: CUstream);
+    cuStreamQuery(stream: CUstream);
+    cuStreamSynchronize(stream: CUstream);
+    cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: c_uint);
+    cuStreamIsCapturing(stream: CUstream, status: *mut c_uint);
+    cuStreamGetCaptureInfo_v2(
+        stream: CUstream, status: *mut c_uint, id: *mut u64, graph: *mut CUgraph, nodes: usize, count: usize);
+    cuStreamBeginCapture_v2(stream: CUstream, mode: c_uint);
+    cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph);
+
+    cuEventCreate(event: *mut CUevent, flags: c_uint);
+    cuEventDestroy_v2(event: CUevent);
+    cuEventRecord(event: CUevent, stream: CUstream);
+    cuEventQuery(event: CUevent);
+    cuEventSynchronize(event: CUevent);
+    cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
+
+    cuModuleLoadDataEx(
+        module: *mut CUmodule, image: *const c_void, count: c_uint, options: *mut CUjit_option,
+        values: *mut *mut c_void);
+    cuModuleUnload(module: CUmodule);
+    cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    cuModuleGetGlobal_v2(address: *mut u64, size: *mut usize, module: CUmodule, name: *const c_char);
+    cuFuncGetAttribute(value: *mut c_int, which: CUfunction_attribute, function: CUfunction);
+    cuFuncSetAttribute(function: CUfunction, which: CUfunction_attribute, value: c_int);
+    cuFuncGetParamInfo(function: CUfunction, position: usize, offset: *mut usize, size: *mut usize);
+    cuOccupancyMaxPotentialBlockSize(
+        blocks: *mut c_int, threads: *mut c_int, function: CUfunction, shared_for_block: usize, shared: usize,
+        limit: c_int);
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut c_int, function: CUfunction, threads: c_int, shared: usize);
+    cuLaunchKernelEx(config: *const CUlaunchConfig, function: CUfunction, params: *const *const c_void, extra: usize);
+
+    cuGraphCreate(graph: *mut CUgraph, flags: c_uint);
+    cuGraphDestroy(graph: CUgraph);
+    cuGraphAddKernelNode(
+        node: *mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize, kernel: *const KernelNode);
+    cuGraphKernelNodeSetAttribute(node: CUgraphNode, which: CUlaunchAttributeID, value: *const CUlaunchAttributeValue);
+    cuGraphAddMemsetNode(
+        node: *mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize, fill: *const FillNode,
+        context: CUcontext);
+    cuGraphAddMemcpyNode(
+        node: *mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize, copy: *const CopyNode,
+        context: CUcontext);
+    cuGraphAddChildGraphNode(
+        node: *mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize, child: CUgraph);
+    cuGraphAddDependencies_v2(
+        graph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, edges: *const [u8; 8], count: usize);
+    cuGraphInstantiateWithFlags(compiled: *mut CUgraphExec, graph: CUgraph, flags: u64);
+    cuGraphLaunch(compiled: CUgraphExec, stream: CUstream);
+    cuGraphExecDestroy(compiled: CUgraphExec);
+    cuUserObjectCreate(
+        object: *mut *mut c_void, data: *const c_void, destroy: unsafe extern "C" fn(*const c_void),
+        references: c_uint, flags: c_uint);
+    cuUserObjectRelease(object: *mut c_void, references: c_uint);
+    cuGraphRetainUserObject(graph: CUgraph, object: *mut c_void, references: c_uint, flags: c_uint);
+}
+
+#[test]
+fn the_structs_have_the_sizes_of_cudarcs() {
+    use cudarc::driver::sys::{CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS};
+    use std::mem::offset_of;
+
+    assert_eq!(size_of::<CopyNode>(), size_of::<CUDA_MEMCPY3D>());
+    assert_eq!(offset_of!(CopyNode, to.address), offset_of!(CUDA_MEMCPY3D, dstDevice));
+    assert_eq!(size_of::<FillNode>(), size_of::<CUDA_MEMSET_NODE_PARAMS>());
+}
