@@ -3,6 +3,7 @@
 
 use std::ops::{Bound, RangeBounds};
 
+use xp_jit::gpu::random::from_bits;
 use xp_jit::gpu::{self, random};
 use xp_jit::{Axis, DType, Device, Element, Float, Launch, Result, bail, coordinate};
 use xp_jit_macros::{device, fuse, kernel};
@@ -122,30 +123,61 @@ fn floats<T: Float, W: Float, const N: usize, const NORMAL: bool>(
     b: T,
 ) {
     let thread = gpu::index();
-    let units = units::<W, NORMAL>(place.0, place.1 + thread as u64, N == 2);
-    for (k, &unit) in units[..N].iter().enumerate() {
-        let scale = if NORMAL { b.cast::<W>() } else { b.cast::<W>() - a.cast::<W>() };
-        let value: T = (a.cast::<W>() + unit * scale).cast();
+    let (mut values, mut is_drawn, mut attempt) = ([a; N], [false; N], 0);
+    loop {
+        let units = units::<W, NORMAL>(bits(place.0, place.1 + thread as u64, attempt), N == 2);
+        let mut are_drawn = true;
+        for k in 0..N {
+            if NORMAL {
+                values[k] = (a.cast::<W>() + units[k] * b.cast::<W>()).cast();
+            } else if !is_drawn[k] {
+                (values[k], is_drawn[k]) = between(a, b, units[k]);
+                are_drawn &= is_drawn[k];
+            }
+        }
+        if are_drawn {
+            break;
+        }
+        attempt += 1;
+    }
+    for k in 0..N {
         if let Some(x) = x.get_mut((thread / LANES * N + k) * LANES + thread % LANES) {
-            // What rounds up to `b` makes up for what lies below `a` and would have rounded to that.
-            *x = if NORMAL || value < b { value } else { a };
+            *x = values[k];
         }
     }
 }
 
+/// The float that lies `unit` of the way from `low` to `high`, and whether the draw counts.
+///
+/// Each float gets the numbers on both sides that round to it, but `low` has only one side. A draw that
+/// rounds up to `high` makes up for that, if it is as near to `high` as those numbers are to `low`. Any
+/// other does not count, since such draws would pile up on `low` where the floats lie closer together.
+#[device(crate = crate)]
+fn between<T: Float, W: Float>(low: T, high: T, unit: W) -> (T, bool) {
+    let (start, width) = (low.cast::<W>(), high.cast::<W>() - low.cast::<W>());
+    let value: T = (start + unit * width).cast();
+    if value < high {
+        return (value, true);
+    }
+    (low, (start + (W::of(1.0) - unit) * width).cast::<T>() == low)
+}
+
+/// The bits of one counter. Each further `attempt` gives new ones.
+#[device(crate = crate)]
+fn bits(seed: u64, counter: u64, attempt: u32) -> [u32; 4] {
+    let key = [seed as u32, (seed >> 32) as u32];
+    random::philox(key, [counter as u32, (counter >> 32) as u32, attempt, 0])
+}
+
 /// Four floats, or two that are `long`.
 #[device(crate = crate)]
-fn units<W: Float, const NORMAL: bool>(seed: u64, counter: u64, long: bool) -> [W; 4] {
+fn units<W: Float, const NORMAL: bool>(bits: [u32; 4], long: bool) -> [W; 4] {
     if long {
-        let [a, b] = if NORMAL {
-            random::normals_f64(seed, counter)
-        } else {
-            random::uniforms_f64(seed, counter)
-        };
+        let [a, b] =
+            if NORMAL { from_bits::normals_f64(bits) } else { from_bits::uniforms_f64(bits) };
         return [a.cast(), b.cast(), W::NAN, W::NAN];
     }
-    let [a, b, c, d] =
-        if NORMAL { random::normals(seed, counter) } else { random::uniforms(seed, counter) };
+    let [a, b, c, d] = if NORMAL { from_bits::normals(bits) } else { from_bits::uniforms(bits) };
     [a.cast(), b.cast(), c.cast(), d.cast()]
 }
 
@@ -162,14 +194,12 @@ fn integers<T: Element>(x: &mut T, place: (u64, u64), low: u64, count: u64, surp
 fn below(seed: u64, counter: u64, count: u64, surplus: u64) -> u64 {
     let mut attempt = 0;
     loop {
-        let key = [seed as u32, (seed >> 32) as u32];
-        let [high, low, ..] =
-            random::philox(key, [counter as u32, (counter >> 32) as u32, attempt, 0]);
+        let [high, low, ..] = bits(seed, counter, attempt);
         let (high, low) = (u64::from(high), u64::from(low));
-        let bits = high << 32 | low;
+        let word = high << 32 | low;
         if count == 0 {
-            return bits;
-        } else if bits.wrapping_mul(count) >= surplus {
+            return word;
+        } else if word.wrapping_mul(count) >= surplus {
             let (upper, lower) = (count >> 32, count & 0xffff_ffff);
             let first = high * lower + ((low * lower) >> 32);
             let second = low * upper + (first & 0xffff_ffff);
