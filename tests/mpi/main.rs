@@ -18,7 +18,7 @@ use launch::Job;
 use libtest_mimic::{Arguments, Trial};
 use setup::{
     a_program_can_bring_its_own_communicators, a_rank_that_fails_ends_the_job,
-    the_environment_is_respected,
+    a_rank_that_has_finished_is_not_waited_for, the_environment_is_respected,
 };
 use xp::mpi::Comm;
 use xp::{Array, Device, ErrorKind, Result, Storable};
@@ -66,6 +66,7 @@ fn main() -> Result<()> {
         arrays_pass_through_the_devices_buffers,
         a_program_can_bring_its_own_communicators,
         a_rank_that_fails_ends_the_job,
+        a_rank_that_has_finished_is_not_waited_for,
         the_environment_is_respected,
         any_number_of_ranks_gives_one_field_and_compiles_once,
     ]);

@@ -1,8 +1,10 @@
 //! Starting and ending a job, and the device that a rank takes.
 
+use std::mem::ManuallyDrop;
 use std::thread;
 
 use xp::ErrorKind::Mpi;
+use xp::mpi::rsmpi::environment::Universe;
 use xp::mpi::rsmpi::topology::{Color, SimpleCommunicator};
 use xp::mpi::rsmpi::traits::{Communicator, Destination, Source};
 use xp::mpi::{Comm, Op, rsmpi};
@@ -18,6 +20,15 @@ pub fn play(name: &str) -> Option<Result<()>> {
         "own" => own_communicators(),
         "error" => xp::mpi::run(|world| wait_for_rank_1(world, || counting(0, &[2])?.item())),
         "panic" => xp::mpi::run(|world| wait_for_rank_1(world, || panic!("rank 1 gives up"))),
+        "exit" => xp::mpi::run(|world| wait_for_rank_1(world, || std::process::exit(7))),
+        "ignored error" => {
+            let outcome = play("error")?;
+            println!("main ignores {outcome:?}");
+            Ok(())
+        }
+        "own error" => start_alone(|| counting(0, &[2])?.item(), ManuallyDrop::new),
+        "own panic" => start_alone(|| panic!("rank 1 gives up"), |universe| universe),
+        "skip" => xp::mpi::run(skip_a_collective_call),
         "device" => xp::mpi::run(tell_device),
         _ => return None,
     })
@@ -28,7 +39,7 @@ fn own_communicators() -> Result<()> {
     refused(Comm::new(&world), Mpi, "MPI has not been started; use `xp::mpi::run`");
     let (universe, _) = rsmpi::initialize_with_threading(rsmpi::Threading::Funneled).unwrap();
     // Finalising would hang after a failed assertion.
-    let universe = std::mem::ManuallyDrop::new(universe);
+    let universe = ManuallyDrop::new(universe);
     let again = xp::mpi::run(|_| Ok(()));
     refused(again, Mpi, "MPI can be started only once; where it is running, use `Comm::new`");
     let elsewhere = thread::spawn(|| Comm::new(&SimpleCommunicator::world()).map(drop));
@@ -50,7 +61,7 @@ fn own_communicators() -> Result<()> {
     assert_eq!((y.item()?, theirs.any_process().receive::<u8>().0), (rank as i32 ^ 2, 77));
 
     drop(theirs);
-    drop(std::mem::ManuallyDrop::into_inner(universe));
+    drop(ManuallyDrop::into_inner(universe));
     refused(pair.barrier(), Mpi, "MPI has been finalised");
     refused(pair.send(&x, peer, 0), Mpi, "MPI has been finalised");
     refused(Comm::new(&world), Mpi, "MPI has been finalised");
@@ -68,9 +79,41 @@ fn wait_for_rank_1(world: &Comm, fail: impl FnOnce() -> Result<i32>) -> Result<(
     world.barrier()
 }
 
+/// Starts MPI without `run`, and holds the universe in what `hold` makes of it.
+fn start_alone<U>(fail: impl FnOnce() -> Result<i32>, hold: fn(Universe) -> U) -> Result<()> {
+    let _universe = hold(rsmpi::initialize().unwrap());
+    wait_for_rank_1(&Comm::new(&SimpleCommunicator::world())?, fail)
+}
+
 pub fn a_rank_that_fails_ends_the_job() {
-    assert_shows(&Job::of("error", 2).ends_with(1), "`item` needs exactly one element");
-    assert_shows(&Job::of("panic", 2).ends_with(101), "rank 1 gives up");
+    let (error, panic) = ("`item` needs exactly one element", "rank 1 gives up");
+    for (scenario, code, message) in [
+        ("error", 1, error),
+        ("panic", 101, panic),
+        ("exit", 7, "MPI_ABORT"),
+        ("ignored error", 1, error),
+        ("own error", 1, error),
+        ("own panic", 101, panic),
+    ] {
+        // With these settings `mpirun` leaves the other ranks alone, as `srun` does.
+        let job = Job::of(scenario, 2)
+            .env("OMPI_MCA_orte_abort_on_non_zero_status", "0")
+            .env("OMPI_MCA_orte_allowed_exit_without_sync", "1");
+        assert_shows(&job.ends_with(code), message);
+    }
+}
+
+fn skip_a_collective_call(world: &Comm) -> Result<()> {
+    if world.rank() != 1 {
+        let message = "`barrier`: rank 1 has finished its work without this call";
+        refused(world.barrier(), Mpi, message);
+        refused(world.barrier(), Mpi, message);
+    }
+    Ok(())
+}
+
+pub fn a_rank_that_has_finished_is_not_waited_for() {
+    Job::of("skip", 3).succeeds();
 }
 
 fn tell_device(world: &Comm) -> Result<()> {

@@ -17,6 +17,8 @@ use crate::{Array, ArrayBase, DynArray};
 
 /// How the label of a rank begins that cannot do its part.
 const FAILED: &str = "failed: ";
+/// The label of a rank whose work is over.
+const LEFT: &str = "left";
 
 /// All ranks make these calls, in the same order. If they differ in the call, its arguments, the shape or
 /// the dtype, or one of them cannot begin, each gets an error and no array changes.
@@ -72,6 +74,14 @@ impl Comm {
         op: Op,
     ) -> Result<()> {
         self.reduce(&array.raw, op, true).map(drop)
+    }
+
+    /// Waits until the work of all ranks is over. Meanwhile this rank answers each collective call of the
+    /// others, which gives them an error where they would wait for ever.
+    pub(super) fn leave(self) -> Result<()> {
+        let wire = self.wire.live()?;
+        while agree(wire, Label::new(format_args!("{LEFT}"), None), Ok(())).is_err() {}
+        Ok(())
     }
 
     #[track_caller]
@@ -159,6 +169,8 @@ fn agree<R>(wire: Live, label: Label, ready: Result<R>) -> Result<R> {
     for (rank, other) in labels.iter().enumerate() {
         if let Some(why) = other.text().strip_prefix(FAILED) {
             bail!(Mpi, "{} failed on rank {rank}: {why}", label.call());
+        } else if other.text() == LEFT && label.text() != LEFT {
+            bail!(Mpi, "{}: rank {rank} has finished its work without this call", label.call());
         }
     }
     // Programs from different compilers may hash equal labels differently.

@@ -9,12 +9,15 @@ use mpi::{Threading, ffi};
 use xp_jit::{Device, Error, Result, bail, error};
 
 use super::Comm;
+use super::abort::{self, Starter};
 
 /// Starts MPI, [selects the device](select_device), runs `work` with all ranks of the job, and
 /// finalises MPI. Without `mpirun` the job has one rank.
 ///
 /// If `work` fails or panics, MPI is not finalised, since that would wait for ranks which may be
-/// waiting for this one. Return the error from `main`: then `mpirun` ends the others.
+/// waiting for this one. The whole job is aborted when this process exits, so return the error from
+/// `main`. If `work` returns while other ranks make a collective call with the same [`Comm`], that
+/// call is an error.
 ///
 /// # Errors
 ///
@@ -26,8 +29,11 @@ pub fn run<R, E: From<Error>>(work: impl FnOnce(&Comm) -> Result<R, E>) -> Resul
         return Err(error!(Mpi, "{why}").into());
     };
     let universe = ManuallyDrop::new(universe);
+    abort::on_failure(Starter::Xp);
     select_device(&universe.world())?;
-    let result = work(&Comm::new(&universe.world())?)?;
+    let world = Comm::new(&universe.world())?;
+    let result = work(&world)?;
+    world.leave()?;
     drop(ManuallyDrop::into_inner(universe));
     Ok(result)
 }
@@ -42,7 +48,7 @@ pub fn run<R, E: From<Error>>(work: impl FnOnce(&Comm) -> Result<R, E>) -> Resul
 ///
 /// If the device cannot be had, the process has settled on another already, or as for [`Comm::new`].
 pub fn select_device(world: &impl Communicator) -> Result<Device> {
-    expect_usable(world)?;
+    join(world)?;
     Device::take_turn(world.split_shared(world.rank()).rank() as usize)
 }
 
@@ -53,8 +59,8 @@ pub(super) fn expect_running() -> Result<()> {
     Ok(())
 }
 
-/// After this, the thread may call MPI until that is finalised.
-pub(super) fn expect_usable(communicator: &impl Communicator) -> Result<()> {
+/// After this, the thread may call MPI until that is finalised, and a failure of the process ends the job.
+pub(super) fn join(communicator: &impl Communicator) -> Result<()> {
     if !mpi::is_initialized() {
         bail!(Mpi, "MPI has not been started; use `xp::mpi::run`");
     }
@@ -68,6 +74,7 @@ pub(super) fn expect_usable(communicator: &impl Communicator) -> Result<()> {
     } else if communicator.test_inter() {
         bail!(Argument, "the communicator joins two groups; `merge` makes one of them");
     }
+    abort::on_failure(Starter::Program);
     Ok(())
 }
 

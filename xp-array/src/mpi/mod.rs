@@ -2,6 +2,7 @@
 //!
 //! Start at [`run`], or at [`select_device`] and [`Comm::new`] in a program that starts MPI itself.
 
+mod abort;
 mod collective;
 mod job;
 mod label;
@@ -50,7 +51,7 @@ impl Comm {
     /// If MPI is not running or does not allow calls from this thread, `communicator` joins two
     /// groups, or `XP_MPI_CUDA` is neither 0 nor 1.
     pub fn new(communicator: &impl Communicator) -> Result<Self> {
-        job::expect_usable(communicator)?;
+        job::join(communicator)?;
         let (wire, is_cuda_aware) = (Wire::new(communicator), job::is_cuda_aware()?);
         Ok(Self { wire, is_cuda_aware, outgoing: RefCell::default(), incoming: RefCell::default() })
     }
