@@ -4,6 +4,7 @@
 check.py numpy [cupy] [torch]
 """
 
+import ctypes
 import gc
 import sys
 import weakref
@@ -18,6 +19,7 @@ import xp_example
 X = np.random.default_rng(0).normal(size=(64, 1000)).astype("float32")
 # About a quarter of a second, in which anything unordered overtakes the stream.
 PAUSE_CYCLES = 400_000_000
+IS_COPIED = 2
 
 
 class NumPy:
@@ -160,6 +162,13 @@ def assert_raises(kind: type[Exception], text: str, call: Callable[[], object]) 
         raise AssertionError(f"no {kind.__name__} with {text!r}")
 
 
+def flags_of(capsule: object) -> int:
+    """The flags of a DLManagedTensorVersioned, which follow its version and two pointers."""
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    return ctypes.c_uint64.from_address(address + 24).value
+
+
 def settle() -> None:
     gc.collect()
     xp_example.synchronize()
@@ -222,6 +231,8 @@ def flags_are_heeded(it: NumPy) -> None:
     copy = np.from_dlpack(result, copy=True)
     assert it.address(copy) != result.address
     assert_near(copy, softmax(X))
+    for wanted, flags in (True, IS_COPIED), (False, 0), (None, 0):
+        assert flags_of(result.__dlpack__(max_version=(1, 0), copy=wanted)) == flags
 
 
 def streams_stay_in_order(it: CuPy | Torch) -> None:

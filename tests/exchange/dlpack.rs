@@ -279,3 +279,16 @@ fn what_cannot_be_exported_is_refused() {
     let message = "shape [2, 2] with strides [1, 1] overlaps itself, so is read-only";
     refused(windows.to_dlpack_mut(None, Abi::Legacy), ErrorKind::Shape, message);
 }
+
+#[test]
+fn an_exported_copy_says_that_it_is_one() {
+    let x = sample::<i32>().transpose();
+    let raw = x.to_dlpack_copy(None, Abi::Versioned).unwrap().into_raw();
+    // SAFETY: it is a versioned struct, whose owner is made again after it is read.
+    let (flags, tensor) =
+        unsafe { (raw.cast::<Versioned>().as_ref().flags, Tensor::from_raw(raw, Abi::Versioned)) };
+    let mut copy = import(tensor).unwrap();
+    assert_eq!((flags, copy.to_vec().unwrap()), (2, x.to_vec().unwrap()));
+    negate(&mut copy).unwrap();
+    assert_eq!(x.to_vec().unwrap(), sample::<i32>().transpose().to_vec().unwrap());
+}

@@ -85,9 +85,7 @@ impl Array {
         if dl_device.is_some_and(|wanted| wanted != self.__dlpack_device__()) {
             return Err(PyBufferError::new_err(format!("the array stays on {}", self.0.device())));
         }
-        let mut copied =
-            copy.unwrap_or(false).then(|| self.0.to_owned().map_err(to_python)).transpose()?;
-        protocol::give(py, copied.as_mut().unwrap_or(&mut self.0), stream, max_version)
+        protocol::give(py, &mut self.0, stream, max_version, copy == Some(true))
     }
 }
 

@@ -63,9 +63,10 @@ pub fn give<'py>(
     array: &mut Array<f32>,
     stream: Option<isize>,
     max_version: Option<(u32, u32)>,
+    copy: bool,
 ) -> PyResult<Bound<'py, PyCapsule>> {
     let abi = if max_version >= Some((1, 0)) { Abi::Versioned } else { Abi::Legacy };
-    let raw = export(array, stream, abi).map_err(to_python)?.into_raw();
+    let raw = export(array, stream, abi, copy).map_err(to_python)?.into_raw();
     // SAFETY: the struct is valid until its deleter is called: by the consumer, by the capsule's
     // destructor if there is no consumer, or here if there is no capsule.
     unsafe {
@@ -74,23 +75,31 @@ pub fn give<'py>(
     }
 }
 
-fn export(array: &mut Array<f32>, stream: Option<isize>, abi: Abi) -> xp::Result<Tensor> {
+fn export(
+    array: &mut Array<f32>,
+    stream: Option<isize>,
+    abi: Abi,
+    copy: bool,
+) -> xp::Result<Tensor> {
     let (device, number) = (array.device(), stream.unwrap_or(DEFAULT_STREAM));
+    let mut make_tensor = |consumer: Option<&Stream>| {
+        if copy { array.to_dlpack_copy(consumer, abi) } else { array.to_dlpack_mut(consumer, abi) }
+    };
     if device.ordinal().is_none() || number == NO_STREAM {
-        return array.to_dlpack_mut(None, abi);
+        return make_tensor(None);
     } else if number == PER_THREAD_STREAM {
         // That is no one stream, so the host waits in its place.
-        let tensor = array.to_dlpack_mut(None, abi)?;
+        let tensor = make_tensor(None)?;
         return device.stream().synchronize().map(|()| tensor);
     }
     // SAFETY: the consumer's stream lasts for this call, and the default stream for good.
     let theirs =
         unsafe { Stream::from_raw(device, ptr::with_exposed_provenance_mut(number as _)) }?;
     if number == DEFAULT_STREAM {
-        return array.to_dlpack_mut(Some(&theirs), abi);
+        return make_tensor(Some(&theirs));
     }
     // Any other may be destroyed before the tensor is, so the tensor must not keep it.
-    let tensor = array.to_dlpack_mut(None, abi)?;
+    let tensor = make_tensor(None)?;
     theirs.wait(&device.stream().record()?)?;
     Ok(tensor)
 }

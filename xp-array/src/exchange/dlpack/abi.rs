@@ -6,6 +6,7 @@ use xp_jit::{DType, Result, bail};
 
 pub(super) const MAJOR: u32 = 1;
 pub(super) const READ_ONLY: u64 = 1;
+pub(super) const IS_COPIED: u64 = 2;
 
 pub(super) const CPU: i32 = 1;
 pub(super) const CUDA: i32 = 2;

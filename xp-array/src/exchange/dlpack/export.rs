@@ -22,7 +22,7 @@ impl<T, O> ArrayBase<T, O> {
     ///
     /// If the elements are structs, or `stream` is another device's.
     pub fn to_dlpack(&self, stream: Option<&Stream>) -> Result<Tensor> {
-        export(&self.raw, Abi::Versioned, stream, false)
+        export(&self.raw, Abi::Versioned, stream, abi::READ_ONLY)
     }
 
     /// As [`to_dlpack`](Self::to_dlpack), for a consumer that may write the elements or knows only
@@ -39,7 +39,17 @@ impl<T, O> ArrayBase<T, O> {
         if self.layout().may_overlap() {
             bail!(Shape, "{}, so is read-only", self.layout().describe_overlap());
         }
-        export(&self.raw, abi, stream, true)
+        export(&self.raw, abi, stream, 0)
+    }
+
+    /// As [`to_dlpack_mut`](Self::to_dlpack_mut), over a new copy in C order that belongs to the
+    /// consumer alone. The versioned struct says so with DLPack's flag `IS_COPIED`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`to_dlpack`](Self::to_dlpack), and if there is no room for the copy.
+    pub fn to_dlpack_copy(&self, stream: Option<&Stream>, abi: Abi) -> Result<Tensor> {
+        export(&self.to_owned()?.raw, abi, stream, abi::IS_COPIED)
     }
 }
 
@@ -51,9 +61,9 @@ struct Exported<M> {
     _loan: Loan,
 }
 
-fn export(array: &Strided, abi: Abi, stream: Option<&Stream>, writes: bool) -> Result<Tensor> {
+fn export(array: &Strided, abi: Abi, stream: Option<&Stream>, flags: u64) -> Result<Tensor> {
     let (layout, dtype) = (array.layout(), DataType::of(array.dtype())?);
-    let loan = Loan::new(array, stream, writes)?;
+    let loan = Loan::new(array, stream, flags & abi::READ_ONLY == 0)?;
     let extents = layout.shape().iter().map(|&extent| extent as i64);
     let lists: Vec<_> = extents.chain(layout.strides().iter().map(|&step| step as i64)).collect();
     let (shape, strides) = lists.split_at(layout.shape().len());
@@ -72,8 +82,7 @@ fn export(array: &Strided, abi: Abi, stream: Option<&Stream>, writes: bool) -> R
     let context = ptr::null_mut();
     let raw = match abi {
         Abi::Versioned => {
-            let (major, flags) = (abi::MAJOR, if writes { 0 } else { abi::READ_ONLY });
-            let deleter = Some(delete as _);
+            let (major, deleter) = (abi::MAJOR, Some(delete as _));
             let managed = Versioned { major, minor: 0, context, deleter, flags, description };
             leak(managed, lists, loan).cast()
         }

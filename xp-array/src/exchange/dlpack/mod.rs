@@ -71,9 +71,12 @@ pub fn encode_device(device: Device) -> (i32, i32) {
     device.ordinal().map_or((abi::CPU, 0), |ordinal| (abi::CUDA, ordinal as i32))
 }
 
-/// The device on which xp uses memory of this type and number. Managed memory is its GPU's. Plain
-/// and pinned host memory are the [current](Device::current) device's if that is `sim`, and
-/// otherwise `cpu`'s.
+/// The device on which xp uses memory of this type and number. Plain and pinned host memory
+/// are the [current](Device::current) device's if that is `sim`, and otherwise `cpu`'s.
+///
+/// Every GPU can use managed memory, and DLPack gives it the number 0 wherever it was allocated. So it
+/// is the current device's if that is a GPU, and otherwise the first GPU's. Some producers give it
+/// another number, and then it is that GPU's.
 ///
 /// # Errors
 ///
@@ -83,6 +86,7 @@ pub fn decode_device((kind, number): (i32, i32)) -> Result<Device> {
         (abi::CPU | abi::PINNED, _) => {
             Device::current().map(|now| if now.ordinal().is_some() { Device::cpu() } else { now })
         }
+        (abi::MANAGED, Ok(0)) => Device::cuda(Device::current()?.ordinal().unwrap_or(0)),
         (abi::CUDA | abi::MANAGED, Ok(ordinal)) => Device::cuda(ordinal),
         _ => bail!(Device, "device {number} of type {kind} is neither the host nor a CUDA GPU"),
     }
