@@ -75,6 +75,10 @@ fn a_malformed_header_is_refused_with_the_cause() {
         (with_header("{'descr': '<f4'}"), "its header lacks the key \"fortran_order\"".into()),
         (with_header("{'size': 1}"), "its header has the unknown key \"size\"".into()),
         (b"\x93NUMPY\x04\x00".into(), "its version is 4.0; xp reads 1.0 to 3.0".into()),
+        (
+            with_header("{'descr': '<f4', 'fortran_order': False, 'shape': (1,)} \r"),
+            "it is damaged: it was copied as text, which has changed its line ends".into(),
+        ),
         (b"1,2,3\n".into(), "it is not a .npy file: it does not start with \\x93NUMPY".into()),
         (
             fs::read(fixture("dtypes.npz")).unwrap(),
@@ -171,4 +175,25 @@ fn a_changed_header_never_gives_more_than_the_file_holds() {
             }
         }
     }
+}
+
+#[test]
+fn a_name_leads_to_one_member_or_to_an_error() {
+    let (one, two) = (Array::scalar(1).unwrap(), Array::scalar(2).unwrap());
+    let renamed = |first: &str, changes: &[(&[u8], &[u8])]| {
+        let mut memory = Cursor::new(Vec::new());
+        NpzWriter::new().array(first, &one).array("b", &two).write(&mut memory).unwrap();
+        // Each name is in the member's own header and in the directory.
+        for (old, new) in changes.iter().chain(changes) {
+            overwrite(memory.get_mut(), old, 0, new);
+        }
+        memory.into_inner()
+    };
+    // Windows writes names in an old code page.
+    let bytes = renamed("a", &[(b"a.npy", b"\x84"), (b"b.npy", b"\x94")]);
+    assert_eq!(["ä", "ö"].map(|name| member(&bytes, name).unwrap().to_string()), ["1", "2"]);
+
+    let bytes = renamed("twice", &[(b"b.npy", b"twice")]);
+    let message = "the archive has several arrays called `twice`";
+    refused(member(&bytes, "twice"), ErrorKind::Format, message);
 }

@@ -6,7 +6,9 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
-use xp::{Array, DType, Device, Dyn, DynArray, Element, ErrorKind, NpzReader, NpzWriter, bf16, s};
+use xp::{
+    Array, DType, Device, Dyn, DynArray, Element, ErrorKind, Graph, NpzReader, NpzWriter, bf16, s,
+};
 
 use crate::common::array;
 use crate::{each_dtype, fixture, refused, sample};
@@ -160,10 +162,13 @@ fn a_failed_save_keeps_the_old_file() {
     refused(list.clone().array("half", &half).save(&path), ErrorKind::DType, &message);
     let message = named("two arrays have the name `x`");
     refused(list.clone().array("x", &x).save(&path), ErrorKind::Argument, &message);
-    // No device can hold a copy of this, so these two fail in the middle.
-    let vast = x.view().as_strided(1 << 50, [0], 0).unwrap();
-    assert_eq!(vast.save_npy(&path).unwrap_err().kind(), ErrorKind::OutOfMemory);
-    assert_eq!(list.array("vast", &vast).save(&path).unwrap_err().kind(), ErrorKind::OutOfMemory);
+    let message = named("the name \"a\\0\" has a NUL, at which NumPy would cut it off");
+    refused(list.clone().array("a\0", &x).save(&path), ErrorKind::Argument, &message);
+    let message = named("a name has 65532 bytes, and the limit is 65531");
+    refused(list.clone().array("a".repeat(65532), &x).save(&path), ErrorKind::Argument, &message);
+    // An array cannot be read during a capture, so these two fail once the new file is open.
+    assert_eq!(Graph::capture(|| x.save_npy(&path)).unwrap_err().kind(), ErrorKind::Device);
+    assert_eq!(Graph::capture(|| list.save(&path)).unwrap_err().kind(), ErrorKind::Device);
 
     assert_eq!(fs::read_to_string(&path).unwrap(), "precious");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);

@@ -5,10 +5,13 @@ mod common;
 mod damaged;
 mod dlpack;
 mod files;
+mod large_files;
 mod ndarray;
+mod saving;
 
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use xp::{Array, Complex64, Element, ErrorKind};
 
@@ -27,6 +30,14 @@ fn sample<T: Element>() -> Array<T> {
 fn refused<T: Debug>(outcome: xp::Result<T>, kind: ErrorKind, message: &str) {
     let error = outcome.unwrap_err();
     assert_eq!((error.kind(), error.to_string().as_str()), (kind, message));
+}
+
+/// A command that runs the test of this name again, alone in a process. In that process it is `None`.
+fn in_own_process(test: &str) -> Option<Command> {
+    const CHILD: &str = "TEST_FILES_CHILD";
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([test, "--nocapture"]).env(CHILD, "1");
+    std::env::var_os(CHILD).is_none().then_some(command)
 }
 
 /// Calls a generic function with each dtype that NumPy has.

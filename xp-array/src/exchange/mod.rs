@@ -7,6 +7,7 @@ mod file;
 mod ndarray;
 mod npy;
 mod npz;
+mod save;
 
 pub use npz::{NpzReader, NpzWriter};
 

@@ -1,6 +1,6 @@
 //! NumPy's .npz files: ZIP archives of .npy files.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
@@ -11,8 +11,9 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::file::{self, Replacement, failed, within};
-use super::npy::{Contents, Outgoing};
+use super::file::{self, failed, within};
+use super::npy::{self, Outgoing};
+use super::save::Destination;
 use crate::{Array, ArrayBase, ArrayView, Dyn};
 
 const SUFFIX: &str = ".npy";
@@ -21,12 +22,18 @@ const INFLATION: u64 = 1032;
 /// From this size on a member gets 64-bit lengths. It is well below 4 GiB, since deflate makes
 /// noise a little larger.
 const LARGE: usize = 1 << 31;
+/// A ZIP archive has 16 bits for the length of a name, which includes the suffix.
+const LONGEST_NAME: usize = u16::MAX as usize - SUFFIX.len();
+/// The most names that a message lists.
+const NAMES_SHOWN: usize = 20;
 
 /// The arrays of a .npz file, compressed or not. Each is read when it is asked for.
 pub struct NpzReader<R = BufReader<File>> {
     archive: ZipArchive<R>,
     /// In the order of the archive's members.
     names: Vec<String>,
+    /// The number of the member that has each name, or `None` where several have it.
+    members: HashMap<String, Option<usize>>,
     len: u64,
     /// What errors call it.
     title: String,
@@ -56,10 +63,14 @@ impl<R: Read + Seek> NpzReader<R> {
             }
             other => refused(other),
         })?;
-        let names = archive.file_names_raw().map(|name| {
-            String::from_utf8_lossy(name.strip_suffix(SUFFIX.as_bytes()).unwrap_or(name)).into()
-        });
-        Ok(Self { names: names.collect(), archive, len, title: "the archive".into() })
+        let (mut names, mut members) = (Vec::new(), HashMap::new());
+        for (number, name) in archive.file_names().enumerate() {
+            let name = name.map_err(refused)?;
+            let name = name.strip_suffix(SUFFIX).unwrap_or(&name);
+            members.entry(name.into()).and_modify(|first| *first = None).or_insert(Some(number));
+            names.push(name.into());
+        }
+        Ok(Self { archive, names, members, len, title: "the archive".into() })
     }
 
     /// The arrays' names, in the file's order. NumPy calls unnamed ones `arr_0`, `arr_1` and so on.
@@ -77,16 +88,25 @@ impl<R: Read + Seek> NpzReader<R> {
     where
         Array<T>: Fresh,
     {
-        let Some(index) = self.names.iter().position(|known| known == name) else {
-            bail!(Argument, "{} has no array `{name}`, only {:?}", self.title, self.names);
+        let number = match self.members.get(name) {
+            Some(&Some(number)) => number,
+            Some(None) => bail!(Format, "{} has several arrays called `{name}`", self.title),
+            None => {
+                let shown = &self.names[..self.names.len().min(NAMES_SHOWN)];
+                let rest = self.names.len() - shown.len();
+                let more = if rest > 0 { format!(" and {rest} more") } else { String::new() };
+                bail!(Argument, "{} has no array `{name}`, only {shown:?}{more}", self.title)
+            }
         };
-        let contents = self.contents::<Array<T>>(index);
-        let named = |why| within(format_args!("`{name}` in {}", self.title), why);
-        contents.map_err(named)?.upload().map_err(named)
+        self.read(number).map_err(|why| within(format_args!("`{name}` in {}", self.title), why))
     }
 
-    fn contents<A: Fresh>(&mut self, index: usize) -> Result<Contents> {
-        let mut member = self.archive.by_index(index).map_err(refused)?;
+    #[track_caller]
+    fn read<T>(&mut self, number: usize) -> Result<Array<T>>
+    where
+        Array<T>: Fresh,
+    {
+        let mut member = self.archive.by_index(number).map_err(refused)?;
         let (claimed, stored) = (member.size(), member.compressed_size().min(self.len));
         let inflation =
             if member.compression() == CompressionMethod::Stored { 1 } else { INFLATION };
@@ -96,12 +116,12 @@ impl<R: Read + Seek> NpzReader<R> {
                 "it claims {claimed} bytes, which its {stored} in the archive cannot hold"
             );
         }
-        let contents = Contents::read::<A>(&mut member, Some(claimed))?;
+        let array = npy::read(&mut member, Some(claimed))?;
         // The checksum is compared only when a read finds the end.
         if io::copy(&mut member.take(1), &mut io::sink()).map_err(failed)? > 0 {
             bail!(Format, "it is damaged: it holds more than its header describes");
         }
-        Ok(contents)
+        Ok(array)
     }
 }
 
@@ -140,13 +160,20 @@ impl<'a> NpzWriter<'a> {
     ///
     /// # Errors
     ///
-    /// As there, and if two arrays have the same name.
+    /// As there, and if two arrays have the same name, or a name cannot be stored.
     #[track_caller]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let named = |why| within(path.display(), why);
-        let new = Replacement::begin(path).map_err(failed).map_err(named)?;
-        self.write(BufWriter::new(&new.file)).map_err(named)?;
+        let members = self.members().map_err(named)?;
+        let new = Destination::open(path).map_err(failed).map_err(named)?;
+        let writer = BufWriter::new(&new.file);
+        let written = if new.can_seek() {
+            self.fill(ZipWriter::new(writer), members)
+        } else {
+            self.fill(ZipWriter::new_stream(writer), members)
+        };
+        written.map_err(named)?;
         new.commit().map_err(failed).map_err(named)
     }
 
@@ -154,10 +181,18 @@ impl<'a> NpzWriter<'a> {
     #[track_caller]
     pub fn write(&self, writer: impl Write + Seek) -> Result<()> {
         let members = self.members()?;
+        self.fill(ZipWriter::new(writer), members)
+    }
+
+    #[track_caller]
+    fn fill(
+        &self,
+        mut archive: ZipWriter<impl Write + Seek>,
+        members: Vec<(&str, Outgoing)>,
+    ) -> Result<()> {
         let method =
             if self.compressed { CompressionMethod::Deflated } else { CompressionMethod::Stored };
         let options = SimpleFileOptions::default().compression_method(method);
-        let mut archive = ZipWriter::new(writer);
         for (name, array) in members {
             let options = options.large_file(array.len() >= LARGE);
             archive.start_file(format!("{name}{SUFFIX}"), options).map_err(refused)?;
@@ -172,6 +207,10 @@ impl<'a> NpzWriter<'a> {
         let members = self.arrays.iter().map(|(name, array)| {
             if !seen.insert(name) {
                 bail!(Argument, "two arrays have the name `{name}`");
+            } else if name.contains('\0') {
+                bail!(Argument, "the name {name:?} has a NUL, at which NumPy would cut it off");
+            } else if name.len() > LONGEST_NAME {
+                bail!(Argument, "a name has {} bytes, and the limit is {LONGEST_NAME}", name.len());
             }
             let array = Outgoing::of(array.clone());
             Ok((name.as_str(), array.map_err(|why| within(format_args!("`{name}`"), why))?))

@@ -68,8 +68,12 @@ impl Header {
         if len > LONGEST {
             bail!(Format, "its header claims to be {len} bytes long, and the limit is {LONGEST}");
         }
-        let header = Literal(&String::from_utf8_lossy(&whole(len)?)).header()?;
-        Ok((header, taken))
+        let text = whole(len)?;
+        // The header's last byte was a line feed, which is now the first of the elements' bytes.
+        if text.ends_with(b"\r") {
+            bail!(Format, "it is damaged: it was copied as text, which has changed its line ends");
+        }
+        Ok((Literal(&String::from_utf8_lossy(&text)).header()?, taken))
     }
 }
 
