@@ -56,13 +56,16 @@ use_mpi() {
     fi
 }
 
-# Gets NVRTC and the toolkit's headers. XP_NVRTC chooses another copy.
+# Has the `xp` command $1 install NVRTC and the toolkit's headers, and on a machine with a GPU the
+# libraries too. XP_NVRTC and XP_CUDA_LIBRARIES choose other copies.
 use_cuda() {
-    [ -z "${XP_NVRTC:-}" ] || return 0
-    if nvidia-smi 2>/dev/null | grep -q 'CUDA Version: 12'; then
-        fetch install_packages nvrtc nvidia-cuda-{nvrtc,runtime,cccl,nvcc}-cu12==12.9.\* || return
-    else
-        fetch install_packages nvrtc nvidia-cuda-{nvrtc,runtime,cccl,crt}==13.0.\* || return
+    local options=(--json) report
+    if [ -n "${XP_CUDA_LIBRARIES:-}" ] || ! nvidia-smi -L &>/dev/null; then
+        [ -z "${XP_NVRTC:-}" ] || return 0
+        options+=(--no-libraries)
     fi
-    export XP_NVRTC=$target/nvrtc
+    export XP_INSTALL_DIR=$target/cuda
+    report=$(PIP_QUIET=1 "$1" install "${options[@]}") || { echo "$report" >&2; return 1; }
+    : "${XP_NVRTC:=$(python3 -c 'import json, sys; print(json.load(sys.stdin)["folder"])' <<<"$report")}"
+    export XP_NVRTC
 }

@@ -254,9 +254,7 @@ fn a_missing_header_says_where_it_was_looked_for() {
     // The file is in the working directory, which is not searched: it is no part of the key.
     let lost = kernel("", "int32 y", "y = 1").preamble("#include \"tests/kernels/groups.cu\"");
     let message = lost.size(1).compile("sm_90", &[]).unwrap_err().to_string();
-    for part in
-        ["1 | #include \"tests/", "`-I` directories", "/include", "pip install nvidia-cuda-"]
-    {
+    for part in ["1 | #include \"tests/", "`-I` directories", "/include", "`xp install"] {
         assert!(message.contains(part), "{part:?} is not in:\n{message}");
     }
 }

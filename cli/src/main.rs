@@ -3,6 +3,7 @@
 mod cache;
 mod check;
 mod doctor;
+mod install;
 mod report;
 mod text;
 
@@ -17,7 +18,7 @@ Exit codes:
   2  the arguments are wrong
   3  the command could not do its work";
 
-/// Checks a machine for xp, compiles CUDA files without a GPU, and tends the kernel cache.
+/// Sets up and checks a machine for xp, compiles CUDA files without a GPU, and tends the kernel cache.
 #[derive(Parser)]
 #[command(name = "xp", version, after_help = EXIT_CODES)]
 struct Arguments {
@@ -30,6 +31,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Fetch the NVRTC, headers and libraries that suit this machine's driver and GPUs, with pip
+    Install(install::Arguments),
     /// Say what xp finds on this machine and how to install the rest, then run a test kernel
     Doctor(doctor::Arguments),
     /// Compile a CUDA file, with no GPU, and print its errors or what its kernels take and use
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
     unsafe { std::env::remove_var("XP_PRECOMPILE") };
     let Arguments { command, json } = Arguments::parse();
     let outcome = match command {
+        Command::Install(arguments) => install::run(&arguments),
         Command::Doctor(arguments) => Ok(doctor::run(&arguments)),
         Command::Check(arguments) => check::run(&arguments),
         Command::Cache(arguments) => cache::run(arguments),

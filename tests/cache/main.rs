@@ -339,10 +339,7 @@ fn missing_tools_and_bad_settings_are_explained() {
     let cases: [(&[_], &[&str]); 7] = [
         (&[("XP_CXX", ""), ("PATH", &absent)], &["needs a C++ compiler", "apt install g++"]),
         (&[("XP_CXX", &absent)], &["XP_CXX is", &absent]),
-        (
-            &[(TARGET, "sm_90"), ("XP_NVRTC", &absent)],
-            &["NVRTC", &absent, "pip install nvidia-cuda-nvrtc"],
-        ),
+        (&[(TARGET, "sm_90"), ("XP_NVRTC", &absent)], &["NVRTC", &absent, "`xp install"]),
         (
             &[("XP_DEVICE", "gpu")],
             &["XP_DEVICE: `gpu` is not a device; use cuda, cuda:N, cpu, sim or sim:N"],

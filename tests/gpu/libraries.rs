@@ -81,7 +81,7 @@ pub fn plans_are_made_while_other_threads_build_graphs() {
 }
 
 /// A library is looked for once, so this needs a process of its own.
-pub fn a_missing_library_names_its_package() {
+pub fn a_missing_library_names_the_command() {
     let (empty, mut child) =
         (tempfile::tempdir().unwrap(), Command::new(std::env::current_exe().unwrap()));
     let child = child.env(DEPRIVED_CHILD, "1").env("XP_CUDA_LIBRARIES", empty.path());
@@ -90,14 +90,15 @@ pub fn a_missing_library_names_its_package() {
 
 pub fn do_without() {
     let a = Array::<f32>::eye(4).unwrap();
-    for (outcome, package) in [
-        (a.matmul(&a).map(drop), "nvidia-cublas"),
-        (a.solve(&a).map(drop), "nvidia-cusolver"),
-        (a.fft(0).map(drop), "nvidia-cufft"),
+    for (outcome, library) in [
+        (a.matmul(&a).map(drop), "cuBLAS"),
+        (a.solve(&a).map(drop), "cuSOLVER"),
+        (a.fft(0).map(drop), "cuFFT"),
     ] {
         let error = outcome.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Toolchain);
-        assert_shows(&error.to_string(), &format!("`pip install {package}"));
+        assert_shows(&error.to_string(), &format!("{library} was not found"));
+        assert_shows(&error.to_string(), "`xp install");
     }
     assert_eq!(a.sum(..).unwrap().item().unwrap(), 4.0);
 }

@@ -11,7 +11,7 @@ use common::gpu::{gpu, quick, slow, stream};
 use common::{array, kernel, launch, reduction, trials};
 use cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, sys};
 use libraries::{
-    a_missing_library_names_its_package, libraries_keep_streams_and_captures_apart,
+    a_missing_library_names_the_command, libraries_keep_streams_and_captures_apart,
     libraries_wait_for_kernels_on_other_streams, plans_are_made_while_other_threads_build_graphs,
 };
 use xp::{Array, ArrayView, ArrayViewMut, Device, ErrorKind, Launch, RawKernel, RawModule, Stream};
@@ -40,7 +40,7 @@ fn main() {
         libraries_wait_for_kernels_on_other_streams,
         libraries_keep_streams_and_captures_apart,
         plans_are_made_while_other_threads_build_graphs,
-        a_missing_library_names_its_package,
+        a_missing_library_names_the_command,
     ];
     common::gpu::run(tests);
 }

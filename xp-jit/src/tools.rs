@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 pub use crate::compile::Label;
 pub use crate::compile::store::{configured as cache, parse_size, source_in};
+pub use crate::compile::toolkit::{Needs, install_dir};
 pub use crate::device::vendor_libraries;
 pub use crate::kernel::raw::examine::{Examined, ExaminedKernel, Usage, examine};
 
@@ -36,8 +37,8 @@ pub struct Nvrtc {
     pub include_dirs: Vec<PathBuf>,
     /// Those in which they were looked for, as patterns.
     pub include_patterns: Vec<String>,
-    /// The command that installs them.
-    pub install: &'static str,
+    /// How to get them, as the end of a sentence.
+    pub header_remedy: String,
 }
 
 /// Finds and loads the NVRTC for `sm_{arch}`.
@@ -52,8 +53,13 @@ pub fn nvrtc(arch: u32) -> Result<Nvrtc> {
         version: found.version()?,
         include_dirs: found.include_dirs(),
         include_patterns: found.include_patterns(),
-        install: found.install_command(),
+        header_remedy: found.header_remedy(),
     })
+}
+
+/// Whether a search in `folder` would find `lib{name}.so`.
+pub fn holds_library(folder: &Path, name: &str) -> bool {
+    !compile::toolkit::Places::only(folder).libraries(name).is_empty()
 }
 
 /// The host's C++ compiler.

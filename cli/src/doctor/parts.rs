@@ -11,15 +11,13 @@ use crate::text;
 /// A header from each of the toolkit's packages: the runtime, CCCL and the compiler.
 const HEADERS: [&str; 3] = ["cuda_fp16.h", "cuda/std/cstdint", "crt/mma.h"];
 
-const INSTALL_DRIVER: &str = "For a GPU, install version 525 or later, as with `sudo ubuntu-drivers install`; \
-    start a container with `--gpus all`.";
-
 pub fn all() -> Vec<Finding> {
     let gpus: Vec<_> = (0..tools::gpu_count().unwrap_or(0)).map(Device::cuda).collect();
-    let first = gpus.iter().flatten().next().copied();
+    // An NVRTC that suits the oldest GPU suits the others too.
+    let oldest = gpus.iter().flatten().copied().min_by_key(|&gpu| arch_of(gpu));
     let mut findings = vec![driver()];
     findings.extend(gpus.into_iter().enumerate().map(|(ordinal, device)| gpu(ordinal, device)));
-    findings.extend(nvrtc(first));
+    findings.extend(nvrtc(oldest));
     findings.extend(tools::vendor_libraries().map(|(name, found)| match found {
         Ok(path) => Status::Ok.of(name, path.display()),
         Err(why) => Status::Absent.of(name, why),
@@ -35,16 +33,16 @@ pub fn all() -> Vec<Finding> {
 
 fn driver() -> Finding {
     let Some(version) = tools::driver_version() else {
-        let detail =
-            format!("libcuda.so.1 was not found, so no GPU can be used.\n{INSTALL_DRIVER}");
-        return Status::Absent.of("driver", detail);
+        // The library's error tells how to install a driver.
+        let why = Device::cuda(0).err().map(|why| why.to_string());
+        return Status::Absent.of("driver", why.unwrap_or_default());
     };
     let path = loaded("libcuda.so").unwrap_or("libcuda.so.1".into());
     let found = format!("CUDA {}.{}, {}", version / 1000, version % 1000 / 10, path.display());
     match tools::gpu_count() {
         Ok(0) => Status::Absent.of("driver", format!("{found}; it sees no GPU")),
         Ok(_) => Status::Ok.of("driver", found),
-        Err(why) => Status::Error.of("driver", format!("{found}\n{why}\n{INSTALL_DRIVER}")),
+        Err(why) => Status::Error.of("driver", format!("{found}\n{why}")),
     }
 }
 
@@ -85,10 +83,10 @@ fn nvrtc(gpu: Option<Device>) -> Vec<Finding> {
     let mut lines: Vec<_> = found.include_dirs.iter().map(real).collect();
     if !missing.is_empty() {
         lines.push(format!(
-            "There is no {}. Looked in:\n  {}\nInstall them with `{}`, or set XP_CUDA_INCLUDE to their folder.",
+            "There is no {}. Looked in:\n  {}\nFor these headers, {}.",
             missing.join(" or "),
             found.include_patterns.join("\n  "),
-            found.install,
+            found.header_remedy,
         ));
     }
     let (major, minor) = found.version;

@@ -97,7 +97,7 @@ fn bad_arguments_and_a_missing_nvrtc_have_their_own_codes() {
         ("check a.cu -- -O3", 2, "`-O3` is not an NVRTC option"),
         ("check a.cu -- -arch=sm_80", 2, "with --arch"),
         ("check a.cu -k a;b", 2, "is not a name"),
-        ("check a.cu", 3, "pip install nvidia-cuda-nvrtc"),
+        ("check a.cu", 3, "`xp install"),
     ] {
         assert_shows(&text(sandbox.xp(line).env("XP_NVRTC", "nowhere"), code), part);
     }

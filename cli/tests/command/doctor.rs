@@ -34,7 +34,7 @@ fn finding<'a>(report: &'a Value, name: &str) -> &'a Value {
 }
 
 #[track_caller]
-fn expect(report: &Value, name: &str, status: &str, part: &str) {
+pub fn expect(report: &Value, name: &str, status: &str, part: &str) {
     let found = finding(report, name);
     assert_eq!(found["status"], status, "{report:#}");
     assert_shows(found["detail"].as_str().unwrap(), part);
@@ -44,9 +44,9 @@ fn a_host_compiler_is_enough() {
     let sandbox = Sandbox::new();
     let report = json(&mut without_cuda(&sandbox, "doctor --json"), 0);
     assert_eq!(report["healthy"], true);
-    expect(&report, "NVRTC", "absent", "pip install nvidia-cuda-nvrtc");
+    expect(&report, "NVRTC", "absent", "`xp install");
     for name in ["cuBLAS", "cuSOLVER", "cuFFT"] {
-        expect(&report, name, "absent", &format!("pip install nvidia-{}", name.to_lowercase()));
+        expect(&report, name, "absent", "and unset XP_CUDA_LIBRARIES");
     }
     expect(&report, "host compiler", "ok", "/");
     expect(&report, "cache", "ok", "cache: 0 entries");
@@ -58,9 +58,9 @@ fn without_a_driver_the_advice_is_whole() {
     let sandbox = Sandbox::new();
     let report = json(without_cuda(&sandbox, "doctor --json").env("XP_DEVICE", "cuda"), 1);
     expect(&report, "test kernel", "error", "install version 525 or later");
-    // The packages are all of one version of CUDA.
-    expect(&report, "NVRTC", "absent", "`pip install nvidia-cuda-nvrtc ");
-    expect(&report, "cuBLAS", "absent", "`pip install nvidia-cublas`");
+    expect(&report, "driver", "absent", "install version 525 or later");
+    expect(&report, "NVRTC", "absent", "`xp install`");
+    expect(&report, "cuBLAS", "absent", "`xp install`");
 }
 
 fn without_a_compiler_only_a_filled_cache_will_do() {
@@ -120,7 +120,7 @@ fn a_gpu_runs_the_test_kernel_and_needs_nvrtc() {
     expect(&report, "cuda:0", "ok", ", sm_");
     expect(&report, "test kernel", "ok", "compiled and ran on cuda:0");
     let report = json(sandbox.xp("doctor --json").env("XP_NVRTC", "nowhere"), 1);
-    expect(&report, "NVRTC", "error", "pip install");
+    expect(&report, "NVRTC", "error", "`xp install");
 }
 
 fn compiling_ahead_is_no_fault() {

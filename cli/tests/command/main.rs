@@ -3,6 +3,7 @@
 mod cache;
 mod check;
 mod doctor;
+mod install;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -29,7 +30,10 @@ fn main() {
     }
     let own = trials![false; output_that_cannot_be_written_is_no_panic];
     let tests: Vec<Trial> =
-        [own, cache::tests(), check::tests(), doctor::tests()].into_iter().flatten().collect();
+        [own, cache::tests(), check::tests(), doctor::tests(), install::tests()]
+            .into_iter()
+            .flatten()
+            .collect();
     libtest_mimic::run(&Arguments::from_args(), tests).exit();
 }
 

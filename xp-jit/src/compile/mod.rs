@@ -16,7 +16,7 @@ pub(crate) mod nvrtc;
 mod options;
 mod report;
 pub(crate) mod store;
-mod toolkit;
+pub(crate) mod toolkit;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -31,7 +31,6 @@ pub use label::Label;
 pub use list::KernelList;
 pub(crate) use names::{Export, signature_symbol};
 pub use store::{CacheStats, cache_stats};
-pub(crate) use toolkit::Places;
 
 use crate::device::{Module, Target};
 use crate::{Device, Error, Result};

@@ -1,6 +1,11 @@
 //! Finds the libraries of NVIDIA's toolkit, without loading or running anything.
 
+mod needs;
+
 use std::path::{Path, PathBuf};
+
+pub use needs::Needs;
+pub(crate) use needs::install_command;
 
 use super::{search_path, variable};
 
@@ -10,6 +15,24 @@ const LIBRARY_DIRS: [&str; 6] =
 
 /// The places to look in, as glob patterns, best first.
 pub(crate) struct Places(Vec<String>);
+
+/// Where `xp install` puts a folder for each major version of CUDA, such as `cuda-13`. It is `None` if
+/// the user has no home and has named no other place.
+pub fn install_dir() -> Option<PathBuf> {
+    let chosen = variable("XP_INSTALL_DIR").map(PathBuf::from);
+    std::path::absolute(chosen.or_else(|| Some(dirs::data_dir()?.join("xp")))?).ok()
+}
+
+/// Tells how to get a part of this major version of CUDA. The environment variable `chooser` names the
+/// only place to look for that part, so it would hide what is installed.
+pub(crate) fn install_advice(major: u32, chooser: &str) -> String {
+    let unset = variable(chooser).map(|_| format!(" and unset {chooser}")).unwrap_or_default();
+    format!(
+        "Install it with `{}` (from the crate xp-cli){unset}, or set {chooser} to the folder that \
+         holds it.",
+        install_command(major)
+    )
+}
 
 fn packages(prefix: String) -> String {
     format!("{prefix}/lib/python3*/*-packages")
@@ -41,7 +64,9 @@ impl Places {
             dirs.filter_map(|dir| dir.parent().map(literal))
         };
         let home = |below| from("HOME").into_iter().map(move |home| format!("{home}/{below}"));
-        let mut roots = [from("CUDA_PATH"), from("CUDA_HOME"), from("CONDA_PREFIX")].concat();
+        // This comes first, so that `xp install` also mends a copy elsewhere that is old or not whole.
+        let mut roots = Vec::from_iter(install_dir().map(|dir| literal(&dir) + "/cuda-*"));
+        roots.extend([from("CUDA_PATH"), from("CUDA_HOME"), from("CONDA_PREFIX")].concat());
         roots.extend(from("VIRTUAL_ENV").into_iter().chain(from("CONDA_PREFIX")).map(packages));
         roots.extend(prefixes_of("nvcc").chain(from("LD_LIBRARY_PATH")).chain(from("PYTHONPATH")));
         roots.extend(["/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda"].map(String::from));

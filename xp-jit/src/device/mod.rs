@@ -30,7 +30,7 @@ use parking_lot::Mutex;
 
 pub(crate) use buffer::{Buffer, Use};
 pub use cuda::vendor::vendor_libraries;
-pub(crate) use cuda::{driver_version, gpu_count, is_absent, release_retired};
+pub(crate) use cuda::{driver_version, gpu_archs, gpu_count, is_absent, release_retired};
 pub use event::Event;
 pub use graph::Graph;
 pub(crate) use grid::Grid;

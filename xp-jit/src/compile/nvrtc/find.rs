@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 
 use super::Installation;
-use crate::compile::toolkit::{Places, literal, matches};
-use crate::compile::{identify, search_path};
-use crate::device::driver_version;
+use crate::compile::toolkit::{Needs, Places, install_advice, install_command, literal, matches};
+use crate::compile::{identify, search_path, variable};
 use crate::{Result, error};
 
 /// Where the headers are, from the library's directory. The wheels of CUDA 12 have a folder each.
@@ -19,24 +18,15 @@ const INCLUDE_DIRS: [&str; 6] = [
     "../../include",
 ];
 
-const OLDEST_ARCH_OF_13: u32 = 75;
-
-fn places() -> Places {
-    Places::chosen_by("XP_NVRTC")
-}
+const VARIABLE: &str = "XP_NVRTC";
 
 fn installation((path, major): (PathBuf, u32)) -> Option<Installation> {
     Some(Installation { identity: identify(&path)?, path, major, library: OnceLock::new() })
 }
 
-/// The last major version of CUDA whose binaries the driver loads. Without a driver any will do.
-fn newest_for_driver() -> u32 {
-    driver_version().map(|version| version / 1000).filter(|&major| major >= 12).unwrap_or(u32::MAX)
-}
-
 /// False if `identity` is that of an NVRTC whose binaries the driver cannot load.
 pub(in crate::compile) fn suits_driver(identity: &str) -> bool {
-    major_in(identity).is_none_or(|major| major <= newest_for_driver())
+    major_in(identity).is_none_or(|major| Needs::of(None).allow(major))
 }
 
 fn major_in(identity: &str) -> Option<u32> {
@@ -46,34 +36,23 @@ fn major_in(identity: &str) -> Option<u32> {
 /// The first installation whose output both the GPU and the driver can run.
 pub(crate) fn find(arch: u32) -> Result<&'static Installation> {
     static FOUND: LazyLock<Vec<Installation>> = LazyLock::new(|| {
-        places().libraries("nvrtc").into_iter().filter_map(installation).collect()
+        let libraries = Places::chosen_by(VARIABLE).libraries("nvrtc");
+        libraries.into_iter().filter_map(installation).collect()
     });
-    let newest = if arch < OLDEST_ARCH_OF_13 { 12 } else { newest_for_driver() };
-    FOUND.iter().find(|one| (12..=newest).contains(&one.major)).ok_or_else(|| {
-        let unsuitable = FOUND.first().map(|one| {
-            format!(
-                "\n{} is of CUDA {}, which does not suit this GPU or driver.",
-                one.path.display(),
-                one.major
-            )
+    let needs = Needs::of(Some(arch));
+    FOUND.iter().find(|one| needs.allow(one.major)).ok_or_else(|| {
+        let unsuitable = FOUND.first().and_then(|Installation { path, major, .. }| {
+            let objection = needs.objection(*major)?;
+            Some(format!("\n{} is of CUDA {major}, which {objection}.", path.display()))
         });
         error!(
             Toolchain,
-            "NVRTC, the CUDA compiler library, was not found. Looked in:{}{}\nInstall it with \
-             `{}`, or set XP_NVRTC to the folder that holds it.",
-            places().listed(),
+            "NVRTC, the CUDA compiler library, was not found. Looked in:{}{}\n{}",
+            Places::chosen_by(VARIABLE).listed(),
             unsuitable.unwrap_or_default(),
-            install_command(newest),
+            install_advice(needs.best(), VARIABLE),
         )
     })
-}
-
-fn install_command(major: u32) -> &'static str {
-    if major == 12 {
-        "pip install nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12 nvidia-cuda-nvcc-cu12"
-    } else {
-        "pip install nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl nvidia-cuda-crt"
-    }
 }
 
 impl Installation {
@@ -95,15 +74,18 @@ impl Installation {
     pub(super) fn header_advice(&self) -> String {
         format!(
             "headers are looked for in the options' `-I` directories, and the toolkit's in:\n  {}\n\
-             install the toolkit's with `{}`, or set XP_CUDA_INCLUDE to their folder",
+             for the toolkit's, {}",
             self.include_patterns().join("\n  "),
-            self.install_command(),
+            self.header_remedy(),
         )
     }
 
-    /// It installs the headers too.
-    pub(crate) fn install_command(&self) -> &'static str {
-        install_command(self.major)
+    /// Tells how to get the toolkit's headers, as the end of a sentence.
+    pub(crate) fn header_remedy(&self) -> String {
+        let unset =
+            variable(VARIABLE).map(|_| format!(" and unset {VARIABLE}")).unwrap_or_default();
+        let command = install_command(self.major);
+        format!("run `{command}`{unset}, or set XP_CUDA_INCLUDE to their folder")
     }
 }
 

@@ -4,6 +4,7 @@
 //! layer panics where a driver or a symbol is missing, and its event tracking costs more than a
 //! launch does.
 
+mod archs;
 mod driver;
 mod event;
 mod function;
@@ -19,6 +20,7 @@ mod unpooled;
 mod users;
 pub(super) mod vendor;
 
+pub(crate) use archs::gpu_archs;
 pub(crate) use driver::{driver_version, gpu_count, is_absent};
 pub(super) use event::Event;
 pub(crate) use function::Function;
