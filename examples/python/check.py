@@ -256,6 +256,20 @@ def streams_stay_in_order(it: CuPy | Torch) -> None:
         del result, y
 
 
+def the_default_stream_waits_unasked(it: CuPy | Torch) -> None:
+    """A call with an argument from a stream that is held up delays xp's later calls too."""
+    other, x, copy = it.array(X), it.array(X), it.array(0 * X)
+    it.wait()
+    with it.on(it.stream()):
+        it.pause()
+        delayed = xp_example.softmax(other)
+    result = xp_example.center(x)
+    copy[...] = x
+    it.wait()
+    assert_near(it.host(copy), center(X))
+    del delayed, result
+
+
 def a_result_outlasts_the_work_queued_on_it(it: CuPy | Torch) -> None:
     for stream in None, it.stream():
         x, other, copy = it.array(X), it.array(-X), it.array(0 * X)
@@ -286,7 +300,11 @@ def main(names: list[str]) -> None:
             mistakes_are_errors,
         ]
         if it.on_gpu:
-            checks += [streams_stay_in_order, a_result_outlasts_the_work_queued_on_it]
+            checks += [
+                streams_stay_in_order,
+                the_default_stream_waits_unasked,
+                a_result_outlasts_the_work_queued_on_it,
+            ]
         else:
             checks += [flags_are_heeded]
         for check in checks:

@@ -97,6 +97,7 @@ pub fn run(task: &str) -> Result<String> {
     let binaries = |count| format!("{count} binaries");
     let said = match words[..] {
         ["device"] => return Ok(Device::current()?.to_string()),
+        ["managed"] => return Ok(xp::dlpack::decode_device((13, 0))?.to_string()),
         ["list", to, least, most] => binaries(kernels.list(size(least), size(most)).compile(to)?),
         ["list-gather", target] => binaries(one.compile(target)?),
         ["warm-gather"] => binaries(one.warm(Device::current()?)?),

@@ -22,6 +22,7 @@ pub fn tests() -> Vec<Trial> {
                 every_kind_of_kernel_ships_for_both_checked_modes,
                 a_miss_without_a_compiler_says_what_to_do,
                 a_list_reports_a_cache_that_keeps_nothing,
+                managed_memory_is_used_on_the_current_gpu,
             ],
         ),
         (!is_root, trials![roots_cache_serves_another_user]),
@@ -189,7 +190,8 @@ fn a_run_on_the_simulator_fills_the_cache_for_a_gpu() {
     assert_shows(&run("cpu", "sm_80"), "XP_PRECOMPILE needs XP_DEVICE=sim or cuda");
 }
 
-fn a_gpu_without_nvrtc_is_chosen_if_the_cache_serves_it() {
+/// A sandbox that has a stand-in for libcuda.so.1.
+fn with_driver() -> Sandbox {
     let sandbox = Sandbox::new();
     fs::write(sandbox.path("driver.c"), include_str!("driver.c")).unwrap();
     let build = "c++ -x c -shared -fPIC driver.c -o libcuda.so.1 && ln -s libcuda.so.1 libcuda.so";
@@ -201,6 +203,21 @@ fn a_gpu_without_nvrtc_is_chosen_if_the_cache_serves_it() {
             .unwrap()
             .success()
     );
+    sandbox
+}
+
+fn managed_memory_is_used_on_the_current_gpu() {
+    let sandbox = with_driver();
+    for (current, expected) in [("cuda:1", "cuda:1"), ("cuda:0", "cuda:0"), ("cpu", "cuda:0")] {
+        let mut command = sandbox.bare("managed");
+        command.env("XP_DEVICE", current).env("LD_LIBRARY_PATH", sandbox.path(""));
+        command.envs([("TEST_DRIVER", "13000"), ("TEST_ARCH", "90"), ("TEST_SECOND_ARCH", "90")]);
+        assert_eq!(said(&mut command), expected);
+    }
+}
+
+fn a_gpu_without_nvrtc_is_chosen_if_the_cache_serves_it() {
+    let sandbox = with_driver();
     let device = |arch, driver| {
         let mut command = sandbox.bare("device");
         command.env_remove("XP_DEVICE").env("LD_LIBRARY_PATH", sandbox.path(""));

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{Cursor, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, chown, symlink};
 use std::path::Path;
 use std::process::Command;
@@ -196,6 +196,9 @@ fn a_pipe_or_a_device_is_written_directly() {
         assert_eq!(found.item().unwrap(), 7);
         list.save("/dev/null").unwrap();
     }
+    let (reader, _writer) = std::io::pipe().unwrap();
+    let error = NpzReader::new(File::from(OwnedFd::from(reader))).unwrap_err();
+    assert_shows(&error.to_string(), "which a pipe does not allow");
     assert!(pipe.metadata().unwrap().file_type().is_fifo());
     assert_shows(&x.save_npy("/dev/full").unwrap_err().to_string(), "No space left on device");
 }

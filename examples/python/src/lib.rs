@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use xp::{ArrayView, Device, dlpack};
 
-use protocol::to_python;
+use protocol::{hold_back_default_stream, to_python};
 
 mod fused {
     use xp::{Axis, reduce};
@@ -33,19 +33,21 @@ fn softmax(x: &Bound<'_, PyAny>) -> PyResult<Array> {
         // SAFETY: the producer has put its work ahead of the current stream's. As with any Python
         // array, the caller must not write it while a call that reads it is still running.
         fused::softmax(unsafe { ArrayView::from_dlpack(tensor) }?)
+            .and_then(hold_back_default_stream)
     });
     result.map(Array).map_err(to_python)
 }
 
-/// Subtracts from each row its mean, in place, and returns the same memory. On a GPU, read it
-/// through the result, which orders the reader's stream.
+/// Subtracts from each row its mean, in place, and returns the same memory. On another stream
+/// than a GPU's default one, read it through the result, which orders the reader's stream.
 #[pyfunction]
 fn center(x: &Bound<'_, PyAny>) -> PyResult<Array> {
     let tensor = protocol::take(x)?;
     let result = x.py().detach(|| {
         // SAFETY: as in `softmax`; nor may the caller read it meanwhile.
         let mut x = unsafe { xp::Array::from_dlpack(tensor) }?;
-        fused::center(&mut x).map(|()| x)
+        fused::center(&mut x)?;
+        hold_back_default_stream(x)
     });
     result.map(Array).map_err(to_python)
 }

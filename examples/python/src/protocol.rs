@@ -57,6 +57,18 @@ pub fn take(producer: &Bound<'_, PyAny>) -> PyResult<Tensor> {
     tensor.ok_or_else(|| PyBufferError::new_err("`__dlpack__` did not return an unused capsule"))
 }
 
+/// Makes CUDA's default stream wait for the work that has been queued on `result`'s device. Python's
+/// libraries use that stream unless they are told otherwise, and may go on to use the call's arguments.
+pub fn hold_back_default_stream(result: Array<f32>) -> xp::Result<Array<f32>> {
+    let device = result.device();
+    if device.ordinal().is_some() {
+        let handle = ptr::without_provenance_mut(DEFAULT_STREAM as usize);
+        // SAFETY: the default stream lasts for good.
+        unsafe { Stream::from_raw(device, handle) }?.wait(&device.stream().record()?)?;
+    }
+    Ok(result)
+}
+
 /// What `__dlpack__` returns for these arguments.
 pub fn give<'py>(
     py: Python<'py>,

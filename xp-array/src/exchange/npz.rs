@@ -56,7 +56,15 @@ impl NpzReader {
 impl<R: Read + Seek> NpzReader<R> {
     /// As [`open`](Self::open), from any reader.
     pub fn new(mut reader: R) -> Result<Self> {
-        let len = reader.seek(SeekFrom::End(0)).map_err(failed)?;
+        let len = reader.seek(SeekFrom::End(0)).map_err(|why| match why.kind() {
+            io::ErrorKind::NotSeekable => {
+                error!(
+                    Io,
+                    "a .npz is read from its end, which a pipe does not allow; copy it to a file"
+                )
+            }
+            _ => failed(why),
+        })?;
         let archive = ZipArchive::new(reader).map_err(|why| match why {
             ZipError::InvalidArchive(why) => {
                 error!(Format, "it is cut short, damaged, or not a .npz file ({why})")

@@ -44,7 +44,7 @@ pub struct Comm {
 
 impl Comm {
     /// The ranks of `communicator`, all of which make this call. It is duplicated, so the messages of
-    /// the two never meet.
+    /// the two never meet. From now on the job is aborted if this process fails before MPI is finalised.
     ///
     /// # Errors
     ///
