@@ -36,7 +36,7 @@ use parking_lot::Mutex;
 
 pub(crate) use buffer::Buffer;
 pub use cuda::vendor::vendor_libraries;
-pub(crate) use cuda::{driver_version, gpu_count, is_absent, release_retired};
+pub(crate) use cuda::{driver_version, gpu_archs, gpu_count, is_absent, release_retired};
 pub use event::Event;
 pub use failure::peeking;
 pub use graph::Graph;

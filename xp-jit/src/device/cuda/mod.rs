@@ -3,6 +3,7 @@
 //! It needs only the functions that every 12.x and 13.x driver has. It does not use cudarc's safe layer,
 //! whose event tracking costs more than a launch does.
 
+mod archs;
 mod driver;
 mod event;
 mod foreign_graph;
@@ -23,6 +24,7 @@ mod unpooled;
 mod users;
 pub(super) mod vendor;
 
+pub(crate) use archs::gpu_archs;
 pub(crate) use driver::{driver_version, gpu_count, is_absent};
 pub(super) use event::Event;
 pub(super) use foreign_graph::ForeignGraph;
