@@ -3,7 +3,7 @@
 mod common;
 
 use common::{array, assert_shows, kernel, launch, one_thread};
-use xp::{Array, ByValue, Device, ErrorKind, Graph, Launch, RawKernel, Result, gpu};
+use xp::{Array, ByValue, Device, ErrorKind, Graph, Launch, RawKernel, Result, Rng, gpu};
 
 #[test]
 fn a_capture_runs_nothing_and_freezes_scalars() {
@@ -33,6 +33,50 @@ fn what_the_closure_makes_is_made_again_by_each_replay() {
     .unwrap();
     (0..3).for_each(|_| graph.replay().unwrap());
     assert_eq!(made.map(|array| array.to_vec().unwrap()), [[1, 1], [6, 7], [2, 3]]);
+}
+
+#[test]
+fn what_a_capture_was_to_fill_cannot_be_used_before_a_replay() {
+    let mut orphan = None;
+    let failed = Graph::capture(|| orphan.insert(array(&[10, 20])).item());
+    assert!(failed.is_err());
+    let (first, made) = Graph::capture(|| Array::from_vec(vec![10, 20])).unwrap();
+    let (second, doubled) = Graph::capture(|| Ok(&made * 2)).unwrap();
+    for unfilled in [orphan.as_ref().unwrap(), &made] {
+        let uses = [
+            unfilled.to_vec().map(drop),
+            unfilled.sum(..).map(drop),
+            unfilled.to_dlpack(None).map(drop),
+        ];
+        for refusal in uses.into_iter().chain([second.replay()]) {
+            assert_shows(
+                &refusal.unwrap_err().to_string(),
+                "has no values until its graph is replayed",
+            );
+        }
+    }
+    assert!(doubled.to_vec().is_err());
+    let (both, ()) = Graph::capture(|| first.replay().and(second.replay())).unwrap();
+    both.replay().unwrap();
+    assert_eq!(doubled.to_vec().unwrap(), [20, 40]);
+}
+
+#[test]
+fn each_replay_draws_numbers_that_no_other_draw_has() {
+    let draw = |rng: &mut Rng| Ok((rng.normal(0f64, 1.0, 100)?, rng.integers::<u64>(.., 100)?));
+    let bits = |(floats, integers): &(Array<f64>, Array<u64>)| -> Vec<u64> {
+        let floats = floats.to_vec().unwrap().into_iter().map(f64::to_bits);
+        floats.chain(integers.to_vec().unwrap()).collect()
+    };
+    let mut rng = Rng::new(3);
+    let (graph, drawn) = Graph::capture(|| draw(&mut rng)).unwrap();
+    let (outer, ()) = Graph::capture(|| graph.replay()).unwrap();
+    let replayed = [&graph, &graph, &outer, &outer]
+        .map(|graph| graph.replay().map(|()| bits(&drawn)).unwrap());
+    assert_eq!(replayed[0], bits(&draw(&mut Rng::new(3)).unwrap()));
+    let later = (0..4).flat_map(|_| bits(&draw(&mut rng).unwrap()));
+    let all: std::collections::HashSet<_> = replayed.into_iter().flatten().chain(later).collect();
+    assert_eq!(all.len(), 8 * 200);
 }
 
 #[test]
@@ -124,15 +168,11 @@ fn a_failed_check_is_reported_on_whichever_thread_replays() {
     fn poke(at: &[u32], y: &mut [u32]) {
         y[at[gpu::index()] as usize] = 1;
     }
-    // A GPU has one record for all threads, so another test could take the failure.
-    let device = Some(Device::current().unwrap()).filter(|device| device.ordinal().is_none());
-    let (mut at, mut y) =
-        device.unwrap_or(Device::sim()).scope(|| (array(&[5u32]), array(&[0u32, 0])));
-    let capture =
-        || at.device().scope(|| Graph::capture(|| poke(Launch::grid(1).block(1), &at, &mut y)));
+    let (mut at, mut y) = (array(&[5u32]), array(&[0u32, 0]));
+    let capture = || Graph::capture(|| poke(Launch::grid(1).block(1), &at, &mut y));
     let (graph, ()) = std::thread::scope(|scope| scope.spawn(capture).join()).unwrap().unwrap();
     assert_shows(
-        &graph.replay().unwrap_err().to_string(),
+        &graph.replay().and_then(|()| y.to_vec()).unwrap_err().to_string(),
         "kernel `poke`: index 5 is out of range",
     );
     at.fill(1).and_then(|()| graph.replay()).unwrap();

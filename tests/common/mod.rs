@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each program uses its own part")]
 
 pub mod cases;
+pub mod children;
 pub mod data;
 pub mod gpu;
 pub mod views;

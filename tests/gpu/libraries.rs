@@ -4,7 +4,7 @@ use std::process::Command;
 
 use xp::{Array, Complex32, ErrorKind, Graph, Result, array};
 
-use crate::capture;
+use crate::captures::ForeignGraph;
 use crate::common::assert_shows;
 use crate::common::gpu::{gpu, slow, stream};
 
@@ -44,7 +44,7 @@ pub fn libraries_keep_streams_and_captures_apart() {
     let inputs = [1.0, 2.0, 3.0].map(|value| full([8, LONG], value));
     let mut totals = [0.0; 3].map(|value| full([8, 8], value));
     streams[2].scope(|| step(&inputs[2], &mut full([8, 8], 0.0))).unwrap();
-    let replay = capture(&streams[2], || {
+    let graph = ForeignGraph::capture(&streams[2], || {
         step(&inputs[2], &mut totals[2]).unwrap();
         assert_shows(&inputs[2].rfft(1).unwrap_err().to_string(), "run it once before");
     });
@@ -52,7 +52,7 @@ pub fn libraries_keep_streams_and_captures_apart() {
         for at in 0..2 {
             streams[at].scope(|| step(&inputs[at], &mut totals[at])).unwrap();
         }
-        replay(&streams[2]);
+        graph.replay(&streams[2]);
     }
     gpu().synchronize().unwrap();
     for (total, square) in totals.iter().zip([1.0, 4.0, 9.0]) {

@@ -1,15 +1,17 @@
 //! What only a GPU can show: other libraries' memory and graph capture, faults, and the
 //! parts of CUDA that do not run on the CPU.
 
+mod captures;
 #[path = "../common/mod.rs"]
 mod common;
+mod exchange;
 mod libraries;
+mod streams;
 
-use std::ptr::null_mut;
-
+use captures::ForeignGraph;
 use common::gpu::{gpu, quick, slow, stream};
 use common::{array, kernel, launch, reduction, trials};
-use cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, sys};
+use cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut};
 use libraries::{
     a_missing_library_names_the_command, libraries_keep_streams_and_captures_apart,
     libraries_wait_for_kernels_on_other_streams, plans_are_made_while_other_threads_build_graphs,
@@ -42,7 +44,8 @@ fn main() {
         plans_are_made_while_other_threads_build_graphs,
         a_missing_library_names_the_command,
     ];
-    common::gpu::run(tests);
+    let all = [streams::tests(), tests, exchange::tests(), captures::tests()];
+    common::gpu::run(all.into_iter().flatten().collect());
 }
 
 fn another_librarys_memory_and_stream() {
@@ -67,25 +70,6 @@ fn another_librarys_memory_and_stream() {
     assert_eq!(theirs.clone_dtoh(&x).unwrap(), [1, 2, 3, 4], "xp frees neither");
 }
 
-/// Records `work` as another library would, and returns what replays it. The arrays that it uses
-/// must outlive the replays.
-fn capture(stream: &Stream, work: impl FnOnce()) -> Box<dyn Fn(&Stream)> {
-    let (raw, mut graph, mut replay) = (stream.as_raw().cast(), null_mut(), null_mut());
-    // SAFETY: the stream is open, and each call fills in the handle that it is given.
-    unsafe {
-        sys::cuStreamBeginCapture_v2(raw, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)
-            .result()
-            .unwrap();
-        stream.scope(work);
-        sys::cuStreamEndCapture(raw, &mut graph).result().unwrap();
-        sys::cuGraphInstantiateWithFlags(&mut replay, graph, 0).result().unwrap();
-    }
-    Box::new(move |stream| {
-        // SAFETY: the graph is never destroyed, and the tests keep its arrays.
-        unsafe { sys::cuGraphLaunch(replay, stream.as_raw().cast()) }.result().unwrap();
-    })
-}
-
 /// Each has few enough blocks for the others to run beside it, and they share their outputs.
 fn reductions_on_several_streams_and_in_a_graph_keep_apart() {
     let add = reduction(["T x, T by", "T y", "x * by", "a + b", "y += a", "0"]);
@@ -94,7 +78,7 @@ fn reductions_on_several_streams_and_in_a_graph_keep_apart() {
     let mut totals = [0; 4].map(|_| gpu().scope(|| array(&[0i64]).reshape([]).unwrap()));
     let [on_first, on_second, on_foreign, in_graph] = &mut totals;
     streams[0].scope(|| add.call_into((&x, 0), &mut *in_graph)).unwrap();
-    let replay = capture(&streams[0], || add.call_into((&x, 4), in_graph).unwrap());
+    let graph = ForeignGraph::capture(&streams[0], || add.call_into((&x, 4), in_graph).unwrap());
     let theirs = CudaContext::new(0).unwrap().new_stream().unwrap();
     gpu().synchronize().unwrap();
     for _ in 0..300 {
@@ -103,7 +87,7 @@ fn reductions_on_several_streams_and_in_a_graph_keep_apart() {
         // SAFETY: the stream outlives its wrapper.
         let foreign = unsafe { Stream::from_raw(gpu(), theirs.cu_stream().cast()) }.unwrap();
         foreign.scope(|| add.call_into((&x, 3), &mut *on_foreign)).unwrap();
-        replay(&streams[2]);
+        graph.replay(&streams[2]);
     }
     gpu().synchronize().unwrap();
 
@@ -119,7 +103,7 @@ fn a_warmed_call_is_legal_in_a_capture() {
     let (download, ()) = stream.scope(|| xp::Graph::capture(|| pinned.copy_from(&x))).unwrap();
     let (once_more, ()) =
         stream.scope(|| xp::Graph::capture(|| xp::ops::add_assign(&mut x, 1))).unwrap();
-    let replay = capture(&stream, || {
+    let graph = ForeignGraph::capture(&stream, || {
         let temporary: Array<i32> = quick.call(&x).unwrap();
         drop(unrelated);
         quick.call_into(&temporary, &mut x).unwrap();
@@ -128,7 +112,7 @@ fn a_warmed_call_is_legal_in_a_capture() {
             assert!(refused.unwrap_err().to_string().contains("captured"));
         }
     });
-    (0..3).for_each(|_| replay(&stream));
+    (0..3).for_each(|_| graph.replay(&stream));
     stream.synchronize().unwrap();
     assert_eq!(x.to_vec().unwrap(), [19, 29]);
 }

@@ -5,7 +5,7 @@ use std::ops::{Bound, RangeBounds};
 
 use xp_jit::gpu::random::from_bits;
 use xp_jit::gpu::{self, random};
-use xp_jit::{Axis, DType, Device, Element, Float, Launch, Result, bail, coordinate};
+use xp_jit::{Axis, DType, Device, Element, Float, Launch, Result, Strided, bail, coordinate};
 use xp_jit_macros::{device, fuse, kernel};
 
 use crate::{Array, Integer, IntoShape};
@@ -14,7 +14,8 @@ use crate::{Array, Integer, IntoShape};
 /// calls give the same numbers on every device, normal ones up to rounding.
 ///
 /// It is Philox, as in [`gpu::random`](random), and each call takes counters that no earlier one has. It is not
-/// for secrets. A clone repeats its numbers, and so does each replay of a graph.
+/// for secrets. A clone repeats its numbers. In a graph, the first replay draws what the call would have, and
+/// each later one draws new numbers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rng {
     seed: u64,
@@ -81,8 +82,8 @@ impl Rng {
         }
         let (count, surplus) = ((end - low) as u64, ((1 << 64) % (end - low)) as u64);
         let mut array = Array::unfilled(Device::current()?, T::DTYPE, shape.extents())?;
-        let place = self.take(array.len());
-        integers(&mut array, place, low as u64, count, surplus).map(|()| array)
+        let (place, replay) = (self.take(array.len()), self.replay_state()?);
+        integers(&mut array, place, &replay, low as u64, count, surplus).map(|()| array)
     }
 
     fn draw_floats<T: Float, const NORMAL: bool>(
@@ -95,11 +96,23 @@ impl Rng {
         let is_long = T::DTYPE == DType::F64;
         let threads = array.len().div_ceil(LANES * if is_long { 2 } else { 4 }) * LANES;
         let (launch, place) = (Launch::over(threads), self.take(threads));
+        let replay = self.replay_state()?;
         match is_long {
-            true => floats::<T, f64, 2, NORMAL>(launch, &mut array, place, a, b)?,
-            false => floats::<T, f32, 4, NORMAL>(launch, &mut array, place, a, b)?,
+            true => floats::<T, f64, 2, NORMAL>(launch, &mut array, place, &replay, a, b)?,
+            false => floats::<T, f32, 4, NORMAL>(launch, &mut array, place, &replay, a, b)?,
         }
         Ok(array)
+    }
+
+    /// Outside a capture, an empty array. Within one, an array that [`next_replay`] moves on at each replay.
+    fn replay_state(&self) -> Result<Array<u64>> {
+        let device = Device::current()?;
+        if !device.stream().is_captured() {
+            return Array::unfilled(device, DType::U64, &[0]);
+        }
+        let mut state = Array::from_raw(Strided::scratch(device, DType::U64, &[2])?);
+        next_replay(Launch::grid(1).block(1), &mut state, self.seed)?;
+        Ok(state)
     }
 
     /// The seed, and the first of `count` new counters.
@@ -108,6 +121,25 @@ impl Rng {
         self.counter = first.wrapping_add(count as u64);
         (self.seed, first)
     }
+}
+
+/// Counts a replay, and gives it a seed. The first keeps the generator's. The others get Philox's bits for
+/// counters that no draw uses, so their numbers are neither each other's nor any that the generator draws later.
+#[kernel(crate = crate)]
+fn next_replay(state: &mut [u64], seed: u64) {
+    if let [replays, own_seed] = state {
+        let key = [seed as u32, (seed >> 32) as u32];
+        let counter = [*replays as u32, (*replays >> 32) as u32, 0, u32::MAX];
+        let [high, low, ..] = random::philox(key, counter);
+        *own_seed = if *replays == 0 { seed } else { u64::from(high) << 32 | u64::from(low) };
+        *replays += 1;
+    }
+}
+
+/// The seed of this replay, or outside a graph the generator's.
+#[device(crate = crate)]
+fn seed_of(replay: &[u64], seed: u64) -> u64 {
+    replay.get(1).copied().unwrap_or(seed)
 }
 
 /// The floats of one counter lie this far apart, so that a warp stores them side by side.
@@ -119,13 +151,14 @@ const LANES: usize = 32;
 fn floats<T: Float, W: Float, const N: usize, const NORMAL: bool>(
     x: &mut [T],
     place: (u64, u64),
+    replay: &[u64],
     a: T,
     b: T,
 ) {
-    let thread = gpu::index();
+    let (thread, seed) = (gpu::index(), seed_of(replay, place.0));
     let (mut values, mut is_drawn, mut attempt) = ([a; N], [false; N], 0);
     loop {
-        let units = units::<W, NORMAL>(bits(place.0, place.1 + thread as u64, attempt), N == 2);
+        let units = units::<W, NORMAL>(bits(seed, place.1 + thread as u64, attempt), N == 2);
         let mut are_drawn = true;
         for k in 0..N {
             if NORMAL {
@@ -183,9 +216,16 @@ fn units<W: Float, const NORMAL: bool>(bits: [u32; 4], long: bool) -> [W; 4] {
 
 /// A `count` of 0 stands for 2^64. `surplus` is 2^64 modulo it.
 #[fuse(crate = crate)]
-fn integers<T: Element>(x: &mut T, place: (u64, u64), low: u64, count: u64, surplus: u64) {
+fn integers<T: Element>(
+    x: &mut T,
+    place: (u64, u64),
+    replay: &[u64],
+    low: u64,
+    count: u64,
+    surplus: u64,
+) {
     let counter = place.1 + coordinate(*x, Axis(..)) as u64;
-    *x = (low + below(place.0, counter, count, surplus)).cast();
+    *x = (low + below(seed_of(replay, place.0), counter, count, surplus)).cast();
 }
 
 /// Lemire's method: the upper half of 64 random bits times `count`. Some results would be reached

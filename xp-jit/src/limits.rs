@@ -38,6 +38,10 @@ pub(crate) const INCLUDE_DEPTH: Limit = Limit { most: 128, unit: "levels", kind:
 /// Of PTX or a cubin.
 pub(crate) const IMAGE: Limit = Limit { most: 1 << 30, unit: "bytes", kind: Definition };
 
+/// On the host: a fiber's stack, less room for the C library. A GPU's driver refuses more than 512 KiB.
+pub(crate) const STACK: Limit =
+    Limit { most: 960 << 10, unit: "bytes of local variables", kind: Definition };
+
 impl Limit {
     /// `subject` is what has `value` of the unit.
     #[inline]

@@ -2,6 +2,7 @@
 
 mod needs;
 mod rewrite;
+mod stack;
 
 use std::fs;
 use std::io::{self, BufRead};
@@ -23,7 +24,7 @@ const FLAGS: &str = "-O3 -shared -fPIC -pipe -w -nostdinc -I. -nodefaultlibs -fv
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fstack-clash-protection \
     -fno-math-errno -fno-trapping-math -fno-builtin-sin -fno-builtin-sinf -fno-builtin-cos \
     -fno-builtin-cosf -fwrapv -fno-strict-aliasing -fsigned-char -Wno-narrowing -ftabstop=1 \
-    -fdiagnostics-color=never";
+    -fstack-usage -fdiagnostics-color=never";
 
 /// - A division by zero must not be turned into a trap.
 /// - With SLP, g++ 12 drops the rounding from a pair of doubles that are cast to float and back.
@@ -177,6 +178,7 @@ impl Compiler {
             .map_err(|why| cannot(&format!("run {}", self.path.display()), why))?;
         let log = String::from_utf8_lossy(&output.stderr);
         if output.status.success() {
+            stack::check(dir.path(), unit)?;
             let image = fs::read(dir.path().join("kernel.so"));
             Ok(image.map_err(|why| cannot("read the compiler's output", why))?)
         } else if log.trim().is_empty() {

@@ -1,8 +1,7 @@
 //! The architectures of the machine's GPUs, which are known without opening any.
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
-
 use super::driver::{fetch, gpu_count};
+use super::sys::{self, CUdevice_attribute as Attribute};
 use crate::Result;
 
 /// The architecture of each GPU that the driver can tell of: 90 for `sm_90`.

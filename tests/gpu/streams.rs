@@ -1,30 +1,29 @@
 //! Order and memory across a GPU's streams: launches, frees, pinned copies, events and graphs.
 
-mod common;
-
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use common::gpu::{gpu, quick, slow, stream};
-use common::{array, kernel, trials};
+use crate::common::gpu::{gpu, quick, slow, stream};
+use crate::common::{array, kernel, trials};
 use xp::{Array, Device, ErrorKind, Graph, Stream};
 
-fn main() {
-    common::gpu::run(trials![
+pub fn tests() -> Vec<libtest_mimic::Trial> {
+    trials![
         a_read_waits_for_a_write_on_another_stream,
         a_write_and_a_free_wait_for_reads_on_other_streams,
         an_array_outlives_its_stream,
         a_chain_of_launches_stays_in_order,
         eight_threads_share_and_drop_arrays,
         running_out_of_memory_leaves_the_device_usable,
+        the_libraries_start_although_the_pool_has_taken_all_memory,
         a_pinned_copy_is_waited_for_only_by_its_reader,
         a_pinned_array_is_kept_until_it_has_been_copied,
         events_time_and_order_streams,
         a_replay_is_ordered_as_a_launch_is,
         graphs_are_built_while_other_threads_wait_for_the_device,
         the_gpu_describes_itself,
-    ]);
+    ]
 }
 
 fn a_read_waits_for_a_write_on_another_stream() {
@@ -128,6 +127,26 @@ fn running_out_of_memory_leaves_the_device_usable() {
         assert_eq!(Array::<u8>::zeros(all - piece).unwrap().len(), all - piece, "the pieces join");
         gpu().release_memory().unwrap();
         assert!(gpu().pool_usage().unwrap().total_bytes < piece);
+    });
+}
+
+/// No earlier test of this program has loaded a library.
+fn the_libraries_start_although_the_pool_has_taken_all_memory() {
+    let fill_the_pool = || {
+        let mut held = Vec::new();
+        for size in [8 << 30, 1 << 30, 64 << 20, 2 << 20] {
+            held.extend(std::iter::from_fn(|| Array::<u8>::zeros(size).ok()));
+        }
+    };
+    gpu().scope(|| {
+        let x = Array::<f32>::eye(67).unwrap();
+        fill_the_pool();
+        assert_eq!(x.rfft(0).unwrap().to_vec().unwrap()[0].re, 1.0);
+        fill_the_pool();
+        assert_eq!(x.matmul(&x).unwrap().to_vec().unwrap()[0], 1.0);
+        fill_the_pool();
+        assert_eq!(x.solve(&x).unwrap().to_vec().unwrap()[0], 1.0);
+        gpu().release_memory().unwrap();
     });
 }
 

@@ -1,21 +1,20 @@
 //! Exchange with other libraries on a GPU: cudarc's slices and streams, and DLPack's stream order.
 
-mod common;
-
 use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use common::gpu::gpu;
-use common::{array, assert_shows, kernel, trials};
+use crate::common::gpu::gpu;
+use crate::common::{array, assert_shows, kernel, trials};
 use xp::cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DeviceSlice};
 use xp::dlpack::{self, Abi, Tensor};
 use xp::{Array, ArrayView, ArrayViewMut, Device, ElementwiseKernel, ErrorKind, Stream, s};
 
-fn main() {
-    let tests = trials![
+pub fn tests() -> Vec<libtest_mimic::Trial> {
+    trials![
         a_cudarc_stream_lives_as_long_as_its_wrapper,
-        other_contexts_and_the_per_thread_stream_are_refused,
+        another_context_is_refused,
+        each_thread_has_its_own_per_thread_stream,
         a_slice_is_taken_over_behind_its_pending_work,
         a_slice_is_freed_behind_xps_work,
         slices_are_borrowed_on_their_own_stream,
@@ -27,8 +26,7 @@ fn main() {
         a_tensor_is_freed_behind_the_consumers_work,
         an_imported_tensor_is_deleted_behind_xps_work,
         device_types_are_mapped,
-    ];
-    common::gpu::run(tests);
+    ]
 }
 
 fn on_gpu(values: &[i32]) -> Array<i32> {
@@ -98,9 +96,23 @@ fn a_cudarc_stream_lives_as_long_as_its_wrapper() {
     assert_eq!(z.to_vec().unwrap(), [72, 82]);
 }
 
-fn other_contexts_and_the_per_thread_stream_are_refused() {
+fn each_thread_has_its_own_per_thread_stream() {
+    let it = Setup::new();
+    let own = Stream::from_cudarc(&it.theirs.context().per_thread_stream()).unwrap();
+    let elsewhere = |work: &(dyn Fn() -> Array<i32> + Sync)| {
+        std::thread::scope(|scope| scope.spawn(|| own.scope(work)).join().unwrap())
+    };
+    let x: Array<i32> = own.scope(|| it.slow.call(&it.idle)).unwrap();
+    let y = elsewhere(&|| it.slow.call(&x).unwrap());
+    drop(x);
+    it.reuse();
+    own.scope(|| it.reuse());
+    let z = elsewhere(&|| it.quick.call(&y).unwrap());
+    assert_eq!(own.scope(|| z.to_vec()).unwrap(), [73, 83]);
+}
+
+fn another_context_is_refused() {
     let refusal = |stream| Stream::from_cudarc(&stream).unwrap_err().to_string();
-    assert_shows(&refusal(CudaContext::new(0).unwrap().per_thread_stream()), "PER_THREAD");
     // Making a context changes the thread's current one.
     let other = move || refusal(CudaContext::new_non_primary(0, 0).unwrap().default_stream());
     assert_shows(&std::thread::spawn(other).join().unwrap(), "primary context");

@@ -1,21 +1,16 @@
-//! Rust kernels that fail or print, on the current device. A GPU has one record for failures, so the
-//! tests run one after another.
+//! Rust kernels that fail or print, on the current device.
 
-mod common;
+use std::process::{Command, Output};
 
-use common::{array, assert_shows, one_thread, trials};
-use libtest_mimic::Arguments;
 use xp::{
     Array, Axis, Device, ErrorKind, Launch, Storable, View, device, fuse, gpu, kernel, reduce,
 };
 
-const PRINTING_CHILD: &str = "XP_TEST_PRINT";
+use crate::common::children::{Child, children, plainly};
+use crate::common::{array, assert_shows, one_thread};
 
-fn main() {
-    if std::env::var_os(PRINTING_CHILD).is_some() {
-        return print();
-    }
-    let tests = trials![
+pub fn tests() -> Vec<Child> {
+    let mut tests = children![plainly =>
         each_check_names_its_line_and_the_next_launch_works,
         a_failure_is_placed_in_the_function_that_has_it,
         a_thread_that_fails_writes_nothing_more_and_holds_up_no_barrier,
@@ -23,12 +18,11 @@ fn main() {
         a_fused_functions_assertions_run_wherever_they_stand,
         an_assertion_guards_the_update_after_it,
         an_array_operation_names_the_index_and_no_line,
-        messages_are_formatted_as_rust_does_it,
         functions_that_call_each_other_are_refused,
         the_simulator_names_a_barrier_that_some_threads_miss,
     ];
-    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
-    libtest_mimic::run(&arguments, tests).exit();
+    tests.extend(children![expecting_messages => messages_are_formatted_as_rust_does_it]);
+    tests
 }
 
 /// The error of the launch, or else of the wait that follows it.
@@ -91,7 +85,7 @@ fn each_check_names_its_line_and_the_next_launch_works() {
         assert_eq!(
             failure(check(one_thread(), which, 0, &table, &mut x)),
             format!(
-                "kernel `check`: {message}, at tests/failures.rs:{line}, by thread 0, in block 0"
+                "kernel `check`: {message}, at tests/processes/failures.rs:{line}, by thread 0, in block 0"
             )
         );
         check(one_thread(), 0, 0, &table, &mut x).unwrap();
@@ -137,7 +131,7 @@ fn a_failure_in_a_reduction_leaves_the_next_one_right() {
     // One thread fails before its block has arrived, and then the one that finishes the sum.
     for (x, offset) in [(&bad, 0), (&good, 1 << 21)] {
         let expected =
-            format!("kernel `inverse`: the divisor is zero, at tests/failures.rs:{line}");
+            format!("kernel `inverse`: the divisor is zero, at tests/processes/failures.rs:{line}");
         assert_shows(&failure(inverse(x, offset).map(drop)), &expected);
         for offset in [1 << 20, 0] {
             assert_eq!(
@@ -213,7 +207,7 @@ struct Cell {
     marks: [i8; 3],
 }
 
-fn print() {
+fn messages_are_formatted_as_rust_does_it() {
     #[kernel]
     #[allow(clippy::print_literal)]
     fn show(x: &[f32], cell: Cell) {
@@ -247,15 +241,15 @@ fn print() {
     }
 }
 
-fn messages_are_formatted_as_rust_does_it() {
-    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
-    let output = child.env(PRINTING_CHILD, "1").output().unwrap();
+fn expecting_messages(child: &mut Command) -> Output {
+    let output = child.output().unwrap();
     let [printed, warned] =
-        [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
     assert_eq!(warned, "xp: 904 messages were lost; kernels can print 4096 between two waits\n");
     let shown = "mean 3\n0.1 1234.5 1.2345e3 true 0x00ff  1234.50|text\n\
                  {Cell { row: 7, marks: [-1, 0, 1] }} [[1, 2], [3, 4]] 1-2i\n\nafter\n";
     assert_eq!(printed, shown.to_owned() + &"0\n".repeat(4098));
+    output
 }
 
 fn functions_that_call_each_other_are_refused() {
@@ -292,7 +286,7 @@ fn the_simulator_names_a_barrier_that_some_threads_miss() {
         "sim".parse::<Device>().unwrap().scope(|| failure(uneven(Launch::grid(1).block(2))));
     assert_shows(
         &message,
-        &format!("not all threads reach the barrier at tests/failures.rs:{line}"),
+        &format!("not all threads reach the barrier at tests/processes/failures.rs:{line}"),
     );
 }
 
