@@ -11,8 +11,8 @@ use crate::builtin::part_count;
 use crate::exchange::expect_dtype;
 use crate::exchange::file::failed;
 
-/// Where the reader's length is unknown, a header is believed once this fraction of its elements has
-/// arrived. Until then the pieces are kept apart, and the array is not allocated.
+/// Where the reader's length is unknown, a header is believed once one in so many of its elements
+/// has arrived. Until then the pieces are kept apart, and the array is not allocated.
 const BELIEVED_FROM: usize = 16;
 
 /// Reads a header and its elements, and nothing beyond them. `len` is the most bytes that `reader` can
