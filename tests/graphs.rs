@@ -199,7 +199,8 @@ fn what_needs_a_result_is_refused() {
     assert_shows(&refusal(&|| Array::<u8>::pinned(1).map(drop)), "making a pinned array");
     let event = device.stream().record().unwrap();
     assert_shows(&refusal(&|| event.synchronize()), "waiting for an event");
-    assert_shows(&refusal(&|| x.to_device(other).map(drop)), "copying between devices");
+    assert_shows(&refusal(&|| x.to_device(other).map(drop)), "a graph is being captured on");
+    assert_shows(&refusal(&|| elsewhere.to_device(device).map(drop)), "copying between devices");
     assert_shows(&refusal(&|| Graph::capture(|| Ok(())).map(drop)), "beginning another capture");
     let copy = kernel("T x", "T y", "y = x");
     let mixed = refusal(&|| copy.call::<Array<i32>>(&elsewhere).map(drop));

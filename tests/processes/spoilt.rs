@@ -128,7 +128,7 @@ fn new_outputs_and_what_is_made_of_them_stay_errors() {
     for _ in 0..2 {
         spoilt.iter().for_each(|y| assert_fails(y.to_vec(), "make"));
         assert_fails(spoilt[0].to_device(xp::Device::cpu()), "make");
-        [&x, &before, &after].map(|y| y.to_vec().unwrap());
+        assert!([&x, &before, &after].iter().all(|y| y.to_vec().is_ok()));
     }
     gpu().synchronize().unwrap();
 }
