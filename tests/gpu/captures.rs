@@ -162,8 +162,9 @@ fn graphs_are_built_while_another_library_waits_for_the_gpu() {
     let failed_waits = among_foreign_waits(|| {
         let mut y = array(&[0]);
         for _ in 0..50 {
-            let steps =
-                || (0..100).try_for_each(|_| xp::ops::add_assign(&mut y, Array::<i32>::zeros(1)? + 1));
+            let steps = || {
+                (0..100).try_for_each(|_| xp::ops::add_assign(&mut y, Array::<i32>::zeros(1)? + 1))
+            };
             Graph::capture(steps).unwrap().0.replay().unwrap();
         }
         assert_eq!(y.item().unwrap(), 5000);

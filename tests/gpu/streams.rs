@@ -127,6 +127,14 @@ fn running_out_of_memory_leaves_the_device_usable() {
         assert_eq!(Array::<u8>::zeros(all - piece).unwrap().len(), all - piece, "the pieces join");
         gpu().release_memory().unwrap();
         assert!(gpu().pool_usage().unwrap().total_bytes < piece);
+
+        let theirs = xp::cudarc::driver::CudaContext::new(0).unwrap().new_stream().unwrap();
+        Stream::from_cudarc(&theirs)
+            .unwrap()
+            .scope(|| Array::<u8>::zeros(piece).map(drop))
+            .unwrap();
+        gpu().release_memory().unwrap();
+        assert!(gpu().pool_usage().unwrap().total_bytes < piece, "a foreign stream has freed it");
     });
 }
 

@@ -23,8 +23,8 @@ const TAKEN: [(&str, &str); 2] = [("i", "the element's index"), ("_ind", "the lo
 /// kind, for the device that they are on, and the binary is kept on disk. Clones share what has
 /// been compiled. Headers that it includes are read once, on its first use.
 ///
-/// The snippet is trusted, as a linked C library is: only in checked mode are the indices into
-/// its raw arrays checked.
+/// The snippet is trusted, as a linked C library is: the indices into its raw arrays are checked,
+/// but not what it does with plain pointers.
 #[derive(Clone)]
 pub struct ElementwiseKernel(Defined<Definition, Engine>);
 
@@ -86,7 +86,7 @@ impl ElementwiseKernel {
     }
 
     /// With `false`, `_ind.get()` gives coordinates in the arguments' own broadcast shape. By
-    /// default axes may have been merged.
+    /// default axes may have been merged, and asking for one past those that are left is an error.
     #[must_use]
     pub fn reduce_dims(self, reduce: bool) -> Self {
         self.with(|definition| definition.common.reduce_dims = reduce)

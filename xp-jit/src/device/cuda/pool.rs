@@ -19,8 +19,10 @@ pub(super) struct Pool {
     source: Source,
     /// Allocations that were dropped during a graph capture, where they cannot be freed.
     pub(super) postponed: Mutex<Vec<Allocation>>,
-    /// The queues that may have spares.
+    /// The queues of xp's own streams, which may have spares.
     queues: Mutex<Vec<Weak<Queue>>>,
+    /// For each foreign stream that has lately freed memory, the queue that did so last.
+    foreign_queues: Mutex<Vec<Arc<Queue>>>,
     shared_with_peers: Once,
 }
 
@@ -37,8 +39,8 @@ impl Pool {
             true => Source::Driver(Self::create(ordinal)?),
             false => Source::Plain { bytes: AtomicUsize::new(0) },
         };
-        let (postponed, queues) = Default::default();
-        Ok(Self { source, postponed, queues, shared_with_peers: Once::new() })
+        let (postponed, queues, foreign_queues) = Default::default();
+        Ok(Self { source, postponed, queues, foreign_queues, shared_with_peers: Once::new() })
     }
 
     fn create(ordinal: usize) -> Result<sys::CUmemoryPool> {
@@ -63,11 +65,25 @@ impl Pool {
         queues.push(Arc::downgrade(queue));
     }
 
+    fn own_queues(&self) -> Vec<Arc<Queue>> {
+        self.queues.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    fn note_foreign_free(&self, queue: &Arc<Queue>) {
+        const MOST: usize = 64;
+        let mut queues = self.foreign_queues.lock();
+        queues.retain(|known| known.id() != queue.id());
+        if queues.len() == MOST {
+            queues.remove(0);
+        }
+        queues.push(queue.clone());
+        let _ = queue.publish();
+    }
+
     /// Takes back all that is dropped but not yet freed. The context is current.
     fn collect(&self) {
         self.free_postponed();
-        let queues: Vec<_> = self.queues.lock().iter().filter_map(Weak::upgrade).collect();
-        for queue in queues {
+        for queue in self.own_queues() {
             if let Some(_open) = queue.keep_open().filter(|_| !queue.is_capturing()) {
                 queue.spares.iter().for_each(|spares| spares.release(&queue));
             }
@@ -113,7 +129,7 @@ impl Pool {
     ///
     /// The queue is open, not being captured, and behind every use of the memory. Its context is current.
     #[inline]
-    pub(super) unsafe fn take_back(&self, queue: &Queue, size: usize, address: u64) {
+    pub(super) unsafe fn take_back(&self, queue: &Arc<Queue>, size: usize, address: u64) {
         let is_worth_keeping =
             size <= Spares::LARGEST || matches!(self.source, Source::Plain { .. });
         let surplus = match queue.spares.as_ref().filter(|_| is_worth_keeping) {
@@ -123,6 +139,9 @@ impl Pool {
         if let Some((size, address)) = surplus {
             // SAFETY: the caller promises the same, as did those who left the spares.
             unsafe { self.free(queue, size, address) };
+        }
+        if queue.spares.is_none() {
+            self.note_foreign_free(queue);
         }
     }
 
@@ -172,6 +191,9 @@ impl Gpu {
         self.pool().collect();
         self.drain()?;
         let Source::Driver(pool) = self.pool().source else { return Ok(()) };
+        // The driver counts memory as free only once the host has waited for the very stream that freed it.
+        let foreign = std::mem::take(&mut *self.pool().foreign_queues.lock());
+        self.pool().own_queues().iter().chain(&foreign).try_for_each(|queue| queue.observe())?;
         // SAFETY: this releases only memory that nothing uses.
         check("releasing memory", unsafe { sys::cuMemPoolTrimTo(pool, 0) })
     }

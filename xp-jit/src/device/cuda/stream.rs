@@ -14,7 +14,7 @@ use std::thread::{self, ThreadId};
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
-use super::driver::{fetch, is_ready};
+use super::driver::{check, fetch, is_ready};
 use super::graph::Builder;
 use super::journal::Journal;
 use super::pool::Spares;
@@ -239,6 +239,18 @@ impl Queue {
         match is_ready(unsafe { sys::cuStreamQuery(self.raw) })? {
             true => Ok(None),
             false => Event::at_end_of(self, false).map(|event| Some(Arc::new(event))),
+        }
+    }
+
+    /// Waits for the stream if it is open and not being captured, or for the event that it has left.
+    pub(super) fn observe(&self) -> Result<()> {
+        match (self.keep_open(), self.event.get()) {
+            (Some(_), _) if self.is_capturing() => Ok(()),
+            // SAFETY: the stream stays open meanwhile.
+            (Some(_open), _) => {
+                check("waiting for the GPU", unsafe { sys::cuStreamSynchronize(self.raw) })
+            }
+            (None, event) => event.map_or(Ok(()), |event| event.wait()),
         }
     }
 
