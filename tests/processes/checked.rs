@@ -128,9 +128,12 @@ fn the_end_has_an_address_and_no_element() {
     let source = "#include <xp/view.cuh>
         __global__ void k(xp::View<int, 1> v) { int own[2]; v[0] = (&v[v.size()] - &v[0]) * (&own[2] - own); }";
     launch(&RawKernel::new(source, "k").unwrap(), one_thread(), &mut x).unwrap();
-    for (operation, index) in
-        [("x[x.size()] = 1", 4), ("atomicAdd(&x[x.size()], 1)", 4), ("T* p = &x[5]; *p = 1", 5)]
-    {
+    for (operation, index) in [
+        ("x[x.size()] = 1", 4),
+        ("atomicAdd(&x[x.size()], 1)", 4),
+        ("*(int*)&x[4] = 1", 4),
+        ("T* p = &x[5]; *p = 1", 5),
+    ] {
         let message = failure(kernel("", "raw T x", operation).size(1).call_into((), &mut x));
         assert_shows(&message, &format!("`x` has length 4, but was given index {index}"));
     }
@@ -154,6 +157,12 @@ fn an_axis_past_the_rank() {
     for (inputs, operation, x, wanted) in [
         ("T x", "y = _raw_x.shape()[1]", &x, "`x` has rank 1, but was asked for axis 1"),
         ("raw T x", "y = x.strides()[i + 2]", &x, "`x` has rank 2, but was asked for axis "),
+        (
+            "raw T x",
+            "const ptrdiff_t* s = x.strides(); y = s[0] + x.shape()[2]",
+            &x,
+            "asked for axis 2, by",
+        ),
         ("raw T x", "y = x.shape()[0]", &number, "`x` has rank 0, but was asked for axis 0"),
     ] {
         let mut y = Array::<i64>::zeros([2, 3]).unwrap();
@@ -178,6 +187,8 @@ fn coordinates_that_are_kept_as_a_pointer() {
             CELLS
         );
     }
+    let extent = kernel("T x", "T y", "auto s = _raw_x.shape(); y = s[1]").call::<Array<i64>>(&x);
+    assert_shows(&extent.unwrap_err().to_string(), "`_raw_x` has rank 1 for shape [2, 3]");
     for operation in ["auto c = _ind.get(); y = c[0]", "auto c = _ind.get(); y = c[_ind.ndim - 1]"]
     {
         let merged: Array<i64> = kernel("T x", "T y", operation).call(&x).unwrap();

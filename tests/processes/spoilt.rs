@@ -147,6 +147,11 @@ fn an_updated_array_can_be_read_once_the_error_is_returned() {
         y.to_vec().and(made(0, &y).to_vec()).unwrap();
     }
 
+    let bad = made(BAD, &y);
+    thread::scope(|scope| drop(scope.spawn(|| stream().scope(|| y += &bad))));
+    assert_fails(bad.to_vec(), "make");
+    assert_fails(y.to_vec(), "make");
+
     let (bad, mut pinned) = (made(BAD, &y), Array::<i32>::pinned(2).unwrap());
     assert_fails(bad.to_vec(), "make");
     y += &bad;

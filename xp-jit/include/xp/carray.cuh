@@ -3,19 +3,11 @@
 #include <xp/guard.cuh>
 #include <xp/prelude.cuh>
 
-// For a snippet that only ever indexes them on the spot, these lists are of a type that checks the axis. See
-// kernel/observe/axes.rs.
-#ifdef XP_CHECKS_EXTENTS
-#define XP_EXTENTS(Rank, name, values) XP_FN xp::PerAxis<Rank> name() const { return {values, guard_}; }
+// Indexers, and arrays without axes, keep CuPy's layouts in a raw module, whose host may fill them in by hand.
+#if defined(XP_CHECKED) && defined(XP_SNIPPET)
+#define XP_SNIPPETS_GUARD xp::Guard guard_ = {}; public: XP_FN xp::Guard xp_guard() const { return guard_; }
 #else
-#define XP_EXTENTS(Rank, name, values) XP_FN const ptrdiff_t* name() const { return values; }
-#endif
-#ifdef XP_CHECKS_COORDINATES
-#define XP_COORDINATES(Rank, Plain, values) XP_FN xp::PerAxis<Rank> get() const { return {values, guard_}; }
-#define XP_INDEXER_GUARD xp::Guard guard_ = {};
-#else
-#define XP_COORDINATES(Rank, Plain, values) XP_FN Plain get() const { return values; }
-#define XP_INDEXER_GUARD
+#define XP_SNIPPETS_GUARD
 #endif
 
 template <class T, int Rank, bool Contiguous = false, bool Narrow = false>
@@ -52,8 +44,8 @@ public:
     XP_FN CArray(T* data, std::initializer_list<Extent> shape) : CArray(data, shape.begin()) {}
 
     XP_FN ptrdiff_t size() const { return size_; }
-    XP_EXTENTS(Rank, shape, shape_)
-    XP_EXTENTS(Rank, strides, strides_)
+    XP_FN const ptrdiff_t* shape() const { return shape_; }
+    XP_FN const ptrdiff_t* strides() const { return strides_; }
 
     XP_FN T& operator[](ptrdiff_t flat) { return *at(flat); }
     XP_FN const T& operator[](ptrdiff_t flat) const { return *at(flat); }
@@ -63,15 +55,10 @@ public:
         return *at(index);
     }
 
-#ifdef XP_CHECKED
-    XP_FN T& operator[](xp::PerAxis<Rank> index) { return *at(*(const ptrdiff_t(*)[Rank])index.values); }
-    XP_FN const T& operator[](xp::PerAxis<Rank> index) const { return *at(*(const ptrdiff_t(*)[Rank])index.values); }
-
     // What `&x[size()]` gives: where a further step along the first axis would lead.
     XP_FN T* xp_end() const {
         return Contiguous || !size_ ? data_ + size_ : (T*)((char*)data_ + shape_[0] * strides_[0]);
     }
-#endif
 
 private:
     // The first axis takes whatever is left of the position.
@@ -121,18 +108,17 @@ public:
     XP_FN explicit CArray(T* data, const Ignored&...) : data_(data), size_(1) {}
 
     XP_FN ptrdiff_t size() const { return size_; }
-    XP_EXTENTS(0, shape, nullptr)
-    XP_EXTENTS(0, strides, nullptr)
+    XP_FN const ptrdiff_t* shape() const { return nullptr; }
+    XP_FN const ptrdiff_t* strides() const { return nullptr; }
 
     template <class Index> XP_FN T& operator[](const Index&) { return *data_; }
     template <class Index> XP_FN const T& operator[](const Index&) const { return *data_; }
+    XP_FN T* xp_end() const { return data_ + 1; }
 
 private:
     T* data_;
     ptrdiff_t size_;
-#ifdef XP_CHECKS_EXTENTS
-    xp::Guard guard_ = {};
-#endif
+    XP_SNIPPETS_GUARD
 };
 
 template <int Rank, bool Narrow = false>
@@ -156,7 +142,7 @@ public:
     }
 
     XP_FN ptrdiff_t size() const { return size_; }
-    XP_COORDINATES(Rank, const index_t&, index_)
+    XP_FN const index_t& get() const { return index_; }
 
     XP_FN void set(ptrdiff_t flat) {
         typedef typename xp::conditional<Narrow, unsigned, size_t>::type Unsigned;
@@ -173,7 +159,7 @@ private:
     ptrdiff_t size_;
     ptrdiff_t shape_[Rank];
     ptrdiff_t index_[Rank];
-    XP_INDEXER_GUARD
+    XP_SNIPPETS_GUARD
 };
 
 template <bool Narrow>
@@ -182,10 +168,10 @@ public:
     static constexpr int ndim = 0;
 
     XP_FN ptrdiff_t size() const { return size_; }
-    XP_COORDINATES(0, const ptrdiff_t*, nullptr)
+    XP_FN const ptrdiff_t* get() const { return nullptr; }
     XP_FN void set(ptrdiff_t) {}
 
 private:
     ptrdiff_t size_;
-    XP_INDEXER_GUARD
+    XP_SNIPPETS_GUARD
 };

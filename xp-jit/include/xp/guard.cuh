@@ -41,22 +41,26 @@ private:
     }
 };
 
-// A number for each axis: a pointer to them, but for checking the axis that it is indexed with.
-template <int Rank>
+// A number for each axis, which checks the axis that it is asked for.
 struct PerAxis {
     const ptrdiff_t* values;
-    const Guard& guard;
+    int rank;
+    Guard guard;
 
     __device__ __forceinline__ const ptrdiff_t& operator[](ptrdiff_t axis) const {
-        return guard.refuses(axis, Rank, Guard::axes) ? *guard.instead<ptrdiff_t>() : values[axis];
+        return guard.refuses(axis, rank, Guard::axes) ? *guard.instead<ptrdiff_t>() : values[axis];
     }
 };
 
-// An array whose elements' addresses are taken, so that the position just past the last is allowed too.
-// See compile/ends.rs.
+// What stands for an array or an indexer where an axis is looked up, or an element's address is taken. See
+// compile/checks.rs.
 template <class Array>
-struct UpToEnd {
+struct Checked {
     Array& array;
+
+    __device__ __forceinline__ PerAxis get() const { return {array.get(), Array::ndim, array.xp_guard()}; }
+    __device__ __forceinline__ PerAxis shape() const { return {array.shape(), Array::ndim, array.xp_guard()}; }
+    __device__ __forceinline__ PerAxis strides() const { return {array.strides(), Array::ndim, array.xp_guard()}; }
 
     __device__ __forceinline__ decltype(auto) operator[](ptrdiff_t position) const {
         return position == array.size() ? *(decltype(&array[position]))array.xp_end() : array[position];
@@ -64,26 +68,21 @@ struct UpToEnd {
     template <class Int, int Rank> __device__ __forceinline__ decltype(auto) operator[](const Int (&index)[Rank]) const {
         return array[index];
     }
-    template <int Rank> __device__ __forceinline__ decltype(auto) operator[](PerAxis<Rank> index) const {
-        return array[index];
-    }
 };
 
-template <class T> __device__ __forceinline__ auto up_to_end(T& array, int) -> decltype(array.xp_end(), UpToEnd<T>{array}) {
+template <class T> __device__ __forceinline__ auto checked(T& array, int) -> decltype(array.xp_guard(), Checked<T>{array}) {
     return {array};
 }
-template <class T> __device__ __forceinline__ constexpr T& up_to_end(T& other, long) { return other; }
-template <class T> __device__ __forceinline__ constexpr decltype(auto) up_to_end(T& any) { return up_to_end(any, 0); }
+template <class T> __device__ __forceinline__ constexpr T& checked(T& other, long) { return other; }
+template <class T> __device__ __forceinline__ constexpr decltype(auto) checked(T& any) { return checked(any, 0); }
 
 }  // namespace xp
 
-#define XP_GUARD xp::Guard guard_;
+#define XP_GUARD xp::Guard guard_; public: __device__ xp::Guard xp_guard() const { return guard_; }
 #define XP_NO_GUARD guard_ = {};
 #define XP_CHECK(T, index, length, axis) \
     if (guard_.refuses(index, length, axis)) return guard_.template instead<T>();
 #else
-#undef XP_CHECKS_COORDINATES
-#undef XP_CHECKS_EXTENTS
 #define XP_GUARD
 #define XP_NO_GUARD
 #define XP_CHECK(T, index, length, axis)

@@ -76,8 +76,8 @@ impl<'a> KernelList<'a> {
     }
 
     /// Compiles the list for `target`: `cpu`, `sim`, or an architecture such as `sm_90`, which needs
-    /// no GPU. It compiles for checked mode and without, so that the cache serves debug and release
-    /// builds alike. Returns the number of binaries, including those that were there already.
+    /// no GPU. It compiles for checked mode and without, so that the cache serves either
+    /// value of `XP_CHECK`. Returns the number of binaries, including those that were there already.
     ///
     /// # Errors
     ///

@@ -21,8 +21,7 @@ type Slot = Arc<Mutex<(Weak<Module>, Vec<Export>)>>;
 
 #[derive(Default)]
 struct Slots {
-    /// With the id of the process, since a forked child must not wait for a slot that its parent had locked.
-    all: HashMap<(u32, Device, Key), Slot>,
+    all: HashMap<(Device, Key), Slot>,
     /// The number of slots at which those whose modules are gone are next removed.
     limit: usize,
 }
@@ -35,13 +34,14 @@ impl Slots {
             self.all.retain(|_, slot| Arc::strong_count(slot) > 1 || is_loaded(slot));
             self.limit = 2 * self.all.len() + 16;
         }
-        self.all.entry((std::process::id(), device, key)).or_default().clone()
+        self.all.entry((device, key)).or_default().clone()
     }
 }
 
 /// The unit, loaded on `device`. Without `shared` it gets a module of its own.
 pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Loaded> {
     static SLOTS: LazyLock<Mutex<Slots>> = LazyLock::new(Mutex::default);
+    let _no_fork = device.postpone_forks();
     let (target, key) = (device.target(), key(device.target(), unit));
     let slot = match shared && unit.context.is_complete() {
         true => SLOTS.lock().get(device, key),

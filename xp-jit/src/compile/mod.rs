@@ -1,8 +1,8 @@
 //! Source to binary, through the disk cache: by NVRTC for a GPU, by the host's compiler otherwise.
 
 mod ahead;
+mod checks;
 mod context;
-mod ends;
 pub(crate) mod file;
 mod headers;
 pub(crate) mod host;
@@ -145,7 +145,7 @@ impl Compiler {
                 (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
             })
         };
-        let outcome = match ends::allowed_in(unit).map(|rewritten| run(&rewritten)) {
+        let outcome = match checks::added_to(unit).map(|rewritten| run(&rewritten)) {
             // A report has to be about the text that the user wrote.
             None | Some(Err(Failure::Refused { .. })) => run(unit),
             Some(outcome) => outcome,

@@ -34,9 +34,11 @@ impl Contents {
     pub(super) const AWAITS_REPLAY: Self =
         Self { stage: Stage::AwaitsReplay, made_by: None, updated_by: None };
 
-    #[inline]
-    pub(super) fn is_blank(&self) -> bool {
-        self.stage == Stage::Blank
+    /// Whether work that writes the buffer may pass on the verdict of its `cause`: the buffer is new, or has
+    /// that verdict already.
+    pub(super) fn can_share(&self, cause: &Arc<Verdict>) -> bool {
+        let mut own = self.made_by.iter().chain(&self.updated_by);
+        self.stage != Stage::Filled || own.any(|verdict| Arc::ptr_eq(verdict, cause))
     }
 
     /// Whether the buffer can be used without a look at any verdict.

@@ -28,8 +28,10 @@ thread_local! {
 pub(super) enum StreamName {
     /// A stream that xp made, by its number.
     Own(u64),
-    /// Another library's stream, by its handle.
-    Foreign(usize),
+    /// Another library's stream, by the driver's number for it, which unlike its handle is never reused.
+    Foreign(u64),
+    /// CUDA's default stream, or one whose number could not be asked for.
+    Handle(usize),
     /// CUDA's per-thread stream.
     OfThread(ThreadId),
 }
@@ -38,7 +40,7 @@ pub(super) enum StreamName {
 pub(super) struct StreamId {
     pub gpu: usize,
     pub name: StreamName,
-    /// Whether it is the stream of all threads that chose none.
+    /// Whether it is a stream of all threads that chose none: xp's, or CUDA's default one.
     pub is_shared: bool,
 }
 

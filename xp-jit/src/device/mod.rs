@@ -181,6 +181,12 @@ impl Device {
         })
     }
 
+    /// On the host, a fork by another thread waits until the result is dropped. Whoever holds a lock for long,
+    /// as around a compilation, takes this first.
+    pub(crate) fn postpone_forks(self) -> impl Sized {
+        self.ordinal().is_none().then(host::fork::postpone)
+    }
+
     pub(crate) fn target(self) -> Target {
         match self.0 {
             Kind::Cpu => Target::Cpu,

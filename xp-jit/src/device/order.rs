@@ -11,7 +11,7 @@ use super::contents::Contents;
 use super::cuda::{Check, ForeignGraph, Queue};
 use super::failure::Origin;
 use super::verdict::{Causes, Verdict};
-use super::{Buffer, Stream, host};
+use super::{Buffer, Stream};
 use crate::Result;
 
 /// A buffer that some work touches.
@@ -57,7 +57,7 @@ pub(super) fn ordered_with(
     work: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let queue = stream.queue();
-    let _no_fork = queue.is_none().then(host::fork::postpone);
+    let _no_fork = stream.device().postpone_forks();
     let foreign_graph = queue.filter(|queue| queue.is_capturing());
     let foreign_graph = foreign_graph.map(|queue| ForeignGraph::of(queue)).transpose()?;
     // One order for all threads rules out deadlock. A buffer's writing use sorts first.
@@ -90,7 +90,15 @@ pub(super) fn ordered_with(
             }
         }
         foreign_graph.iter().for_each(|graph| graph.hold(buffer));
-        locked.push(Locked { state, writes, is_refilled });
+        // Nothing orders the uses of an empty buffer, so a read of it would settle a verdict too early.
+        locked.push(Locked { state, writes: writes && buffer.len() > 0, is_refilled });
+    }
+    if foreign_graph.is_some() {
+        // No verdict can follow the work into another library's graph.
+        causes
+            .iter()
+            .find_map(|cause| cause.failure())
+            .map_or(Ok(()), |failure| Err(failure.hand_over()))?;
     }
     let outcome = work();
     for one in locked.iter_mut().filter(|one| one.is_refilled) {
@@ -125,10 +133,10 @@ fn judge(
     mut causes: Causes,
     locked: &[Locked],
 ) -> Arc<Verdict> {
-    // Work with no check and one cause fails just when that does. But if that failure has been returned
-    // already, an array that is updated from its results needs a failure of its own.
-    let updates = || locked.iter().any(|one| one.writes && !one.state.contents.is_blank());
-    if check.is_none() && causes.len() == 1 && !(causes[0].is_returned() && updates()) {
+    // Work with no check and one cause fails just when that does. But an array that it updates from elsewhere
+    // needs a failure of its own, since the cause's may be returned to somebody else, or have been already.
+    let needs_its_own = |one: &Locked| one.writes && !one.state.contents.can_share(&causes[0]);
+    if check.is_none() && causes.len() == 1 && !locked.iter().any(needs_its_own) {
         return causes.remove(0);
     }
     let verdict = Verdict::new(check, causes, Origin::here(queue.id()));

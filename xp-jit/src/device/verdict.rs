@@ -42,9 +42,14 @@ impl Verdict {
         matches!(self.outcome.get(), Some(None))
     }
 
+    /// The failure, if one has been found already.
+    pub(super) fn failure(&self) -> Option<&Failure> {
+        self.outcome.get()?.as_ref()
+    }
+
     /// Whether the work has failed, and somebody has been told.
     pub(super) fn is_returned(&self) -> bool {
-        matches!(self.outcome.get(), Some(Some(failure)) if failure.is_returned())
+        self.failure().is_some_and(Failure::is_returned)
     }
 
     /// The work has ended, and so has that of its causes. Gives its failure, if it has one.

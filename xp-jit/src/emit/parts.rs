@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Source;
 use crate::DType;
 use crate::compile::{Context, Exports, Unit};
-use crate::kernel::body::{Body, Traits};
+use crate::kernel::body::Body;
 use crate::kernel::fields::{ArrayType, Field, Loop};
 use crate::kernel::params::{Param, Type};
 use crate::plan::Walk;
@@ -160,13 +160,7 @@ impl<'a> Parts<'a> {
         let mut source = Source::default();
         if self.body.declarations.is_none() && self.headers.contains("xp/carray.cuh") {
             source.line(0, Unit::mode_line(self.body.guards.is_some()));
-            let Traits { checks_coordinates, checks_extents, .. } = self.body.traits;
-            for (name, is_on) in [("COORDINATES", checks_coordinates), ("EXTENTS", checks_extents)]
-            {
-                if is_on {
-                    source.line(0, format!("#define XP_CHECKS_{name}"));
-                }
-            }
+            source.line(0, "#define XP_SNIPPET");
         }
         if self.body.declarations.is_some() {
             source.line(0, "#define XP_THREADS_MAY_END");

@@ -38,9 +38,10 @@ impl Body {
         traits: Traits,
         reduce_dims: bool,
     ) -> Result<Self> {
-        let params = signature.params.iter().map(|param| format!("`{}`", param.name));
-        let indexers = Loop::ALL.map(|of| format!("`{}`", of.indexer()));
-        let guards = Guards::new(name, &params.chain(indexers).collect::<Vec<_>>())?;
+        let params = signature.params.iter().map(|param| (&*param.name, !param.raw));
+        let named = params.chain(Loop::ALL.map(|of| (of.indexer(), true)));
+        let subjects = named.map(|(name, is_loop)| (format!("`{name}`"), is_loop && reduce_dims));
+        let guards = Guards::new(name, subjects.collect())?;
         let signature = signature.clone();
         Ok(Self {
             name: name.into(),
@@ -84,10 +85,8 @@ pub(crate) struct Traits {
     pub scatters: bool,
     /// Whether it might notice that an array is declared as a reference.
     pub asks_types: bool,
-    /// Whether `get()` of an indexer can check the axis that it is asked for.
-    pub checks_coordinates: bool,
-    /// The same, for `shape()` and `strides()` of an array.
-    pub checks_extents: bool,
+    /// For each parameter, what [`Indexer::Coordinates`] has, for the lists of `_raw_<name>`.
+    pub assumed_ranks: Vec<Option<usize>>,
     /// For each parameter, whether it needs the whole array too, as `_raw_<name>`.
     pub whole: Vec<bool>,
     /// Beyond those that its dtypes call for.
@@ -108,7 +107,7 @@ pub(crate) enum Indexer {
     Unused,
     Size,
     Coordinates {
-        /// The least rank that the body's unchecked reads need; `None` if they need the axes unmerged.
+        /// The least rank that the body's pointers to them need; `None` if they need the axes unmerged.
         assumed_rank: Option<usize>,
     },
 }

@@ -57,7 +57,7 @@ impl<'a> ElementLoop<'a> {
     /// Appends the arguments, `i` and `_ind`. With `carry_on`, a failed check does not end its thread.
     #[inline]
     pub(super) fn pack(&self, packer: &mut Packer, carry_on: bool) -> Result<()> {
-        packer.values(self.body, self.call, self.shown.as_slice(), carry_on);
+        packer.values(self.body, self.call, self.shown.as_slice(), carry_on)?;
         if self.place.counted {
             packer.counter(Loop::Elements);
         }

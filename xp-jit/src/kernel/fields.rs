@@ -2,6 +2,7 @@
 //! side, so that they cannot disagree. The C++ structs are in include/xp/walk/operand.cuh and
 //! include/xp/carray.cuh.
 
+use std::fmt::Display;
 use std::iter::repeat_n;
 
 use smallvec::SmallVec;
@@ -9,6 +10,7 @@ use smallvec::SmallVec;
 use super::bind::Value;
 use super::body::{Body, Call, Indexer};
 use crate::device::Params;
+use crate::device::check::MERGED_AXES;
 use crate::layout::{contiguous_strides, is_contiguous, reach};
 use crate::plan::{Nest, Operand, Walk, divisor};
 use crate::{DType, Result, bail};
@@ -113,7 +115,13 @@ impl<'a> Packer<'a> {
     /// The arguments. `shown` has the walked arrays as the body sees them, if it looks.
     /// With `carry_on`, a failed check does not end its thread.
     #[inline]
-    pub(super) fn values(&mut self, body: &Body, call: &Call, shown: &[Nest], carry_on: bool) {
+    pub(super) fn values(
+        &mut self,
+        body: &Body,
+        call: &Call,
+        shown: &[Nest],
+        carry_on: bool,
+    ) -> Result<()> {
         let mut shown = shown.iter().flat_map(|nest| {
             nest.operands.iter().map(|operand| (&nest.shape[..], &operand.strides[..]))
         });
@@ -131,18 +139,27 @@ impl<'a> Packer<'a> {
                 Value::Array(view) => {
                     let walk = self.operand();
                     self.fields.push(Field::Walked { param, dtype: view.dtype, walk });
-                    (view, shown.next().filter(|_| body.traits.whole[at]))
+                    let whole = shown.next().filter(|_| body.traits.whole[at]);
+                    if let Some((shape, _)) = whole {
+                        let name = format_args!("_raw_{}", body.signature.params[at].name);
+                        expect_rank(
+                            name,
+                            body.traits.assumed_ranks[at],
+                            view.layout.shape(),
+                            shape,
+                        )?;
+                    }
+                    (view, whole)
                 }
             };
             let Some((shape, strides)) = indexed else { continue };
             let ty = array(self.params, view.dtype, view.address, shape, strides);
-            if let Some(guards) = &body.guards
-                && (ty.rank > 0 || body.traits.checks_extents)
-            {
+            if let Some(guards) = &body.guards {
                 guards.push(self.params, at, carry_on);
             }
             self.fields.push(Field::Indexed { param, ty });
         }
+        Ok(())
     }
 
     pub(super) fn counter(&mut self, of: Loop) {
@@ -164,23 +181,14 @@ impl<'a> Packer<'a> {
         let len = whole.iter().product();
         let shape = match (used, shown) {
             (Indexer::Coordinates { assumed_rank }, Some(shown)) => {
-                let (rank, needed) = (shown.rank(), assumed_rank.unwrap_or(whole.len()));
-                if rank < needed {
-                    bail!(
-                        Shape,
-                        "`{}` has rank {rank} for shape {whole:?}, but the code reads its coordinates as if \
-                         it had {needed}; the axes of a loop are merged unless the kernel has \
-                         `reduce_dims(false)`",
-                        of.indexer()
-                    );
-                }
+                expect_rank(of.indexer(), assumed_rank, whole, &shown.shape)?;
                 &shown.shape[..]
             }
             _ => &[len],
         };
         let zeros = repeat_n(0, shape.len());
         self.params.push_words([len].into_iter().chain(shape.iter().copied()).chain(zeros));
-        if let Some(guards) = body.guards.as_ref().filter(|_| body.traits.checks_coordinates) {
+        if let Some(guards) = &body.guards {
             guards.push(self.params, body.signature.params.len() + of as usize, true);
         }
         let narrow = len <= i32::MAX as usize;
@@ -197,6 +205,26 @@ impl<'a> Packer<'a> {
         self.params.push_words(strides.iter().map(|&stride| stride as usize));
         walk
     }
+}
+
+/// Refuses a body that keeps a pointer to a list of `name`'s axes, and would read past its end. The list is for
+/// the shape `given`, whose axes have been `merged`.
+fn expect_rank(
+    name: impl Display,
+    assumed: Option<usize>,
+    given: &[usize],
+    merged: &[usize],
+) -> Result<()> {
+    let (rank, needed) = (merged.len(), assumed.unwrap_or(given.len()));
+    if rank < needed {
+        let advice = if rank < given.len() { MERGED_AXES } else { "" };
+        bail!(
+            Shape,
+            "`{name}` has rank {rank} for shape {given:?}, but the code keeps a pointer to its axes and reads \
+             that as if there were {needed}{advice}"
+        );
+    }
+    Ok(())
 }
 
 /// `CArray`, without its guard.

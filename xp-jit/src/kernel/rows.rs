@@ -108,7 +108,7 @@ impl Engine {
         packer.space(kept, wide);
         packer.space(reduced, wide);
         packer.params.push_words([tile]);
-        packer.values(&self.body, call, &[], false);
+        packer.values(&self.body, call, &[], false)?;
         packer.params.check_size(0)?;
         let ranks = [kept.len() as u8, reduced.len() as u8];
         Ok((grid, Variant { schedule, ranks, wide, held, fields: packer.fields }))

@@ -21,8 +21,6 @@ pub(super) struct Journal {
     settled: u64,
     /// Each event is behind that many entries.
     fences: VecDeque<(u64, Event)>,
-    /// Whether the GPU has the queue in its list.
-    is_listed: bool,
 }
 
 impl Journal {
@@ -70,12 +68,11 @@ impl Queue {
             journal.settle(done);
             journal.fences.extend(Event::at_end_of(self, false).map(|event| (end, event)));
         }
-        let was_listed = std::mem::replace(&mut journal.is_listed, true);
         drop(journal);
-        if !was_listed {
+        self.watched.call_once(|| {
             self.gpu().settle_ended(false);
             self.gpu().watched.lock().push(self.clone());
-        }
+        });
     }
 }
 

@@ -9,7 +9,7 @@
 use std::ffi::c_void;
 use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 use std::thread::{self, ThreadId};
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
@@ -45,6 +45,8 @@ pub(in crate::device) struct Queue {
     /// `None` for a foreign stream, whose wrapper may last for one call only.
     pub(super) spares: Option<Spares>,
     pub(super) journal: Mutex<Journal>,
+    /// Puts the queue in its GPU's list of those with a journal.
+    pub(super) watched: Once,
     /// If this is there, work is added to its graph instead of being queued.
     pub(super) builder: Option<Mutex<Builder>>,
 }
@@ -89,11 +91,17 @@ impl Stream {
         raw: *mut c_void,
         owner: Arc<Owner>,
     ) -> Self {
-        let name = match raw.addr() {
-            PER_THREAD => StreamName::OfThread(thread::current().id()),
-            handle => StreamName::Foreign(handle),
-        };
-        let queue = Arc::new(Queue::new(gpu, raw.cast(), name));
+        let mut queue = Queue::new(gpu, raw.cast(), StreamName::Handle(raw.addr()));
+        let mut number = 0;
+        if raw.addr() == PER_THREAD {
+            queue.name = StreamName::OfThread(thread::current().id());
+        } else if raw.addr() > PER_THREAD && !queue.is_capturing() {
+            // SAFETY: the stream is open, and the call fills in its last argument.
+            if unsafe { sys::cuStreamGetId(queue.raw, &mut number) } == 0 {
+                queue.name = StreamName::Foreign(number);
+            }
+        }
+        let queue = Arc::new(queue);
         Self { queue, scratch: Mutex::default(), owner: Some(owner) }
     }
 
@@ -137,7 +145,17 @@ impl Drop for Stream {
 impl Queue {
     fn new(gpu: &'static Gpu, raw: sys::CUstream, name: StreamName) -> Self {
         let (event, open, journal) = (OnceLock::new(), RwLock::new(true), Mutex::default());
-        Self { gpu, raw, name, event, open, spares: None, journal, builder: None }
+        Self {
+            gpu,
+            raw,
+            name,
+            event,
+            open,
+            spares: None,
+            journal,
+            watched: Once::new(),
+            builder: None,
+        }
     }
 
     pub(in crate::device) fn gpu(&self) -> &'static Gpu {
@@ -150,7 +168,7 @@ impl Queue {
 
     /// What failed checks know the stream by.
     pub(in crate::device) fn id(&self) -> StreamId {
-        let is_shared = self.name == self.gpu.stream().queue.name;
+        let is_shared = self.name == self.gpu.stream().queue.name || self.raw.addr() < PER_THREAD;
         StreamId { gpu: self.gpu.ordinal(), name: self.name, is_shared }
     }
 
@@ -257,7 +275,9 @@ impl Queue {
     /// Waits for the work queued so far, and leaves its failed checks to be reported.
     pub(in crate::device) fn wait(&self) -> Result<()> {
         // Several queues may wrap one foreign stream. The handle of a closed one may have been reused.
-        let covers = |other: &Self| other.name == self.name && !other.is_closed();
+        let covers = |other: &Self| {
+            other.raw == self.raw && other.thread() == self.thread() && !other.is_closed()
+        };
         // SAFETY: the stream is open, and the context is current.
         self.gpu.wait(covers, || unsafe { sys::cuStreamSynchronize(self.raw) })
     }

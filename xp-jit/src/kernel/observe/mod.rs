@@ -76,11 +76,10 @@ impl<'a> Scan<'a> {
             next.is_some_and(|next| next[0].text == "." && next[1].text == "size")
         };
         let mut uses = (0..tokens.len()).filter(|&at| tokens[at].text == indexer);
-        let assumed_rank = axes::assumed_rank(tokens, indexer);
         let indexer = match self.names(indexer) {
             false => Indexer::Unused,
             true if uses.all(only_sized) => Indexer::Size,
-            true => Indexer::Coordinates { assumed_rank },
+            true => Indexer::Coordinates { assumed_rank: axes::assumed_rank(tokens, indexer) },
         };
         let named = positions.iter().any(|name| self.names(name));
         Place { counted: named || indexer.has_coordinates() || !self.complete, indexer }
@@ -109,8 +108,14 @@ impl<'a> Scan<'a> {
             heavy: tokens.len() > HEAVY_TOKENS,
             scatters: false,
             asks_types: self.names("decltype"),
-            checks_coordinates: self.complete && axes::only_indexes(tokens, &["get"]),
-            checks_extents: self.complete && axes::only_indexes(tokens, &["shape", "strides"]),
+            assumed_ranks: params
+                .iter()
+                .zip(&whole)
+                .map(|(param, &whole)| match whole {
+                    true => axes::assumed_rank(tokens, &format!("_raw_{}", param.name)),
+                    false => Some(0),
+                })
+                .collect(),
             whole,
             headers: self.headers(),
         }

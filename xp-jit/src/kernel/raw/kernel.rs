@@ -211,7 +211,8 @@ impl RawKernel {
             let most = &mut launchable.attributes.max_threads_per_block;
             *most = declared.max_threads.map_or(*most, |bound| bound.clamp(1, *most));
         }
-        let guards = Guards::new(&self.name, &labels)?;
+        let guards =
+            Guards::new(&self.name, labels.iter().map(|label| (label.clone(), false)).collect())?;
         let parameters = Parameters { expected, labels, guards };
         parameters.check_limits()?;
         Ok(Box::new(Ready { device, launchable, parameters, next: OnceLock::new() }))

@@ -163,6 +163,7 @@ impl Resolver {
     }
 
     pub(super) fn resolve(&self, device: Device, name: &str) -> Result<Resolved> {
+        let _no_fork = device.postpone_forks();
         let mut copies = self.copies.lock();
         let source = match &self.origin {
             Origin::Source(source) => source,

@@ -153,7 +153,7 @@ impl Engine {
             Division::Tile(outputs) => packer.params.push_words([outputs]),
         }
         // A thread that ended would leave its team, and the scratch memory, in disorder.
-        packer.values(&self.body, call, &shown, true);
+        packer.values(&self.body, call, &shown, true)?;
         let loops =
             [(Loop::Inputs, fold.input, &over.shape), (Loop::Outputs, fold.output, call.shape)];
         for (at, (of, place, whole)) in loops.into_iter().enumerate() {
