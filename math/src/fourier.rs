@@ -6,6 +6,7 @@ use num_complex::Complex;
 use realfft::RealFftPlanner;
 use rustfft::{FftDirection, FftNum, FftPlanner};
 
+use crate::memory::{NoRoom, expect_room, reserve};
 use crate::threads;
 
 /// What a transform takes and gives. None is scaled.
@@ -35,12 +36,17 @@ pub struct Lanes {
 }
 
 /// A planned transform of one length.
-pub struct Transform(Box<dyn Fn(Lanes) + Send + Sync>);
+pub struct Transform(Box<dyn Fn(Lanes) -> Result<(), NoRoom> + Send + Sync>);
 
 impl Transform {
     /// `length` is that of the longer side, and not 0.
-    pub fn new(direction: Direction, length: usize, double: bool) -> Self {
-        if double { Self::of::<f64>(direction, length) } else { Self::of::<f32>(direction, length) }
+    pub fn new(direction: Direction, length: usize, double: bool) -> Result<Self, NoRoom> {
+        expect_room(length.saturating_mul(planning_factor(length) * if double { 16 } else { 8 }))?;
+        Ok(if double {
+            Self::of::<f64>(direction, length)
+        } else {
+            Self::of::<f32>(direction, length)
+        })
     }
 
     fn of<T: FftNum + Default>(direction: Direction, length: usize) -> Self {
@@ -81,7 +87,7 @@ impl Transform {
     }
 
     /// `lane` takes slices of these lengths, and may ruin its input.
-    fn with<I: Copy + Default, O: Copy + Default, S: Copy + Default>(
+    fn with<I: Copy + Default + Send, O: Copy + Default + Send, S: Copy + Default + Send>(
         [taken, given, scratch]: [usize; 3],
         lane: impl Fn(&mut [I], &mut [O], &mut [S]) + Send + Sync + 'static,
     ) -> Self {
@@ -89,43 +95,54 @@ impl Transform {
             let count = lanes.outer * lanes.inner;
             // A task takes enough lanes to be worth it, and to use whole cache lines.
             let group = (4096 / taken).max(lanes.inner.min(16)).min(count);
-            let buffers = || {
-                let (from, to) =
-                    (vec![I::default(); group * taken], vec![O::default(); group * given]);
-                (from, to, vec![S::default(); scratch])
-            };
+            let (tasks, lengths) = (count.div_ceil(group), [group * taken, group * given, scratch]);
+            let buffers = || Ok((reserve(lengths[0])?, reserve(lengths[1])?, reserve(lengths[2])?));
             threads::run((count * taken).saturating_mul(32), |shared| {
-                threads::for_each(
-                    count.div_ceil(group),
-                    shared,
-                    buffers,
-                    |(from, to, scratch), task| {
-                        let own = task * group..count.min((task + 1) * group);
-                        // SAFETY: `run`'s caller vouches for the elements, and a lane has one task.
-                        lanes.visit(lanes.from, own.clone(), taken, |at, element: *mut I| unsafe {
-                            from[at] = *element;
-                        });
-                        let pairs = from.chunks_mut(taken).zip(to.chunks_mut(given));
-                        pairs.take(own.len()).for_each(|(from, to)| lane(from, to, scratch));
-                        // SAFETY: as above.
-                        lanes.visit(lanes.to, own, given, |at, element: *mut O| unsafe {
-                            *element = to[at]
-                        });
-                    },
-                );
-            });
+                // All memory is taken before anything is written. If it is short, fewer threads work.
+                let mut states = vec![buffers()?];
+                states.extend((1..threads::workers(tasks, shared)).map_while(|_| buffers().ok()));
+                threads::for_each(tasks, &mut states, |(from, to, scratch), task| {
+                    from.resize(lengths[0], I::default());
+                    to.resize(lengths[1], O::default());
+                    scratch.resize(lengths[2], S::default());
+                    let own = task * group..count.min((task + 1) * group);
+                    // SAFETY: `run`'s caller vouches for the elements, and a lane has one task.
+                    lanes.visit(lanes.from, own.clone(), taken, |at, element: *mut I| unsafe {
+                        from[at] = *element;
+                    });
+                    let pairs = from.chunks_mut(taken).zip(to.chunks_mut(given));
+                    pairs.take(own.len()).for_each(|(from, to)| lane(from, to, scratch));
+                    // SAFETY: as above.
+                    lanes.visit(lanes.to, own, given, |at, element: *mut O| unsafe {
+                        *element = to[at]
+                    });
+                });
+                Ok(())
+            })
         }))
     }
 
-    /// Transforms each lane.
+    /// Transforms each lane. If it fails, it has written nothing.
     ///
     /// # Safety
     ///
     /// Both arrays are valid for the plan's types and lengths. Nobody else writes the input or uses the
     /// output. They do not overlap, unless both are complex and are the same.
-    pub unsafe fn run(&self, lanes: Lanes) {
-        (self.0)(lanes);
+    pub unsafe fn run(&self, lanes: Lanes) -> Result<(), NoRoom> {
+        (self.0)(lanes)
     }
+}
+
+/// At most how many complex numbers rustfft holds for each point while it plans. For a prime factor above
+/// 11 it may take Bluestein's algorithm, which plans and runs a transform up to four times as long.
+fn planning_factor(length: usize) -> usize {
+    let without = |mut rest: usize, factor: usize| {
+        while rest.is_multiple_of(factor) {
+            rest /= factor;
+        }
+        rest
+    };
+    if (2..=11).fold(length, without) == 1 { 2 } else { 14 }
 }
 
 impl Lanes {

@@ -5,10 +5,13 @@
 
 mod fourier;
 mod linear;
+mod memory;
+mod packing;
 mod threads;
 
 pub use fourier::{Direction, Lanes, Transform};
 pub use linear::{Matrices, multiply, solve};
+pub use memory::NoRoom;
 
 /// The types of elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,7 +8,8 @@ use faer::linalg::matmul::matmul;
 use faer::traits::ComplexField;
 use faer::{Accum, Conj, MatMut, MatRef, Par, c32, c64};
 
-use crate::{Number, threads};
+use crate::memory::{NoRoom, reserve};
+use crate::{Number, packing, threads};
 
 /// A stack of matrices.
 #[derive(Clone, Copy, Debug)]
@@ -63,14 +64,19 @@ macro_rules! typed {
 ///
 /// The shapes fit together, and all three are valid for `number`. Nobody else writes them, and nothing
 /// else overlaps an element of `c` or reads it.
-pub unsafe fn multiply(number: Number, [a, b, c]: [Matrices; 3]) {
-    unsafe fn of<T: ComplexField>([a, b, c]: [Matrices; 3]) {
+pub unsafe fn multiply(number: Number, [a, b, c]: [Matrices; 3]) -> Result<(), NoRoom> {
+    unsafe fn of<T: ComplexField>([a, b, c]: [Matrices; 3]) -> Result<(), NoRoom> {
         let cost = (c.shape[1] * c.shape[2]).saturating_mul(a.shape[2]);
-        each(c.shape[0], cost, &|at, threads| {
-            // SAFETY: the caller's promises, and each matrix of `c` has one task.
-            let (a, b, c) = unsafe { (a.get::<T>(at), b.get::<T>(at), c.get_mut::<T>(at)) };
-            matmul(c, Accum::Replace, a, b, T::one_impl(), threads);
-        });
+        each(
+            c.shape[0],
+            cost,
+            |_| Ok(()),
+            |(), at, threads| {
+                // SAFETY: the caller's promises, and each matrix of `c` has one task.
+                let (a, b, c) = unsafe { (a.get::<T>(at), b.get::<T>(at), c.get_mut::<T>(at)) };
+                matmul(c, Accum::Replace, a, b, T::one_impl(), threads);
+            },
+        )
     }
     // SAFETY: the caller promises the same.
     unsafe { typed!(number, of([a, b, c])) }
@@ -82,26 +88,27 @@ pub unsafe fn multiply(number: Number, [a, b, c]: [Matrices; 3]) {
 /// # Safety
 ///
 /// The shapes fit together, and both are valid for `number`. Nothing else overlaps or uses an element.
-pub unsafe fn solve(number: Number, [a, b]: [Matrices; 2]) {
-    unsafe fn of<T: ComplexField>([a, b]: [Matrices; 2]) {
+pub unsafe fn solve(number: Number, [a, b]: [Matrices; 2]) -> Result<(), NoRoom> {
+    unsafe fn of<T: ComplexField>([a, b]: [Matrices; 2]) -> Result<(), NoRoom> {
         let [count, size, columns] = b.shape;
-        each(count, (size * size).saturating_mul(size / 3 + columns), &|at, threads| {
-            // SAFETY: the caller's promises, and each pair of matrices has one task.
-            let (mut a, b) = unsafe { (a.get_mut::<T>(at), b.get_mut::<T>(at)) };
+        let memory = |threads| {
             let to_factor =
                 factor::lu_in_place_scratch::<usize, T>(size, size, threads, Default::default());
-            let to_solve = solve::solve_in_place_scratch::<usize, T>(size, columns, threads);
-            let mut memory = MemBuffer::new(to_factor.or(to_solve));
-            let (stack, mut order, mut inverse) =
-                (MemStack::new(&mut memory), vec![0usize; size], vec![0; size]);
-            let (_, rows) = factor::lu_in_place(
-                a.as_mut(),
-                &mut order,
-                &mut inverse,
-                threads,
-                stack,
-                Default::default(),
-            );
+            let both =
+                to_factor.or(solve::solve_in_place_scratch::<usize, T>(size, columns, threads));
+            let scratch =
+                MemBuffer::try_new(both).map_err(|_| NoRoom { bytes: both.size_bytes() })?;
+            let mut orders = reserve(2 * size)?;
+            orders.resize(2 * size, 0usize);
+            Ok((scratch, orders))
+        };
+        let cost = (size * size).saturating_mul(size / 3 + columns);
+        each(count, cost, memory, |(scratch, orders), at, threads| {
+            // SAFETY: the caller's promises, and each pair of matrices has one task.
+            let (mut a, b) = unsafe { (a.get_mut::<T>(at), b.get_mut::<T>(at)) };
+            let (stack, (order, inverse)) = (MemStack::new(scratch), orders.split_at_mut(size));
+            let (_, rows) =
+                factor::lu_in_place(a.as_mut(), order, inverse, threads, stack, Default::default());
             solve::solve_in_place_with_conj(
                 a.as_ref(),
                 a.as_ref(),
@@ -111,19 +118,31 @@ pub unsafe fn solve(number: Number, [a, b]: [Matrices; 2]) {
                 threads,
                 stack,
             );
-        });
+        })
     }
     // SAFETY: the caller promises the same.
     unsafe { typed!(number, of([a, b])) }
 }
 
 /// Runs `count` tasks of `cost` each. The threads share the tasks if there are enough, and else each task.
-fn each(count: usize, cost: usize, task: &(dyn Fn(usize, Par) + Sync)) {
+/// A task gets some `memory` to itself. All of that is taken first, so a failure has written nothing. If
+/// there is no room for every thread, one does the work.
+fn each<M: Send>(
+    count: usize,
+    cost: usize,
+    memory: impl Fn(Par) -> Result<M, NoRoom> + Sync,
+    task: impl Fn(&mut M, usize, Par) + Sync,
+) -> Result<(), NoRoom> {
     threads::run(count.saturating_mul(cost), |shared| {
-        if shared && count < 2 * rayon::current_num_threads() {
-            (0..count).for_each(|at| task(at, Par::rayon(0)));
-        } else {
-            threads::for_each(count, shared, || (), |(), at| task(at, Par::Seq));
-        }
-    });
+        packing::prepare(cost)?;
+        let shared = shared && packing::prepare_pool(cost).is_ok();
+        let (workers, threads) = match shared && count < 2 * rayon::current_num_threads() {
+            true => (1, Par::rayon(0)),
+            false => (threads::workers(count, shared), Par::Seq),
+        };
+        let mut states = vec![memory(threads)?];
+        states.extend((1..workers).map_while(|_| memory(threads).ok()));
+        threads::for_each(count, &mut states, |state, at| task(state, at, threads));
+        Ok(())
+    })
 }

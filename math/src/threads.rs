@@ -4,6 +4,7 @@
 //! a job can neither wait for that pool's threads nor let its caller run their tasks meanwhile.
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -15,28 +16,41 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 });
 
 /// Runs a job of about `cost` multiplications, and tells it whether it may use rayon.
-pub(crate) fn run(cost: usize, job: impl FnOnce(bool) + Send) {
+pub(crate) fn run<R: Send>(cost: usize, job: impl Fn(bool) -> R + Sync) -> R {
     match (cost >= WORTH_SHARING).then(|| POOL.as_ref()).flatten() {
         None => job(false),
         Some(pool) if rayon::current_thread_index().is_none() => pool.install(|| job(true)),
         Some(pool) => std::thread::scope(|scope| {
-            scope.spawn(|| pool.install(|| job(true)));
+            match std::thread::Builder::new().spawn_scoped(scope, || pool.install(|| job(true))) {
+                Ok(thread) => thread.join().unwrap_or_else(|why| std::panic::resume_unwind(why)),
+                Err(_) => job(false),
+            }
         }),
     }
 }
 
-/// Calls `task` with each number below `count`, and with some `state` that it has to itself.
-pub(crate) fn for_each<S>(
+/// How many threads should take `count` tasks, in a job that was told whether it is `shared`.
+pub(crate) fn workers(count: usize, shared: bool) -> usize {
+    if shared { count.min(rayon::current_num_threads()) } else { 1 }
+}
+
+/// Calls `task` with each number below `count`, on as many threads as there are `states`. Each has one
+/// of those to itself.
+pub(crate) fn for_each<S: Send>(
     count: usize,
-    shared: bool,
-    state: impl Fn() -> S + Sync + Send,
-    task: impl Fn(&mut S, usize) + Sync + Send,
+    states: &mut [S],
+    task: impl Fn(&mut S, usize) + Sync,
 ) {
     use rayon::prelude::*;
-    if shared && count > 1 {
-        (0..count).into_par_iter().for_each_init(state, task);
-    } else {
-        let mut state = state();
-        (0..count).for_each(|at| task(&mut state, at));
+    if let [state] = states {
+        return (0..count).for_each(|at| task(state, at));
     }
+    // A thread takes several tasks at a time, so that small ones do not contend for the counter.
+    let (next, batch) = (AtomicUsize::new(0), count.div_ceil(16 * states.len()));
+    states.par_iter_mut().with_max_len(1).for_each(|state| {
+        let firsts = std::iter::repeat_with(|| next.fetch_add(batch, Relaxed));
+        for first in firsts.take_while(|&first| first < count) {
+            (first..count.min(first + batch)).for_each(|at| task(state, at));
+        }
+    });
 }

@@ -134,20 +134,22 @@ macro_rules! of_complexes {
             type Z = Complex<$T>;
 
             functions! {
-                fn exactly(a: Z, b: Z) -> [Z; 22] {
+                fn exactly(a: Z, b: Z) -> [Z; 20] {
                     let mut c = a;
                     c *= b;
                     c -= b.re;
                     c.im += 1.0;
                     let kind = u8::from(a.is_nan()) + 2 * u8::from(a.is_infinite()) + 4 * u8::from(a.is_finite());
+                    // num-complex gives NaNs for any other divisor.
+                    let divisor = if b.is_finite() && b != Z::ZERO { b } else { Z::new(0.5, -0.25) };
                     [
-                        a + b, a - b, a * b, a / b, -a, c, a + b.re, a * b.re, a / b.re, b.re - a, b.re * a, b.re / a,
-                        a.conj(), a.inv(), a.scale(b.re).unscale(b.im), a.powu(5), a.powi(-3), a * Z::i() + Z::ONE,
+                        a + b, a - b, a * b, a / divisor, -a, c, a + b.re, a * b.re, a / b.re, b.re - a, b.re * a,
+                        a.conj(), divisor.inv(), a.scale(b.re).unscale(b.im), a.powu(5), a * Z::i() + Z::ONE,
                         Complex::new(a.norm_sqr(), (a == b).cast()), Complex { re: a.im, ..b }, b.im.into(), kind.cast(),
                     ]
                 }
 
-                fn nearly(a: Z, b: Z) -> [Z; 23] ~ $tolerance => {
+                fn nearly(a: Z, b: Z) -> [Z; 25] ~ $tolerance => {
                     let special = a.exp();
                     // Elsewhere the results at infinities and on cuts are accidents of the formulas.
                     let usable = a.is_finite() && a.re != 0.0 && a.im != 0.0;
@@ -156,7 +158,7 @@ macro_rules! of_complexes {
                     let (radius, angle) = z.to_polar();
                     [
                         special, if a.is_finite() { a.sqrt() } else { z }, z.ln(), z.log10(), z.log2(), z.exp2(), z.cbrt(),
-                        z.powf(w.re), z.powc(w), z.sin(), z.cos(), z.tan(), z.sinh(), z.cosh(), z.tanh(), z.asin(),
+                        z.powf(w.re), z.powc(w), z.powi(-3), w.re / z, z.sin(), z.cos(), z.tan(), z.sinh(), z.cosh(), z.tanh(), z.asin(),
                         z.acos(), z.atan(), z.asinh(), z.acosh(), z.atanh(),
                         Complex::from_polar(radius, angle) * Z::cis(w.re), Z::new(z.norm() + z.l1_norm(), z.arg()),
                     ]

@@ -90,11 +90,55 @@ fn a_flat_image_of_integers_stays_flat() -> Result<()> {
     for sigma in [0.5, 1.0, 1.7, 3.0, 5.0] {
         assert_eq!(white.gaussian_filter(sigma)?.to_vec()?, [255; 81]);
     }
-    // What does not fit saturates.
+    // With weights that are no derivative's, what does not fit saturates.
     assert_eq!(
         array![0u8, 200, 0]?.correlate1d(&array![-1.0f64, 0.0, 2.0]?, 0)?.to_vec()?,
         [255, 0, 0]
     );
+    Ok(())
+}
+
+#[test]
+fn a_flat_image_has_no_slope() -> Result<()> {
+    for order in [[1, 0], [0, 1], [1, 1], [3, 2]] {
+        let slope = Gaussian::sigma(1.0).order(order).boundary(Boundary::Constant(5.0));
+        assert!(
+            Array::full([12, 12], 5f32)?.gaussian_filter(slope)?.abs()?.max(..)?.item()? < 1e-5
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_constant_border_is_as_if_the_array_were_padded() -> Result<()> {
+    let x = crate::counting(&[4, 5, 6]).cast::<f64>()?.sin()?;
+    for order in [[0, 0, 0], [1, 0, 0], [0, 1, 0], [2, 0, 1], [2, 4, 0]] {
+        let filter = Gaussian::sigma(0.7).order(order);
+        let padded = x.pad_constant([(3, 3)], 5.0)?.gaussian_filter(filter.clone())?;
+        let found = x.gaussian_filter(filter.boundary(Boundary::Constant(5.0)))?;
+        let error = (found - padded.slice(xp::s![3..-3, 3..-3, 3..-3])?).abs()?.max(..)?.item()?;
+        assert!(error < 1e-12, "{order:?}: {error}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_derivative_is_neither_dropped_nor_saturated() -> Result<()> {
+    let (x, pixels) = (Array::<f32>::zeros([2, 3])?, array![0u8, 200, 0]?);
+    refused! { Argument:
+        x.gaussian_filter(Gaussian::sigma([1.0, 0.0]).order(1)) => "`gaussian_filter`: the derivative along axis 1 needs a sigma of at least 0.4, not 0; for plain differences, use `correlate1d`",
+        x.gaussian_filter(Gaussian::sigma(0.2).order(1)) => "`gaussian_filter`: the derivative along axis 0 needs a sigma of at least 0.4, not 0.2; for plain differences, use `correlate1d`",
+        x.gaussian_filter(Gaussian::sigma(1.0).order(1).truncate(0.1)) => "`gaussian_filter`: the derivative of order 1 along axis 0 needs 2 weights, and sigma and truncate give 1",
+        pixels.gaussian_filter(Gaussian::sigma(1.0).boundary(Boundary::Constant(-1.0))) => "`gaussian_filter`: uint8 cannot hold the boundary's constant -1; `cast` the array to floats",
+    }
+    refused! { DType:
+        pixels.gaussian_filter(Gaussian::sigma(1.0).order(1)) => "`gaussian_filter`: uint8 cannot hold a derivative, which has signs and fractions; `cast` the array to floats",
+    }
+    let difference = array![-1.0f64, 0.0, 1.0]?;
+    let error = pixels.correlate1d(&difference, 0).and_then(|slope| slope.to_vec()).unwrap_err();
+    let message = "kernel `correlate1d`: the array's integers cannot hold the derivative -200; `cast` it to floats";
+    assert!(error.to_string().starts_with(message), "{error}");
+    assert_eq!(pixels.cast::<i16>()?.correlate1d(&difference, 0)?.to_vec()?, [200, 0, -200]);
     Ok(())
 }
 

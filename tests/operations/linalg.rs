@@ -144,6 +144,7 @@ fn large_systems_have_small_residuals() -> Result<()> {
 #[test]
 fn singular_matrices_are_errors() -> Result<()> {
     let solved = |a: Array<f64>| a.solve(Array::ones(a.shape()[1])?);
+    let unsolved = |a: Array<f64>| a.solve(Array::arange(a.shape()[1])?.square()?);
     let column =
         |at| format!("to within rounding, column {at} is a combination of those before it");
     let mut repeated = Rng::new(2).normal(0.0f64, 1.0, [200, 200])?;
@@ -152,9 +153,9 @@ fn singular_matrices_are_errors() -> Result<()> {
         array![[[1.0f64, 0.0], [0.0, 1.0]], [[1.0, 2.0], [2.0, 4.0]], [[0.0, 0.0], [0.0, 0.0]]]?;
     refused! { Singular:
         solved(Array::zeros([3, 3])?) => "`solve`: the matrix is singular: its first column is zero",
-        solved(array![[49.0, 1.0], [49.0, 1.0]]?) => &*format!("`solve`: the matrix is singular: {}", column(1)),
-        solved(counting(&[3, 3]).cast::<f64>()? + 1.0) => &*format!("`solve`: the matrix is singular: {}", column(2)),
-        solved(repeated) => &*format!("`solve`: the matrix is singular: {}", column(199)),
+        unsolved(array![[49.0, 1.0], [49.0, 1.0]]?) => &*format!("`solve`: the matrix is singular: {}", column(1)),
+        unsolved(counting(&[3, 3]).cast::<f64>()? + 1.0) => &*format!("`solve`: the matrix is singular: {}", column(2)),
+        unsolved(repeated) => &*format!("`solve`: the matrix is singular: {}", column(199)),
         solved(stack) => &*format!("`solve`: the matrix at [1] is singular: {}", column(1)),
     }
     let (one, i) = (Complex64::ONE, Complex64::I);
@@ -167,6 +168,49 @@ fn singular_matrices_are_errors() -> Result<()> {
         [2f64.powi(-500), 2f64.powi(500)]
     );
     assert_eq!(solved(array![[1.0, 1.0], [1.0, 1.0 + 1e-13]]?)?.to_vec()?, [1.0, 0.0]);
+    Ok(())
+}
+
+#[test]
+fn a_lost_pivot_is_no_error_if_the_residual_is_small() -> Result<()> {
+    let t = Array::linspace(0f32, 5.0, 500)?;
+    let bell = (-0.5 * (t.view().insert_axis(1)? - &t).square()?).exp()?;
+    for jitter in [1e-7, 1e-6, 1e-5] {
+        let (covariance, y) = (&bell + jitter * Array::<f32>::eye(500)?, t.sin()?);
+        let residual = covariance.matmul(covariance.solve(&y)?)? - &y;
+        assert!(residual.abs()?.max(..)?.item()? < 0.02);
+    }
+    // Rounding leaves each of these a last pivot, which is often many epsilons.
+    let mut rng = Rng::new(3);
+    let factors = rng.normal(0f64, 1.0, [20, 50, 49])?;
+    let deficient = factors.matmul(rng.normal(0f64, 1.0, [49, 50])?)?;
+    let b = rng.normal(0f64, 1.0, [50, 4])?;
+    assert_eq!(deficient.solve_each(&b)?.1.to_vec()?, [true; 20]);
+    assert_eq!(deficient.solve(&b).unwrap_err().kind(), ErrorKind::Singular);
+    Ok(())
+}
+
+#[test]
+fn a_singular_matrix_does_not_cost_the_other_solutions() -> Result<()> {
+    let stack =
+        array![[[2.0f32, 0.0], [0.0, 1.0]], [[1.0, 2.0], [2.0, 4.0]], [[0.0, 1.0], [1.0, 0.0]]]?;
+    let (x, singular) = stack.solve_each(array![2.0, 3.0]?)?;
+    assert_eq!(singular.to_vec()?, [false, true, false]);
+    assert_eq!(format!("{:?}", x.to_vec()?), "[1.0, 3.0, NaN, NaN, 3.0, 2.0]");
+
+    let (x, singular) = stack.solve_each(Array::eye(2)?.broadcast_to([2, 1, 2, 2])?)?;
+    assert_eq!((x.shape(), singular.shape()), (&[2, 3, 2, 2][..], &[2, 3][..]));
+    assert_eq!(x.is_nan()?.all([2, 3])?.to_vec()?, singular.to_vec()?);
+    assert_eq!(singular.to_vec()?, [false, true, false].repeat(2));
+
+    for at in 0..2 {
+        let (x, singular) = stack.slice(s![at])?.solve_each(Array::ones([4, 2, 1])?)?;
+        assert_eq!(
+            (singular.to_vec()?, x.is_nan()?.to_vec()?),
+            (vec![at == 1; 4], vec![at == 1; 8])
+        );
+    }
+    assert_eq!(stack.slice(s![..0])?.solve_each(array![2.0, 3.0]?)?.1.shape(), [0]);
     Ok(())
 }
 

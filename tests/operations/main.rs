@@ -1,8 +1,13 @@
 //! What NumPy's answers cannot show of the array operations, on the current device.
 
+mod additions;
+mod compilers;
+mod complex;
 mod fft;
 mod filter;
 mod linalg;
+mod magnitudes;
+mod memory;
 mod mistakes;
 mod operands;
 mod parts;

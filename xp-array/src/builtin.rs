@@ -15,11 +15,12 @@ use crate::operand::Given;
 const NUMBER: &str = include_str!("../include/number.cuh");
 pub(crate) const CAST: &str = include_str!("../include/cast.cuh");
 pub(crate) const CLOSE: &str = include_str!("../include/close.cuh");
-pub(crate) const DIVIDE: &str = include_str!("../include/divide.cuh");
 pub(crate) const FLOOR: &str = include_str!("../include/floor.cuh");
 pub(crate) const ORDER: &str = include_str!("../include/order.cuh");
 pub(crate) const PARTS: &str = include_str!("../include/parts.cuh");
 pub(crate) const POWER: &str = include_str!("../include/power.cuh");
+pub(crate) const PRODUCT: &str = include_str!("../include/product.cuh");
+pub(crate) const SUMS: &str = include_str!("../include/sums.cuh");
 /// For code that needs only number.cuh.
 pub(crate) const PLAIN: &str = "";
 
@@ -88,6 +89,12 @@ pub(crate) fn real_beside(dtype: DType, value: f64) -> Arg<'static> {
         DType::F16 | DType::BF16 | DType::F32 | DType::C64 => (value as f32).into(),
         _ => value.into(),
     }
+}
+
+/// Whether the dtype of numbers is `bool` or an integer.
+pub(crate) fn is_whole(dtype: DType) -> bool {
+    use DType::{BF16, C64, C128, F16, F32, F64};
+    !matches!(dtype, F16 | BF16 | F32 | F64 | C64 | C128)
 }
 
 /// How many real numbers an element is made of.

@@ -42,13 +42,13 @@ unary! {
     exp: [] -> Inexact = "exp(op::Wide<Z>(a))", PLAIN;
     /// 2 to the power of each element.
     exp2: [PartialOrd] -> Inexact = "exp2(op::Wide<Z>(a))", PLAIN;
-    /// `exp(x) - 1`, which for real numbers is accurate near 0 too.
+    /// `exp(x) - 1`, which is accurate near 0 too.
     #[doc(alias = "expm1")]
     exp_m1: [] -> Inexact = "expm1(op::Wide<Z>(a))", PLAIN;
     /// The natural logarithm.
     #[doc(alias = "log")]
     ln: [] -> Inexact = "log(op::Wide<Z>(a))", PLAIN;
-    /// `ln(1 + x)`, which for real numbers is accurate near 0 too.
+    /// `ln(1 + x)`, which is accurate near 0 too.
     #[doc(alias = "log1p")]
     ln_1p: [] -> Inexact = "log1p(op::Wide<Z>(a))", PLAIN;
     /// The logarithm to the base 2.

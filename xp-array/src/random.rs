@@ -123,27 +123,41 @@ fn floats<T: Float, W: Float, const N: usize, const NORMAL: bool>(
     b: T,
 ) {
     let thread = gpu::index();
-    let (mut values, mut is_drawn, mut attempt) = ([a; N], [false; N], 0);
-    loop {
-        let units = units::<W, NORMAL>(bits(place.0, place.1 + thread as u64, attempt), N == 2);
-        let mut are_drawn = true;
-        for k in 0..N {
-            if NORMAL {
-                values[k] = (a.cast::<W>() + units[k] * b.cast::<W>()).cast();
-            } else if !is_drawn[k] {
-                (values[k], is_drawn[k]) = between(a, b, units[k]);
-                are_drawn &= is_drawn[k];
-            }
-        }
-        if are_drawn {
-            break;
-        }
-        attempt += 1;
+    let counter = place.1 + thread as u64;
+    let units = units::<W, NORMAL>(bits(place.0, counter, 0), N == 2);
+    let scale = if NORMAL { b.cast::<W>() } else { b.cast::<W>() - a.cast::<W>() };
+    let (mut values, mut are_below) = ([a; N], true);
+    for k in 0..N {
+        values[k] = (a.cast::<W>() + units[k] * scale).cast();
+        are_below &= values[k] < b;
+    }
+    if !NORMAL && !are_below {
+        values = redrawn::<T, W, N>(place.0, counter, a, b);
     }
     for k in 0..N {
         if let Some(x) = x.get_mut((thread / LANES * N + k) * LANES + thread % LANES) {
             *x = values[k];
         }
+    }
+}
+
+/// The uniform floats of one counter, each from the first attempt at which its draw counts.
+#[device(crate = crate)]
+fn redrawn<T: Float, W: Float, const N: usize>(seed: u64, counter: u64, low: T, high: T) -> [T; N] {
+    let (mut values, mut counts, mut attempt) = ([low; N], [false; N], 0);
+    loop {
+        let (units, mut all_count) =
+            (units::<W, false>(bits(seed, counter, attempt), N == 2), true);
+        for k in 0..N {
+            if !counts[k] {
+                (values[k], counts[k]) = between(low, high, units[k]);
+                all_count &= counts[k];
+            }
+        }
+        if all_count {
+            return values;
+        }
+        attempt += 1;
     }
 }
 

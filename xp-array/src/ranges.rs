@@ -31,8 +31,8 @@ impl<T: Element> Array<T> {
         T: Sub + PartialOrd,
     {
         static RANGE: Map = Map::new(|| {
-            let code = "y = op::convert<T>(start + W(i) * step)";
-            map("range", ["W start, W step", "T y"], code, CAST).options(UNFUSED)
+            let code = "y = op::convert<T>((start + W(i) * step) * unit)";
+            map("range", ["W start, W step, W unit", "T y"], code, CAST).options(UNFUSED)
         });
         let is_whole = T::Quotient::DTYPE != T::DTYPE;
         let given = [start, stop, step];
@@ -40,9 +40,12 @@ impl<T: Element> Array<T> {
         let Some(len) = len.filter(|_| step != T::default()) else {
             bail!(Argument, "`range`: steps of {step:?} do not lead from {start:?} to {stop:?}");
         };
-        let widen =
-            |x: T| if is_whole { Arg::from(x.cast::<u64>()) } else { x.cast::<f64>().into() };
-        RANGE.size(len).call([widen(start), widen(step)])
+        if is_whole {
+            return RANGE.size(len).call((start.cast::<u64>(), step.cast::<u64>(), 1u64));
+        }
+        let [start, stop, step] = given.map(T::cast::<f64>);
+        let unit = if (stop - start).is_infinite() { 2.0 } else { 1.0 };
+        RANGE.size(len).call((start / unit, step / unit, unit))
     }
 
     /// `len` evenly spaced floats or complex numbers. The first is `start`, and the last exactly
@@ -52,16 +55,27 @@ impl<T: Element> Array<T> {
         T: Element<Quotient = T>,
     {
         static LINSPACE: Map = Map::new(|| {
-            let code = "y = op::convert<T>(i == last ? stop : start + double(i) * step)";
-            let inputs = "W start, W stop, W step, uint64 last";
+            let code = "y = op::convert<T>(i == last ? stop : (start + double(i) * step) * unit)";
+            let inputs = "W start, W stop, W step, float64 unit, uint64 last";
             map("linspace", [inputs, "T y"], code, CAST).options(UNFUSED)
         });
         let [start, stop] = [start, stop].map(T::cast::<Complex64>);
         let last = len.saturating_sub(1).max(1);
         let is_complex = T::Real::DTYPE != T::DTYPE;
         let widen = |z: Complex64| if is_complex { Arg::from(z) } else { z.re.into() };
-        let step = (stop - start) / last as f64;
-        LINSPACE.size(len).call([widen(start), widen(stop), widen(step), last.into()])
+        let unit = spacing_unit(start, stop);
+        let (start, step) = (start / unit, (stop / unit - start / unit) / last as f64);
+        LINSPACE.size(len).call([widen(start), widen(stop), widen(step), unit.into(), last.into()])
+    }
+}
+
+/// A power of two in whose units the distance between the ends does not overflow, and a step is not
+/// subnormal.
+fn spacing_unit(start: Complex64, stop: Complex64) -> f64 {
+    match start.l1_norm() + stop.l1_norm() {
+        size if size > f64::MAX / 2.0 => 4.0,
+        size if size < 1e-250 => 2f64.powi(-200),
+        _ => 1.0,
     }
 }
 
@@ -78,8 +92,11 @@ fn whole_steps<T: Element>(given: [T; 3]) -> Option<usize> {
 fn float_steps<T: Element>(given: [T; 3]) -> Option<usize> {
     let rounded = |x: f64| if T::DTYPE == DType::F64 { x } else { f64::from(x as f32) };
     let [start, stop, step] = given.map(T::cast::<f64>);
-    let steps = rounded(rounded(stop - start) / step);
-    (steps.is_finite() && step.is_finite()).then_some(steps.ceil() as usize)
+    let unit = if rounded(stop - start).is_infinite() { 2.0 } else { 1.0 };
+    let steps = rounded(rounded(stop / unit - start / unit) / step * unit);
+    // The quotient may underflow, and then the first element is still there.
+    let least = usize::from(if step > 0.0 { start < stop } else { start > stop });
+    (steps.is_finite() && step.is_finite()).then_some(least.max(steps.ceil() as usize))
 }
 
 /// Which axes the first two arrays of a [`meshgrid`] run along.

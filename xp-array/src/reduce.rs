@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use xp_jit::{Arg, Axes, DType, Element, ReductionCall, ReductionKernel, Result, Storable};
 
 use crate::axes::{List, positions};
-use crate::builtin::{ORDER, PARTS, PLAIN, WELL_FORMED, accumulator, preamble, real_beside};
+use crate::builtin::{ORDER, PARTS, PLAIN, PRODUCT, SUMS, WELL_FORMED};
+use crate::builtin::{accumulator, is_whole, preamble, real_beside};
 use crate::{Array, ArrayBase, DynArray};
 
 /// Has a reduction leave these axes in its result, with the extent 1, so that it broadcasts against
@@ -77,6 +78,19 @@ kernels! {
     STD = "std", "T x, M mean, R count", "R", "op::squared_magnitude(M(x) - mean)", "a + b", "0",
         "sqrt(a / count)", PARTS;
     NORM = "norm", "T x, S zero", "S", "op::squared_magnitude(x)", "a + b", "0", "sqrt(a)", PARTS;
+
+    // These keep what they accumulate in range, and so have larger accumulators than the ones above.
+    SCALED_PROD = "prod", "T x, S zero", "op::Product<S>", "op::factor(S(x))", "a * b", "1",
+        "op::product<S>(a)", PRODUCT;
+    SCALED_MEAN = "mean", "T x, S zero, R count", "xp::Sums<S, R>", "S(x)", "a + b", "S()",
+        "a.mean(count)", SUMS;
+    SCALED_VAR = "var", "T x, M mean, R count", "xp::Squares<R>",
+        "op::squared_distance<R>(M(x), mean)", "a + b", "0, 0, 0", "a.mean(count)", SUMS;
+    SCALED_STD = "std", "T x, M mean, R count", "xp::Squares<R>",
+        "op::squared_distance<R>(M(x), mean)", "a + b", "0, 0, 0", "a.root_of_mean(count)", SUMS;
+    SCALED_NORM = "norm", "T x, S zero", "xp::Squares<S>", "op::squared_distance<S>(op::Wide<T>(x))",
+        "a + b", "0, 0, 0", "a.root_of_mean(1)", SUMS;
+
     MIN = "min", "Z x", "Z", "x", "op::lesser(a, b)", "", "a", ORDER;
     MAX = "max", "Z x", "Z", "x", "op::greater(a, b)", "", "a", ORDER;
     ARGMIN = "argmin", "T x", "op::Candidate<T, IndexT>", "_type_reduce{x, IndexT(_J)}",
@@ -88,8 +102,15 @@ kernels! {
     COUNT = "count_nonzero", "T x", "Z", "x != T()", "a + b", "0", "a", PLAIN;
 }
 
+/// Whether sums of such elements, or of their squares, can leave the range of the type that they are
+/// added in. Integers are added in `f64`, and `f16` in `f32`.
+fn needs_scaling(dtype: DType) -> bool {
+    !is_whole(dtype) && dtype != DType::F16
+}
+
 /// Each takes the axes to reduce: `..` for all, `0`, `[0, -1]`, or one of those in [`KeepDims`]. It is
-/// an error if one is out of range or named twice. 16-bit floats accumulate in `f32`.
+/// an error if one is out of range or named twice. 16-bit floats accumulate in `f32`. A product, mean,
+/// variance, deviation or norm that fits its type does not overflow or underflow on the way.
 impl<T: Element, O> ArrayBase<T, O> {
     /// The sum. Integers are widened to 64 bits, and then wrap.
     pub fn sum(&self, axes: impl ReducedAxes) -> Result<Array<T::Sum>> {
@@ -99,7 +120,8 @@ impl<T: Element, O> ArrayBase<T, O> {
     /// The product. Integers are widened to 64 bits, and then wrap.
     #[doc(alias = "product")]
     pub fn prod(&self, axes: impl ReducedAxes) -> Result<Array<T::Sum>> {
-        axes.over("prod", self.shape())?.of(&PROD).call([self.into(), accumulator(T::Sum::DTYPE)])
+        let kernel = if is_whole(T::DTYPE) { &PROD } else { &SCALED_PROD };
+        axes.over("prod", self.shape())?.of(kernel).call([self.into(), accumulator(T::Sum::DTYPE)])
     }
 
     /// The mean, which for no elements is NaN.
@@ -110,17 +132,20 @@ impl<T: Element, O> ArrayBase<T, O> {
     /// The sum of the squared distances from the mean, over the number of elements less `ddof`. That
     /// is 0 for a population and 1 for a sample. The mean is found first, so nothing cancels.
     pub fn var(&self, axes: impl ReducedAxes, ddof: usize) -> Result<Array<T::Norm>> {
-        self.spread(&VAR, &axes.over("var", self.shape())?, ddof)
+        let kernel = if needs_scaling(T::DTYPE) { &SCALED_VAR } else { &VAR };
+        self.spread(kernel, &axes.over("var", self.shape())?, ddof)
     }
 
     /// The square root of [`var`](Self::var).
     pub fn std(&self, axes: impl ReducedAxes, ddof: usize) -> Result<Array<T::Norm>> {
-        self.spread(&STD, &axes.over("std", self.shape())?, ddof)
+        let kernel = if needs_scaling(T::DTYPE) { &SCALED_STD } else { &STD };
+        self.spread(kernel, &axes.over("std", self.shape())?, ddof)
     }
 
     /// The square root of the sum of the squared absolute values.
     pub fn norm(&self, axes: impl ReducedAxes) -> Result<Array<T::Norm>> {
-        axes.over("norm", self.shape())?.of(&NORM).call([self.into(), accumulator(T::Norm::DTYPE)])
+        let kernel = if needs_scaling(T::DTYPE) { &SCALED_NORM } else { &NORM };
+        axes.over("norm", self.shape())?.of(kernel).call([self.into(), accumulator(T::Norm::DTYPE)])
     }
 
     /// The least element, or NaN if there is one. That of no elements is an error.
@@ -171,7 +196,8 @@ impl<T: Element, O> ArrayBase<T, O> {
 
     fn mean_as<Z: Element>(&self, over: &Over) -> Result<Array<Z>> {
         let count = real_beside(Z::DTYPE, over.count as f64);
-        over.of(&MEAN).call([self.into(), accumulator(Z::DTYPE), count])
+        let kernel = if needs_scaling(T::DTYPE) { &SCALED_MEAN } else { &MEAN };
+        over.of(kernel).call([self.into(), accumulator(Z::DTYPE), count])
     }
 
     fn spread(&self, kernel: &ReductionKernel, over: &Over, ddof: usize) -> Result<Array<T::Norm>> {

@@ -5,11 +5,18 @@ use std::sync::LazyLock;
 use xp_jit::{Axes, Element, Result, ScanKernel, Storable};
 
 use crate::axes::one_or_flat;
-use crate::builtin::{WELL_FORMED, accumulator};
+use crate::builtin::{PRODUCT, WELL_FORMED, accumulator, is_whole, preamble};
 use crate::{Array, ArrayBase};
 
 pub(crate) static CUMSUM: LazyLock<ScanKernel> = LazyLock::new(|| kernel("cumsum", "a + b"));
 static CUMPROD: LazyLock<ScanKernel> = LazyLock::new(|| kernel("cumprod", "a * b"));
+
+/// For floats and complex numbers, where the product of a part of a row may be out of range.
+static SCALED_CUMPROD: LazyLock<ScanKernel> = LazyLock::new(|| {
+    let (map, post) = ("op::factor(S(x))", "z = Z(op::product<S>(a))");
+    let kernel = ScanKernel::new("T x, S zero", "Z z", map, "a * b", post, "cumprod");
+    kernel.expect(WELL_FORMED).reduce_type("op::Product<S>").preamble(&preamble(PRODUCT))
+});
 
 fn kernel(name: &str, reduce: &str) -> ScanKernel {
     let kernel = ScanKernel::new("T x, S zero", "Z z", "x", reduce, "z = Z(a)", name);
@@ -24,9 +31,11 @@ impl<T: Element, O> ArrayBase<T, O> {
         self.scanned(&CUMSUM, one_or_flat("cumsum", &axis, self.shape())?)
     }
 
-    /// The product of the elements up to each.
+    /// The product of the elements up to each. A product of floats that fits its type is right, even
+    /// if earlier ones do not fit.
     pub fn cumprod(&self, axis: impl Axes) -> Result<Array<T::Sum>> {
-        self.scanned(&CUMPROD, one_or_flat("cumprod", &axis, self.shape())?)
+        let kernel = if is_whole(T::DTYPE) { &CUMPROD } else { &SCALED_CUMPROD };
+        self.scanned(kernel, one_or_flat("cumprod", &axis, self.shape())?)
     }
 
     fn scanned(&self, kernel: &ScanKernel, axis: Option<usize>) -> Result<Array<T::Sum>> {

@@ -6,13 +6,18 @@ use xp_jit::{Arg, DType, ReductionKernel, Result, bail, broadcast, math};
 
 use crate::axes::List;
 use crate::builtin::{Map, PARTS, PLAIN, map, real_beside};
+use crate::matmul::product;
 use crate::operand::expect_together;
 use crate::reduce::kernel;
-use crate::{Array, ArrayBase, ArrayLike, ArrayView, Dyn, DynArray, Field, REST};
+use crate::{Array, ArrayBase, ArrayLike, ArrayView, Dyn, DynArray, Field, REST, ops};
 
 /// A pivot is what remains of an element once a sum of products has been taken from it. One that is no more
-/// than this many epsilons of their magnitudes is only their rounding error.
-const EPSILONS: f64 = 4.0;
+/// than this many epsilons of their magnitudes may be only rounding error. For random matrices that lack one
+/// rank, it is typically below 4, and rarely above 200.
+const EPSILONS: f64 = 256.0;
+
+/// With such a pivot, a solution counts if its residual is at most this share of the right-hand side.
+const RESIDUAL: f64 = 0.05;
 
 /// Whether each pivot is such. It takes LU factors, their transpose, and whether the matrix was finite.
 static IS_LOST: LazyLock<ReductionKernel> = LazyLock::new(|| {
@@ -20,6 +25,21 @@ static IS_LOST: LazyLock<ReductionKernel> = LazyLock::new(|| {
         : _J == _i % size ? -op::magnitude(x) : 0";
     let inputs = "T x, T y, bool finite, R share, int64 size";
     kernel(["lost_pivots", inputs, "R", map, "a + b", "0", "a >= 0 && isfinite(a)"], PARTS)
+});
+
+/// The greatest magnitude, or NaN if there is one.
+static LARGEST: LazyLock<ReductionKernel> = LazyLock::new(|| {
+    let reduce = "(a < b) | (b != b) ? b : a";
+    kernel(["largest", "T x", "double", "op::magnitude(x)", reduce, "0", "a"], PARTS)
+});
+
+/// Whether a solution `x` misses a finite right-hand side. `reach` is the largest element of the column
+/// that an element of `x` multiplies. If the rounding of their product is large, a small residual is luck.
+static MISSES: LazyLock<ReductionKernel> = LazyLock::new(|| {
+    let inputs = "T x, T found, T wanted, float64 reach, float64 size, float64 epsilon, float64 share, bool doubted";
+    let map = "doubted && isfinite(size) && !(op::magnitude(found - wanted) <= share * size \
+        && epsilon * reach * op::magnitude(x) <= share * size)";
+    kernel(["misses", inputs, "bool", map, "a || b", "false", "a"], PARTS)
 });
 
 static IS_FINITE: LazyLock<ReductionKernel> = LazyLock::new(|| {
@@ -41,16 +61,84 @@ impl<T: Field, O> ArrayBase<T, O> {
     /// # Errors
     ///
     /// If the shapes do not fit, or a GPU needs cuSOLVER and it is missing. Of the kind
-    /// [`Singular`](xp_jit::ErrorKind::Singular) if a pivot is zero, or no larger than its own rounding
-    /// error.
+    /// [`Singular`](xp_jit::ErrorKind::Singular) if a pivot is lost in rounding errors, and the solution
+    /// misses a right-hand side by more than 5% of that side's largest element.
     #[track_caller]
     pub fn solve(&self, b: impl ArrayLike<Element = T>) -> Result<Array<T>> {
-        solve(self.view().into_dyn(), b.given().view(self.device())?)?.into_typed()
+        let solved = solve(self.view().into_dyn(), b.given().view(self.device())?)?;
+        solved.expect_regular()?;
+        solved.x.into_typed()
+    }
+
+    /// As [`solve`](Self::solve), but a singular matrix in a stack does not cost the other solutions. Its
+    /// own are NaN. The second array has the shape of the broadcast stack, and is `true` for those systems.
+    ///
+    /// # Errors
+    ///
+    /// If the shapes do not fit, or a GPU needs cuSOLVER and it is missing.
+    #[track_caller]
+    #[doc(alias = "solve_ex")]
+    pub fn solve_each(&self, b: impl ArrayLike<Element = T>) -> Result<(Array<T>, Array<bool>)> {
+        let (x, singular) =
+            solve(self.view().into_dyn(), b.given().view(self.device())?)?.marked()?;
+        Ok((x.into_typed()?, singular))
+    }
+}
+
+/// The solutions of a stack of systems.
+struct Solved {
+    x: DynArray,
+    /// The shape of the stack.
+    stack: List<usize>,
+    /// It is `None` if all pivots are sound.
+    doubts: Option<Doubts>,
+}
+
+struct Doubts {
+    /// Whether each pivot may be rounding error, with a row for each matrix that was factored.
+    is_lost: Array<bool>,
+    /// Whether each system has such a pivot and is not solved.
+    is_singular: Array<bool>,
+}
+
+impl Solved {
+    #[track_caller]
+    fn expect_regular(&self) -> Result<()> {
+        let Some(Doubts { is_lost, is_singular }) = &self.doubts else { return Ok(()) };
+        if !is_singular.any(..)?.item()? {
+            return Ok(());
+        }
+        let (matrix, row) = match is_lost.shape()[0] {
+            1 => ("the matrix".into(), 0),
+            _ => {
+                let at = is_singular.argmax(..)?.item()? as usize;
+                (format!("the matrix at {:?}", coordinates(at, &self.stack)), at)
+            }
+        };
+        let why = match is_lost.view().narrow(0, row..row + 1)?.argmax(..)?.item()? {
+            0 => "its first column is zero".into(),
+            column => {
+                format!("to within rounding, column {column} is a combination of those before it")
+            }
+        };
+        bail!(Singular, "`solve`: {matrix} is singular: {why}");
+    }
+
+    /// The solutions, with NaNs for the singular systems, and which those are.
+    fn marked(self) -> Result<(DynArray, Array<bool>)> {
+        let Self { mut x, stack, doubts } = self;
+        let Some(Doubts { is_singular, .. }) = doubts else {
+            let mut none = Array::unfilled(x.device(), DType::Bool, &stack)?;
+            return none.fill(false).map(|()| (x, none));
+        };
+        let is_regular = ops::not(&is_singular)?.reshape([REST, 1])?;
+        SPOIL.call_into(&is_regular, x.view_mut().reshape([is_regular.len(), REST])?)?;
+        Ok((x, is_singular))
     }
 }
 
 #[track_caller]
-fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<DynArray> {
+fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<Solved> {
     expect_together("solve", a.device(), b.device())?;
     let (left, right) = (a.shape(), b.shape());
     let (own_stack, size) = match left.split_last_chunk() {
@@ -70,7 +158,11 @@ fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<DynArray> {
     let stack = shape.clone();
     shape.extend_from_slice(sides);
     if shape.contains(&0) {
-        return DynArray::unfilled(a.device(), a.dtype(), &shape);
+        return Ok(Solved {
+            x: DynArray::unfilled(a.device(), a.dtype(), &shape)?,
+            stack,
+            doubts: None,
+        });
     }
     // The libraries take matrices by columns, and overwrite them. One matrix is factored only once.
     let is_one = a.len() == size * size;
@@ -86,32 +178,50 @@ fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<DynArray> {
     unsafe { math::solve(&factors.raw, &systems.raw) }?;
     SPOIL.call_into(&finite, Arg::array(&systems.raw, true))?;
 
-    if let Some(at) = first_lost_pivot(&factors, &finite)? {
-        let matrix = match is_one {
-            true => "the matrix".into(),
-            false => format!("the matrix at {:?}", coordinates(at / size, &stack)),
-        };
-        let why = match at % size {
-            0 => "its first column is zero".into(),
-            column => {
-                format!("to within rounding, column {column} is a combination of those before it")
-            }
-        };
-        bail!(Singular, "`solve`: {matrix} is singular: {why}");
+    let is_lost = lost_pivots(&factors, &finite)?;
+    let is_doubted = is_lost.any(..)?.item()?;
+    let x = if sides.len() == 1 { columns } else { columns.matrix_transpose()?.in_c_order()? };
+    if !is_doubted {
+        return Ok(Solved { x, stack, doubts: None });
     }
-    if sides.len() == 1 { Ok(columns) } else { columns.matrix_transpose()?.in_c_order() }
+    let [found, wanted] = [x.view(), b.view()]
+        .map(|side| if sides.len() == 1 { side.insert_axis(-1) } else { Ok(side) });
+    let doubted = is_lost.any(-1)?.reshape(if is_one { &[] } else { &stack[..] })?;
+    let is_singular = misses(a.view(), found?, wanted?, doubted)?;
+    Ok(Solved { x, stack, doubts: Some(Doubts { is_lost, is_singular }) })
 }
 
-/// Its position among the pivots of all the matrices.
-#[track_caller]
-fn first_lost_pivot(factors: &DynArray, finite: &Array<bool>) -> Result<Option<usize>> {
+fn epsilon(dtype: DType) -> f64 {
+    if matches!(dtype, DType::F32 | DType::C64) { f32::EPSILON.into() } else { f64::EPSILON }
+}
+
+fn lost_pivots(factors: &DynArray, finite: &Array<bool>) -> Result<Array<bool>> {
     let (dtype, size) = (factors.dtype(), factors.shape()[1]);
-    let epsilon =
-        if matches!(dtype, DType::F32 | DType::C64) { f32::EPSILON.into() } else { f64::EPSILON };
     let transposed = factors.view().matrix_transpose()?;
-    let args = (factors, &transposed, finite, real_beside(dtype, EPSILONS * epsilon), size);
-    let is_lost: Array<bool> = IS_LOST.axis(-1).call(args)?;
-    Ok(if is_lost.any(..)?.item()? { Some(is_lost.argmax(..)?.item()? as usize) } else { None })
+    let share = real_beside(dtype, EPSILONS * epsilon(dtype));
+    IS_LOST.axis(-1).call((factors, &transposed, finite, share, size))
+}
+
+/// Whether each of the `doubted` systems is left unsolved. `x` and `b` hold matrices.
+fn misses(
+    a: ArrayView<Dyn>,
+    x: ArrayView<Dyn>,
+    b: ArrayView<Dyn>,
+    doubted: Array<bool>,
+) -> Result<Array<bool>> {
+    let largest = |of: &ArrayView<Dyn>| LARGEST.axis(-2).keepdims().call::<Array<f64>>(of);
+    let (reach, size) = (largest(&a)?.matrix_transpose()?, largest(&b)?);
+    let (found, doubted) = (product(a, x.view())?, doubted.insert_axis(-1)?.insert_axis(-1)?);
+    MISSES.axis([-2, -1]).call((
+        &x,
+        &found,
+        &b,
+        &reach,
+        &size,
+        epsilon(x.dtype()),
+        RESIDUAL,
+        &doubted,
+    ))
 }
 
 fn coordinates(mut position: usize, shape: &[usize]) -> List<usize> {

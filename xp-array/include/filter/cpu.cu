@@ -39,7 +39,7 @@ __global__ void correlate(PARAMETERS) {
         const Index run = columns == inner ? count : columns;
         for (Index row = 0; row * run < count; ++row) {
             Value* const values = (Value*)to + base + (first + row) * inner;
-            for (Index at = 0; at < run; ++at) values[at] = stored(sums[row * run + at]);
+            for (Index at = 0; at < run; ++at) values[at] = stored(sums[row * run + at], misfit);
         }
     }
 }

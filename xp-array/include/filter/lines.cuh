@@ -21,11 +21,15 @@ XP_FN Sum constant_in(Index column, double outside) { return PARTS == 2 && colum
 
 // Integers are truncated, but a sum that only rounding keeps from being whole counts as whole. Or else a
 // flat image would darken with each pass.
-XP_FN Value stored(Sum sum) {
+XP_FN Value stored(Sum sum, double* misfit) {
     if constexpr (op::is_whole<Value>) sum = fabs(sum - rint(sum)) <= 1e-13 * fabs(sum) ? rint(sum) : sum;
-    return op::convert<Value, Sum>(sum);
+    const Value value = op::convert<Value, Sum>(sum);
+    if constexpr (op::is_whole<Value>) {
+        if (misfit && fabs(sum - value) >= 1) *misfit = sum;
+    }
+    return value;
 }
 
 #define PARAMETERS                                                                                               \
     const void* from, void* to, const Sum* weights, Index taps, Index before, Index outer, Index length, Index inner, \
-        int mode, double outside
+        int mode, double outside, double* misfit

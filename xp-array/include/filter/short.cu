@@ -33,5 +33,5 @@ __global__ void correlate(PARAMETERS) {
     }
 #pragma unroll
     for (int k = 0; k < EACH; ++k)
-        if (first + k * THREADS < count) ((Value*)to)[first + k * THREADS] = stored(sums[k]);
+        if (first + k * THREADS < count) ((Value*)to)[first + k * THREADS] = stored(sums[k], misfit);
 }

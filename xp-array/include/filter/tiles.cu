@@ -97,6 +97,6 @@ __global__ void __launch_bounds__(THREADS) correlate(PARAMETERS) {
         const int high = min(length - start, (Index)PIECE);
 #pragma unroll
         for (int k = 0; k < RUN / MOVED; ++k, value += apart * inner)
-            if (k * apart < high) *value = stored(ALONG ? tile[lane + k * apart][piece_of(moved)] : sums[k]);
+            if (k * apart < high) *value = stored(ALONG ? tile[lane + k * apart][piece_of(moved)] : sums[k], misfit);
     }
 }

@@ -4,11 +4,13 @@ use xp_jit::{DType, Device, Element, Result, bail, counted};
 
 use super::{Boundary, pass};
 use crate::axes::List;
-use crate::builtin::{Map, PLAIN, map};
+use crate::builtin::{Map, PLAIN, is_whole, map};
 use crate::{Array, ArrayBase, DynArray};
 
 /// A narrower filter leaves its axis alone.
 const LEAST_SIGMA: f64 = 1e-15;
+/// The samples of a narrower bell miss its flanks, and would give less than half of a slope.
+const LEAST_SIGMA_OF_DERIVATIVE: f64 = 0.4;
 const LONGEST_RADIUS: usize = 1 << 24;
 const HIGHEST_ORDER: u32 = 100;
 
@@ -76,7 +78,8 @@ impl Gaussian {
         Self { sigma: sigma.setting(), order: Setting::All(0), boundary, truncate: 4.0 }
     }
 
-    /// Takes this derivative of the smoothed array.
+    /// Takes this derivative of the smoothed array. That needs floats or complex numbers, and a sigma of
+    /// at least 0.4.
     #[must_use]
     pub fn order(self, order: impl PerAxis<u32>) -> Self {
         Self { order: order.setting(), ..self }
@@ -108,6 +111,8 @@ impl<T: Element, O> ArrayBase<T, O> {
     /// # Errors
     ///
     /// If the array holds bools, a list has another length than the shape, or a setting is out of range.
+    /// If a derivative is asked of integers, or of a filter that is too narrow for it. If the array's
+    /// integers cannot hold the constant of a boundary.
     #[doc(alias = "blur", alias = "gaussian_filter1d")]
     pub fn gaussian_filter(&self, filter: impl Into<Gaussian>) -> Result<Array<T>> {
         let (filter, shape) = (filter.into(), self.shape());
@@ -115,15 +120,26 @@ impl<T: Element, O> ArrayBase<T, O> {
         let (sigmas, orders) =
             (filter.sigma.over("sigma", shape)?, filter.order.over("order", shape)?);
         let boundaries = filter.boundary.over("boundary", shape)?;
-        let mut result: Option<DynArray> = None;
-        for axis in 0..shape.len() {
+        let radii = (0..shape.len()).map(|axis| {
             let radius = radius(sigmas[axis], orders[axis], filter.truncate)?;
-            if sigmas[axis] > LEAST_SIGMA {
-                let weights = weights(self.device(), sum, sigmas[axis], orders[axis], radius)?;
-                let from = result.as_ref().map_or(self.view().into_dyn(), Array::view);
-                result =
-                    Some(pass::correlate(from, weights.view(), radius, axis, boundaries[axis])?);
-            }
+            expect_derivative(self.dtype(), axis, sigmas[axis], orders[axis], radius)?;
+            expect_constant::<T>(boundaries[axis]).map(|()| radius)
+        });
+        let radii = radii.collect::<Result<List<_>>>()?;
+        // The passes so far have filtered the constant beyond the array too, and multiplied it by this.
+        let mut gain = 1.0;
+        let mut result: Option<DynArray> = None;
+        for axis in (0..shape.len()).filter(|&axis| sigmas[axis] > LEAST_SIGMA) {
+            let bell = Bell::new(sigmas[axis], orders[axis], radii[axis]);
+            let boundary = match boundaries[axis] {
+                Boundary::Constant(value) => Boundary::Constant(value * gain),
+                other => other,
+            };
+            let weights = bell.weights(self.device(), sum)?;
+            let from = result.as_ref().map_or(self.view().into_dyn(), Array::view);
+            result =
+                Some(pass::correlate(from, weights.view(), bell.radius, axis, boundary, None)?);
+            gain *= bell.gain();
         }
         result.map_or_else(|| self.to_owned(), Array::into_typed)
     }
@@ -154,34 +170,102 @@ fn radius(sigma: f64, order: u32, truncate: f64) -> Result<usize> {
     }
 }
 
-/// They are made on the device, so that a call neither copies nor waits. A derivative of the bell is the
-/// bell times a Hermite polynomial.
-fn weights(
-    device: Device,
+/// Refuses a derivative that would be lost, in whole or in part.
+fn expect_derivative(
     dtype: DType,
+    axis: usize,
     sigma: f64,
     order: u32,
     radius: usize,
-) -> Result<DynArray> {
-    static WEIGHTS: Map = Map::new(|| {
-        let code = "
-            const double t = (i - radius) / sigma;
-            double before = 0, hermite = 1;
-            for (int n = 0; n < order; ++n) {
-                const double next = t * hermite - n * before;
-                before = hermite, hermite = next;
-            }
-            z = scale * hermite * exp(-0.5 * t * t)";
-        map(
-            "gaussian",
-            ["int64 radius, float64 sigma, int32 order, float64 scale", "Z z"],
-            code,
-            PLAIN,
-        )
-    });
-    let side: f64 = (1..=radius).rev().map(|at| (-0.5 * (at as f64 / sigma).powi(2)).exp()).sum();
-    let scale = sigma.powi(-(order as i32)) / (1.0 + 2.0 * side);
-    let mut weights = DynArray::unfilled(device, dtype, &[2 * radius + 1])?;
-    WEIGHTS.call_into((radius, sigma, order, scale), &mut weights)?;
-    Ok(weights)
+) -> Result<()> {
+    if order == 0 {
+        return Ok(());
+    } else if is_whole(dtype) {
+        bail!(
+            DType,
+            "`gaussian_filter`: {dtype} cannot hold a derivative, which has signs and fractions; `cast` the array to floats"
+        );
+    } else if sigma < LEAST_SIGMA_OF_DERIVATIVE {
+        bail!(
+            Argument,
+            "`gaussian_filter`: the derivative along axis {axis} needs a sigma of at least {LEAST_SIGMA_OF_DERIVATIVE}, not {sigma}; for plain differences, use `correlate1d`"
+        );
+    } else if 2 * radius < order as usize {
+        bail!(
+            Argument,
+            "`gaussian_filter`: the derivative of order {order} along axis {axis} needs {} weights, and sigma and truncate give {}",
+            order + 1,
+            2 * radius + 1
+        );
+    }
+    Ok(())
+}
+
+/// Refuses a constant with which sums of integers would saturate.
+fn expect_constant<T: Element>(boundary: Boundary) -> Result<()> {
+    if let Boundary::Constant(value) = boundary
+        && is_whole(T::DTYPE)
+        && (T::of(value).cast::<f64>() != value.trunc())
+    {
+        bail!(
+            Argument,
+            "`gaussian_filter`: {} cannot hold the boundary's constant {value}; `cast` the array to floats",
+            T::DTYPE
+        );
+    }
+    Ok(())
+}
+
+/// The filter along one axis. A derivative of the bell is the bell times a Hermite polynomial.
+struct Bell {
+    sigma: f64,
+    order: u32,
+    radius: usize,
+    /// The factor that all weights have.
+    scale: f64,
+}
+
+impl Bell {
+    fn new(sigma: f64, order: u32, radius: usize) -> Self {
+        let smoothing = Self { sigma, order: 0, radius, scale: 1.0 };
+        Self { order, scale: sigma.powi(-(order as i32)) / smoothing.even_sum(), ..smoothing }
+    }
+
+    /// What the filter makes of an array of ones.
+    fn gain(&self) -> f64 {
+        match self.order {
+            0 => 1.0,
+            order if order % 2 == 1 => 0.0,
+            _ => self.even_sum(),
+        }
+    }
+
+    /// The sum of the weights, for an even order.
+    fn even_sum(&self) -> f64 {
+        let weight = |at: usize| {
+            let t = at as f64 / self.sigma;
+            let next = |(before, hermite), n| (hermite, t * hermite - f64::from(n) * before);
+            (0..self.order).fold((0.0, 1.0), next).1 * (-0.5 * t * t).exp()
+        };
+        self.scale * (weight(0) + 2.0 * (1..=self.radius).rev().map(weight).sum::<f64>())
+    }
+
+    /// The weights are made on the device, so that a call neither copies nor waits.
+    fn weights(&self, device: Device, dtype: DType) -> Result<DynArray> {
+        static WEIGHTS: Map = Map::new(|| {
+            let code = "
+                const double t = (i - radius) / sigma;
+                double before = 0, hermite = 1;
+                for (int n = 0; n < order; ++n) {
+                    const double next = t * hermite - n * before;
+                    before = hermite, hermite = next;
+                }
+                z = scale * hermite * exp(-0.5 * t * t)";
+            let inputs = "int64 radius, float64 sigma, int32 order, float64 scale";
+            map("gaussian", [inputs, "Z z"], code, PLAIN)
+        });
+        let mut weights = DynArray::unfilled(device, dtype, &[2 * self.radius + 1])?;
+        WEIGHTS.call_into((self.radius, self.sigma, self.order, self.scale), &mut weights)?;
+        Ok(weights)
+    }
 }

@@ -4,13 +4,15 @@
 mod gaussian;
 mod pass;
 
-use xp_jit::{Element, Result, bail};
+use xp_jit::{Axis, Element, Result, Storable, bail, reduce};
+use xp_jit_macros::fuse;
 
 pub use gaussian::{Gaussian, PerAxis};
 
 use crate::axes::position;
+use crate::builtin::is_whole;
 use crate::operand::expect_together;
-use crate::{Array, ArrayBase};
+use crate::{Array, ArrayBase, ArrayView};
 
 /// What a filter sees beyond the ends of an axis. The names are SciPy's, and not those of
 /// [`Pad`](crate::Pad), which are NumPy's. Each shows `1 2 3` with two more on either side.
@@ -78,7 +80,8 @@ impl<T: Element, O> ArrayBase<T, O> {
     /// # Errors
     ///
     /// If the array holds bools, the weights are not a vector of at least one, or the axis or the origin is out
-    /// of range.
+    /// of range. If the weights sum to zero, as a derivative's do, and the array's integers cannot hold a
+    /// result. The device finds that out, so on a GPU that error comes from the next wait.
     pub fn correlate1d<W: Element<Real = W>, P>(
         &self,
         weights: &ArrayBase<W, P>,
@@ -109,6 +112,26 @@ impl<T: Element, O> ArrayBase<T, O> {
         });
         let converted = converted.transpose()?;
         let weights = converted.as_ref().map_or(weights.view().into_dyn(), Array::view);
-        pass::correlate(self.view().into_dyn(), weights, before, axis, boundary)?.into_typed()
+        let x = self.view().into_dyn();
+        if !is_whole(self.dtype()) {
+            return pass::correlate(x, weights, before, axis, boundary, None)?.into_typed();
+        }
+        let mut misfit = Array::<f64>::unfilled(self.device(), f64::DTYPE, &[])?;
+        misfit.fill(0.0)?;
+        let result = pass::correlate(x, weights.view(), before, axis, boundary, Some(&mut misfit))?;
+        correlate1d(ArrayView::<f64>::from_raw(weights.raw), &misfit)?;
+        result.into_typed()
     }
+}
+
+/// Fails if the weights are a derivative's and a sum has saturated, since an edge would lose its sign or its
+/// height. `misfit` is such a sum, or else 0. The kernel's name is shown in the error.
+#[fuse(crate = crate)]
+fn correlate1d(weight: f64, misfit: f64) {
+    let is_derivative =
+        reduce::sum(weight, Axis(..)).abs() < 1e-6 * reduce::sum(weight.abs(), Axis(..));
+    assert!(
+        !is_derivative || misfit == 0.0,
+        "the array's integers cannot hold the derivative {misfit}; `cast` it to floats"
+    );
 }

@@ -1,11 +1,11 @@
 //! One correlation along one axis, by the kernels in include/filter/. They see the array as
 //! `[outer, length, inner]`, with a complex number's parts as two columns.
 
-use xp_jit::{DType, Device, Launch, RawKernel, RawModule, Result, bail};
+use xp_jit::{DType, Device, Launch, Null, RawKernel, RawModule, Result, bail};
 
 use super::Boundary;
 use crate::builtin::{CAST, Made, part_count, preamble};
-use crate::{ArrayView, Dyn, DynArray};
+use crate::{Array, ArrayView, Dyn, DynArray};
 
 /// Of a GPU's block.
 const THREADS: usize = 256;
@@ -38,13 +38,14 @@ enum Schedule {
 }
 
 /// `weights` are contiguous, at least one, and of the [`sum_type`]. `before` of them precede the one that
-/// meets the element itself.
+/// meets the element itself. The one element of `misfit` is set to a sum that saturates, if there is any.
 pub(super) fn correlate(
     x: ArrayView<Dyn>,
     weights: ArrayView<Dyn>,
     before: usize,
     axis: usize,
     boundary: Boundary,
+    misfit: Option<&mut Array<f64>>,
 ) -> Result<DynArray> {
     let mut result = DynArray::unfilled(x.device(), x.dtype(), x.shape())?;
     if x.is_empty() {
@@ -81,10 +82,20 @@ pub(super) fn correlate(
     static KERNELS: Made<(DType, Schedule), RawKernel> = Made::new();
     let kernel =
         KERNELS.get((x.dtype(), schedule), || kernel(x.dtype(), weights.dtype(), schedule))?;
-    let args =
-        (&x, &mut result, &weights, weights.len(), before, outer, length, inner, mode, outside);
+    let (to, taps) = (&mut result, weights.len());
     // SAFETY: both arrays have that shape, the weights that length, and the kernels ignore surplus threads.
-    unsafe { kernel.launch(launch, args) }?;
+    unsafe {
+        match misfit {
+            Some(misfit) => kernel.launch(
+                launch,
+                (&x, to, &weights, taps, before, outer, length, inner, mode, outside, misfit),
+            ),
+            None => kernel.launch(
+                launch,
+                (&x, to, &weights, taps, before, outer, length, inner, mode, outside, Null),
+            ),
+        }
+    }?;
     Ok(result)
 }
 

@@ -52,6 +52,14 @@ impl<T, O> ArrayBase<T, O> {
     }
 }
 
+/// The product of arrays of one dtype.
+pub(crate) fn product(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<DynArray> {
+    let (device, dtype, product) = (a.device(), a.dtype(), Product::of(a, b)?);
+    let mut result = DynArray::unfilled(device, dtype, &product.shape)?;
+    product.write(result.view_mut())?;
+    Ok(result)
+}
+
 struct Product<'a> {
     /// Both have at least two axes.
     a: ArrayView<'a, Dyn>,

@@ -17,7 +17,7 @@ binary! {
     /// `a * b`. Integers wrap, and for `bool` it is `a & b`.
     mul: [] -> Same = "op::Ring<A>(a) * op::Ring<B>(b)", PLAIN, mul_assign: [];
     /// `a / b`, which for integers is an `f64`.
-    div: [] -> Quotient = "op::divide<Z>(a, b)", DIVIDE, div_assign: [Element<Quotient = T>];
+    div: [] -> Quotient = "op::Wide<A>(a) / op::Wide<B>(b)", PLAIN, div_assign: [Element<Quotient = T>];
     /// The quotient rounded down, NumPy's `a // b`. An integer over 0 gives 0.
     #[doc(alias = "floor_divide")]
     floor_div: [Sub + PartialOrd] -> Same = "op::floored(a, b).quotient", FLOOR,

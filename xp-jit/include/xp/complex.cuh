@@ -2,6 +2,8 @@
 #pragma once
 #include <xp/prelude.cuh>
 
+#include <xp/scaled.cuh>
+
 namespace thrust {
 
 template <class T>
@@ -67,11 +69,38 @@ template <class T> XP_FN T norm(const complex<T>& z) {
     return z.real() * z.real() + z.imag() * z.imag();
 }
 
-// Scaling both sides first keeps the divisor's square in range.
+namespace parts {
+
+// Whether products of such numbers, and sums of those, are far from the ends of the range.
+template <class T> XP_FN bool is_moderate(T x) {
+    constexpr T most = sizeof(T) == 4 ? 0x1p50 : 0x1p480;
+    return (::fabs(x) > 1 / most && ::fabs(x) < most) || x == 0;
+}
+
+// The real part of (a + ib) / (c + id) for any numbers. It is rarely needed, so it stays out of line.
+template <class T> __device__ __attribute__((noinline)) T real_quotient(T a, T b, T c, T d) {
+    if (c == 0 && d == 0) return a / ::fabs(c);
+    if ((::isinf(c) || ::isinf(d)) && ::isfinite(a) && ::isfinite(b)) {
+        return ::copysign(T(0), a * ::copysign(T(::isinf(c) != 0), c) + b * ::copysign(T(::isinf(d) != 0), d));
+    }
+    const xp::Scaled<T> x(a), y(b), u(c), v(d);
+    return ((x * u + y * v) / (u * u + v * v)).value();
+}
+
+}  // namespace parts
+
 XP_COMPLEX operator/(const complex<T>& z, const complex<T>& w) {
-    const T scale = T(1) / (::fabs(w.real()) + ::fabs(w.imag()));
-    const complex<T> divisor = w * scale;
-    return z * scale * conj(divisor) * (T(1) / norm(divisor));
+    using parts::is_moderate;
+    const T a = z.real(), b = z.imag(), c = w.real(), d = w.imag(), divisor = norm(w);
+    const T x = a * c + b * d, y = b * c - a * d, least = sizeof(T) == 4 ? 0x1p-100 : 0x1p-960;
+    T re = x / divisor, im = y / divisor;
+    // The first test is the quicker, but it fails where a sum is exactly zero.
+    const bool in_range = ::fabs(x) > least && ::fabs(y) > least && divisor > least
+        && ::isfinite(::fabs(x) + ::fabs(y) + divisor);
+    if (!in_range && !(is_moderate(a) && is_moderate(b) && is_moderate(c) && is_moderate(d) && divisor != 0)) {
+        re = parts::real_quotient(a, b, c, d), im = parts::real_quotient(b, -a, c, d);
+    }
+    return {re, im};
 }
 XP_COMPLEX operator/(Real<T> r, const complex<T>& z) { return complex<T>(r) / z; }
 

@@ -78,12 +78,16 @@ pub(crate) fn plan(target: Target, mut nest: Nest, scanned: u64, needs: Needs) -
     } else {
         let strip = columns.next_power_of_two().min(WARP);
         let (mut width, mut held) = (1, 4);
-        if nest.len() >= FILLS_THE_GPU && is_plain && needs.observes == Observes::Values {
+        if nest.len() >= FILLS_THE_GPU && !needs.heavy && needs.observes == Observes::Values {
             let size = nest.operands.iter().map(|operand| operand.size).max().unwrap_or(4);
+            // A thread holds few accumulators that may be large, but it still loads them as vectors.
+            let widest = if needs.compound { held } else { VECTOR_BYTES };
             if columns == 1 {
-                width = vectors(&nest, VECTOR_BYTES / size, &mut walks);
+                width = vectors(&nest, (VECTOR_BYTES / size).min(widest), &mut walks);
             }
-            held = (HELD_BYTES / size).min(if width * strip > 1 { 32 } else { 16 });
+            if !needs.compound {
+                held = (HELD_BYTES / size).min(if width * strip > 1 { 32 } else { 16 });
+            }
         }
         let runs = held / width;
         let schedule =

@@ -93,6 +93,8 @@ struct Cascade {
 // How many totals a strip has.
 template <class Loop, class Value> constexpr int strip_length() {
     constexpr size_t bytes = Loop::across ? 8192 : 512;
+    // A few numbers side by side need a strip of several whole vectors.
+    if (!Loop::across && sizeof(Value) > 8 && sizeof(Value) <= 32) return 128;
     return sizeof(Value) < bytes ? bytes / sizeof(Value) : 1;
 }
 

@@ -22,7 +22,8 @@ template <class T, class Change> XP_FN T update(T& place, Change change) {
         const T before = same_bits<T>(W(seen >> shift)), after = change(before);
         W bits = 0;
         memcpy(&bits, &after, sizeof after);
-        const W found = atomicCAS(word, seen, (seen & ~mask) | bits << shift);
+        // Threads that change nothing, as by adding zero, need not contend.
+        const W wanted = (seen & ~mask) | bits << shift, found = wanted == seen ? seen : atomicCAS(word, seen, wanted);
         if (found == seen) return before;
         seen = found;
     }
@@ -47,14 +48,31 @@ XP_METHOD Unit store(Site site, Atomic<T>& cell, T value) {
     return {};
 }
 
+#if defined(XP_HOST) || __CUDA_ARCH__ >= 600
+constexpr bool adds_doubles = true;
+#else
+constexpr bool adds_doubles = false;
+#endif
+
+// A GPU's atomic addition of f32 flushes subnormals to zero. Beside a `value` that is not tiny they
+// would be rounded away in any case.
+XP_METHOD bool would_flush(T value) {
+#ifdef XP_HOST
+    return false;
+#else
+    return sizeof(T) == 4 && ::fabs(value) < T(0x1p-100);
+#endif
+}
+
 XP_METHOD T fetch_add(Site site, Atomic<T>& cell, T value) {
     if constexpr (is_complex<T>) {
         return {fetch_add(site, part(cell.value.re), value.re), fetch_add(site, part(cell.value.im), value.im)};
     } else if constexpr (is_word<T>) {
         return atomicAdd((Word<sizeof(T)>*)&cell, Word<sizeof(T)>(value));
-    } else if constexpr (Kind<T>::real) {
-        return atomicAdd(&cell.value, value);
     } else {
+        if constexpr (Kind<T>::real && (sizeof(T) == 4 || adds_doubles)) {
+            if (!would_flush(value)) return atomicAdd(&cell.value, value);
+        }
         return update(cell.value, [=](T old) XP_INLINE { return on::add(old, value); });
     }
 }

@@ -10,13 +10,18 @@ namespace rs { namespace num {
 XP_METHOD T mul_add(Site, T a, T b, T c) { return rs::cast<T>(::fma(widened(a), widened(b), widened(c))); }
 XP_METHOD Tuple<T, T> sin_cos(Site site, T a) { return {sin(site, a), cos(site, a)}; }
 
-// By squaring, as Rust's run-time library does it.
+// By squaring, as Rust's run-time library does it. But a subnormal result of a negative exponent, whose
+// reciprocal overflows, is made from the powers of the base's reciprocal.
 XP_METHOD T powi(Site, T a, i32 exponent) {
-    auto base = widened(a), product = decltype(base)(1);
-    for (u32 left = exponent < 0 ? 0 - u32(exponent) : exponent; left; left /= 2, base *= base) {
-        if (left & 1) product *= base;
-    }
-    return rs::cast<T>(exponent < 0 ? 1 / product : product);
+    const auto power = [=](auto base) XP_INLINE {
+        auto product = decltype(base)(1);
+        for (u32 left = exponent < 0 ? 0 - u32(exponent) : exponent; left; left /= 2, base *= base) {
+            if (left & 1) product *= base;
+        }
+        return product;
+    };
+    const auto product = power(widened(a));
+    return rs::cast<T>(exponent >= 0 ? product : ::isinf(product) ? power(1 / widened(a)) : 1 / product);
 }
 
 XP_METHOD auto to_bits(Site, T a) {

@@ -1,5 +1,5 @@
 // Rust's operators and `as`, as in a release build. The 16-bit floats compute as the half crate's do,
-// and complex numbers as num-complex's.
+// and complex numbers as num-complex's. Division by a complex number is in complex.cuh.
 #pragma once
 #include <xp/rust/report.cuh>
 
@@ -20,10 +20,6 @@ XP_COMPLEX operator-(Complex<T> a, Complex<T> b) { return {a.re - b.re, a.im - b
 XP_COMPLEX operator*(Complex<T> a, Complex<T> b) {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
-XP_COMPLEX operator/(Complex<T> a, Complex<T> b) {
-    const T norm = b.re * b.re + b.im * b.im;
-    return {(a.re * b.re + a.im * b.im) / norm, (a.im * b.re - a.re * b.im) / norm};
-}
 XP_COMPLEX operator+(Complex<T> a, T b) { return {a.re + b, a.im}; }
 XP_COMPLEX operator-(Complex<T> a, T b) { return {a.re - b, a.im}; }
 XP_COMPLEX operator*(Complex<T> a, T b) { return {a.re * b, a.im * b}; }
@@ -31,10 +27,6 @@ XP_COMPLEX operator/(Complex<T> a, T b) { return {a.re / b, a.im / b}; }
 XP_COMPLEX operator+(T a, Complex<T> b) { return {a + b.re, b.im}; }
 XP_COMPLEX operator-(T a, Complex<T> b) { return {a - b.re, T(0) - b.im}; }
 XP_COMPLEX operator*(T a, Complex<T> b) { return {a * b.re, a * b.im}; }
-XP_COMPLEX operator/(T a, Complex<T> b) {
-    const T norm = b.re * b.re + b.im * b.im;
-    return {a * b.re / norm, T(0) - a * b.im / norm};
-}
 #undef XP_COMPLEX
 
 // The low bits of an integer. ptxas 13.0 widens a 16-bit negation of -32768 to 32768, so the compiler

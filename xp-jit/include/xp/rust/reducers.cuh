@@ -2,6 +2,8 @@
 // combines those, and finishes the last.
 #pragma once
 #include <xp/rust/operators.cuh>
+#include <xp/scaled.cuh>
+#include <xp/sums.cuh>
 
 namespace rs { namespace reduce {
 
@@ -24,15 +26,35 @@ template <class T> struct Sum : Widened<T> {
     static XP_FN Total combine(Total a, Total b) { return on::add(a, b); }
 };
 
-template <class T> struct Prod : Widened<T> {
-    typedef typename Widened<T>::Total Total;
-    static XP_FN Total identity() { return cast<Total>(1); }
-    static XP_FN Total combine(Total a, Total b) { return on::mul(a, b); }
+// Floats and complex numbers are multiplied with an exponent of their own, so that no partial product is
+// out of range.
+template <class T, bool = Kind<T>::integer> struct Prod {
+    typedef xp::Scaled<typename Widened<T>::Total> Total;
+    static XP_FN Total identity() { return Total(1); }
+    static XP_FN Total of(T value) { return Total(Widened<T>::of(value)); }
+    static XP_FN Total combine(Total a, Total b) { return a * b; }
+    static XP_FN T finish(Total total) { return cast<T>(total.value()); }
 };
 
-template <class T> struct Mean : Sum<T> {
-    typedef typename Widened<T>::Total Total;
-    static XP_FN T finish(Total total, usize count) { return cast<T>(total / Total(count)); }
+template <class T> struct Prod<Complex<T>, false> {
+    typedef xp::ScaledComplex<T> Total;
+    static XP_FN Total identity() { return Total(1); }
+    static XP_FN Total of(Complex<T> value) { return Total(value.re, value.im); }
+    static XP_FN Total combine(Total a, Total b) { return a * b; }
+    static XP_FN Complex<T> finish(Total total) { return {total.real(), total.imag()}; }
+};
+
+template <class T> struct Prod<T, true> : Widened<T> {
+    static XP_FN T identity() { return 1; }
+    static XP_FN T combine(T a, T b) { return on::mul(a, b); }
+};
+
+template <class T> struct Mean {
+    typedef xp::Sums<typename Widened<T>::Total> Total;
+    static XP_FN Total identity() { return Total(0); }
+    static XP_FN Total of(T value) { return Total(Widened<T>::of(value)); }
+    static XP_FN Total combine(Total a, Total b) { return a + b; }
+    static XP_FN T finish(Total total, usize count) { return cast<T>(total.mean(count)); }
 };
 
 template <class T, bool Greatest> struct Extreme : Widened<T> {

@@ -39,17 +39,6 @@ XP_FN void post_at(const Body& body, const All& all, const Point& point, const t
     all([&](const auto&... each) XP_INLINE { body._xp_post(total, each.data[each.offset(point)]...); });
 }
 
-// Takes an element's value into the running total, and returns what the element's `post` is to see.
-template <class Body, class T> XP_FN T advance(const Body& body, Room<T>& total, bool begins, const T& value) {
-    if constexpr (Body::_xp_has_identity) {
-        const T before = begins ? body._xp_identity() : total.value;
-        total.value = begins ? value : body._xp_reduce(before, value);
-        return before;
-    } else {
-        return total.value = begins ? value : body._xp_reduce(total.value, value);
-    }
-}
-
 }  // namespace xp
 
 // The host learns the accumulator's size from that of this variable.

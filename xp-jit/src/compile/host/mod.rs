@@ -2,6 +2,7 @@
 
 mod needs;
 mod rewrite;
+mod truncation;
 
 use std::fs;
 use std::io::{self, BufRead};
@@ -156,7 +157,8 @@ impl Compiler {
         let called = self.path.file_name().unwrap_or_default().to_string_lossy();
         let is_clang = self.identity.contains("clang") || called.contains("clang");
         let dialect = if is_clang { CLANG_FLAGS } else { GCC_FLAGS };
-        let output = Command::new(&self.path)
+        let mut command = Command::new(&self.path);
+        command
             .current_dir(dir.path())
             .env("LC_ALL", "C")
             .env_remove("CPATH")
@@ -172,9 +174,13 @@ impl Compiler {
             .args(unit.context.include_options())
             .args(["main.cpp", "-o", "kernel.so"])
             .args(LIBRARIES.split(' '))
-            .stdin(Stdio::null())
-            .output()
-            .map_err(|why| cannot(&format!("run {}", self.path.display()), why))?;
+            .args((!is_clang).then_some(truncation::SHOW))
+            .stdin(Stdio::null());
+        let mut output = command.output();
+        if truncation::is_shown(dir.path()) {
+            output = command.arg(truncation::REMEDY).output();
+        }
+        let output = output.map_err(|why| cannot(&format!("run {}", self.path.display()), why))?;
         let log = String::from_utf8_lossy(&output.stderr);
         if output.status.success() {
             let image = fs::read(dir.path().join("kernel.so"));

@@ -5,6 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::{mem, ptr};
 
+use super::negation::{REMEDY, is_at_risk};
 use crate::compile::SOURCE_NAME;
 use crate::compile::names::Built;
 use crate::{Result, bail, error};
@@ -93,16 +94,16 @@ impl Library {
         }
     }
 
-    /// The cubin, or PTX where the options ask for that, and the symbol of each of `addresses`; or
+    /// The cubin, or PTX where the options ask for that, and the symbol of each of `expressions`; or
     /// else the log of a refusal.
     pub(super) fn compile(
         &self,
         source: &str,
         headers: &[(&str, &str)],
-        addresses: &[String],
+        expressions: &[String],
         options: &[String],
     ) -> Result<Result<Built, String>> {
-        let addresses = CStrings::of(addresses.iter().map(String::as_str))?;
+        let addresses = CStrings::of(expressions.iter().map(String::as_str))?;
         let main = CStrings::of([source, SOURCE_NAME])?;
         let names = CStrings::of(headers.iter().map(|header| header.0))?;
         let texts = CStrings::of(headers.iter().map(|header| header.1))?;
@@ -110,7 +111,7 @@ impl Library {
         let mut program = ptr::null_mut();
         // SAFETY: the strings outlive the program, each list has the stated length, and the program
         // is used only between its creation and its destruction.
-        let (code, log, binary) = unsafe {
+        let (code, log, binary, ptx) = unsafe {
             let [source, name] = [0, 1].map(|at| main.pointers[at]);
             let (texts, names) = (texts.pointers.as_ptr(), names.pointers.as_ptr());
             let code =
@@ -131,9 +132,20 @@ impl Library {
                 Some((image, addresses.pointers.iter().map(lower).collect::<Option<_>>()?))
             });
             let log = self.log.of(program).unwrap_or_default();
+            let ptx = self.ptx.of(program).unwrap_or_default();
             (self.destroy)(&mut program);
-            (code, log, binary.flatten())
+            (code, log, binary.flatten(), ptx)
         };
+        if !options.iter().any(|option| option == REMEDY)
+            && is_at_risk(&String::from_utf8_lossy(&ptx))
+        {
+            return self.compile(
+                source,
+                headers,
+                expressions,
+                &[options, &[REMEDY.into()]].concat(),
+            );
+        }
         let log = String::from_utf8_lossy(&log).trim_end_matches('\0').to_owned();
         match (binary, code) {
             (Some((image, symbols)), _) => Ok(Ok(Built { image, symbols, log })),

@@ -2,6 +2,7 @@
 
 mod find;
 mod library;
+mod negation;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;

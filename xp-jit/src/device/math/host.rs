@@ -6,13 +6,16 @@
 
 use std::sync::Arc;
 
-use xp_math::{Lanes, Number, Transform};
+use xp_math::{Lanes, NoRoom, Number, Transform};
 
 use super::recent::Recent;
 use super::{Direction, Matrices, Step};
-use crate::{DType, Result};
+use crate::device::host::release_memory;
+use crate::{DType, Result, error};
 
 pub(super) const IS_BUILT: bool = true;
+
+const TRANSFORM: &str = "a Fourier transform";
 
 fn number(dtype: DType) -> Number {
     match dtype {
@@ -28,16 +31,27 @@ fn stack(Matrices { address, shape, strides }: Matrices) -> xp_math::Matrices {
     xp_math::Matrices { address, shape, strides }
 }
 
+/// Runs a job that writes nothing if it finds no room. It gets a second try once the pool is emptied.
+fn with_room<T>(what: &str, job: impl Fn() -> Result<T, NoRoom>) -> Result<T> {
+    let again = |_| {
+        release_memory();
+        job()
+    };
+    job().or_else(again).map_err(|NoRoom { bytes }| {
+        error!(OutOfMemory, "the host has no room for {bytes} bytes that {what} works in")
+    })
+}
+
 pub(super) unsafe fn multiply(dtype: DType, matrices: [Matrices; 3]) -> Result<()> {
     // SAFETY: see above.
-    unsafe { xp_math::multiply(number(dtype), matrices.map(stack)) };
-    Ok(())
+    with_room("a matrix product", || unsafe {
+        xp_math::multiply(number(dtype), matrices.map(stack))
+    })
 }
 
 pub(super) unsafe fn solve(dtype: DType, matrices: [Matrices; 2]) -> Result<()> {
     // SAFETY: see above.
-    unsafe { xp_math::solve(number(dtype), matrices.map(stack)) };
-    Ok(())
+    with_room("`solve`", || unsafe { xp_math::solve(number(dtype), matrices.map(stack)) })
 }
 
 /// Of a step along one axis.
@@ -57,13 +71,14 @@ impl Plan {
             Direction::ToReal => xp_math::Direction::ToReal,
         };
         let key = (direction, step.lengths[0], step.complex == DType::C128);
-        let transform = PLANS.get(key, |_| Ok(Transform::new(key.0, key.1, key.2)))?;
+        let transform =
+            PLANS.get(key, |_| with_room(TRANSFORM, || Transform::new(key.0, key.1, key.2)))?;
         Ok(Self { transform, outer: step.outer, inner: step.inner })
     }
 
     pub(super) unsafe fn run(&self, [from, to]: [usize; 2]) -> Result<()> {
+        let lanes = Lanes { from, to, outer: self.outer, inner: self.inner };
         // SAFETY: see above.
-        unsafe { self.transform.run(Lanes { from, to, outer: self.outer, inner: self.inner }) };
-        Ok(())
+        with_room(TRANSFORM, || unsafe { self.transform.run(lanes) })
     }
 }

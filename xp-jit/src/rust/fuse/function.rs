@@ -107,6 +107,9 @@ impl Function {
             reduction if reduction.reducer.needs_positions() => 16,
             // With no identity it has a flag, and padding after that.
             reduction if reduction.combine.is_some() => 2 * reduction.bytes.max(4),
+            // A mean has two sums, and a product of floats has an exponent.
+            reduction if reduction.reducer == Reducer::Mean => 2 * reduction.bytes.max(4),
+            reduction if reduction.reducer == Reducer::Prod => reduction.bytes.max(8) + 8,
             reduction => reduction.bytes.max(4),
         });
         bytes.sum()

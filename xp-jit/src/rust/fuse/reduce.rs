@@ -62,11 +62,12 @@ operations! {
     fn sum[T: Number | Add<Output = T>](value: T, axis: Axis) -> T =
         |program| Reducer::Sum.of::<T, T>(program);
 
-    /// The product, likewise.
+    /// The product, likewise. A product of floats that fits its type does not overflow or underflow on
+    /// the way.
     fn prod[T: Number | Mul<Output = T>](value: T, axis: Axis) -> T =
         |program| Reducer::Prod.of::<T, T>(program);
 
-    /// The sum divided by the count; NaN for no elements.
+    /// The sum divided by the count, also where that sum would overflow; NaN for no elements.
     fn mean[T: Float](value: T, axis: Axis) -> T = |program| Reducer::Mean.of::<T, T>(program);
 
     /// The least, or NaN if there is one. No elements are an error.

@@ -1,18 +1,31 @@
 //! Arrays of indices. The kernels are fused functions, since those check an index in every build.
 
+mod widened;
+
 use std::ops::{Add, Range};
 
-use xp_jit::{Atomic, Axes, Axis, Element, Result, View, ViewMut, bail, coordinate};
+use xp_jit::{
+    Atomic, Axes, Axis, Complex64, DType, Element, Result, View, ViewMut, bail, coordinate,
+};
 use xp_jit_macros::{device, fuse};
 
 use crate::axes::{List, one_or_flat, position};
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayLike, ArrayView, ArrayViewMut, Integer};
 
+/// From this many indices on, single precision is added in double, since an `f32` stops counting at 2^24.
+const MANY_INDICES: usize = 1 << 20;
+
+/// The position that an index stands for, which may be out of range.
+#[device(crate = crate)]
+fn unchecked<I: Integer>(index: I, len: usize) -> usize {
+    let at = index.cast::<u64>() as usize;
+    if index < I::of(0.0) { at.wrapping_add(len) } else { at }
+}
+
 #[device(crate = crate)]
 fn checked<I: Integer>(index: I, len: usize) -> usize {
-    let at = index.cast::<u64>() as usize;
-    let at = if index < I::of(0.0) { at.wrapping_add(len) } else { at };
+    let at = unchecked(index, len);
     assert!(at < len, "index {index} is out of range for length {len}");
     at
 }
@@ -57,6 +70,8 @@ struct Lookup<'a, I> {
     /// The axes of that shape which were merged.
     before: Axis,
     after: Axis,
+    /// The axes between those.
+    own: Axis,
 }
 
 impl<'a, I> Lookup<'a, I> {
@@ -77,6 +92,7 @@ impl<'a, I> Lookup<'a, I> {
             indices: indices.stretched(picked)?,
             before: span(0..before.len()),
             after: span(picked.len() - after.len()..picked.len()),
+            own: span(before.len()..picked.len() - after.len()),
         })
     }
 
@@ -168,6 +184,9 @@ impl<T: Element, O> ArrayBase<T, O> {
     /// Adds `values` to the elements that [`take`](Self::take) would give, to whose shape they are
     /// broadcast. An index that occurs twice is added to twice, in no fixed order.
     ///
+    /// 16-bit floats are added in `f32`, and rounded once. With 2^20 indices or more, all floats are added
+    /// in `f64`. Both take room for the sums of the elements that are picked.
+    ///
     /// # Errors
     ///
     /// As for `take`, and if `values` does not broadcast. After an index out of range, any of the other
@@ -184,6 +203,15 @@ impl<T: Element, O> ArrayBase<T, O> {
         O: Mutable,
     {
         self.update("scatter_add", &indices, &values, &axis, |target, at| {
+            let is_many = indices.given().shape().iter().product::<usize>() >= MANY_INDICES;
+            // The constants keep kernels from being built for dtypes that never use them.
+            if const { matches!(T::DTYPE, DType::F16 | DType::BF16 | DType::F32) } && is_many {
+                return widened::add::<T, f64, _>(target, &indices, &values, at);
+            } else if const { matches!(T::DTYPE, DType::C64) } && is_many {
+                return widened::add::<T, Complex64, _>(target, &indices, &values, at);
+            } else if const { matches!(T::DTYPE, DType::F16 | DType::BF16) } {
+                return widened::add::<T, f32, _>(target, &indices, &values, at);
+            }
             match values.as_number() {
                 Some(number) => scatter_add(target, &at.indices, number, at.before, at.after),
                 None => scatter_add(
