@@ -134,9 +134,9 @@ fn floats<T: Float, W: Float, const N: usize, const NORMAL: bool>(
     if !NORMAL && !are_below {
         values = redrawn::<T, W, N>(place.0, counter, a, b);
     }
-    for k in 0..N {
+    for (k, &value) in values.iter().enumerate() {
         if let Some(x) = x.get_mut((thread / LANES * N + k) * LANES + thread % LANES) {
-            *x = values[k];
+            *x = value;
         }
     }
 }

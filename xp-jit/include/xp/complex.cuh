@@ -69,7 +69,7 @@ template <class T> XP_FN T norm(const complex<T>& z) {
     return z.real() * z.real() + z.imag() * z.imag();
 }
 
-namespace parts {
+namespace xp_detail {
 
 // Whether products of such numbers, and sums of those, are far from the ends of the range.
 template <class T> XP_FN bool is_moderate(T x) {
@@ -87,10 +87,10 @@ template <class T> __device__ __attribute__((noinline)) T real_quotient(T a, T b
     return ((x * u + y * v) / (u * u + v * v)).value();
 }
 
-}  // namespace parts
+}  // namespace xp_detail
 
 XP_COMPLEX operator/(const complex<T>& z, const complex<T>& w) {
-    using parts::is_moderate;
+    using xp_detail::is_moderate;
     const T a = z.real(), b = z.imag(), c = w.real(), d = w.imag(), divisor = norm(w);
     const T x = a * c + b * d, y = b * c - a * d, least = sizeof(T) == 4 ? 0x1p-100 : 0x1p-960;
     T re = x / divisor, im = y / divisor;
@@ -98,7 +98,7 @@ XP_COMPLEX operator/(const complex<T>& z, const complex<T>& w) {
     const bool in_range = ::fabs(x) > least && ::fabs(y) > least && divisor > least
         && ::isfinite(::fabs(x) + ::fabs(y) + divisor);
     if (!in_range && !(is_moderate(a) && is_moderate(b) && is_moderate(c) && is_moderate(d) && divisor != 0)) {
-        re = parts::real_quotient(a, b, c, d), im = parts::real_quotient(b, -a, c, d);
+        re = xp_detail::real_quotient(a, b, c, d), im = xp_detail::real_quotient(b, -a, c, d);
     }
     return {re, im};
 }

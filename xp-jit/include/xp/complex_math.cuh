@@ -21,7 +21,7 @@ XP_COMPLEX proj(const complex<T>& z) {
 
 XP_COMPLEX rint(const complex<T>& z) { return {::rint(z.real()), ::rint(z.imag())}; }
 
-namespace parts {
+namespace xp_detail {
 
 XP_COMPLEX times_i(const complex<T>& z) { return {-z.imag(), z.real()}; }
 XP_COMPLEX over_i(const complex<T>& z) { return {z.imag(), -z.real()}; }
@@ -80,22 +80,22 @@ template <class T> XP_FN xp::ScaledComplex<T> by_squaring(const complex<T>& z, u
 // Beyond this, 1 counts for nothing beside the square of z, and the inverse functions are logarithms.
 XP_TEST is_far(const complex<T>& z) { return larger(z) > T(1e9); }
 
-}  // namespace parts
+}  // namespace xp_detail
 
 XP_COMPLEX exp(const complex<T>& z) {
     const T x = z.real(), y = z.imag();
     if (::isfinite(x) && !::isfinite(y)) return {y - y, y - y};
     if (x < 0 && !::isfinite(y)) return {0, 0};
-    return parts::turned(::exp(x), y, [=] { return ::exp(x / 2); });
+    return xp_detail::turned(::exp(x), y, [=] { return ::exp(x / 2); });
 }
 
-XP_COMPLEX log(const complex<T>& z) { return {parts::log_of_magnitude(z), arg(z)}; }
+XP_COMPLEX log(const complex<T>& z) { return {xp_detail::log_of_magnitude(z), arg(z)}; }
 XP_COMPLEX log10(const complex<T>& z) { return log(z) * T(0.434294481903251827651); }
 XP_COMPLEX log2(const complex<T>& z) { return log(z) * T(1.44269504088896340736); }
 
 XP_COMPLEX log1p(const complex<T>& z) {
     const T x = z.real(), y = z.imag();
-    if (!(parts::larger(z) < T(0.5))) return log(z + T(1));
+    if (!(xp_detail::larger(z) < T(0.5))) return log(z + T(1));
     return {y == 0 ? ::log1p(x) : ::log1p(x * (2 + x) + y * y) / 2, ::atan2(y, 1 + x)};
 }
 
@@ -110,14 +110,14 @@ XP_COMPLEX sqrt(const complex<T>& z) {
     const T x = z.real(), y = z.imag();
     if (::isinf(y)) return {::fabs(y), y};
     if (x == 0 && y == 0) return {0, y};
-    const int shift = parts::shift(z);
-    const complex<T> scaled = z * parts::power_of_two<T>(-shift);
-    const T major = ::sqrt((::fabs(scaled.real()) + abs(scaled)) / 2) * parts::power_of_two<T>(shift / 2);
+    const int shift = xp_detail::shift(z);
+    const complex<T> scaled = z * xp_detail::power_of_two<T>(-shift);
+    const T major = ::sqrt((::fabs(scaled.real()) + abs(scaled)) / 2) * xp_detail::power_of_two<T>(shift / 2);
     const T minor = x == 0 ? major : ::fabs(y) / (2 * major);
     return {x < 0 ? minor : major, ::copysign(x < 0 ? major : minor, y)};
 }
 
-namespace parts {
+namespace xp_detail {
 
 // z^n, for |n| below 2^32. Through a logarithm, the square of i would not be -1. But squaring multiplies
 // its first rounding error by n, which near 1 is far more than a logarithm's.
@@ -145,21 +145,21 @@ XP_COMPLEX power(const complex<T>& z, const complex<T>& w) {
     return turned(::pow(radius, n), arg(z) * n, [=] { return ::pow(radius, n / 2); });
 }
 
-}  // namespace parts
+}  // namespace xp_detail
 
 template <class T, class Other> using Wider = complex<decltype(T() * Other())>;
 
 template <class T, class Other> XP_FN Wider<T, Other> pow(const complex<T>& z, const complex<Other>& w) {
-    return parts::power(Wider<T, Other>(z), Wider<T, Other>(w));
+    return xp_detail::power(Wider<T, Other>(z), Wider<T, Other>(w));
 }
 template <class T, class Other, class Result = decltype(T() * static_cast<T>(Other()) * +Other())>
 XP_FN complex<Result> pow(const complex<T>& z, const Other& r) { return pow(z, complex<Result>(Result(r))); }
 template <class T, class Other, class Result = decltype(T() * static_cast<T>(Other()) * +Other())>
 XP_FN complex<Result> pow(const Other& r, const complex<T>& w) { return pow(complex<Result>(Result(r)), w); }
 
-XP_COMPLEX sinh(const complex<T>& z) { return parts::hyperbolic(z.real(), ::cos(z.imag()), ::sin(z.imag())); }
+XP_COMPLEX sinh(const complex<T>& z) { return xp_detail::hyperbolic(z.real(), ::cos(z.imag()), ::sin(z.imag())); }
 XP_COMPLEX cosh(const complex<T>& z) {
-    const complex<T> swapped = parts::hyperbolic(z.real(), ::sin(z.imag()), ::cos(z.imag()));
+    const complex<T> swapped = xp_detail::hyperbolic(z.real(), ::sin(z.imag()), ::cos(z.imag()));
     if (::isinf(z.real()) && !::isfinite(z.imag())) return {::fabs(z.real()), swapped.imag()};
     return {swapped.imag(), swapped.real()};
 }
@@ -171,21 +171,21 @@ XP_COMPLEX tanh(const complex<T>& z) {
     return {x == 0 ? x : s * ::cosh(x) / divisor, y == 0 ? y : sine * cosine / divisor};
 }
 
-XP_COMPLEX sin(const complex<T>& z) { return parts::over_i(sinh(parts::times_i(z))); }
-XP_COMPLEX cos(const complex<T>& z) { return cosh(parts::times_i(z)); }
-XP_COMPLEX tan(const complex<T>& z) { return parts::over_i(tanh(parts::times_i(z))); }
+XP_COMPLEX sin(const complex<T>& z) { return xp_detail::over_i(sinh(xp_detail::times_i(z))); }
+XP_COMPLEX cos(const complex<T>& z) { return cosh(xp_detail::times_i(z)); }
+XP_COMPLEX tan(const complex<T>& z) { return xp_detail::over_i(tanh(xp_detail::times_i(z))); }
 
 // The inverses go through sqrt(1 - z) and sqrt(1 + z), which do not cancel near the branch points.
 XP_COMPLEX asin(const complex<T>& z) {
     const T x = z.real(), y = z.imag();
-    if (parts::larger(z) < T(1e-9) && !isnan(z)) return z;
-    if (parts::is_far(z)) return {::atan2(x, ::fabs(y)), ::copysign(parts::log_of_magnitude(z) + T(XP_LN2), y)};
+    if (xp_detail::larger(z) < T(1e-9) && !isnan(z)) return z;
+    if (xp_detail::is_far(z)) return {::atan2(x, ::fabs(y)), ::copysign(xp_detail::log_of_magnitude(z) + T(XP_LN2), y)};
     const complex<T> a = sqrt(T(1) - z), b = sqrt(T(1) + z);
     return {x == 0 ? x : ::atan2(x, (a * b).real()), ::asinh(a.real() * b.imag() - a.imag() * b.real())};
 }
 XP_COMPLEX acos(const complex<T>& z) {
     const T x = z.real(), y = z.imag();
-    if (parts::is_far(z)) return {::atan2(::fabs(y), x), ::copysign(parts::log_of_magnitude(z) + T(XP_LN2), -y)};
+    if (xp_detail::is_far(z)) return {::atan2(::fabs(y), x), ::copysign(xp_detail::log_of_magnitude(z) + T(XP_LN2), -y)};
     const complex<T> a = sqrt(T(1) - z), b = sqrt(T(1) + z);
     const T angle = x == 0 ? T(XP_HALF_PI) : 2 * ::atan2(a.real(), b.real());
     return {angle, ::asinh(b.real() * a.imag() - b.imag() * a.real())};
@@ -197,7 +197,7 @@ XP_COMPLEX acosh(const complex<T>& z) {
 XP_COMPLEX atanh(const complex<T>& z) {
     const T x = ::fabs(z.real()), y = z.imag();
     // Far out, and close to 1, the squares below would be out of range.
-    if (parts::larger(z) > T(1e16)) {
+    if (xp_detail::larger(z) > T(1e16)) {
         const T radius = abs(z / 2), real = isinf(z) ? 0 : x / 4 / radius / radius;
         const bool has_angle = ::isinf(y) || !isnan(z);
         return {::copysign(real, z.real()), has_angle ? ::copysign(T(XP_HALF_PI), y) : x + y};
@@ -206,8 +206,8 @@ XP_COMPLEX atanh(const complex<T>& z) {
     const T real = close ? (T(XP_LN2) - ::log(::fabs(y))) / 2 : ::log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4;
     return {::copysign(x == 0 ? x : real, z.real()), ::atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2};
 }
-XP_COMPLEX asinh(const complex<T>& z) { return parts::over_i(asin(parts::times_i(z))); }
-XP_COMPLEX atan(const complex<T>& z) { return parts::over_i(atanh(parts::times_i(z))); }
+XP_COMPLEX asinh(const complex<T>& z) { return xp_detail::over_i(asin(xp_detail::times_i(z))); }
+XP_COMPLEX atan(const complex<T>& z) { return xp_detail::over_i(atanh(xp_detail::times_i(z))); }
 
 #undef XP_LN2
 #undef XP_HALF_PI

@@ -144,7 +144,7 @@ struct Member {
         owe_arrival(scratch, 0);
         if (!__syncthreads_or(threadIdx.x == 0 && scratch.arrives_last(shares))) return false;
         totals.clear(body);
-        constexpr int batch = sizeof totals <= 16 ? 4 : 1;
+        constexpr int batch = sizeof totals <= 32 ? 4 : sizeof totals <= 48 ? 2 : 1;
 #pragma unroll 1
         for (unsigned first = lane; live[0] && first < shares; first += batch * lanes()) {
             Partial loaded[batch];

@@ -50,20 +50,20 @@ XP_SAME(sinh) XP_SAME(cosh) XP_SAME(tanh) XP_SAME(asinh) XP_SAME(acosh) XP_SAME(
 #undef XP_SAME
 #undef XP_RENAMED
 
-XP_METHOD Z powu(Site, Z z, u32 exponent) { return from_cpp(thrust::parts::whole_power(to_cpp(z), exponent)); }
-XP_METHOD Z powi(Site, Z z, i32 exponent) { return from_cpp(thrust::parts::whole_power(to_cpp(z), exponent)); }
+XP_METHOD Z powu(Site, Z z, u32 exponent) { return from_cpp(thrust::xp_detail::whole_power(to_cpp(z), exponent)); }
+XP_METHOD Z powi(Site, Z z, i32 exponent) { return from_cpp(thrust::xp_detail::whole_power(to_cpp(z), exponent)); }
 XP_METHOD Z powf(Site, Z z, T exponent) { return from_cpp(thrust::pow(to_cpp(z), exponent)); }
 XP_METHOD Z powc(Site, Z z, Z exponent) { return from_cpp(thrust::pow(to_cpp(z), to_cpp(exponent))); }
 
 XP_METHOD Z log(Site site, Z z, T base) { return ln(site, z) / ::log(base); }
 XP_METHOD Z exp2(Site, Z z) {
-    return from_cpp(thrust::parts::turned(::exp2(z.re), z.im * ::log(T(2)), [=] { return ::exp2(z.re / 2); }));
+    return from_cpp(thrust::xp_detail::turned(::exp2(z.re), z.im * ::log(T(2)), [=] { return ::exp2(z.re / 2); }));
 }
 XP_METHOD Z cbrt(Site site, Z z) {
-    using thrust::parts::power_of_two;
-    const int shift = thrust::parts::shift(to_cpp(z));
+    using thrust::xp_detail::power_of_two;
+    const int shift = thrust::xp_detail::shift(to_cpp(z));
     const T radius = ::cbrt(norm(site, z * power_of_two<T>(-shift))) * power_of_two<T>(shift / 3);
-    return from_cpp(thrust::parts::turned(radius, arg(site, z) / 3, [=] { return radius; }));
+    return from_cpp(thrust::xp_detail::turned(radius, arg(site, z) / 3, [=] { return radius; }));
 }
 
 #undef Z
