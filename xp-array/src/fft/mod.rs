@@ -22,6 +22,7 @@ macro_rules! transforms {
             let transform = Transform::new(stringify!($name), Direction::$direction, over.into(), self.shape())?;
             let mut result = Array::unfilled(self.device(), <$result>::DTYPE, transform.result_shape())?;
             transform.run(self.view().into_dyn(), result.view_mut().into_dyn(), T::Complex::DTYPE)?;
+            result.raw.renew();
             Ok(result)
         }
 

@@ -1,6 +1,9 @@
 //! The threads that help with a launch: rayon's global pool, or in a forked child, where that pool has no
 //! threads any more, one of xp's own.
 
+use std::error::Error;
+use std::sync::LazyLock;
+
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -20,15 +23,25 @@ fn pool_of_child() -> Option<Option<&'static ThreadPool>> {
     Some(pool.1)
 }
 
+/// Whether rayon has threads for the caller. Its first use would panic if it could start none, as under a limit on
+/// memory. An error without a cause only says that the global pool is there already.
+fn has_rayon() -> bool {
+    static HAS_STARTED: LazyLock<bool> = LazyLock::new(|| {
+        ThreadPoolBuilder::new().build_global().err().is_none_or(|why| why.source().is_none())
+    });
+    rayon::current_thread_index().is_some() || *HAS_STARTED
+}
+
 /// How many threads a launch can use.
 pub(in crate::device) fn thread_count() -> usize {
     match pool_of_child() {
-        None => rayon::current_num_threads(),
+        None if has_rayon() => rayon::current_num_threads(),
+        None => 1,
         Some(pool) => pool.map_or(1, ThreadPool::current_num_threads),
     }
 }
 
-/// Has some other thread run `task`, sooner or later.
+/// Has some other thread run `task`, sooner or later. [`thread_count`] has said that there is one.
 pub(super) fn spawn(task: impl FnOnce() + Send + 'static) {
     match pool_of_child() {
         None => rayon::spawn(task),
