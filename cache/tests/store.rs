@@ -166,3 +166,31 @@ fn a_directory_that_cannot_exist_costs_only_time() {
     fs::write(root.path().join("store"), "a file is in the way").unwrap();
     assert!(made(&cache, "a") && made(&cache, "a"));
 }
+
+/// As when a program becomes a daemon while one of its threads is making a value.
+#[test]
+fn a_forked_child_does_not_keep_its_dead_parents_lock() {
+    let dir = tempfile::tempdir().unwrap();
+    let (cache, key) = (Cache::new(dir.path(), 1 << 20), Key::of(["forked"]));
+    let lock = dir.path().join(format!("{key}.lock"));
+    // SAFETY: the two new processes take no lock that another thread could hold, and leave by `_exit`.
+    unsafe {
+        match libc::fork() {
+            0 => drop(cache.get_or_make(
+                &key,
+                |_| true,
+                || -> Result<_, ()> {
+                    // The grandchild lives until the test removes its directory.
+                    let is_grandchild = libc::fork() == 0;
+                    libc::alarm(100);
+                    while is_grandchild && dir.path().exists() {
+                        libc::usleep(10_000);
+                    }
+                    libc::_exit(0)
+                },
+            )),
+            parent => _ = libc::waitpid(parent, std::ptr::null_mut(), 0),
+        }
+    }
+    assert!(std::fs::File::open(lock).unwrap().try_lock().is_ok());
+}

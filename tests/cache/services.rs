@@ -1,4 +1,4 @@
-//! Compiling in programs that handle their children themselves, fork, run for long, or are profiled.
+//! Compiling in programs that handle their children themselves, fork, or are profiled.
 //! Each of these runs as a child, since it changes its whole process.
 
 use std::path::{Path, PathBuf};
@@ -18,8 +18,6 @@ pub fn tests() -> Vec<Trial> {
     let mut tests = trials![
         a_program_may_ignore_or_reap_its_children,
         a_forked_child_compiles_what_another_thread_was_compiling,
-        a_forked_child_does_not_keep_its_dead_parents_lock,
-        only_the_latest_modules_are_remembered,
     ];
     let with_nvrtc = trials![a_line_table_names_files_that_exist];
     tests.extend(with_nvrtc.into_iter().map(|test| test.with_ignored_flag(lacks_nvrtc())));
@@ -35,8 +33,7 @@ pub fn run(task: &str) -> Result<String> {
     let folder = PathBuf::from(std::env::var_os(FOLDER).unwrap());
     match task {
         "ignore" | "reap" => with_own_children(task == "reap"),
-        "fork" | "daemon" => fork_in_a_compilation(&folder, task == "daemon"),
-        "many" => many_modules(),
+        "fork" => fork_in_a_compilation(&folder),
         _ => files_in_line_table(&folder),
     }
 }
@@ -68,34 +65,32 @@ fn a_program_may_ignore_or_reap_its_children() {
     }
 }
 
-/// Forks while another thread is in the stalled compiler, and has the child ask for the same kernel.
-fn fork_in_a_compilation(folder: &Path, parent_leaves: bool) -> Result<String> {
+/// Forks while another thread is in the stalled compiler, and has the child ask for the same kernel and
+/// for a new one.
+fn fork_in_a_compilation(folder: &Path) -> Result<String> {
     let put = RawModule::new("__global__ void put(int* y) { *y = 7; }").kernel("put")?;
     let call = || {
         let mut y = array(&[0]);
         launch(&put, one_thread(), &mut y).and_then(|()| y.item())
     };
     fs::write(folder.join("stall"), "").unwrap();
-    let parent = std::process::id();
     thread::scope(|scope| {
         let other = scope.spawn(call);
         while !folder.join("runs").exists() {
             thread::sleep(Duration::from_millis(5));
         }
-        // SAFETY: the child makes one call and leaves, or is ended by the alarm if it hangs. A wait for
-        // the cache's lock would outlast the alarm.
+        scope.spawn(|| {
+            thread::sleep(Duration::from_millis(300));
+            fs::remove_file(folder.join("stall")).unwrap();
+        });
+        // SAFETY: the child makes its calls and leaves, or is ended by the alarm if it hangs.
         unsafe {
             match libc::fork() {
                 0 => {
                     libc::alarm(45);
-                    while parent_leaves && std::os::unix::process::parent_id() == parent {
-                        thread::sleep(Duration::from_millis(5));
-                    }
-                    fs::remove_file(folder.join("stall")).unwrap();
-                    println!("child {:?}", call());
+                    println!("child {:?} {:?}", call(), value("y = 8"));
                     libc::_exit(0)
                 }
-                _ if parent_leaves => libc::_exit(0),
                 child => libc::waitpid(child, std::ptr::null_mut(), 0),
             };
         }
@@ -104,33 +99,7 @@ fn fork_in_a_compilation(folder: &Path, parent_leaves: bool) -> Result<String> {
 }
 
 fn a_forked_child_compiles_what_another_thread_was_compiling() {
-    assert_eq!(run_in(&Sandbox::new(), "fork"), "child Ok(7)\nparent 7");
-}
-
-fn a_forked_child_does_not_keep_its_dead_parents_lock() {
-    assert_eq!(run_in(&Sandbox::new(), "daemon"), "child Ok(7)");
-}
-
-/// How many look-ups on disk it takes to use a new copy of the latest kernel, and of the first.
-fn many_modules() -> Result<String> {
-    let look_ups = |number: usize| {
-        let before = xp::cache_stats();
-        assert_eq!(value(&format!("y = 7 // {number}"))?, 7);
-        let after = xp::cache_stats();
-        Ok::<_, xp::Error>(after.hits + after.misses - before.hits - before.misses)
-    };
-    (0..=64).try_for_each(|number| look_ups(number).map(drop))?;
-    Ok(format!("{} {}", look_ups(64)?, look_ups(0)?))
-}
-
-fn only_the_latest_modules_are_remembered() {
-    let sandbox = Sandbox::new();
-    // The sources differ only in a comment, so the compiler's first output serves for all of them.
-    let (real, kept) = (crate::real_compiler(), sandbox.path("kept.so"));
-    sandbox.install(&format!(
-        "#!/bin/sh\n[ -e {kept:?} ] || {{ {real:?} \"$@\" && cp kernel.so {kept:?}; }}\ncp {kept:?} kernel.so"
-    ));
-    assert_eq!(run_in(&sandbox, "many"), "0 1");
+    assert_eq!(run_in(&Sandbox::new(), "fork"), "child Ok(7) Ok(8)\nparent 7");
 }
 
 /// Checks the `.file` lines in the PTX of a snippet that has a header.

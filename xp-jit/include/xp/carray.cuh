@@ -3,6 +3,13 @@
 #include <xp/base.cuh>
 #include <xp/guard.cuh>
 
+// Indexers, and arrays without axes, keep CuPy's layouts in a raw module, whose host may fill them in by hand.
+#if defined(XP_CHECKED) && defined(XP_SNIPPET)
+#define XP_SNIPPETS_GUARD xp::Guard guard_ = {}; public: XP_FN xp::Guard xp_guard() const { return guard_; }
+#else
+#define XP_SNIPPETS_GUARD
+#endif
+
 template <class T, int Rank, bool Contiguous = false, bool Narrow = false>
 class CArray {
 public:
@@ -48,10 +55,15 @@ public:
         return *at(index);
     }
 
+    // What `&x[size()]` gives: where a further step along the first axis would lead.
+    XP_FN T* xp_end() const {
+        return Contiguous || !size_ ? data_ + size_ : (T*)((char*)data_ + shape_[0] * strides_[0]);
+    }
+
 private:
     // The first axis takes whatever is left of the position.
     XP_FN T* at(ptrdiff_t flat) const {
-        XP_CHECK(T, flat, size_, -1)
+        XP_CHECK(T, flat, size_, xp::Guard::position)
         if (Contiguous) return data_ + flat;
         typedef typename xp::conditional<Narrow, unsigned, size_t>::type Unsigned;
         index_t index[Rank];
@@ -101,10 +113,12 @@ public:
 
     template <class Index> XP_FN T& operator[](const Index&) { return *data_; }
     template <class Index> XP_FN const T& operator[](const Index&) const { return *data_; }
+    XP_FN T* xp_end() const { return data_ + 1; }
 
 private:
     T* data_;
     ptrdiff_t size_;
+    XP_SNIPPETS_GUARD
 };
 
 template <int Rank, bool Narrow = false>
@@ -145,6 +159,7 @@ private:
     ptrdiff_t size_;
     ptrdiff_t shape_[Rank];
     ptrdiff_t index_[Rank];
+    XP_SNIPPETS_GUARD
 };
 
 template <bool Narrow>
@@ -158,4 +173,5 @@ public:
 
 private:
     ptrdiff_t size_;
+    XP_SNIPPETS_GUARD
 };

@@ -2,7 +2,7 @@
 
 use xp_cache::Key;
 
-use super::fork::Lazy;
+use super::lazy::Lazy;
 use super::{Binary, Unit, key, store, variable};
 use crate::device::Target;
 use crate::{Device, Result, bail, error};

@@ -2,7 +2,7 @@
 
 use xp_cache::Key;
 
-use super::fork::Lazy;
+use super::lazy::Lazy;
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {
@@ -33,7 +33,9 @@ const COMMON: &[Header] = embed![
     "xp/guard.cuh",
     "xp/half_formats.cuh",
     "xp/record.cuh",
+    "xp/scaled.cuh",
     "xp/signature.cuh",
+    "xp/sums.cuh",
     "xp/view.cuh",
     "xp/walk/lanes.cuh",
     "xp/walk/operand.cuh",
@@ -53,6 +55,7 @@ const COMMON: &[Header] = embed![
     "xp/scan/chunks.cuh",
     "xp/scan/columns.cuh",
     "xp/scan/course.cuh",
+    "xp/scan/ladder.cuh",
     "xp/scan/look_back.cuh",
     "xp/scan/tiles.cuh",
     "xp/rust/atomics.cuh",

@@ -2,44 +2,43 @@
 
 mod ahead;
 mod cccl;
+mod checks;
 mod context;
 mod depth;
 pub(crate) mod file;
-mod fork;
 mod headers;
 pub(crate) mod host;
 mod includes;
 mod label;
+mod lazy;
 pub(crate) mod lex;
 mod lines;
 mod list;
+mod loaded;
 mod log;
 mod miss;
 mod names;
 pub(crate) mod nvrtc;
 mod options;
-mod recent;
 mod report;
 pub(crate) mod saved;
 pub(crate) mod store;
-mod toolkit;
+pub(crate) mod toolkit;
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::Arc;
 
 use xp_cache::Key;
 
 pub(crate) use context::{Context, Text};
-pub(crate) use fork::ProcessMutex;
 pub use label::Label;
 pub(crate) use lines::LineFiles;
 pub use list::KernelList;
+pub(crate) use loaded::{Loaded, load};
 pub(crate) use names::{Export, signature_symbol};
 pub use store::{CacheStats, cache_stats};
-pub(crate) use toolkit::Places;
 
-use crate::device::{Module, Target};
+use crate::device::Target;
 use crate::{Device, Error, Result};
 
 /// The name under which compilers see a unit's source. NVRTC looks for quoted includes beside it, so
@@ -91,12 +90,6 @@ pub(crate) struct Binary {
     /// A cubin, PTX, or a shared library.
     pub image: Vec<u8>,
     /// One for each of [`Exports::Named`].
-    pub exports: Vec<Export>,
-}
-
-/// A binary on a device.
-pub(crate) struct Loaded {
-    pub module: Module,
     pub exports: Vec<Export>,
 }
 
@@ -155,13 +148,20 @@ impl Compiler {
         files: &LineFiles,
     ) -> Result<(Binary, String)> {
         let is_deep = depth::check(unit.context)?;
-        let outcome = names::compile(unit, |source, names| match (self, target) {
-            (Self::Nvrtc(installation), Target::Cuda(arch)) => {
-                installation.compile(arch, unit.context, source, names, files)
-            }
-            (Self::Host(compiler), _) => compiler.compile(target, unit, source, names, is_deep),
-            (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
-        });
+        let run = |unit: &Unit| {
+            names::compile(unit, |source, names| match (self, target) {
+                (Self::Nvrtc(installation), Target::Cuda(arch)) => {
+                    installation.compile(arch, unit.context, source, names, files)
+                }
+                (Self::Host(compiler), _) => compiler.compile(target, unit, source, names, is_deep),
+                (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
+            })
+        };
+        let outcome = match checks::added_to(unit).map(|rewritten| run(&rewritten)) {
+            // A report has to be about the text that the user wrote.
+            None | Some(Err(Failure::Refused { .. })) => run(unit),
+            Some(outcome) => outcome,
+        };
         outcome.map_err(|failure| match failure {
             Failure::Refused { log, advice } => {
                 let is_generated = matches!(unit.exports, Exports::Kernel(_));
@@ -194,24 +194,11 @@ fn key(target: Target, unit: &Unit) -> Key {
 
 /// The unit's binary, from the disk cache or else from the compiler.
 pub(crate) fn binary(target: Target, unit: &Unit) -> Result<Binary> {
+    // As for a load. A thread that waits for this binary in a load is holding forks up already, and
+    // starting the compiler may take a fork.
+    let _no_fork = (!matches!(target, Target::Cuda(_))).then(|| Device::cpu().postpone_forks());
     list::binary(target, unit)
         .unwrap_or_else(|| store::get_or_compile(&key(target, unit), target, unit))
-}
-
-/// The unit, loaded on `device`. With `shared`, it may be the module that an equal unit was given.
-pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Arc<Loaded>> {
-    let (target, key) = (device.target(), key(device.target(), unit));
-    let slot = match shared && unit.context.is_complete() {
-        true => recent::slot(device, key),
-        false => recent::empty_slot(),
-    };
-    let mut slot = slot.lock();
-    if let Some(loaded) = &*slot {
-        return Ok(loaded.clone());
-    }
-    let Binary { image, exports } = store::get_or_compile(&key, target, unit)?;
-    ahead::keep_for_chosen_gpus(target, unit)?;
-    Ok(slot.insert(Arc::new(Loaded { module: Module::load(device, &image)?, exports })).clone())
 }
 
 /// An environment variable, unless it is unset or empty.

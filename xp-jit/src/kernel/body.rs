@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::bind::{Value, View};
+use super::fields::Loop;
 use super::params::Signature;
 use crate::compile::Context;
 use crate::device::Params;
@@ -17,7 +18,7 @@ pub(crate) struct Body {
     pub signature: Signature,
     pub context: Context,
     pub traits: Traits,
-    /// In checked mode.
+    /// In checked mode: for the parameters, and then for the indexer of each [`Loop`].
     pub guards: Option<Guards>,
     /// Whether indexers and `_raw_x` show the loop with its axes merged.
     pub reduce_dims: bool,
@@ -37,8 +38,11 @@ impl Body {
         traits: Traits,
         reduce_dims: bool,
     ) -> Result<Self> {
-        let params = signature.params.iter().map(|param| format!("`{}`", param.name));
-        let (guards, signature) = (Guards::new(name, params)?, signature.clone());
+        let params = signature.params.iter().map(|param| (&*param.name, !param.raw));
+        let named = params.chain(Loop::ALL.map(|of| (of.indexer(), true)));
+        let subjects = named.map(|(name, is_loop)| (format!("`{name}`"), is_loop && reduce_dims));
+        let guards = Guards::new(name, subjects.collect())?;
+        let signature = signature.clone();
         Ok(Self {
             name: name.into(),
             signature,
@@ -81,6 +85,8 @@ pub(crate) struct Traits {
     pub scatters: bool,
     /// Whether it might notice that an array is declared as a reference.
     pub asks_types: bool,
+    /// For each parameter, what [`Indexer::Coordinates`] has, for the lists of `_raw_<name>`.
+    pub assumed_ranks: Vec<Option<usize>>,
     /// For each parameter, whether it needs the whole array too, as `_raw_<name>`.
     pub whole: Vec<bool>,
     /// Beyond those that its dtypes call for.
@@ -100,7 +106,16 @@ pub(crate) struct Place {
 pub(crate) enum Indexer {
     Unused,
     Size,
-    Coordinates,
+    Coordinates {
+        /// The least rank that the body's pointers to them need; `None` if they need the axes unmerged.
+        assumed_rank: Option<usize>,
+    },
+}
+
+impl Indexer {
+    pub(crate) fn has_coordinates(self) -> bool {
+        matches!(self, Self::Coordinates { .. })
+    }
 }
 
 /// A call whose arguments are bound, and whose outputs exist and are not empty.

@@ -2,16 +2,18 @@
 //! side, so that they cannot disagree. The C++ structs are in include/xp/walk/operand.cuh and
 //! include/xp/carray.cuh.
 
+use std::fmt::Display;
 use std::iter::repeat_n;
 
 use smallvec::SmallVec;
 
 use super::bind::Value;
 use super::body::{Body, Call, Indexer};
-use crate::DType;
 use crate::device::Params;
+use crate::device::check::MERGED_AXES;
 use crate::layout::{contiguous_strides, is_contiguous, reach};
 use crate::plan::{Nest, Operand, Walk, divisor};
+use crate::{DType, Result, bail};
 
 /// `param` is a position in the signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +53,19 @@ pub(crate) enum Loop {
     Inputs,
     /// A reduction's `_i` and `_out_ind`.
     Outputs,
+}
+
+impl Loop {
+    pub(crate) const ALL: [Self; 3] = [Self::Elements, Self::Inputs, Self::Outputs];
+
+    /// The name under which a snippet knows the loop's indexer.
+    pub(crate) fn indexer(self) -> &'static str {
+        match self {
+            Self::Elements => "_ind",
+            Self::Inputs => "_in_ind",
+            Self::Outputs => "_out_ind",
+        }
+    }
 }
 
 /// The template arguments of a `CArray`.
@@ -100,7 +115,13 @@ impl<'a> Packer<'a> {
     /// The arguments. `shown` has the walked arrays as the body sees them, if it looks.
     /// With `carry_on`, a failed check does not end its thread.
     #[inline]
-    pub(super) fn values(&mut self, body: &Body, call: &Call, shown: &[Nest], carry_on: bool) {
+    pub(super) fn values(
+        &mut self,
+        body: &Body,
+        call: &Call,
+        shown: &[Nest],
+        carry_on: bool,
+    ) -> Result<()> {
         let mut shown = shown.iter().flat_map(|nest| {
             nest.operands.iter().map(|operand| (&nest.shape[..], &operand.strides[..]))
         });
@@ -118,16 +139,27 @@ impl<'a> Packer<'a> {
                 Value::Array(view) => {
                     let walk = self.operand();
                     self.fields.push(Field::Walked { param, dtype: view.dtype, walk });
-                    (view, shown.next().filter(|_| body.traits.whole[at]))
+                    let whole = shown.next().filter(|_| body.traits.whole[at]);
+                    if let Some((shape, _)) = whole {
+                        let name = format_args!("_raw_{}", body.signature.params[at].name);
+                        expect_rank(
+                            name,
+                            body.traits.assumed_ranks[at],
+                            view.layout.shape(),
+                            shape,
+                        )?;
+                    }
+                    (view, whole)
                 }
             };
             let Some((shape, strides)) = indexed else { continue };
             let ty = array(self.params, view.dtype, view.address, shape, strides);
-            if let Some(guards) = body.guards.filter(|_| ty.rank > 0) {
-                guards.push(self.params, at, call.stream, carry_on);
+            if let Some(guards) = &body.guards {
+                guards.push(self.params, at, carry_on);
             }
             self.fields.push(Field::Indexed { param, ty });
         }
+        Ok(())
     }
 
     pub(super) fn counter(&mut self, of: Loop) {
@@ -135,17 +167,33 @@ impl<'a> Packer<'a> {
         self.fields.push(Field::Counter(of, walk));
     }
 
-    /// The `CIndexer` of a loop over `len` elements, if the body uses it.
-    pub(super) fn indexer(&mut self, of: Loop, used: Indexer, len: usize, shown: Option<&Nest>) {
+    /// The `CIndexer` of a loop over `whole`, if the body uses it. `shown` is that loop as the body sees it.
+    #[inline]
+    pub(super) fn indexer(
+        &mut self,
+        (body, of, used): (&Body, Loop, Indexer),
+        whole: &[usize],
+        shown: Option<&Nest>,
+    ) -> Result<()> {
+        if used == Indexer::Unused {
+            return Ok(());
+        }
+        let len = whole.iter().product();
         let shape = match (used, shown) {
-            (Indexer::Unused, _) => return,
-            (Indexer::Coordinates, Some(shown)) => &shown.shape[..],
+            (Indexer::Coordinates { assumed_rank }, Some(shown)) => {
+                expect_rank(of.indexer(), assumed_rank, whole, &shown.shape)?;
+                &shown.shape[..]
+            }
             _ => &[len],
         };
         let zeros = repeat_n(0, shape.len());
         self.params.push_words([len].into_iter().chain(shape.iter().copied()).chain(zeros));
+        if let Some(guards) = &body.guards {
+            guards.push(self.params, body.signature.params.len() + of as usize, true);
+        }
         let narrow = len <= i32::MAX as usize;
         self.fields.push(Field::Indexer { of, rank: shape.len() as u8, narrow });
+        Ok(())
     }
 
     /// The next `xp::Operand`.
@@ -157,6 +205,26 @@ impl<'a> Packer<'a> {
         self.params.push_words(strides.iter().map(|&stride| stride as usize));
         walk
     }
+}
+
+/// Refuses a body that keeps a pointer to a list of `name`'s axes, and would read past its end. The list is for
+/// the shape `given`, whose axes have been `merged`.
+fn expect_rank(
+    name: impl Display,
+    assumed: Option<usize>,
+    given: &[usize],
+    merged: &[usize],
+) -> Result<()> {
+    let (rank, needed) = (merged.len(), assumed.unwrap_or(given.len()));
+    if rank < needed {
+        let advice = if rank < given.len() { MERGED_AXES } else { "" };
+        bail!(
+            Shape,
+            "`{name}` has rank {rank} for shape {given:?}, but the code keeps a pointer to its axes and reads \
+             that as if there were {needed}{advice}"
+        );
+    }
+    Ok(())
 }
 
 /// `CArray`, without its guard.

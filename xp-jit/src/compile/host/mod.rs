@@ -3,6 +3,8 @@
 mod needs;
 mod process;
 mod rewrite;
+mod stack;
+mod truncation;
 
 use std::fs;
 use std::io::{self, BufRead};
@@ -11,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use self::needs::Needs;
 use self::process::Ended;
-use super::fork::Lazy;
+use super::lazy::Lazy;
 use super::names::{Built, Name};
 use super::{Exports, Failure, SOURCE_NAME, Text, Unit, identify, search_path, variable};
 use crate::device::Target;
@@ -25,7 +27,7 @@ const FLAGS: &str = "-O3 -shared -fPIC -pipe -w -nostdinc -I. -nodefaultlibs -fv
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fstack-clash-protection \
     -fno-math-errno -fno-trapping-math -fno-builtin-sin -fno-builtin-sinf -fno-builtin-cos \
     -fno-builtin-cosf -fwrapv -fno-strict-aliasing -fsigned-char -Wno-narrowing -ftabstop=1 \
-    -fdiagnostics-color=never";
+    -fstack-usage -fdiagnostics-color=never";
 
 /// - A division by zero must not be turned into a trap.
 /// - With SLP, g++ 12 drops the rounding from a pair of doubles that are cast to float and back.
@@ -163,27 +165,36 @@ impl Compiler {
         let contract = if options.switch("fmad") == Some(false) { "off" } else { "fast" };
         let is_clang = self.is_clang.load(Relaxed);
         let dialect = if is_clang { CLANG_FLAGS } else { GCC_FLAGS };
-        let ended = process::run(&self.path, dir.path(), is_deep, |command| {
-            command
-                .env("LC_ALL", "C")
-                .env_remove("CPATH")
-                .env_remove("CPLUS_INCLUDE_PATH")
-                .args([FLAGS, dialect, NATIVE].iter().flat_map(|flags| flags.split(' ')))
-                .arg(format!("-std=c++{}", options.standard))
-                .arg(format!("-ffp-contract={contract}"))
-                .arg(format!("-DXP_GLIBC={}", glibc_minor()))
-                .args(flush.then_some("-DXP_FLUSH_SUBNORMALS"))
-                .args(ALIGNMENT_FLAGS.split(' ').filter(|_| checks_alignment(target, unit)))
-                .args(asks_for_active_lanes(unit).then_some("-O0"))
-                .args(&options.early_macros)
-                .args(unit.context.include_options())
-                .args(["main.cpp", "-o", "kernel.so"])
-                .args(LIBRARIES.split(' '))
-        });
+        let attempt = |remedy: Option<&str>| {
+            process::run(&self.path, dir.path(), is_deep, |command| {
+                command
+                    .env("LC_ALL", "C")
+                    .env_remove("CPATH")
+                    .env_remove("CPLUS_INCLUDE_PATH")
+                    .args([FLAGS, dialect, NATIVE].iter().flat_map(|flags| flags.split(' ')))
+                    .arg(format!("-std=c++{}", options.standard))
+                    .arg(format!("-ffp-contract={contract}"))
+                    .arg(format!("-DXP_GLIBC={}", glibc_minor()))
+                    .args(flush.then_some("-DXP_FLUSH_SUBNORMALS"))
+                    .args(ALIGNMENT_FLAGS.split(' ').filter(|_| checks_alignment(target, unit)))
+                    .args(asks_for_active_lanes(unit).then_some("-O0"))
+                    .args(&options.early_macros)
+                    .args(unit.context.include_options())
+                    .args(["main.cpp", "-o", "kernel.so"])
+                    .args(LIBRARIES.split(' '))
+                    .args((!is_clang).then_some(truncation::SHOW))
+                    .args(remedy)
+            })
+        };
+        let mut ended = attempt(None);
+        if truncation::is_shown(dir.path()) {
+            ended = attempt(Some(truncation::REMEDY));
+        }
         let cannot_run = |why| cannot(&format!("run {}", self.path.display()), why);
         let Ended { status, log } = ended.map_err(cannot_run)?;
         match status {
             0 => {
+                stack::check(dir.path(), unit)?;
                 let image = fs::read(dir.path().join("kernel.so"));
                 Ok(image.map_err(|why| cannot("read the compiler's output", why))?)
             }

@@ -45,6 +45,8 @@ pub(super) fn run(
             })
         };
     }
+    // An earlier run may have left its own.
+    let _ = fs::remove_file(dir.join("status"));
     // Even where this fails for want of a child, it returns only after the shell has ended.
     let _ = shell.spawn()?.wait();
     let status = fs::read_to_string(dir.join("status")).ok();

@@ -5,9 +5,11 @@
 //! covers the fragments, the user's headers and the macros in the options.
 
 mod addresses;
+mod axes;
 
 use std::collections::HashSet;
 
+pub(crate) use self::addresses::operand_ends;
 use self::addresses::{ends_in_a_name, takes_an_address};
 use super::body::{Indexer, Place, Traits};
 use super::params::Param;
@@ -77,10 +79,10 @@ impl<'a> Scan<'a> {
         let indexer = match self.names(indexer) {
             false => Indexer::Unused,
             true if uses.all(only_sized) => Indexer::Size,
-            true => Indexer::Coordinates,
+            true => Indexer::Coordinates { assumed_rank: axes::assumed_rank(tokens, indexer) },
         };
         let named = positions.iter().any(|name| self.names(name));
-        Place { counted: named || indexer == Indexer::Coordinates || !self.complete, indexer }
+        Place { counted: named || indexer.has_coordinates() || !self.complete, indexer }
     }
 
     pub(super) fn traits(&self) -> Traits {
@@ -106,6 +108,14 @@ impl<'a> Scan<'a> {
             heavy: tokens.len() > HEAVY_TOKENS,
             scatters: false,
             asks_types: self.names("decltype"),
+            assumed_ranks: params
+                .iter()
+                .zip(&whole)
+                .map(|(param, &whole)| match whole {
+                    true => axes::assumed_rank(tokens, &format!("_raw_{}", param.name)),
+                    false => Some(0),
+                })
+                .collect(),
             whole,
             headers: self.headers(),
         }
