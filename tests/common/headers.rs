@@ -29,6 +29,13 @@ pub const CASES: &[(&str, &str)] = &[
         "is_floating_point<float16>::value * gap(make_tuple(2, 3)) * get<1>(make_pair(0, 1))",
     ),
     ("#include <cupy/cuda_workaround.h>", "cuda::std::is_same_v<int, cuda::std::int32_t>"),
+    (
+        "#include <cupy/complex.cuh>
+         using namespace thrust; typedef float Real;
+         __device__ Real twice(volatile complex<Real>& z) { z.real(0.5f), z.imag(0); return (z + z).real(); }
+         __shared__ complex<Real> kept;",
+        "twice(kept)",
+    ),
     // They bring nothing else.
     (
         "#include <cupy/complex.cuh>

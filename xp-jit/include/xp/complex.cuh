@@ -22,6 +22,11 @@ struct alignas(2 * sizeof(T)) complex {
     XP_FN constexpr T imag() const { return im_; }
     XP_FN void real(T re) { re_ = re; }
     XP_FN void imag(T im) { im_ = im; }
+    // For numbers in shared memory.
+    XP_FN T real() const volatile { return re_; }
+    XP_FN T imag() const volatile { return im_; }
+    XP_FN void real(T re) volatile { re_ = re; }
+    XP_FN void imag(T im) volatile { im_ = im; }
 
     XP_FN complex& operator+=(const complex& other) { return *this = *this + other; }
     XP_FN complex& operator-=(const complex& other) { return *this = *this - other; }
@@ -37,7 +42,7 @@ private:
 };
 
 // A real operand: it converts to the precision of the complex one.
-template <class T> using Real = typename complex<T>::value_type;
+template <class T> using xp_real = typename complex<T>::value_type;
 
 #define XP_COMPLEX template <class T> XP_FN complex<T>
 #define XP_TEST template <class T> XP_FN bool
@@ -48,6 +53,9 @@ XP_COMPLEX operator-(const complex<T>& z) { return {-z.real(), -z.imag()}; }
 XP_COMPLEX operator+(const complex<T>& z, const complex<T>& w) {
     return {z.real() + w.real(), z.imag() + w.imag()};
 }
+XP_COMPLEX operator+(const volatile complex<T>& z, const volatile complex<T>& w) {
+    return {z.real() + w.real(), z.imag() + w.imag()};
+}
 XP_COMPLEX operator-(const complex<T>& z, const complex<T>& w) {
     return {z.real() - w.real(), z.imag() - w.imag()};
 }
@@ -55,13 +63,13 @@ XP_COMPLEX operator*(const complex<T>& z, const complex<T>& w) {
     return {z.real() * w.real() - z.imag() * w.imag(), z.real() * w.imag() + z.imag() * w.real()};
 }
 
-XP_COMPLEX operator+(const complex<T>& z, Real<T> r) { return {z.real() + r, z.imag()}; }
-XP_COMPLEX operator-(const complex<T>& z, Real<T> r) { return {z.real() - r, z.imag()}; }
-XP_COMPLEX operator*(const complex<T>& z, Real<T> r) { return {z.real() * r, z.imag() * r}; }
-XP_COMPLEX operator/(const complex<T>& z, Real<T> r) { return {z.real() / r, z.imag() / r}; }
-XP_COMPLEX operator+(Real<T> r, const complex<T>& z) { return z + r; }
-XP_COMPLEX operator-(Real<T> r, const complex<T>& z) { return {r - z.real(), -z.imag()}; }
-XP_COMPLEX operator*(Real<T> r, const complex<T>& z) { return z * r; }
+XP_COMPLEX operator+(const complex<T>& z, xp_real<T> r) { return {z.real() + r, z.imag()}; }
+XP_COMPLEX operator-(const complex<T>& z, xp_real<T> r) { return {z.real() - r, z.imag()}; }
+XP_COMPLEX operator*(const complex<T>& z, xp_real<T> r) { return {z.real() * r, z.imag() * r}; }
+XP_COMPLEX operator/(const complex<T>& z, xp_real<T> r) { return {z.real() / r, z.imag() / r}; }
+XP_COMPLEX operator+(xp_real<T> r, const complex<T>& z) { return z + r; }
+XP_COMPLEX operator-(xp_real<T> r, const complex<T>& z) { return {r - z.real(), -z.imag()}; }
+XP_COMPLEX operator*(xp_real<T> r, const complex<T>& z) { return z * r; }
 
 XP_COMPLEX conj(const complex<T>& z) { return {z.real(), -z.imag()}; }
 template <class T> XP_FN T real(const complex<T>& z) { return z.real(); }
@@ -103,7 +111,7 @@ XP_COMPLEX operator/(const complex<T>& z, const complex<T>& w) {
     }
     return {re, im};
 }
-XP_COMPLEX operator/(Real<T> r, const complex<T>& z) { return complex<T>(r) / z; }
+XP_COMPLEX operator/(xp_real<T> r, const complex<T>& z) { return complex<T>(r) / z; }
 
 XP_TEST isnan(const complex<T>& z) { return ::isnan(z.real()) || ::isnan(z.imag()); }
 XP_TEST isinf(const complex<T>& z) { return ::isinf(z.real()) || ::isinf(z.imag()); }
@@ -112,8 +120,8 @@ XP_TEST isfinite(const complex<T>& z) { return ::isfinite(z.real()) && ::isfinit
 // The order is lexicographic, real part first, as NumPy's is.
 #define XP_COMPARISON(op, result)                                                      \
     XP_TEST operator op(const complex<T>& z, const complex<T>& w) { return result; }   \
-    XP_TEST operator op(const complex<T>& z, Real<T> r) { return z op complex<T>(r); } \
-    XP_TEST operator op(Real<T> r, const complex<T>& z) { return complex<T>(r) op z; }
+    XP_TEST operator op(const complex<T>& z, xp_real<T> r) { return z op complex<T>(r); } \
+    XP_TEST operator op(xp_real<T> r, const complex<T>& z) { return complex<T>(r) op z; }
 XP_COMPARISON(==, z.real() == w.real() && z.imag() == w.imag())
 XP_COMPARISON(!=, !(z == w))
 XP_COMPARISON(<, z.real() == w.real() ? z.imag() < w.imag() : z.real() < w.real())

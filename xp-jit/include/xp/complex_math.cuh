@@ -11,7 +11,7 @@ namespace thrust {
 template <class T> XP_FN T abs(const complex<T>& z) { return ::hypot(z.real(), z.imag()); }
 template <class T> XP_FN T arg(const complex<T>& z) { return ::atan2(z.imag(), z.real()); }
 
-XP_COMPLEX polar(const T& radius, const Real<T>& angle = 0) {
+XP_COMPLEX polar(const T& radius, const xp_real<T>& angle = 0) {
     return {radius * ::cos(angle), radius * ::sin(angle)};
 }
 
@@ -147,10 +147,10 @@ XP_COMPLEX power(const complex<T>& z, const complex<T>& w) {
 
 }  // namespace xp_detail
 
-template <class T, class Other> using Wider = complex<decltype(T() * Other())>;
+template <class T, class Other> using xp_wider = complex<decltype(T() * Other())>;
 
-template <class T, class Other> XP_FN Wider<T, Other> pow(const complex<T>& z, const complex<Other>& w) {
-    return xp_detail::power(Wider<T, Other>(z), Wider<T, Other>(w));
+template <class T, class Other> XP_FN xp_wider<T, Other> pow(const complex<T>& z, const complex<Other>& w) {
+    return xp_detail::power(xp_wider<T, Other>(z), xp_wider<T, Other>(w));
 }
 template <class T, class Other, class Result = decltype(T() * static_cast<T>(Other()) * +Other())>
 XP_FN complex<Result> pow(const complex<T>& z, const Other& r) { return pow(z, complex<Result>(Result(r))); }
