@@ -80,8 +80,9 @@ fn child(operation: &str) -> xp::Result<String> {
             format!("loaded={loaded}")
         }),
         _ => {
-            let [first, second] =
-                [build(), build()].map(|kernel| kernel.size(1).call::<Array<i32>>(())?.item());
+            let [first, second] = [build(), build()]
+                .each_ref()
+                .map(|kernel| kernel.size(1).call::<Array<i32>>(())?.item());
             assert_eq!(first.clone()?, second?);
             Ok(first?.to_string())
         }
