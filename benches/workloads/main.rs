@@ -7,6 +7,7 @@
 mod data;
 mod fuse;
 mod graph;
+mod growth;
 mod jit;
 mod map;
 mod operations;
@@ -44,6 +45,7 @@ fn main() -> xp::Result<()> {
     science::rows(&bench)?;
     sparse::rows(&bench)?;
     graph::rows(&bench)?;
+    growth::rows(&bench)?;
     if bench.on_gpu() {
         raw::launch_row(&bench)?;
         rust::rows(&bench)?;

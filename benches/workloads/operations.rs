@@ -84,6 +84,11 @@ pub fn rows(bench: &Bench) -> Result<()> {
     };
     row(bench, ("op/argmax", square), |[x]| x.argmax(1), first_greatest)?;
     row(bench, ("op/var", square), |[x]| x.var(0, 0), |[x]| x.var_axis(Axis(0), 0.0))?;
+    row(bench, ("op/norm", flat), |[x]| x.norm(..), |[x]| arr0(x.pow2().sum().sqrt()).into_dyn())?;
+    let short_rows = &[m, 64][..];
+    row(bench, ("op/prod", short_rows), |[x]| x.prod(1), |[x]| x.product_axis(Axis(1)))?;
+    let products = |row: &mut [f64]| (1..row.len()).for_each(|at| row[at] *= row[at - 1]);
+    row(bench, ("op/cumprod", short_rows), |[x]| x.cumprod(1), |[x]| by_rows(x, products))?;
     row(bench, ("op/dot", flat), |[x, y]| x.dot(y), |[x, y]| arr0((&x * &y).sum()).into_dyn())?;
     let above = |[x]: [ArrayViewD<f64>; 1]| {
         Array1::from_iter(x.iter().copied().filter(|&x| x > 1.0)).into_dyn()

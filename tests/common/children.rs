@@ -12,7 +12,7 @@ const SECONDS: u32 = 600;
 pub type Parent = fn(&mut Command) -> Output;
 
 pub struct Child {
-    pub name: &'static str,
+    pub name: String,
     pub test: fn(),
     pub parent: Parent,
     pub is_ignored: bool,
@@ -23,7 +23,7 @@ pub struct Child {
 macro_rules! children {
     ($parent:expr => $($test:path),* $(,)?) => {
         vec![$($crate::common::children::Child {
-            name: stringify!($test),
+            name: $crate::common::test_name(module_path!(), stringify!($test)),
             test: $test,
             parent: $parent,
             is_ignored: false,
@@ -46,7 +46,8 @@ pub fn trials(children: Vec<Child>) -> Vec<Trial> {
         (children.iter().find(|child| child.name == name).unwrap().test)();
         std::process::exit(0);
     }
-    let trial = |Child { name, parent, is_ignored, .. }| {
+    let trial = |Child { name, parent, is_ignored, .. }: Child| {
+        let title = name.clone();
         let run = move || {
             let output = parent(Command::new(std::env::current_exe()?).env(CHILD, name));
             let said = String::from_utf8_lossy(&output.stderr);
@@ -56,7 +57,23 @@ pub fn trials(children: Vec<Child>) -> Vec<Trial> {
                 Err(format!("{}\n{said}", output.status).into())
             }
         };
-        Trial::test(name, run).with_ignored_flag(is_ignored)
+        Trial::test(title, run).with_ignored_flag(is_ignored)
     };
     children.into_iter().map(trial).collect()
+}
+
+/// For a program with the standard harness: a command that runs the test of this name again, alone in a
+/// process. In that process it is `None`.
+pub fn in_own_process(test: &str) -> Option<Command> {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([test, "--nocapture"]).env(CHILD, test);
+    std::env::var_os(CHILD).is_none().then_some(command)
+}
+
+/// Runs such a command, and checks that its one test has passed.
+#[track_caller]
+pub fn assert_passes(command: &mut Command) {
+    let output = plainly(command);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"));
 }

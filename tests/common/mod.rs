@@ -56,11 +56,16 @@ pub fn lacks_nvrtc() -> bool {
     error.kind() == xp::ErrorKind::Toolchain && std::env::var_os("XP_NVRTC").is_none()
 }
 
+/// The name that the standard harness would give a test in this module.
+pub fn test_name(module: &str, test: &str) -> String {
+    module.split("::").skip(1).chain([test]).collect::<Vec<_>>().join("::")
+}
+
 /// Makes a test of each function, for the programs that decide at run time what to ignore.
 #[allow(unused_macros)]
 macro_rules! trials {
     ($($test:ident),* $(,)?) => {
-        vec![$(libtest_mimic::Trial::test(stringify!($test), || {
+        vec![$(libtest_mimic::Trial::test($crate::common::test_name(module_path!(), stringify!($test)), || {
             $test();
             Ok(())
         })),*]

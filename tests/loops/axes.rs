@@ -1,14 +1,13 @@
 //! Reductions over random shapes, axes, strides and broadcasts against plain loops, on the current
 //! device. The values are integers, so that any order of combination gives the same answer.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::cell::RefCell;
 use std::collections::HashSet;
 
-use common::reduction;
-use common::views::{Makers, assert_reached, input, large_shape, recipe, runner, small_shape};
+use crate::common::reduction;
+use crate::common::views::{
+    Makers, assert_reached, input, large_shape, recipe, runner, small_shape,
+};
 use ndarray::Dimension;
 use proptest::collection::vec;
 use proptest::prelude::*;

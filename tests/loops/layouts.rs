@@ -1,13 +1,12 @@
 //! Random shapes, strides, offsets and broadcasts against ndarray, on the current device.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::cell::RefCell;
 use std::collections::HashSet;
 
-use common::kernel;
-use common::views::{Makers, assert_reached, input, large_shape, recipe, runner, small_shape};
+use crate::common::kernel;
+use crate::common::views::{
+    Makers, assert_reached, input, large_shape, recipe, runner, small_shape,
+};
 use ndarray::{ArrayD, Zip};
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;

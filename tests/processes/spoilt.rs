@@ -135,7 +135,8 @@ fn new_outputs_and_what_is_made_of_them_stay_errors() {
 
 fn an_updated_array_can_be_read_once_the_error_is_returned() {
     let (mut y, other) = (array(&[1, 2]), array(&[3]));
-    let waits: [&dyn Fn(&Array<i32>) -> Result<()>; 4] = [
+    type Wait<'a> = &'a dyn Fn(&Array<i32>) -> Result<()>;
+    let waits: [Wait; 4] = [
         &|y| y.to_vec().map(drop),
         &|y| thread::scope(|scope| scope.spawn(|| y.to_vec().map(drop)).join().unwrap()),
         &|_| other.to_vec().map(drop),

@@ -7,7 +7,7 @@ use xp::{
 };
 
 use crate::common::array;
-use crate::host::{assert_near, assert_within, values};
+use crate::fuse::host::{assert_near, assert_within, values};
 
 #[fuse]
 fn axpy<T: Float>(a: T, x: T, y: T) -> T {

@@ -3,7 +3,7 @@
 use xp::{ArgSpec, Array, Atomic, Axis, DType, Device, ErrorKind, fuse, gpu, reduce};
 
 use crate::common::{array, assert_shows};
-use crate::rows::softmax;
+use crate::fuse::rows::softmax;
 
 fn zeros(shape: &[usize]) -> Array<f32> {
     Array::zeros(shape).unwrap()

@@ -3,8 +3,8 @@
 use xp::{ArgSpec, Array, Atomic, Axis, DType, Fusion, Value, device, fuse, reduce};
 
 use crate::common::{array, assert_shows};
-use crate::host::{self, assert_near, assert_within, values, without};
-use crate::rows::softmax;
+use crate::fuse::host::{self, assert_near, assert_within, values, without};
+use crate::fuse::rows::softmax;
 
 /// The kernels and the temporary bytes on a GPU.
 fn cost(plan: xp::Result<Fusion>) -> (usize, usize) {

@@ -4,7 +4,7 @@ use ndarray::{ArrayD, Axis as Along};
 use xp::{Array, Axis, Complex64, Element, Float, Storable, bf16, device, f16, fuse, reduce};
 
 use crate::common::array;
-use crate::host::{self, assert_near, assert_within, on_device, values, without};
+use crate::fuse::host::{self, assert_near, assert_within, on_device, values, without};
 
 #[fuse]
 fn summary(x: f32, axis: Axis) -> (f32, f32, f32, f32, f32, bool, bool, usize) {

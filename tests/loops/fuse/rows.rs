@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use xp::{Array, Axis, Element, Float, f16, fuse, reduce};
 
 use crate::common::views::{assert_reached, large_shape, recipe, runner, small_shape};
-use crate::host::{self, assert_near, assert_within, on_device, values, without};
+use crate::fuse::host::{self, assert_near, assert_within, on_device, values, without};
 
 #[fuse]
 pub fn softmax(x: f32, axis: Axis) -> f32 {

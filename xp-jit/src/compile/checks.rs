@@ -97,10 +97,11 @@ impl<'a> Code<'a> {
         let looks_inside = |at| ["[", ".", "->", "("].contains(&self.text(at));
         let is_own = is_snippet && self.text(at + 2) == "i" && after == at + 4;
         let callee = self.callee[ampersand].to_ascii_lowercase();
-        is_unary
-            && !(looks_inside(after) || looks_inside(after + parentheses) || is_own)
-            && !ACCESSORS.iter().any(|part| callee.contains(part))
-            && !self.is_dereferenced(ampersand)
+        let is_used = looks_inside(after)
+            || looks_inside(after + parentheses)
+            || ACCESSORS.iter().any(|part| callee.contains(part))
+            || self.is_dereferenced(ampersand);
+        is_unary && !is_own && !is_used
     }
 
     /// Whether a `*` stands before the address that begins here, apart from parentheses and casts.

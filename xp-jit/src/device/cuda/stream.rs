@@ -264,8 +264,8 @@ impl Queue {
     pub(super) fn observe(&self) -> Result<()> {
         match (self.keep_open(), self.event.get()) {
             (Some(_), _) if self.is_capturing() => Ok(()),
-            // SAFETY: the stream stays open meanwhile.
             (Some(_open), _) => {
+                // SAFETY: the stream stays open meanwhile.
                 check("waiting for the GPU", unsafe { sys::cuStreamSynchronize(self.raw) })
             }
             (None, event) => event.map_or(Ok(()), |event| event.wait()),

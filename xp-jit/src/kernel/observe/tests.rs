@@ -87,6 +87,6 @@ proptest! {
         prop_assert_eq!(of(&format!("threadIdx;{code}")).observes, Observes::Threads);
         let code = format!("_ind.get();{code}");
         let place = Scan::new(&code, &[], true).place(&["i"], "_ind");
-        prop_assert!(place.counted && place.indexer == Indexer::Coordinates);
+        prop_assert!(place.counted && place.indexer.has_coordinates());
     }
 }

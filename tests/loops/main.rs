@@ -1,0 +1,7 @@
+//! Kernels on large arrays, against plain loops on the host.
+
+mod axes;
+#[path = "../common/mod.rs"]
+mod common;
+mod fuse;
+mod layouts;
