@@ -76,7 +76,10 @@ fn arrays_of_structs() {
 
     let ends = particles.slice(s![..;-5]).unwrap().to_owned().unwrap();
     assert_eq!(ends.to_vec().unwrap(), [start[5], start[0]]);
-    assert_eq!(ends.to_string(), "[<rust::parameters::Particle> <rust::parameters::Particle>]");
+    assert_eq!(
+        ends.to_string(),
+        "[<calls::rust::parameters::Particle> <calls::rust::parameters::Particle>]"
+    );
     assert_eq!(ends.into_dyn().into_typed::<Tally>().unwrap_err().kind(), ErrorKind::DType);
     assert_eq!(Array::<Particle>::zeros(1 << 57).unwrap_err().kind(), ErrorKind::OutOfMemory);
 }

@@ -71,12 +71,13 @@ impl<T: Element> CsrMatrix<T> {
             (x, y) = (x.insert_axis(1)?, y.insert_axis(1)?);
         }
         let (Product { schedule, kernel, threads, ledger }, width) = (&self.product, y.shape()[1]);
-        let wider = ledger
+        // xp cannot put the launches of other libraries' graphs in order, so no graph shares the matrix's ledger.
+        let own = ledger
             .as_ref()
-            .filter(|_| width > 1)
+            .filter(|_| width > 1 || self.device().stream().is_captured())
             .map(|one| Strided::zeros(self.device(), one.dtype(), &[width, one.layout().len()]));
-        let wider = wider.transpose()?;
-        let ledger = wider.as_ref().or(ledger.as_ref());
+        let own = own.transpose()?;
+        let ledger = own.as_ref().or(ledger.as_ref());
         let ledger = ledger.map_or(Null.into(), |ledger| Arg::array(ledger, true));
         let launch = Launch::grid(schedule.tiles().saturating_mul(width)).block(*threads);
         let args = (&schedule.boundaries, &self.indptr, &self.indices, &self.data, x, y, ledger);
