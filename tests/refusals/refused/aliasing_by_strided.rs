@@ -1,0 +1,7 @@
+#![forbid(unsafe_code)]
+
+// This would let a kernel write an array that is only borrowed for reading.
+fn main() {
+    let a = xp::Array::<f32>::ones(1).unwrap();
+    let _ = xp::Arg::array(xp::Reads::<f32>::strided(&a), true);
+}
