@@ -139,7 +139,11 @@ fn large_locals_do_not_overflow_the_stack() {
 
     for device in [Device::cpu(), Device::sim()] {
         let mut y = device.scope(|| array(&[1f32]));
-        let refusal = three_tables::<100_000>(one_thread(), &mut y).unwrap_err();
+        // The host evaluates the tables too, as one constant.
+        let small_thread = thread::Builder::new().stack_size(512 << 10);
+        let call = || three_tables::<100_000>(one_thread(), &mut y);
+        let refusal = thread::scope(|scope| small_thread.spawn_scoped(scope, call).unwrap().join());
+        let refusal = refusal.unwrap().unwrap_err();
         assert_eq!(refusal.kind(), ErrorKind::Definition);
         assert_shows(&refusal.to_string(), "bytes of local variables, and the limit is 983040");
         three_tables::<20_000>(one_thread(), &mut y).unwrap();

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 
+use super::stack::with_room_for_constants;
 use super::{Packer, Program};
 use crate::compile::{self, Context, Exports, SOURCE_NAME, Unit};
 use crate::device::sites::Sites;
@@ -50,7 +51,7 @@ impl Generated {
         describe: fn(&mut Program) -> Entry,
     ) -> Result<Self> {
         let mut program = Program::default();
-        let Entry(function, params) = describe(&mut program);
+        let Entry(function, params) = with_room_for_constants(|| Ok(describe(&mut program)))?;
         let mut source = program.text()?;
         let symbol = format!("xp_{}_kernel", function.trim_start_matches("fn::"));
         source += &format!("#line {} \"{SOURCE_NAME}\"\n", source.lines().count() + 2);

@@ -14,6 +14,7 @@ mod methods;
 mod probe;
 mod program;
 mod site;
+mod stack;
 mod value;
 mod view;
 

@@ -16,6 +16,7 @@ use super::plan::Plan;
 use super::template::{Inlined, Reducer, Returns, Stored};
 use crate::device::sites::Sites;
 use crate::rust::Program;
+use crate::rust::stack::with_room_for_constants;
 use crate::{Result, bail};
 
 /// More operations than this make a body that is slow to compile many times over.
@@ -54,7 +55,7 @@ impl Function {
         if let Some(known) = ALL.get(&id) {
             return Ok(*known);
         }
-        let new = make()?;
+        let new = with_room_for_constants(make)?;
         Ok(*ALL.entry(id).or_insert_with(|| Box::leak(Box::new(new))))
     }
 

@@ -1,0 +1,20 @@
+//! A stack for describing a function. The host evaluates the function's constants, and may hold several copies of
+//! each, which for a large table would overflow the stack of the calling thread.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use corosensei::stack::DefaultStack;
+
+use crate::{Result, error};
+
+/// Far more than the constants of any source within `limits::TEXT` take. Only the pages that are used cost memory.
+const BYTES: usize = 256 << 20;
+
+pub(super) fn with_room_for_constants<R>(describe: impl FnOnce() -> Result<R>) -> Result<R> {
+    let stack = DefaultStack::new(BYTES).map_err(|why| {
+        error!(OutOfMemory, "cannot reserve {} MiB of addresses for a stack: {why}", BYTES >> 20)
+    })?;
+    // A user's constant may panic, and a panic cannot pass from one stack to another by itself.
+    let outcome = corosensei::on_stack(stack, || catch_unwind(AssertUnwindSafe(describe)));
+    outcome.unwrap_or_else(|panic| resume_unwind(panic))
+}
