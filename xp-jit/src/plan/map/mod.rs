@@ -93,7 +93,7 @@ fn lanes(nest: &Nest, [width, runs]: [usize; 2], walks: Walks) -> Choice {
     }
 }
 
-/// The widest runs that pay, and enough of them to keep 16 bytes of an operand in flight.
+/// The widest runs that pay, and enough of them to keep at least 16 bytes of an operand in flight.
 fn vectors(nest: &Nest, needs: Needs) -> Choice {
     let in_memory = || nest.operands.iter().filter(|operand| operand.role != Role::Count);
     let moves = |operand: &&Operand| operand.strides[nest.rank() - 1] != 0;
@@ -113,7 +113,10 @@ fn vectors(nest: &Nest, needs: Needs) -> Choice {
     {
         width = 1;
     }
-    let runs = if needs.heavy { 1 } else { (VECTOR_BYTES / (width * size)).min(4) };
+    // With only one operand of full size, a block would end sooner than the GPU can start the next.
+    let is_lone = in_memory().filter(|operand| !repeats(operand)).count() == 1;
+    let bytes = if is_lone { 2 * VECTOR_BYTES } else { VECTOR_BYTES };
+    let runs = if needs.heavy { 1 } else { (bytes / (width * size)).min(4) };
     lanes(nest, [width, runs], nest.operands.iter().map(|one| walk(nest, one, width)).collect())
 }
 
