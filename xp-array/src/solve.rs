@@ -9,7 +9,7 @@ use crate::builtin::{Map, PARTS, PLAIN, map, real_beside};
 use crate::matmul::product;
 use crate::operand::expect_together;
 use crate::reduce::kernel;
-use crate::{Array, ArrayBase, ArrayLike, ArrayView, Dyn, DynArray, Field, REST, ops};
+use crate::{Array, ArrayBase, ArrayLike, ArrayView, Dyn, DynArray, Field, REST, ops, s};
 
 /// A pivot is what remains of an element once a sum of products has been taken from it. One that is no more
 /// than this many epsilons of their magnitudes may be only rounding error. For random matrices that lack one
@@ -19,12 +19,13 @@ const EPSILONS: f64 = 256.0;
 /// With such a pivot, a solution counts if its residual is at most this share of the right-hand side.
 const RESIDUAL: f64 = 0.05;
 
-/// Whether each pivot is such. It takes LU factors, their transpose, and whether the matrix was finite.
+/// Whether each pivot is such, or has overflowed, or is below `least`, where its reciprocal may overflow. It
+/// takes LU factors, their transpose, and whether the matrix was finite.
 static IS_LOST: LazyLock<ReductionKernel> = LazyLock::new(|| {
     let map = "!finite ? -1 : _J < _i % size ? share * op::magnitude(x) * op::magnitude(y) \
-        : _J == _i % size ? -op::magnitude(x) : 0";
-    let inputs = "T x, T y, bool finite, R share, int64 size";
-    kernel(["lost_pivots", inputs, "R", map, "a + b", "0", "a >= 0 && isfinite(a)"], PARTS)
+        : _J == _i % size && !(op::magnitude(x) < least) ? -op::magnitude(x) : 0";
+    let inputs = "T x, T y, bool finite, R share, R least, int64 size";
+    kernel(["lost_pivots", inputs, "R", map, "a + b", "0", "a >= 0 || !isfinite(a)"], PARTS)
 });
 
 /// The greatest magnitude, or NaN if there is one.
@@ -62,7 +63,8 @@ impl<T: Field, O> ArrayBase<T, O> {
     ///
     /// If the shapes do not fit, or a GPU needs cuSOLVER and it is missing. Of the kind
     /// [`Singular`](xp_jit::ErrorKind::Singular) if a pivot is lost in rounding errors, and the solution
-    /// misses a right-hand side by more than 5% of that side's largest element.
+    /// misses a right-hand side by more than 5% of that side's largest element. A pivot that overflows or
+    /// is subnormal counts as lost.
     #[track_caller]
     pub fn solve(&self, b: impl ArrayLike<Element = T>) -> Result<Array<T>> {
         let solved = solve(self.view().into_dyn(), b.given().view(self.device())?)?;
@@ -95,6 +97,8 @@ struct Solved {
 }
 
 struct Doubts {
+    /// The LU factors of each matrix that was factored.
+    factors: DynArray,
     /// Whether each pivot may be rounding error, with a row for each matrix that was factored.
     is_lost: Array<bool>,
     /// Whether each system has such a pivot and is not solved.
@@ -104,7 +108,7 @@ struct Doubts {
 impl Solved {
     #[track_caller]
     fn expect_regular(&self) -> Result<()> {
-        let Some(Doubts { is_lost, is_singular }) = &self.doubts else { return Ok(()) };
+        let Some(Doubts { factors, is_lost, is_singular }) = &self.doubts else { return Ok(()) };
         if !is_singular.any(..)?.item()? {
             return Ok(());
         }
@@ -115,11 +119,18 @@ impl Solved {
                 (format!("the matrix at {:?}", coordinates(at, &self.stack)), at)
             }
         };
-        let why = match is_lost.view().narrow(0, row..row + 1)?.argmax(..)?.item()? {
+        let column = is_lost.view().narrow(0, row..row + 1)?.argmax(..)?.item()? as usize;
+        let pivot = factors.slice(s![row, column, column])?;
+        let (pivot, dtype) = (LARGEST.call::<Array<f64>>(&pivot)?.item()?, factors.dtype());
+        if pivot != 0.0 && !(least_normal(dtype)..f64::INFINITY).contains(&pivot) {
+            bail!(
+                Singular,
+                "`solve`: {matrix} is singular or needs scaling: the pivot of column {column} is out of the normal range of {dtype}"
+            );
+        }
+        let why = match column {
             0 => "its first column is zero".into(),
-            column => {
-                format!("to within rounding, column {column} is a combination of those before it")
-            }
+            _ => format!("to within rounding, column {column} is a combination of those before it"),
         };
         bail!(Singular, "`solve`: {matrix} is singular: {why}");
     }
@@ -188,18 +199,24 @@ fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<Solved> {
         .map(|side| if sides.len() == 1 { side.insert_axis(-1) } else { Ok(side) });
     let doubted = is_lost.any(-1)?.reshape(if is_one { &[] } else { &stack[..] })?;
     let is_singular = misses(a.view(), found?, wanted?, doubted)?;
-    Ok(Solved { x, stack, doubts: Some(Doubts { is_lost, is_singular }) })
+    Ok(Solved { x, stack, doubts: Some(Doubts { factors, is_lost, is_singular }) })
 }
 
 fn epsilon(dtype: DType) -> f64 {
     if matches!(dtype, DType::F32 | DType::C64) { f32::EPSILON.into() } else { f64::EPSILON }
 }
 
+fn least_normal(dtype: DType) -> f64 {
+    let is_single = matches!(dtype, DType::F32 | DType::C64);
+    if is_single { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
+}
+
 fn lost_pivots(factors: &DynArray, finite: &Array<bool>) -> Result<Array<bool>> {
     let (dtype, size) = (factors.dtype(), factors.shape()[1]);
     let transposed = factors.view().matrix_transpose()?;
     let share = real_beside(dtype, EPSILONS * epsilon(dtype));
-    IS_LOST.axis(-1).call((factors, &transposed, finite, share, size))
+    let least = real_beside(dtype, least_normal(dtype));
+    IS_LOST.axis(-1).call((factors, &transposed, finite, share, least, size))
 }
 
 /// Whether each of the `doubted` systems is left unsolved. `x` and `b` hold matrices.

@@ -172,6 +172,20 @@ fn singular_matrices_are_errors() -> Result<()> {
 }
 
 #[test]
+fn a_pivot_out_of_range_gives_no_wrong_solution() -> Result<()> {
+    let huge = array![[1e308f64, 1e308], [-1e308, 1e308]]?;
+    refused! { Singular:
+        huge.solve(array![1e308, 0.0]?) => "`solve`: the matrix is singular or needs scaling: the pivot of column 1 is out of the normal range of float64",
+    }
+    // One library divides by a pivot, and another multiplies by its reciprocal.
+    match array![[1f32, 0.0], [0.0, 1e-39]]?.solve(array![1.0, 2.0 * 1e-39]?) {
+        Ok(x) => assert_eq!(x.to_vec()?, [1.0, 2.0]),
+        Err(error) => assert!(error.to_string().contains("needs scaling"), "{error}"),
+    }
+    Ok(())
+}
+
+#[test]
 fn a_lost_pivot_is_no_error_if_the_residual_is_small() -> Result<()> {
     let t = Array::linspace(0f32, 5.0, 500)?;
     let bell = (-0.5 * (t.view().insert_axis(1)? - &t).square()?).exp()?;
