@@ -113,10 +113,10 @@ fn a_flat_image_has_no_slope() -> Result<()> {
 fn a_constant_border_is_as_if_the_array_were_padded() -> Result<()> {
     let x = crate::operations::counting(&[4, 5, 6]).cast::<f64>()?.sin()?;
     for order in [[0, 0, 0], [1, 0, 0], [0, 1, 0], [2, 0, 1], [2, 4, 0]] {
-        let filter = Gaussian::sigma(0.7).order(order);
-        let padded = x.pad_constant([(3, 3)], 5.0)?.gaussian_filter(filter.clone())?;
+        let filter = Gaussian::sigma(0.95).order(order);
+        let padded = x.pad_constant([(4, 4)], 5.0)?.gaussian_filter(filter.clone())?;
         let found = x.gaussian_filter(filter.boundary(Boundary::Constant(5.0)))?;
-        let error = (found - padded.slice(xp::s![3..-3, 3..-3, 3..-3])?).abs()?.max(..)?.item()?;
+        let error = (found - padded.slice(xp::s![4..-4, 4..-4, 4..-4])?).abs()?.max(..)?.item()?;
         assert!(error < 1e-12, "{order:?}: {error}");
     }
     Ok(())
@@ -127,6 +127,7 @@ fn a_derivative_is_neither_dropped_nor_saturated() -> Result<()> {
     let (x, pixels) = (Array::<f32>::zeros([2, 3])?, array![0u8, 200, 0]?);
     refused! { Argument:
         x.gaussian_filter(Gaussian::sigma([1.0, 0.0]).order(1)) => "`gaussian_filter`: the derivative along axis 1 needs a sigma of at least 0.4, not 0; for plain differences, use `correlate1d`",
+        x.gaussian_filter(Gaussian::sigma(0.5).order(2)) => "`gaussian_filter`: the derivative along axis 0 needs a sigma of at least 0.63, not 0.5; for plain differences, use `correlate1d`",
         x.gaussian_filter(Gaussian::sigma(0.2).order(1)) => "`gaussian_filter`: the derivative along axis 0 needs a sigma of at least 0.4, not 0.2; for plain differences, use `correlate1d`",
         x.gaussian_filter(Gaussian::sigma(1.0).order(1).truncate(0.1)) => "`gaussian_filter`: the derivative of order 1 along axis 0 needs 2 weights, and sigma and truncate give 1",
         pixels.gaussian_filter(Gaussian::sigma(1.0).boundary(Boundary::Constant(-1.0))) => "`gaussian_filter`: uint8 cannot hold the boundary's constant -1; `cast` the array to floats",

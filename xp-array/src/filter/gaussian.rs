@@ -9,8 +9,6 @@ use crate::{Array, ArrayBase, DynArray};
 
 /// A narrower filter leaves its axis alone.
 const LEAST_SIGMA: f64 = 1e-15;
-/// The samples of a narrower bell miss its flanks, and would give less than half of a slope.
-const LEAST_SIGMA_OF_DERIVATIVE: f64 = 0.4;
 const LONGEST_RADIUS: usize = 1 << 24;
 const HIGHEST_ORDER: u32 = 100;
 
@@ -79,7 +77,7 @@ impl Gaussian {
     }
 
     /// Takes this derivative of the smoothed array. That needs floats or complex numbers, and a sigma of
-    /// at least 0.4.
+    /// at least 0.4 for the first derivative, and `0.45 * sqrt(order)` for higher ones.
     #[must_use]
     pub fn order(self, order: impl PerAxis<u32>) -> Self {
         Self { order: order.setting(), ..self }
@@ -170,6 +168,12 @@ fn radius(sigma: f64, order: u32, truncate: f64) -> Result<usize> {
     }
 }
 
+/// The samples of a narrower bell miss its flanks. They would give less than half of a slope, and for a higher
+/// order their weights would fail to cancel by more than 1%, so that a flat array would seem curved.
+fn least_sigma(order: u32) -> f64 {
+    if order == 1 { 0.4 } else { (45.0 * f64::from(order).sqrt()).floor() / 100.0 }
+}
+
 /// Refuses a derivative that would be lost, in whole or in part.
 fn expect_derivative(
     dtype: DType,
@@ -178,6 +182,7 @@ fn expect_derivative(
     order: u32,
     radius: usize,
 ) -> Result<()> {
+    let least = least_sigma(order);
     if order == 0 {
         return Ok(());
     } else if is_whole(dtype) {
@@ -185,10 +190,10 @@ fn expect_derivative(
             DType,
             "`gaussian_filter`: {dtype} cannot hold a derivative, which has signs and fractions; `cast` the array to floats"
         );
-    } else if sigma < LEAST_SIGMA_OF_DERIVATIVE {
+    } else if sigma < least {
         bail!(
             Argument,
-            "`gaussian_filter`: the derivative along axis {axis} needs a sigma of at least {LEAST_SIGMA_OF_DERIVATIVE}, not {sigma}; for plain differences, use `correlate1d`"
+            "`gaussian_filter`: the derivative along axis {axis} needs a sigma of at least {least}, not {sigma}; for plain differences, use `correlate1d`"
         );
     } else if 2 * radius < order as usize {
         bail!(
