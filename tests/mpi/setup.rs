@@ -20,7 +20,12 @@ pub fn play(name: &str) -> Option<Result<()>> {
         "own" => own_communicators(),
         "error" => xp::mpi::run(|world| wait_for_rank_1(world, || counting(0, &[2])?.item())),
         "panic" => xp::mpi::run(|world| wait_for_rank_1(world, || panic!("rank 1 gives up"))),
-        "exit" => xp::mpi::run(|world| wait_for_rank_1(world, || std::process::exit(7))),
+        "exit" => xp::mpi::run(|world| {
+            wait_for_rank_1(world, || {
+                eprintln!("rank 1 exits");
+                std::process::exit(7)
+            })
+        }),
         "ignored error" => {
             let outcome = play("error")?;
             println!("main ignores {outcome:?}");
@@ -90,7 +95,7 @@ pub fn a_rank_that_fails_ends_the_job() {
     for (scenario, code, message) in [
         ("error", 1, error),
         ("panic", 101, panic),
-        ("exit", 7, "MPI_ABORT"),
+        ("exit", 7, "rank 1 exits"),
         ("ignored error", 1, error),
         ("own error", 1, error),
         ("own panic", 101, panic),
