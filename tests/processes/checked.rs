@@ -133,6 +133,9 @@ fn the_end_has_an_address_and_no_element() {
         ("atomicAdd(&x[x.size()], 1)", 4),
         ("*(int*)&x[4] = 1", 4),
         ("T* p = &x[5]; *p = 1", 5),
+        ("int mask = 7; x[0] = (mask) & x[4]", 4),
+        ("(&x[4])[0] = 1", 4),
+        ("#define BUMP(p) atomicAdd(p, 1)\nBUMP(&x[4])", 4),
     ] {
         let message = failure(kernel("", "raw T x", operation).size(1).call_into((), &mut x));
         assert_shows(&message, &format!("`x` has length 4, but was given index {index}"));
@@ -189,6 +192,9 @@ fn coordinates_that_are_kept_as_a_pointer() {
     }
     let extent = kernel("T x", "T y", "auto s = _raw_x.shape(); y = s[1]").call::<Array<i64>>(&x);
     assert_shows(&extent.unwrap_err().to_string(), "`_raw_x` has rank 1 for shape [2, 3]");
+    let extent = kernel("raw T x", "T y", "auto s = x.shape(); y = s[2]");
+    let refusal = extent.size(1).call::<Array<i64>>(&x).unwrap_err().to_string();
+    assert_shows(&refusal, "`x` has rank 2 for shape [2, 3]");
     for operation in ["auto c = _ind.get(); y = c[0]", "auto c = _ind.get(); y = c[_ind.ndim - 1]"]
     {
         let merged: Array<i64> = kernel("T x", "T y", operation).call(&x).unwrap();

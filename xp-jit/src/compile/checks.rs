@@ -7,6 +7,8 @@
 //! So in those places the compiler is given `xp::checked(x)` for `x`. That is in include/xp/guard.cuh, and for
 //! anything but a checked array or indexer it changes nothing.
 
+use std::collections::HashSet;
+
 use super::lex::{self, Kind, Token};
 use super::{Exports, Unit};
 use crate::kernel::observe::operand_ends;
@@ -48,6 +50,8 @@ struct Code<'a> {
     partner: Vec<usize>,
     /// The name of the innermost function whose arguments it stands among. A cast does not count as one.
     callee: Vec<&'a str>,
+    /// The macros that may use the element whose address they get.
+    accessors: HashSet<&'a str>,
 }
 
 impl<'a> Code<'a> {
@@ -66,7 +70,39 @@ impl<'a> Code<'a> {
                 _ => {}
             }
         }
-        Self { ends_an_operand: operand_ends(&tokens), tokens, partner, callee }
+        let (ends_an_operand, accessors) = (operand_ends(&tokens), HashSet::new());
+        let mut code = Self { ends_an_operand, tokens, partner, callee, accessors };
+        code.find_accessors();
+        code
+    }
+
+    /// Finds the macros that dereference a parameter, or name something that does.
+    fn find_accessors(&mut self) {
+        for name in 2..self.tokens.len() {
+            if [self.before(name, 2), self.before(name, 1), self.text(name + 1)]
+                != ["#", "define", "("]
+            {
+                continue;
+            }
+            let close = self.partner[name + 1];
+            let parameters: HashSet<_> = (name + 2..close).map(|at| self.text(at)).collect();
+            let mut body =
+                (close + 1..self.tokens.len()).take_while(|&at| !self.tokens[at].starts_line);
+            let is_parameter = |at: usize| {
+                self.tokens[at].kind == Kind::Word && parameters.contains(self.text(at))
+            };
+            if body.any(|at| {
+                self.is_accessor(self.text(at))
+                    || is_parameter(at) && self.is_dereferenced(at, at + 1)
+            }) {
+                self.accessors.insert(self.text(name));
+            }
+        }
+    }
+
+    fn is_accessor(&self, name: &str) -> bool {
+        let lowercase = name.to_ascii_lowercase();
+        self.accessors.contains(name) || ACCESSORS.iter().any(|part| lowercase.contains(part))
     }
 
     fn text(&self, at: usize) -> &'a str {
@@ -92,29 +128,52 @@ impl<'a> Code<'a> {
             return false;
         }
         let (ampersand, after) = (at - parentheses - 1, self.partner[at + 1] + 1);
-        let is_unary = ampersand == 0 || !self.ends_an_operand[ampersand - 1];
-        // `&x[k].field` and its kin look into the element, and a snippet's own `i` always names one.
-        let looks_inside = |at| ["[", ".", "->", "("].contains(&self.text(at));
+        // A snippet's own `i` always names an element, and `&x[k].field` and its kin look into one.
         let is_own = is_snippet && self.text(at + 2) == "i" && after == at + 4;
-        let callee = self.callee[ampersand].to_ascii_lowercase();
-        let is_used = looks_inside(after)
-            || looks_inside(after + parentheses)
-            || ACCESSORS.iter().any(|part| callee.contains(part))
-            || self.is_dereferenced(ampersand);
-        is_unary && !is_own && !is_used
+        let is_used = ["[", ".", "->", "("].contains(&self.text(after))
+            || [".", "("].contains(&self.text(after + parentheses))
+            || self.is_accessor(self.callee[ampersand])
+            || self.is_dereferenced(ampersand, after + parentheses);
+        self.is_unary(ampersand) && !is_own && !is_used
     }
 
-    /// Whether a `*` stands before the address that begins here, apart from parentheses and casts.
-    fn is_dereferenced(&self, mut at: usize) -> bool {
+    /// Whether the `&` at this position is certain to be unary.
+    fn is_unary(&self, at: usize) -> bool {
+        let Some(last) = at.checked_sub(1) else { return true };
+        match [self.before(at, 2), self.before(at, 1)] {
+            ["*", ")"] => true,
+            // The head of a macro or of a statement ends there. Anything else may be a value, as in `(mask) & x[k]`.
+            [_, ")"] => {
+                let open = self.partner[last];
+                self.before(open, 2) == "define"
+                    || ["if", "for", "while"].contains(&self.before(open, 1))
+            }
+            // A value such as `int{7}` has a name before its braces.
+            [_, "}"] => self.partner[last].checked_sub(1).is_none_or(|name| {
+                !self.ends_an_operand[name] || self.tokens[name].kind != Kind::Word
+            }),
+            ["+", "+"] | ["-", "-"] | [_, "++" | "--"] => false,
+            // A string is no operand of these, but it ends a `#line`.
+            [_, last] if last.starts_with('"') => true,
+            _ => !self.ends_an_operand[last],
+        }
+    }
+
+    /// Whether the pointer in the tokens `first..end` is dereferenced as it is, apart from parentheses and casts.
+    fn is_dereferenced(&self, mut first: usize, mut end: usize) -> bool {
         /// No type in a cast has more tokens.
         const LONGEST_TYPE: usize = 32;
         loop {
-            let is_cast = |&distance: &usize| self.before(at, distance).ends_with("_cast");
-            at = match [self.before(at, 2), self.before(at, 1)] {
-                [_, "("] => at - 1,
-                ["*", ")"] => self.partner[at - 1],
-                ["*", ">"] => at - (2..LONGEST_TYPE).find(is_cast).unwrap_or(at),
-                [_, last] => return last == "*",
+            let is_cast = |&distance: &usize| self.before(first, distance).ends_with("_cast");
+            let is_call = first >= 2 && self.ends_an_operand[first - 2];
+            (first, end) = match [self.before(first, 2), self.before(first, 1), self.text(end)] {
+                [_, _, "[" | "->"] => return true,
+                [_, "(", ")"] if !is_call => (first - 1, end + 1),
+                ["*", ")", _] if self.partner[first - 1] < first - 1 => {
+                    (self.partner[first - 1], end)
+                }
+                ["*", ">", _] => (first - (2..LONGEST_TYPE).find(is_cast).unwrap_or(first), end),
+                [_, last, _] => return last == "*",
             };
         }
     }
@@ -125,7 +184,12 @@ fn only_an_axis_or_an_address_that_may_be_an_end_is_checked() {
     for wanted in [
         "p = f(&CHECKED(x)[x.size()], (T*)&CHECKED(y)[at[k]], &(CHECKED(z)[n]));",
         "k = CHECKED(_ind).get()[CHECKED(x).shape()[0]] + y[_ind.get()] + s.x.shape()[0];",
-        "z = mask & x[k];",
+        "z = mask & x[k]; z = (mask) & x[k]; z = mask++ & x[k]; z = int{7} & x[k];",
+        "z = 2 * (&CHECKED(x)[n] - &CHECKED(x)[0]) + *(&CHECKED(x)[n] - 1);",
+        "#line 1 \"map\"\n&CHECKED(x)[n] - p",
+        "#define END (&CHECKED(x)[n])\n#define GAP(a, b) ((b) - (a))\nz = GAP(p, &CHECKED(x)[n]);",
+        "#define ADD(p) atomicAdd(p, 1)\n#define SET(p) *(p) = 1\nADD(&y[k]); SET(&y[k]);",
+        "(&y[k])[0] = 1; (&y[k])->first = 1; z = last(&CHECKED(x)[n])->first;",
         "atomicAdd(&y[k], 1); myAtomicMax((int*)(&y[k]), 1);",
         "z = *&x[k]; *(int*)&y[k] = 1; *reinterpret_cast<const A<B>*>(&y[k]) = 1;",
         "p = &x[k].first; q = &(x[k]).first; r = &y[i];",

@@ -85,7 +85,7 @@ pub(crate) struct Traits {
     pub scatters: bool,
     /// Whether it might notice that an array is declared as a reference.
     pub asks_types: bool,
-    /// For each parameter, what [`Indexer::Coordinates`] has, for the lists of `_raw_<name>`.
+    /// For each parameter, what [`Indexer::Coordinates`] has, for the lists of a raw array or of `_raw_<name>`.
     pub assumed_ranks: Vec<Option<usize>>,
     /// For each parameter, whether it needs the whole array too, as `_raw_<name>`.
     pub whole: Vec<bool>,

@@ -134,7 +134,10 @@ impl<'a> Packer<'a> {
                     continue;
                 }
                 Value::Array(view) if body.signature.params[at].raw => {
-                    (view, Some((view.layout.shape(), view.layout.strides())))
+                    let (name, shape) = (&body.signature.params[at].name, view.layout.shape());
+                    let assumed = body.traits.assumed_ranks.get(at).copied().flatten();
+                    expect_rank(name, assumed, shape, shape)?;
+                    (view, Some((shape, view.layout.strides())))
                 }
                 Value::Array(view) => {
                     let walk = self.operand();

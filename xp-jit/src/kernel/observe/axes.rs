@@ -1,4 +1,4 @@
-//! Finds the rank that a snippet counts on, where it keeps `_ind.get()` or `_raw_x.shape()` as a pointer.
+//! Finds the rank that a snippet counts on, where it keeps `_ind.get()` or an array's `shape()` as a pointer.
 //!
 //! Those lists have an entry for each axis that is left after merging. An axis that is looked up on the spot is
 //! checked as the kernel runs (compile/checks.rs). One that is looked up through a pointer cannot be.
@@ -12,8 +12,9 @@ use crate::compile::lex::{Kind, Token};
 pub(super) fn assumed_rank(tokens: &[Token], object: &str) -> Option<usize> {
     let text = |at: usize| tokens.get(at).map_or("", |token| token.text);
     let before = |at: usize, distance: usize| text(at.wrapping_sub(distance));
-    let is_merged = |name: &str| name.ends_with("_ind") || name.starts_with("_raw_");
-    if (0..tokens.len()).any(|at| text(at) == "ndim" && is_merged(before(at, 2))) {
+    let has_its_rank =
+        |name: &str| name == object || name.ends_with("_ind") || name.starts_with("_raw_");
+    if (0..tokens.len()).any(|at| text(at) == "ndim" && has_its_rank(before(at, 2))) {
         return Some(0);
     }
     // As in `x[coordinates]`, where the ranks have to agree.

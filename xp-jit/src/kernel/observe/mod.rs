@@ -112,6 +112,7 @@ impl<'a> Scan<'a> {
                 .iter()
                 .zip(&whole)
                 .map(|(param, &whole)| match whole {
+                    _ if param.raw => axes::assumed_rank(tokens, &param.name),
                     true => axes::assumed_rank(tokens, &format!("_raw_{}", param.name)),
                     false => Some(0),
                 })
