@@ -113,6 +113,11 @@ impl<'a> Code<'a> {
         self.text(at.wrapping_sub(distance))
     }
 
+    /// Whether this is the name of a value, a type or a function, and no word such as `return`.
+    fn is_a_name(&self, at: usize) -> bool {
+        self.tokens[at].kind == Kind::Word && self.ends_an_operand[at]
+    }
+
     /// Whether the name at this position begins something like `x.shape()[`.
     fn looks_up_an_axis(&self, at: usize) -> bool {
         matches!(
@@ -149,9 +154,7 @@ impl<'a> Code<'a> {
                     || ["if", "for", "while"].contains(&self.before(open, 1))
             }
             // A value such as `int{7}` has a name before its braces.
-            [_, "}"] => self.partner[last].checked_sub(1).is_none_or(|name| {
-                !self.ends_an_operand[name] || self.tokens[name].kind != Kind::Word
-            }),
+            [_, "}"] => !self.partner[last].checked_sub(1).is_some_and(|at| self.is_a_name(at)),
             ["+", "+"] | ["-", "-"] | [_, "++" | "--"] => false,
             // A string is no operand of these, but it ends a `#line`.
             [_, last] if last.starts_with('"') => true,
@@ -165,7 +168,7 @@ impl<'a> Code<'a> {
         const LONGEST_TYPE: usize = 32;
         loop {
             let is_cast = |&distance: &usize| self.before(first, distance).ends_with("_cast");
-            let is_call = first >= 2 && self.ends_an_operand[first - 2];
+            let is_call = first >= 2 && self.is_a_name(first - 2);
             (first, end) = match [self.before(first, 2), self.before(first, 1), self.text(end)] {
                 [_, _, "[" | "->"] => return true,
                 [_, "(", ")"] if !is_call => (first - 1, end + 1),

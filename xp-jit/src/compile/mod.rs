@@ -182,12 +182,15 @@ fn key(target: Target, unit: &Unit) -> Key {
     };
     let names =
         if let Exports::Named(names) = unit.exports { names.join("\n") } else { String::new() };
+    // Another version of xp may put other checks into the same source.
+    let checked = checks::added_to(unit).map(|checked| checked.source).unwrap_or_default();
     Key::of([
         store::FORMAT.as_bytes(),
         machine.as_bytes(),
         headers::digest().as_ref(),
         unit.context.digest().as_ref(),
         unit.source.as_bytes(),
+        checked.as_bytes(),
         names.as_bytes(),
     ])
 }
