@@ -41,6 +41,8 @@ fn running_out_is_an_error() -> Result<()> {
     if let Some(mut alone) = in_own_process("memory::running_out_is_an_error") {
         // Without these, the C library would keep room in reserve.
         alone.envs([("MALLOC_ARENA_MAX", "1"), ("MALLOC_MMAP_THRESHOLD_", "65536")]);
+        // Some of this many threads run their first block while memory is short.
+        alone.env("RAYON_NUM_THREADS", "16");
         assert_passes(alone.env("XP_DEVICE", "cpu"));
         return Ok(());
     }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::block::{Kernel, Runner};
-use super::{division, stacks, threads};
+use super::{division, shared, stacks, threads};
 use crate::{Error, Result};
 
 const SHARES: u32 = 256;
@@ -78,6 +78,8 @@ impl Job {
 ///
 /// Every block of the kernel is safe to run, on any thread, until this returns.
 pub(super) unsafe fn run(kernel: Kernel) -> Result<()> {
+    // So a launch that lacks memory fails before it has written anything. A helper that lacks it takes no share.
+    shared::area()?;
     let (blocks, threads) = (kernel.grid.block_count(), kernel.grid.thread_count());
     let share_len = blocks.div_ceil(SHARES.into()).max(1);
     let job = Arc::new(Job {
@@ -100,7 +102,11 @@ pub(super) unsafe fn run(kernel: Kernel) -> Result<()> {
         let most = (job.shares as usize).min(stacks::MOST / threads as usize);
         for _ in 1..job.cores.min(most) {
             let job = Arc::clone(&job);
-            threads::spawn(move || job.work(SHARES));
+            threads::spawn(move || {
+                if shared::area().is_ok() {
+                    job.work(SHARES);
+                }
+            });
         }
     }
     job.work(SHARES);

@@ -1,7 +1,7 @@
 //! A block's dynamic shared memory. Each thread of the host has one area, at an address that never
 //! changes, for whichever block it is running.
 
-use std::cell::UnsafeCell;
+use std::cell::RefCell;
 
 use crate::{Result, bail};
 
@@ -17,7 +17,24 @@ const UNWRITTEN: u8 = 0xfb;
 struct Kilobyte(#[expect(dead_code, reason = "kernels use it")] [u8; 1024]);
 
 thread_local! {
-    static AREA: UnsafeCell<Box<[Kilobyte]>> = UnsafeCell::new(vec![Kilobyte([0; 1024]); (LIMIT + MARGIN) >> 10].into());
+    static AREA: RefCell<Vec<Kilobyte>> = const { RefCell::new(Vec::new()) };
+}
+
+/// This thread's area, which the first call makes.
+pub(super) fn area() -> Result<*mut u8> {
+    const KILOBYTES: usize = (LIMIT + MARGIN) >> 10;
+    AREA.with_borrow_mut(|area| {
+        if area.is_empty() {
+            if area.try_reserve_exact(KILOBYTES).is_err() {
+                bail!(
+                    OutOfMemory,
+                    "the host has no room for a thread's {KILOBYTES} KiB of shared memory"
+                );
+            }
+            area.resize(KILOBYTES, Kilobyte([0; 1024]));
+        }
+        Ok(area.as_mut_ptr().cast())
+    })
 }
 
 /// Runs a block that has `bytes` of it, at most [`LIMIT`]. With `strict`, they start out as rubbish,
@@ -28,13 +45,11 @@ pub(super) fn with(
     block: impl FnOnce(*mut u8) -> Result<()>,
 ) -> Result<()> {
     assert!(bytes <= LIMIT);
-    // SAFETY: only this thread has the area, and it makes no reference to the contents but the one
-    // below, after the block has run.
-    let area = AREA.with(|area| unsafe { &raw mut **area.get() }).cast::<u8>();
+    let area = area()?;
     if !strict {
         return block(area);
     }
-    // SAFETY: the area has `LIMIT + MARGIN` bytes.
+    // SAFETY: the area has `LIMIT + MARGIN` bytes, and only this thread uses it.
     let margin = unsafe {
         area.write_bytes(UNWRITTEN, bytes + MARGIN);
         block(area)?;
