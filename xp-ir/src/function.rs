@@ -1,0 +1,158 @@
+//! Functions, and the blocks and instructions that they are made of.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Op, Type};
+
+/// A value of one function: a parameter of a block, or a result of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(pub(crate) usize);
+
+impl Value {
+    /// The number of the value, which is below [`Function::value_count`].
+    pub fn number(self) -> usize {
+        self.0
+    }
+}
+
+/// The name of a loop or a scope, by which an [`Op::Exit`] leaves it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label(pub(crate) usize);
+
+/// A place in the user's source. It displays as `file:line`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// The name of the file, as messages show it.
+    pub file: Arc<str>,
+    /// The line, counted from 1.
+    pub line: u32,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// One step of a block.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Instruction {
+    /// What the step does.
+    pub op: Op,
+    /// The values that it takes.
+    pub operands: Vec<Value>,
+    /// The blocks of a branch, a loop, a scope, or a reduction with a closure.
+    pub blocks: Vec<Block>,
+    /// The values that it defines.
+    pub results: Vec<Value>,
+    /// Where it comes from.
+    pub position: Position,
+}
+
+/// Instructions that run in order. They can use the values that enclosing blocks have defined before them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Block {
+    /// The values that the block is entered with.
+    pub params: Vec<Value>,
+    /// The steps of the block.
+    pub instructions: Vec<Instruction>,
+    /// The values that the block hands on if it runs to its end.
+    pub yields: Vec<Value>,
+}
+
+impl Block {
+    /// Calls `visit` for each instruction, and right after it for those in its blocks.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Instruction)) {
+        for instruction in &self.instructions {
+            visit(instruction);
+            instruction.blocks.iter().for_each(|block| block.walk(visit));
+        }
+    }
+
+    /// How often each of a function's `value_count` values is an operand or is yielded, here or in a block within.
+    pub fn use_counts(&self, value_count: usize) -> Vec<usize> {
+        let mut counts = vec![0; value_count];
+        let mut add = |values: &[Value]| values.iter().for_each(|value| counts[value.0] += 1);
+        add(&self.yields);
+        self.walk(&mut |instruction| {
+            add(&instruction.operands);
+            instruction.blocks.iter().for_each(|block| add(&block.yields));
+        });
+        counts
+    }
+}
+
+/// What a function knows about each of its values.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Facts {
+    pub ty: Type,
+    /// The user's name for the value. Several values may have one name.
+    pub name: Option<Arc<str>>,
+    /// Whether the value is a parameter, and a slice whose items may be written.
+    pub writable: bool,
+}
+
+/// A function whose types and scopes have been [verified](crate::verify). It displays in a form for people to read.
+///
+/// Two functions are equal if they have the same structure, names and positions.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Function {
+    pub(crate) name: String,
+    pub(crate) position: Position,
+    pub(crate) never_inline: bool,
+    pub(crate) body: Block,
+    pub(crate) values: Vec<Facts>,
+}
+
+impl Function {
+    /// The name that sources and messages show.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Where the function begins.
+    pub fn position(&self) -> &Position {
+        &self.position
+    }
+
+    /// Whether a kernel should call the function, and not take in its code.
+    pub fn is_never_inlined(&self) -> bool {
+        self.never_inline
+    }
+
+    /// The block whose parameters are the function's, and which yields its results.
+    pub fn body(&self) -> &Block {
+        &self.body
+    }
+
+    /// How many values the function has.
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The type of one of this function's values.
+    pub fn type_of(&self, value: Value) -> &Type {
+        &self.values[value.0].ty
+    }
+
+    /// The user's name for one of this function's values, if it has a name.
+    pub fn name_of(&self, value: Value) -> Option<&str> {
+        self.values[value.0].name.as_deref()
+    }
+
+    /// Whether a parameter is a whole array that the function may write.
+    pub fn is_writable(&self, value: Value) -> bool {
+        let is_atomic = |item: &Type| matches!(item, Type::Atomic(_));
+        match self.type_of(value) {
+            Type::View { item, mutable, .. } => *mutable || is_atomic(item),
+            Type::Slice(item) => self.values[value.0].writable || is_atomic(item),
+            _ => false,
+        }
+    }
+
+    /// The types of these values.
+    pub(crate) fn types_of(&self, values: &[Value]) -> Vec<Type> {
+        values.iter().map(|&value| self.type_of(value).clone()).collect()
+    }
+}

@@ -1,0 +1,459 @@
+//! The nodes that stand for a flat function's values while it is being made.
+//!
+//! Each node lies in a region: the function's body, a side of a branch, or a round of a loop. Nodes that are computed
+//! in the same way from the same nodes have the same number, whatever their regions.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::{Constant, Data, Op, Position, Type, typing};
+
+/// The position of a node, a region or a branch in its list.
+pub(super) type Id = usize;
+/// What equal nodes have in common.
+pub(super) type Number = usize;
+
+pub(super) struct Node {
+    pub kind: Kind,
+    pub ty: Type,
+    pub name: Option<Arc<str>>,
+    pub position: Position,
+    pub number: Number,
+    /// What the references in the value may point to.
+    pub memory: Memory,
+    region: Id,
+}
+
+#[derive(Clone)]
+pub(super) enum Kind {
+    Op(Op, Vec<Id>),
+    /// A parameter of a region, or a result of a loop.
+    Handed,
+    /// The first node if the branch's condition holds, and otherwise the second.
+    Choice(Id, [Id; 2]),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Memory {
+    /// Loads from it can be repeated and shared.
+    Unchanging,
+    /// A variable that stays in memory.
+    Local,
+    /// Any memory, even a whole array that the function writes.
+    Any,
+}
+
+/// How the nodes of one number are computed.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Recipe {
+    Op(Op, Vec<Number>),
+    Choice(Number, [Number; 2]),
+    /// The number has a single node.
+    Unique,
+}
+
+#[derive(Default)]
+pub(super) struct Region {
+    pub params: Vec<Id>,
+    pub items: Vec<Item>,
+    is_open: bool,
+    /// The region that has taken over its items.
+    heir: Option<Id>,
+}
+
+pub(super) enum Item {
+    Node(Id),
+    Branch(Id),
+    Loop {
+        round: Id,
+        starts: Vec<Id>,
+        yields: Vec<Id>,
+        results: Vec<Id>,
+        position: Position,
+    },
+    /// A reduction, with the region and the result of its closure.
+    Reduction {
+        node: Id,
+        closure: Id,
+        result: Id,
+    },
+}
+
+pub(super) struct Branch {
+    pub condition: Id,
+    pub sides: [Id; 2],
+    pub choices: Vec<Id>,
+    pub position: Position,
+    parent: Id,
+}
+
+pub(super) struct Nodes {
+    pub all: Vec<Node>,
+    /// The first is the function's body.
+    pub regions: Vec<Region>,
+    pub branches: Vec<Branch>,
+    /// They come before all else in the body.
+    pub constants: Vec<Id>,
+    /// Where new nodes come from.
+    pub position: Position,
+    /// How many operations the open regions hold, with the regions within them.
+    pub size: usize,
+    /// The open regions, from the body inwards.
+    open: Vec<Id>,
+    numbers: FxHashMap<Recipe, Number>,
+    /// For each number, its recipe and the node that was last made of it.
+    recipes: Vec<(Recipe, Id)>,
+}
+
+impl std::ops::Index<Id> for Nodes {
+    type Output = Node;
+
+    fn index(&self, id: Id) -> &Node {
+        &self.all[id]
+    }
+}
+
+impl Nodes {
+    pub(super) fn new(position: Position) -> Self {
+        Self {
+            all: Vec::new(),
+            regions: vec![Region { is_open: true, ..Region::default() }],
+            branches: Vec::new(),
+            constants: Vec::new(),
+            position,
+            size: 0,
+            open: vec![0],
+            numbers: FxHashMap::default(),
+            recipes: Vec::new(),
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    /// How many regions are open within the body.
+    pub(super) fn depth(&self) -> usize {
+        self.open.len() - 1
+    }
+
+    pub(super) fn is_outermost(&self) -> bool {
+        self.depth() == 0
+    }
+
+    fn current(&self) -> Id {
+        self.open[self.depth()]
+    }
+
+    fn region_of(&self, id: Id) -> Id {
+        let heirs =
+            std::iter::successors(Some(self[id].region), |&region| self.regions[region].heir);
+        heirs.last().expect("there is a first")
+    }
+
+    fn is_visible(&self, id: Id) -> bool {
+        self.regions[self.region_of(id)].is_open
+    }
+
+    pub(super) fn new_region(&mut self) -> Id {
+        self.regions.push(Region::default());
+        self.regions.len() - 1
+    }
+
+    pub(super) fn enter(&mut self, region: Id) {
+        self.regions[region].is_open = true;
+        self.open.push(region);
+    }
+
+    /// Closes regions until so many are open within the body.
+    pub(super) fn leave_to(&mut self, depth: usize) {
+        self.open.drain(depth + 1..).for_each(|region| self.regions[region].is_open = false);
+    }
+
+    pub(super) fn leave(&mut self) {
+        self.leave_to(self.depth() - 1);
+    }
+
+    /// Moves the items of a closed region to the end of the current one.
+    pub(super) fn splice(&mut self, region: Id) {
+        let (current, mut items) =
+            (self.current(), std::mem::take(&mut self.regions[region].items));
+        self.regions[region].heir = Some(current);
+        self.regions[current].items.append(&mut items);
+    }
+
+    pub(super) fn append(&mut self, item: Item) {
+        let current = self.current();
+        self.regions[current].items.push(item);
+    }
+
+    /// Makes a node, without giving it a place among its region's items.
+    fn add(&mut self, kind: Kind, ty: Type, memory: Memory, recipe: Recipe, region: Id) -> Id {
+        let (id, next) = (self.all.len(), self.recipes.len());
+        let number = if recipe == Recipe::Unique {
+            next
+        } else {
+            *self.numbers.entry(recipe.clone()).or_insert(next)
+        };
+        if number == next {
+            self.recipes.push((recipe, id));
+        } else if self.visible_node(number).is_none() {
+            self.recipes[number].1 = id;
+        }
+        self.all.push(Node {
+            kind,
+            ty,
+            name: None,
+            position: self.position.clone(),
+            number,
+            memory,
+            region,
+        });
+        id
+    }
+
+    fn visible_node(&self, number: Number) -> Option<Id> {
+        Some(self.recipes[number].1).filter(|&id| self.is_visible(id))
+    }
+
+    /// A node that the current region is handed, or that a loop in it gives.
+    pub(super) fn handed(&mut self, ty: Type, memory: Memory) -> Id {
+        self.add(Kind::Handed, ty, memory, Recipe::Unique, self.current())
+    }
+
+    /// A parameter of the current region.
+    pub(super) fn param(&mut self, ty: Type, is_writable: bool) -> Id {
+        let (id, current) = (
+            self.handed(ty, if is_writable { Memory::Any } else { Memory::Unchanging }),
+            self.current(),
+        );
+        self.regions[current].params.push(id);
+        id
+    }
+
+    /// The node of a reduction with a closure, which is equal to no other.
+    pub(super) fn reduction(&mut self, op: Op, operands: Vec<Id>) -> Id {
+        let ty = self[operands[0]].ty.clone();
+        self.add(Kind::Op(op, operands), ty, Memory::Unchanging, Recipe::Unique, self.current())
+    }
+
+    /// Gives a node the user's name, unless it has one or is a constant.
+    pub(super) fn name(&mut self, id: Id, name: &Option<Arc<str>>) {
+        if self[id].name.is_none() && self.constant_of(id).is_none() {
+            self.all[id].name.clone_from(name);
+        }
+    }
+
+    pub(super) fn constant(&mut self, constant: Constant) -> Id {
+        self.op(Op::Constant(constant), &[])
+    }
+
+    pub(super) fn undefined(&mut self, ty: Type) -> Id {
+        self.constant(Constant::undefined(ty))
+    }
+
+    pub(super) fn constant_of(&self, id: Id) -> Option<&Constant> {
+        if let Kind::Op(Op::Constant(constant), _) = &self[id].kind { Some(constant) } else { None }
+    }
+
+    pub(super) fn integer(&self, id: Id) -> Option<i128> {
+        self.constant_of(id)?.integer()
+    }
+
+    pub(super) fn is_undefined(&self, id: Id) -> bool {
+        self.constant_of(id).is_some_and(|constant| *constant.data() == Data::Undefined)
+    }
+
+    /// The node of an operation in the current region, or an equal node that is there already.
+    pub(super) fn op(&mut self, op: Op, operands: &[Id]) -> Id {
+        self.op_in(self.current(), op, operands)
+    }
+
+    /// As [`op`](Self::op), but in the outermost region that has all operands.
+    pub(super) fn hoisted(&mut self, op: Op, operands: &[Id]) -> Id {
+        let has_one = |&region: &Id| operands.iter().any(|&id| self.region_of(id) == region);
+        self.op_in(self.open.iter().copied().rfind(has_one).unwrap_or(0), op, operands)
+    }
+
+    fn op_in(&mut self, region: Id, op: Op, operands: &[Id]) -> Id {
+        if let Some(folded) = self.fold(&op, operands) {
+            return folded;
+        }
+        let memory = operands.iter().map(|&id| self[id].memory).max().unwrap_or(Memory::Unchanging);
+        let repeats = op.is_computed()
+            || op.looks_along_axes()
+            || (op == Op::Load && memory == Memory::Unchanging);
+        let numbers = operands.iter().map(|&id| self[id].number).collect();
+        let recipe = if repeats { Recipe::Op(op.clone(), numbers) } else { Recipe::Unique };
+        if let Some(known) = self.numbers.get(&recipe).and_then(|&number| self.visible_node(number))
+        {
+            return known;
+        }
+        let types: Vec<_> = operands.iter().map(|&id| &self[id].ty).collect();
+        let ty = typing::result(&op, &types).expect("the function has been verified");
+        let memory = match (&op, &ty) {
+            (Op::Variable(_), _) => Memory::Local,
+            (_, Type::View { item, mutable, .. })
+                if *mutable || matches!(**item, Type::Atomic(_)) =>
+            {
+                Memory::Any
+            }
+            _ if ty.has_references() => memory,
+            _ => Memory::Unchanging,
+        };
+        let is_constant = matches!(op, Op::Constant(_));
+        let id = self.add(
+            Kind::Op(op, operands.into()),
+            ty,
+            memory,
+            recipe,
+            if is_constant { 0 } else { region },
+        );
+        if is_constant {
+            self.constants.push(id);
+        } else {
+            self.regions[region].items.push(Item::Node(id));
+            self.size += 1;
+        }
+        id
+    }
+
+    /// A branch for the current region. The caller [appends](Self::append) it once its sides are filled.
+    pub(super) fn new_branch(&mut self, condition: Id) -> Id {
+        let (sides, parent) = ([self.new_region(), self.new_region()], self.current());
+        self.branches.push(Branch {
+            condition,
+            sides,
+            choices: Vec::new(),
+            position: self.position.clone(),
+            parent,
+        });
+        self.branches.len() - 1
+    }
+
+    /// A branch with nothing in it, at the end of the current region.
+    pub(super) fn empty_branch(&mut self, condition: Id) -> Id {
+        let branch = self.new_branch(condition);
+        self.append(Item::Branch(branch));
+        branch
+    }
+
+    /// The node that is the first of `nodes` after the branch's first side, and the second after its second.
+    pub(super) fn choice(&mut self, branch: Id, nodes: [Id; 2]) -> Id {
+        let Branch { condition, sides, parent, .. } = self.branches[branch];
+        for (side, id) in nodes.into_iter().enumerate() {
+            let other = nodes[1 - side];
+            let is_only_one = self[id].number == self[other].number || self.is_undefined(other);
+            if is_only_one && self.region_of(id) != sides[side] {
+                return id;
+            }
+        }
+        let [first, second] = nodes.map(|id| &self[id]);
+        if first.ty == Type::Bool && nodes.map(|id| self.integer(id)) == [Some(1), Some(0)] {
+            return condition;
+        }
+        let recipe = Recipe::Choice(self[condition].number, [first.number, second.number]);
+        let (ty, memory) = (first.ty.clone(), first.memory.max(second.memory));
+        let known = self.numbers.get(&recipe).map(|&number| self.recipes[number].1);
+        if let Some(known) =
+            known.filter(|&known| matches!(self[known].kind, Kind::Choice(own, _) if own == branch))
+        {
+            return known;
+        }
+        let id = self.add(Kind::Choice(branch, nodes), ty, memory, recipe, parent);
+        self.branches[branch].choices.push(id);
+        self.size += 1;
+        id
+    }
+
+    /// As [`choice`](Self::choice), for a branch that has just been appended. A value that both sides compute in the
+    /// same way is computed once more after the branch, so that it does not depend on the condition.
+    pub(super) fn merge(&mut self, branch: Id, nodes: [Id; 2]) -> Id {
+        let [first, second] = nodes.map(|id| self[id].number);
+        let number = self.where_defined(first);
+        let is_always_run = first == number && second == number;
+        if number == self.where_defined(second)
+            && self.can_rebuild(number, is_always_run, &mut FxHashMap::default())
+        {
+            return self.rebuild(number);
+        }
+        self.choice(branch, nodes)
+    }
+
+    /// A node in the current region that equals one from a round of a loop, if that needs nothing from the loop.
+    pub(super) fn invariant(&mut self, id: Id) -> Option<Id> {
+        let number = self.where_defined(self[id].number);
+        self.can_rebuild(number, number == self[id].number, &mut FxHashMap::default())
+            .then(|| self.rebuild(number))
+    }
+
+    /// Looks through choices of which one side has no value.
+    pub(super) fn where_defined(&self, mut number: Number) -> Number {
+        while let Recipe::Choice(_, sides) = self.recipes[number].0
+            && let Some(side) =
+                sides.iter().position(|&side| self.is_undefined(self.recipes[side].1))
+        {
+            number = sides[1 - side];
+        }
+        number
+    }
+
+    /// Unless the program has computed the value anyway, it must be one that can neither fail nor read memory.
+    fn can_rebuild(
+        &self,
+        number: Number,
+        is_always_run: bool,
+        known: &mut FxHashMap<Number, bool>,
+    ) -> bool {
+        if let Some(&known) = known.get(&number) {
+            return known;
+        }
+        let needed = match &self.recipes[number].0 {
+            _ if self.visible_node(number).is_some() => return true,
+            Recipe::Unique => return false,
+            Recipe::Choice(condition, [first, second]) => vec![*condition, *first, *second],
+            Recipe::Op(op, operands) => {
+                let may_fail = |&first: &Number| op.may_fail(&self[self.recipes[first].1].ty);
+                if !is_always_run && (*op == Op::Load || operands.first().is_some_and(may_fail)) {
+                    return false;
+                }
+                operands.clone()
+            }
+        };
+        let can = needed.into_iter().all(|number| self.can_rebuild(number, is_always_run, known));
+        known.insert(number, can);
+        can
+    }
+
+    fn rebuild(&mut self, number: Number) -> Id {
+        if let Some(known) = self.visible_node(number) {
+            return known;
+        }
+        let (recipe, model) = self.recipes[number].clone();
+        let (name, position) = (self[model].name.clone(), self[model].position.clone());
+        let id = match recipe {
+            Recipe::Op(op, operands) => {
+                let operands: Vec<_> =
+                    operands.into_iter().map(|operand| self.rebuild(operand)).collect();
+                self.position = position;
+                self.op(op, &operands)
+            }
+            Recipe::Choice(condition, sides) => {
+                let condition = self.rebuild(condition);
+                let branch = self.new_branch(condition);
+                let nodes = [0, 1].map(|side| {
+                    self.enter(self.branches[branch].sides[side]);
+                    let id = self.rebuild(sides[side]);
+                    self.leave();
+                    id
+                });
+                self.append(Item::Branch(branch));
+                self.choice(branch, nodes)
+            }
+            Recipe::Unique => unreachable!("`can_rebuild` has refused it"),
+        };
+        self.name(id, &name);
+        id
+    }
+}
