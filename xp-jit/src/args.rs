@@ -3,8 +3,8 @@
 use std::mem::MaybeUninit;
 
 use smallvec::SmallVec;
+use xp_device::Use;
 
-use crate::device::Use;
 use crate::{DType, Scalar, Strided};
 
 pub(crate) type Args<'a> = SmallVec<[Arg<'a>; 8]>;

@@ -18,11 +18,11 @@ mod benchmark;
 mod compile;
 #[cfg(test)]
 mod damage;
-mod device;
+
 mod dtype;
 mod element;
 mod emit;
-mod error;
+
 mod float;
 mod kernel;
 mod layout;
@@ -33,20 +33,18 @@ mod scalar;
 mod strided;
 #[doc(hidden)]
 pub mod tools;
-mod trace;
+
 mod transfers;
 
-pub use cudarc;
 pub use half::{bf16, f16};
 pub use num_complex::{Complex, Complex32, Complex64};
+pub use xp_device::cudarc;
 
 pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Results};
 pub use benchmark::{Timing, benchmark};
 pub use compile::{CacheStats, KernelList, cache_stats};
-pub use device::{Attributes, Device, Event, Graph, PoolUsage, Properties, Stream};
 pub use dtype::{DType, StructType};
 pub use element::{Element, Storable};
-pub use error::{Error, ErrorKind, Result};
 pub use float::Float;
 pub use kernel::{
     ArgSpec, Axes, ElementwiseCall, ElementwiseKernel, HostCall, RawKernel, RawModule,
@@ -56,17 +54,18 @@ pub use plan::{Extent, Launch};
 pub use rust::fuse::{Axis, Elements, Fusion, coordinate, reduce};
 pub use rust::{Atomic, Reads, Value, View, ViewMut, Writes, gpu};
 pub use scalar::Scalar;
-pub use trace::range;
 pub use transfers::assert_no_transfers;
+pub use xp_device::trace::range;
+pub use xp_device::{Attributes, Device, Event, Graph, PoolUsage, Properties, Stream};
+pub use xp_device::{Error, ErrorKind, Result};
 
 // What only xp-array and the `xp` command need. It may change in any version.
 #[doc(hidden)]
 pub use {
-    device::{Loan, math, peeking},
     dtype::expect_dtype,
-    error::counted,
     layout::{Layout, broadcast, covers},
-    strided::Strided,
+    strided::{Strided, math},
+    xp_device::{Loan, bail, error, message::counted, peeking},
 };
 
 /// What the macros' code refers to. It may change in any version.

@@ -5,17 +5,12 @@ use std::path::{Path, PathBuf};
 
 pub use crate::compile::Label;
 pub use crate::compile::store::{configured as cache, parse_size, source_in};
-pub use crate::compile::toolkit::{Needs, install_dir};
-pub use crate::device::vendor_libraries;
 pub use crate::kernel::raw::examine::{Examined, ExaminedKernel, Usage, examine};
+pub use xp_device::cuda::toolkit::{Needs, install_dir};
+pub use xp_device::cuda::{driver_version, vendor_libraries};
 
-use crate::device::{self, check::Mode};
 use crate::{Device, Result, compile};
-
-/// The driver's version of CUDA, 12040 for 12.4, if there is a driver.
-pub fn driver_version() -> Option<u32> {
-    device::driver_version()
-}
+use xp_device::{CheckMode, Target, cuda};
 
 /// The number of GPUs.
 ///
@@ -23,7 +18,7 @@ pub fn driver_version() -> Option<u32> {
 ///
 /// If the machine seems to have some, and the driver does not work.
 pub fn gpu_count() -> Result<usize> {
-    if device::is_absent() { Ok(0) } else { device::gpu_count() }
+    if cuda::is_absent() { Ok(0) } else { cuda::gpu_count() }
 }
 
 /// The copy of NVRTC that xp takes.
@@ -59,7 +54,7 @@ pub fn nvrtc(arch: u32) -> Result<Nvrtc> {
 
 /// Whether a search in `folder` would find `lib{name}.so`.
 pub fn holds_library(folder: &Path, name: &str) -> bool {
-    !compile::toolkit::Places::only(folder).libraries(name).is_empty()
+    !cuda::toolkit::Places::only(folder).libraries(name).is_empty()
 }
 
 /// The host's C++ compiler.
@@ -77,7 +72,7 @@ pub fn host_compiler() -> Result<&'static Path> {
 ///
 /// If there is neither a compiler nor a binary for it in the cache; or `XP_CHECK` is malformed.
 pub fn compiles_for(device: Device) -> Result<bool> {
-    Mode::current()?;
+    CheckMode::current()?;
     compile::has_kernels_for(device.target())?;
     Ok(compile::find_compiler(device.target()).is_ok())
 }
@@ -88,5 +83,5 @@ pub fn compiles_for(device: Device) -> Result<bool> {
 ///
 /// If it names none.
 pub fn target_name(name: &str) -> Result<String> {
-    name.parse::<device::Target>().map(|target| target.to_string())
+    name.parse::<Target>().map(|target| target.to_string())
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::panic::Location;
 
-use crate::device::OnDrop;
+use xp_device::OnDrop;
 
 thread_local! {
     static FORBIDDEN_AT: Cell<Option<&'static Location<'static>>> = const { Cell::new(None) };

@@ -12,7 +12,7 @@
 use std::marker::PhantomData;
 use std::ptr;
 
-use xp_jit::{Arg, DType, Device, ErrorKind, Loan, Result, Strided, bail};
+use xp_jit::{Arg, DType, Device, ErrorKind, Result, Strided, bail};
 
 use super::label::byte_len;
 use super::refuse_captures;
@@ -131,7 +131,7 @@ impl<'a> Staged<'a> {
             buffer.host_address(true)?;
         } else {
             let stream = buffer.device().stream();
-            let _behind_other_streams = Loan::new(buffer, Some(&stream), true)?;
+            let _behind_other_streams = buffer.lend(Some(&stream), true)?;
             stream.synchronize()?;
         }
         Ok(Self::at(buffer.address(), array, Some(copy)))

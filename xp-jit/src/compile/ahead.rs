@@ -1,10 +1,11 @@
 //! Compiles for a later use, which only works if the binary stays in the cache.
 
 use xp_cache::Key;
+use xp_device::Target;
+use xp_device::environment::variable;
 
 use super::lazy::Lazy;
-use super::{Binary, Unit, key, store, variable};
-use crate::device::Target;
+use super::{Binary, Unit, key, store};
 use crate::{Device, Result, bail, error};
 
 /// Compiles the unit into the cache, unless it is there.

@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, FileTypeExt, OpenOptionsExt};
 use std::path::Path;
 
-use crate::limits::Limit;
+use xp_device::limits::Limit;
+
 use crate::{Error, Result, bail, error};
 
 /// A regular file, open for reading.

@@ -1,9 +1,9 @@
 //! What an entry in the cache says about itself. Its key tells nothing.
 
 use xp_cache::{Cache, Key};
+use xp_device::Target;
 
 use super::{Exports, Unit, headers, nvrtc, store};
-use crate::device::Target;
 
 /// The first four lines of a label are much shorter than this. Only the subject can be cut off.
 const PEEKED: usize = 1024;

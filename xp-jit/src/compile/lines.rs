@@ -10,10 +10,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use xp_cache::Key;
+use xp_device::Target;
 
 use super::{SOURCE_NAME, Unit, headers, store};
-use crate::device::Target;
-use crate::error;
 
 /// The path for each name. It is empty where there is no line table.
 #[derive(Default)]
@@ -46,7 +45,7 @@ impl LineFiles {
         let files = own.map(|(name, text)| (name, text, None)).chain(users).map(file);
         Self(files.collect::<Option<_>>().unwrap_or_else(|| {
             if !HAS_WARNED.swap(true, Relaxed) {
-                error::warn(format_args!(
+                xp_device::message::warn(format_args!(
                     "a profiler may not find the sources: the line table needs a cache that can be \
                      written, at a path in ASCII"
                 ));

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use xp_cache::Key;
+use xp_device::{OnDrop, Target};
 
 use super::{Binary, Unit, ahead, key};
-use crate::device::{OnDrop, Target};
 use crate::{Device, Result, error};
 
 /// An item may expect the stack of a main thread.

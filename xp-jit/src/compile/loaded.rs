@@ -5,9 +5,9 @@ use std::sync::{Arc, LazyLock, Weak};
 
 use parking_lot::Mutex;
 use xp_cache::Key;
+use xp_device::Module;
 
 use super::{Binary, Export, Unit, ahead, key, store};
-use crate::device::Module;
 use crate::{Device, Result};
 
 /// A binary on a device.
@@ -53,7 +53,8 @@ pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Loaded> 
     }
     let Binary { image, exports } = store::get_or_compile(&key, target, unit)?;
     ahead::keep_for_chosen_gpus(target, unit)?;
-    let module = Module::load(device, &image)?;
+    // SAFETY: the image is a compiler's whole output, or a cache entry whose checksum has been checked.
+    let module = unsafe { Module::load(device, &image) }?;
     *slot = (Arc::downgrade(&module), exports.clone());
     Ok(Loaded { module, exports })
 }

@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 
 use xp_cache::{Cache, Key};
+use xp_device::Target;
 
 use super::{Label, Unit, label, store};
-use crate::device::Target;
 use crate::{Error, error};
 
 /// `lack` is the error of the search for a compiler.

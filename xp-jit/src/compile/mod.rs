@@ -23,9 +23,7 @@ mod options;
 mod report;
 pub(crate) mod saved;
 pub(crate) mod store;
-pub(crate) mod toolkit;
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use xp_cache::Key;
@@ -38,8 +36,8 @@ pub(crate) use loaded::{Loaded, load};
 pub(crate) use names::{Export, signature_symbol};
 pub use store::{CacheStats, cache_stats};
 
-use crate::device::Target;
 use crate::{Device, Error, Result};
+use xp_device::{KernelSupply, Target};
 
 /// The name under which compilers see a unit's source. NVRTC looks for quoted includes beside it, so
 /// it is in a directory that does not exist. `--no-source-include` would break the toolkit's headers.
@@ -122,6 +120,9 @@ pub(crate) fn find_compiler(target: Target) -> Result<Compiler> {
     }
 }
 
+// xp-device asks this before it makes a GPU the default device.
+inventory::submit!(KernelSupply(has_kernels_for));
+
 /// Whether kernels can be had for `target`: from a compiler, or else from a cache that was filled for it.
 pub(crate) fn has_kernels_for(target: Target) -> Result<()> {
     let is_filled =
@@ -202,17 +203,6 @@ pub(crate) fn binary(target: Target, unit: &Unit) -> Result<Binary> {
     let _no_fork = (!matches!(target, Target::Cuda(_))).then(|| Device::cpu().postpone_forks());
     list::binary(target, unit)
         .unwrap_or_else(|| store::get_or_compile(&key(target, unit), target, unit))
-}
-
-/// An environment variable, unless it is unset or empty.
-pub(crate) fn variable(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
-}
-
-/// The directories in a variable like `PATH`.
-fn search_path(name: &str) -> Vec<std::path::PathBuf> {
-    let list = variable(name).unwrap_or_default();
-    std::env::split_paths(&list).filter(|dir| !dir.as_os_str().is_empty()).collect()
 }
 
 /// Tells one build of a compiler from another without running it: its file's name and size.

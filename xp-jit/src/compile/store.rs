@@ -8,10 +8,13 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use once_cell::race::OnceBox;
+use tracing::debug_span;
 use xp_cache::{Cache, Key};
+use xp_device::Target;
+use xp_device::environment::variable;
+use xp_device::trace::Traced;
 
-use super::{Binary, Export, Label, LineFiles, Unit, find_compiler, miss, variable};
-use crate::device::Target;
+use super::{Binary, Export, Label, LineFiles, Unit, find_compiler, miss};
 use crate::{Result, error};
 
 /// Part of every key, so that entries of another format are never looked at.
@@ -46,7 +49,7 @@ pub(crate) fn cache() -> Result<&'static Cache> {
     let cache = CACHE.get().expect("some thread has set it").as_ref().map_err(Clone::clone)?;
     if is_first && let Some(why) = cache.distrust() {
         let dir = cache.dir().display();
-        error::warn(format_args!("not using the kernel cache {dir}, since {why}"));
+        xp_device::message::warn(format_args!("not using the kernel cache {dir}, since {why}"));
     }
     Ok(cache)
 }
@@ -119,7 +122,9 @@ pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<B
     let compile = || {
         let compiler =
             compiler.as_ref().map_err(|why| miss::explain(key, target, unit, why.clone()))?;
-        let _span = crate::trace::compile(&unit.subject, target);
+        let (subject, span) =
+            (&unit.subject, debug_span!(target: "xp", "compile", subject = unit.subject, %target));
+        let _span = Traced::new(span, format_args!("compile {subject}"));
         let (binary, _) = compiler.compile(target, unit, &files)?;
         COMPILES.fetch_add(1, Relaxed);
         let label = Label::new(&files.mark(compiler.identity()), target, unit);

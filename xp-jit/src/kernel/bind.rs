@@ -1,10 +1,10 @@
 //! Binds a call's arguments to the parameters: their dtypes, and the shape of the loop.
 
 use smallvec::SmallVec;
+use xp_device::message::listed;
 
 use super::params::{Param, Signature, Type};
 use crate::args::Passed;
-use crate::error::listed;
 use crate::layout::{Shape, Strides, broadcast, element_count};
 use crate::plan::{Operand, Role};
 use crate::{Arg, DType, Device, Error, Layout, Result, Scalar, Strided, bail, error};

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use xp_device::Params;
+
 use super::bind::{Value, View};
 use super::fields::Loop;
 use super::params::Signature;
 use crate::compile::Context;
-use crate::device::Params;
-use crate::device::check::Guards;
+use crate::kernel::guards::Guards;
 use crate::layout::Shape;
 use crate::plan::Observes;
 use crate::{Result, Stream};

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use xp_device::{Target, Use};
+
 use super::ArgSpec;
 use super::bind::{Binding, Value, bind_dtypes, broadcast_arrays, broadcast_shape, check_outputs};
 use super::body::{Body, Call};
@@ -9,7 +11,6 @@ use super::map::{AFTER, BEFORE, Engine, OPERATION};
 use super::observe::Scan;
 use super::snippet::{self, Caller, Common, Defined, ResultDType};
 use crate::compile::{Context, Unit};
-use crate::device::{Target, Use};
 use crate::layout::element_count;
 use crate::plan::Observes;
 use crate::{Inputs, Outputs, Result, Results, Stream, bail};

@@ -6,11 +6,11 @@ use std::fmt::Display;
 use std::iter::repeat_n;
 
 use smallvec::SmallVec;
+use xp_device::Params;
 
 use super::bind::Value;
 use super::body::{Body, Call, Indexer};
-use crate::device::Params;
-use crate::device::check::MERGED_AXES;
+use crate::kernel::guards::MERGED_AXES;
 use crate::layout::{contiguous_strides, is_contiguous, reach};
 use crate::plan::{Nest, Operand, Walk, divisor};
 use crate::{DType, Result, bail};

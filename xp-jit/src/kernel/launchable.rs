@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::device::{Attributes, Function, Grid};
+use xp_device::{Attributes, Function, Grid};
+
 use crate::{Launch, Result, bail};
 
 pub(crate) struct Launchable {

@@ -1,12 +1,13 @@
 //! The elementwise engine. A front end hands it a [`Body`]; it plans each call, compiles the
 //! variant that the plan needs, and launches it.
 
+use xp_device::{Grid, Params, Target, Use, WHOLE};
+
 use super::body::{Body, Call, Place};
 use super::elements::ElementLoop;
 use super::fields::{Fields, Packer};
 use super::variants::Variants;
 use crate::compile::Unit;
-use crate::device::{Grid, Params, Target, Use, WHOLE};
 use crate::layout::Shape;
 use crate::plan::map::{Needs, Schedule, plan, tile_counts};
 use crate::{Result, Stream, emit};

@@ -6,6 +6,7 @@ pub(crate) mod body;
 mod elements;
 mod elementwise;
 pub(crate) mod fields;
+pub(crate) mod guards;
 mod launchable;
 pub(crate) mod map;
 pub(crate) mod observe;

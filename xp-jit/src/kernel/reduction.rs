@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use xp_device::{Target, Use};
+
 use super::ArgSpec;
 use super::accumulation::{Accumulation, optional};
 use super::bind::{Binding, Value, bind_dtypes, check_outputs};
@@ -9,7 +11,6 @@ use super::body::Call;
 use super::reduce::{Axes, AxisList, Engine, Fold, Reduction, listed};
 use super::snippet::{self, Caller, Common, Defined, ResultDType};
 use crate::compile::Unit;
-use crate::device::{Target, Use};
 use crate::{Inputs, Outputs, Result, Results, Stream, bail};
 
 const TAKEN: [(&str, &str); 7] = [

@@ -3,13 +3,13 @@
 //! Any of them may be written.
 
 use smallvec::SmallVec;
+use xp_device::{Grid, Params, Target, Use, WHOLE};
 
 use super::body::{Body, Call};
 use super::fields::{Fields, Packer};
 use super::reduce::Reduction;
 use super::variants::Variants;
 use crate::compile::Unit;
-use crate::device::{Grid, Params, Target, Use, WHOLE};
 use crate::plan::reduce::rows::{Needs, Plan, Schedule, plan};
 use crate::plan::{Nest, Role};
 use crate::{Result, Stream, emit};

@@ -4,6 +4,7 @@
 use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
+use xp_device::{Target, Use};
 
 use super::ArgSpec;
 use super::bind::{Binding, Value, Values, View, common_device, expect_count};
@@ -11,7 +12,6 @@ use super::body::Call;
 use super::params::Signature;
 use crate::args::{self, Args, Passed};
 use crate::compile::{self, Unit, lex};
-use crate::device::{Target, Use};
 use crate::{Arg, DType, Inputs, Layout, Outputs, Result, Results, Stream, Strided, bail, limits};
 
 /// The parts of a definition that every kind of snippet has.

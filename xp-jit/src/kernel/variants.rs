@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
+use xp_device::{Function, Module};
 
 use super::body::Body;
 use crate::compile::{self, Unit};
-use crate::device::{Function, Module};
 use crate::{Device, Result};
 
 /// A `V` is all that a source depends on, besides the body. It holds no extent, stride or scalar

@@ -1,7 +1,8 @@
 //! The grid of a raw kernel's launch.
 
+use xp_device::Grid;
+
 use super::walk::WARP;
-use crate::device::Grid;
 use crate::{Attributes, Result, bail};
 
 const MOST_THREADS: [usize; 3] = [1024, 1024, 64];

@@ -6,13 +6,14 @@
 
 use std::cmp::Reverse;
 
+use xp_device::{Grid, Target};
+
 use super::map::walk;
 use super::nest::spacing;
 use super::reduce::Needs;
 use super::walk::{FILLS_THE_GPU, VECTOR_BYTES, WARP, Walks, uniform};
 use super::{Nest, Observes, Role, Walk};
 use crate::Result;
-use crate::device::{Grid, Target};
 use crate::layout::Shape;
 
 pub(crate) const THREADS: usize = 256;

@@ -1,9 +1,9 @@
 //! A launch's arguments, laid out as the kernel's one parameter.
 
 use smallvec::SmallVec;
+use xp_device::{Log, Params, Use};
 
 use super::Value;
-use crate::device::{Log, Params, Use};
 use crate::{Axis, Device, Error, Output, Result, Strided, bail};
 
 /// An array or a view of `T`, or a reference to one: what a kernel's `&[T]` or `View` is given.

@@ -5,12 +5,11 @@ use std::sync::LazyLock;
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
+use xp_device::{Log, Sites, WHOLE};
 
 use super::stack::with_room_for_constants;
 use super::{Packer, Program};
 use crate::compile::{self, Context, Exports, SOURCE_NAME, Unit};
-use crate::device::sites::Sites;
-use crate::device::{Log, WHOLE};
 use crate::kernel::Launchable;
 use crate::{Attributes, Device, Launch, Result};
 

@@ -5,10 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 use std::sync::Arc;
 
+use xp_device::{Describe, Sites};
+
 use super::fuse::{Axis, Called};
 use super::site::Site;
 use super::{Reader, Value};
-use crate::device::sites::{Describe, Sites};
 use crate::{Error, Result, error};
 
 /// The hidden struct that has a function's name, and the same generic parameters.

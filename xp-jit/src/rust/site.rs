@@ -1,7 +1,8 @@
 //! Makes text of the numbers that a kernel sends (include/xp/rust/report.cuh): first the line and
 //! the reason, then values.
 
-use crate::device::sites::Payload;
+use xp_device::Payload;
+
 use crate::{Complex, Storable, bf16, f16};
 
 /// A place that can send some.

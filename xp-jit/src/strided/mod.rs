@@ -1,6 +1,11 @@
-mod copy;
+//! Elements of one dtype in a device's buffer.
 
-use crate::device::{Buffer, Owner, recording, release_retired};
+mod copy;
+mod guest;
+pub mod math;
+
+use xp_device::{Buffer, Loan, Owner, recording, release_retired};
+
 use crate::{DType, Device, ErrorKind, Layout, Result, Stream, bail};
 
 /// Elements of one dtype, laid out in a buffer on a device: what typed arrays and views wrap.
@@ -50,6 +55,14 @@ impl Strided {
         Self::allocated(dtype, shape, |len| Buffer::pinned_zeros(partner, len))
     }
 
+    /// `len` unspecified bytes, which on a GPU are not the pool's. Making and dropping them is slow.
+    pub fn unpooled(device: Device, len: usize) -> Result<Self> {
+        match Buffer::unpooled(device, len)? {
+            Some(buffer) => Self::over(buffer, DType::U8),
+            None => Self::fresh(&device.stream(), DType::U8, &[len]),
+        }
+    }
+
     /// Contiguous zeros.
     pub fn zeros(device: Device, dtype: DType, shape: &[usize]) -> Result<Self> {
         let stream = device.stream();
@@ -85,7 +98,8 @@ impl Strided {
         shape: &[usize],
         strides: &[isize],
     ) -> Result<Self> {
-        Self::foreign(device, dtype, first, shape, strides, None)
+        // SAFETY: the caller promises the same.
+        unsafe { Self::foreign(device, dtype, first, shape, strides, None) }
     }
 
     /// Another library's memory, which is ready on the device's current stream. xp puts its own uses in
@@ -103,10 +117,14 @@ impl Strided {
         strides: &[isize],
         owner: impl Send + 'static,
     ) -> Result<Self> {
-        Self::foreign(device, dtype, first, shape, strides, Some(Owner::new(owner)))
+        // SAFETY: the caller promises the same.
+        unsafe { Self::foreign(device, dtype, first, shape, strides, Some(Owner::new(owner))) }
     }
 
-    fn foreign(
+    /// # Safety
+    ///
+    /// As for [`from_raw_parts`](Self::from_raw_parts), while the owner lives if there is one.
+    unsafe fn foreign(
         device: Device,
         dtype: DType,
         first: *mut u8,
@@ -124,7 +142,8 @@ impl Strided {
             );
         }
         let base = first.expose_provenance().wrapping_sub(below as usize * size);
-        let buffer = Buffer::foreign(device, base, layout.span().len() * size, owner);
+        // SAFETY: these bytes reach from the lowest element to the highest, for which the caller vouches.
+        let buffer = unsafe { Buffer::foreign(device, base, layout.span().len() * size, owner) };
         Ok(Self { buffer, dtype, layout })
     }
 
@@ -174,6 +193,11 @@ impl Strided {
     pub fn exposed_address(&self) -> usize {
         self.buffer.share_with_peers();
         self.address()
+    }
+
+    /// Lends the memory to another library, and makes it ready on `stream`, or else on its device's current one.
+    pub fn lend(&self, stream: Option<&Stream>, writes: bool) -> Result<Loan> {
+        Loan::new(&self.buffer, stream, writes)
     }
 
     /// Marks the end of making a new array in several steps. If a check fails in the work that any of them

@@ -63,7 +63,7 @@ struct Exported<M> {
 
 fn export(array: &Strided, abi: Abi, stream: Option<&Stream>, flags: u64) -> Result<Tensor> {
     let (layout, dtype) = (array.layout(), DataType::of(array.dtype())?);
-    let loan = Loan::new(array, stream, flags & abi::READ_ONLY == 0)?;
+    let loan = array.lend(stream, flags & abi::READ_ONLY == 0)?;
     let extents = layout.shape().iter().map(|&extent| extent as i64);
     let lists: Vec<_> = extents.chain(layout.strides().iter().map(|&step| step as i64)).collect();
     let (shape, strides) = lists.split_at(layout.shape().len());

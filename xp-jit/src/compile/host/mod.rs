@@ -11,12 +11,14 @@ use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use xp_device::Target;
+use xp_device::environment::{search_path, variable};
+
 use self::needs::Needs;
 use self::process::Ended;
 use super::lazy::Lazy;
 use super::names::{Built, Name};
-use super::{Exports, Failure, SOURCE_NAME, Text, Unit, identify, search_path, variable};
-use crate::device::Target;
+use super::{Exports, Failure, SOURCE_NAME, Text, Unit, identify};
 use crate::{Result, error};
 
 /// - No system headers, so that the same includes are found as on a GPU.

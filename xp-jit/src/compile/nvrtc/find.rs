@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 
+use xp_device::cuda::toolkit::{Needs, Places, install_advice, install_command, literal, matches};
+use xp_device::environment::{search_path, variable};
+
 use super::Installation;
-use crate::compile::toolkit::{Needs, Places, install_advice, install_command, literal, matches};
-use crate::compile::{identify, search_path, variable};
+use crate::compile::identify;
 use crate::{Result, error};
 
 /// Where the headers are, from the library's directory. The wheels of CUDA 12 have a folder each.

@@ -9,7 +9,7 @@ use corosensei::stack::DefaultStack;
 
 use super::negation::{REMEDY, is_at_risk};
 use crate::compile::names::Built;
-use crate::{Result, bail, error};
+use crate::{Error, Result, bail, error};
 
 type Program = *mut c_void;
 type Strings = *const *const c_char;
@@ -51,7 +51,7 @@ pub(super) struct Library {
 impl Library {
     pub(super) fn load(path: &Path) -> Result<Self> {
         // SAFETY: the file is NVRTC, going by its name.
-        unsafe { Self::bind(path) }.map_err(|why| error::cannot_load(path, &why))
+        unsafe { Self::bind(path) }.map_err(|why| Error::cannot_load(path, why))
     }
 
     /// # Safety

@@ -9,8 +9,8 @@ use super::resolve::{Origin, Resolver, Source};
 use super::signature::Signature;
 use super::{RawModule, image, ptxas};
 use crate::compile::{self, Binary, Context, Export, LineFiles, lex};
-use crate::device::Target;
 use crate::{Result, bail};
+use xp_device::Target;
 
 /// What [`examine`] finds.
 #[derive(Debug)]

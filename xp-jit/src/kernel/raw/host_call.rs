@@ -6,9 +6,10 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
+use xp_device::recording::submit_borrowed;
+
 use super::marshal::by_position;
 use crate::args::Passed;
-use crate::device::recording::submit_borrowed;
 use crate::{Arg, DType, Device, Element, Result, Scalar, Strided, bail, error};
 
 pub(super) type HostFn = dyn Fn(&HostCall) -> Result<()> + Send + Sync;

@@ -1,5 +1,4 @@
 use std::fmt;
-
 use std::sync::{Arc, OnceLock};
 
 use super::declarations::Kernel;
@@ -9,9 +8,9 @@ use super::resolve::Resolved;
 use super::signature::Signature;
 use super::{HostCall, RawModule, compare};
 use crate::args::{Args, gather};
-use crate::device::check::Guards;
 use crate::kernel::Launchable;
 use crate::kernel::bind::common_device;
+use crate::kernel::guards::Guards;
 use crate::plan::launch;
 use crate::{Arg, Attributes, Device, Inputs, Launch, Result, bail};
 

@@ -1,13 +1,14 @@
 //! Checks a launch's arguments against the kernel's parameters, and lays them out.
 
 use smallvec::SmallVec;
+use xp_device::limits::PARAMETER_BYTES;
+use xp_device::message::listed;
+use xp_device::{ParamPlace, Params, Use};
 
 use super::signature::{Form, Item};
 use crate::args::Passed;
-use crate::device::check::Guards;
-use crate::device::{Params, Place, Use};
-use crate::error::listed;
 use crate::kernel::fields;
+use crate::kernel::guards::Guards;
 use crate::{Arg, Error, Result, Strided, bail, limits};
 
 /// What is known of a kernel's parameters.
@@ -29,7 +30,7 @@ pub(super) struct Parameters {
 #[derive(Default)]
 pub(super) struct Marshalled<'a> {
     pub params: Params,
-    pub places: SmallVec<[Place<'a>; 8]>,
+    pub places: SmallVec<[ParamPlace<'a>; 8]>,
     pub uses: SmallVec<[Use<'a>; 8]>,
 }
 
@@ -56,7 +57,7 @@ impl Parameters {
             let guard = self.guards.as_ref().filter(|_| item.rank > 0).map_or(0, |_| Guards::BYTES);
             end.next_multiple_of(alignment) + size + guard
         });
-        limits::PARAMETER_BYTES.check("it", bytes)
+        PARAMETER_BYTES.check("it", bytes)
     }
 
     /// Without `strict`, an array is taken for whatever pointer is wanted.
@@ -94,8 +95,8 @@ impl Parameters {
             };
             outcome.map_err(|why| Error::new(why.kind(), format!("{} {why}", self.labels[at])))?;
             to.places.push(match arg.0 {
-                Passed::Bytes(bytes) => Place::Borrowed(bytes),
-                _ => Place::Packed(start),
+                Passed::Bytes(bytes) => ParamPlace::Borrowed(bytes),
+                _ => ParamPlace::Packed(start),
             });
         }
         Ok(())

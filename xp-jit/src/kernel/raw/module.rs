@@ -143,7 +143,8 @@ impl RawModule {
         device.synchronize()?;
         self.0.written.lock().iter().try_for_each(|(name, bytes)| {
             let Resolved { module, symbol, .. } = self.0.resolve(device, name)?;
-            module.variable(&symbol)?.write(bytes)
+            // SAFETY: `module` outlives the write, which waits, and the launches before it have ended.
+            unsafe { module.variable(&symbol) }?.write(bytes)
         })
     }
 
@@ -160,7 +161,9 @@ impl RawModule {
             }
             _ => {}
         }
-        let buffer = module.variable(&symbol)?;
+        // SAFETY: `self` keeps the module loaded while the caller reads or writes the variable, and the wait
+        // below ends the launches before that.
+        let buffer = unsafe { module.variable(&symbol) }?;
         if !buffer.len().is_multiple_of(size_of::<T>()) {
             bail!(
                 DType,

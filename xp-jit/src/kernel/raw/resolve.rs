@@ -10,13 +10,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use xp_device::recording::unrecorded;
+use xp_device::{CheckMode, Module, Target};
 
 use super::declarations::{Declarations, Kernel};
 use super::signature::Signature;
 use crate::compile::{self, Context, Export, Loaded, Unit};
-use crate::device::check::Mode;
-use crate::device::recording::unrecorded;
-use crate::device::{Module, Target};
 use crate::{DType, Device, Result, Strided, bail, emit, error, limits};
 
 #[derive(Clone)]
@@ -148,7 +147,7 @@ impl Resolver {
             .path
             .as_ref()
             .map_or("the module".into(), |path| format!("module {}", path.display()));
-        Ok(emit::raw::unit(subject, context, names, Mode::current()?.is_on()))
+        Ok(emit::raw::unit(subject, context, names, CheckMode::current()?.is_on()))
     }
 
     pub(super) fn compile(&self, target: Target) -> Result<Vec<u8>> {
@@ -244,10 +243,9 @@ impl Instance {
         let signature = match self.signatures.entry(name.into()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
-                let words = Strided::over(
-                    module.variable(&compile::signature_symbol(number))?,
-                    DType::U64,
-                )?;
+                // SAFETY: the module outlives the read below, and no kernel writes a signature.
+                let variable = unsafe { module.variable(&compile::signature_symbol(number)) }?;
+                let words = Strided::over(variable, DType::U64)?;
                 // The current stream may be busy, or being captured.
                 let read = || unrecorded(|| words.fetch::<u64>());
                 let words = crate::Stream::new(self.device)?.scope(read)?;
@@ -296,7 +294,8 @@ fn load_image(copies: &mut Vec<Instance>, device: Device, image: &[u8]) -> Resul
     if let Some(copy) = copies.iter().find(|copy| copy.device == device) {
         return Ok(copy.loaded.module.clone());
     }
-    let module = Module::load(device, image)?;
+    // SAFETY: image.rs has checked that the image is whole, and its code is trusted as C++ text is.
+    let module = unsafe { Module::load(device, image) }?;
     copies.push(Instance {
         device,
         names: Vec::new(),

@@ -3,8 +3,8 @@
 use std::ops::RangeFull;
 
 use smallvec::{SmallVec, smallvec};
+use xp_device::message::counted;
 
-use crate::error::counted;
 use crate::layout::{Shape, Strides};
 use crate::{Layout, Result, bail};
 

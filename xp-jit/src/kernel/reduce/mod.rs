@@ -13,10 +13,10 @@ use super::body::{Body, Call, Place};
 use super::fields::{Fields, Loop, Packer, as_shown};
 use super::variants::Variants;
 use crate::compile::Unit;
-use crate::device::{Grid, Params, Scratch, Target, Use, WHOLE};
 use crate::plan::reduce::{Division, Needs, Plan, Schedule, plan};
 use crate::plan::{Nest, Observes, Operand};
 use crate::{Result, Stream, emit};
+use xp_device::{Grid, Params, Scratch, Target, Use, WHOLE};
 
 /// The fragments of a body besides its preamble. Without the first the accumulator has the type of
 /// the first output; the second may be missing too.

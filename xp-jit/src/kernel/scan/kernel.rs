@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use xp_device::{Target, Use};
+
 use super::Engine;
 use crate::compile::Unit;
-use crate::device::{Target, Use};
 use crate::kernel::accumulation::{Accumulation, optional};
 use crate::kernel::bind::{Binding, Value, bind_dtypes, check_outputs};
 use crate::kernel::body::Call;

@@ -11,11 +11,11 @@ use super::fields::{Fields, Packer};
 use super::reduce::value::Form;
 use super::variants::{Found, Variants};
 use crate::compile::Unit;
-use crate::device::{Buffer, Function, Module, Params, Target, Use, WHOLE};
 use crate::plan::reduce::Needs;
 use crate::plan::scan::{Plan, Schedule, plan};
 use crate::{Result, Stream, emit};
 pub use kernel::{ScanCall, ScanKernel};
+use xp_device::{Buffer, Function, Module, Params, Target, Use, WHOLE};
 
 /// The 8-byte fields that end the kernel's parameter.
 const LEDGER_WORDS: usize = 4;
@@ -42,7 +42,7 @@ impl Found for Loaded {
     fn find(module: &Arc<Module>, body: &Body) -> Result<Self> {
         Ok(Self {
             function: Function::find(module, body)?,
-            size: module.variable("_xp_total")?.len(),
+            size: module.variable_size("_xp_total")?,
         })
     }
 }

@@ -1,9 +1,10 @@
 //! Chooses the schedule of an elementwise call. The schedules are in include/xp/map/.
 
+use xp_device::{Grid, Target};
+
 use super::walk::{FILLS_THE_GPU, VECTOR_BYTES, Walks, in_loops, uniform};
 use super::{Nest, Observes, Operand, Role, Walk};
 use crate::Result;
-use crate::device::{Grid, Target};
 use crate::layout::is_contiguous;
 
 const SHARED_BYTES: usize = 48 << 10;

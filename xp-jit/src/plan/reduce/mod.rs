@@ -15,8 +15,8 @@ pub(crate) use teams::{Seating, THREADS, Team};
 use self::folding::Folding;
 use super::walk::Walks;
 use super::{Nest, Observes};
-use crate::device::{Grid, Scratch, Target};
 use crate::{Result, bail};
+use xp_device::{Grid, Scratch, Target};
 
 /// The most rows that a grid can have.
 const MOST_SHARES: usize = 65535;

@@ -2,9 +2,9 @@
 //! GPU's registers, or in a CPU's cache. The numbers were measured on an H100.
 
 use smallvec::SmallVec;
+use xp_device::{Grid, Target};
 
 use super::folding::{Folding, footprint};
-use crate::device::{Grid, Target};
 use crate::plan::walk::{FILLS_THE_GPU, LINE_BYTES, VECTOR_BYTES, WARP, Walks, in_loops, uniform};
 use crate::plan::{Nest, Observes, Operand, Role};
 use crate::{Result, bail};

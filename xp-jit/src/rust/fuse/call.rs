@@ -1,13 +1,13 @@
 //! Gathers the arguments of a fused function, and runs its plan for them.
 
 use smallvec::SmallVec;
+use xp_device::{Log, Use};
 
 use super::function::Function;
 use super::plan::{Plan, Situation};
 use super::shapes::Outline;
 use super::stages::Source;
 use super::{Axis, Fusion, Returns};
-use crate::device::{Log, Use};
 use crate::kernel::bind::{self, View};
 use crate::rust::{Packer, Value, Writes};
 use crate::{ArgSpec, DType, Device, Fresh, Layout, Result, Storable, Strided, bail};

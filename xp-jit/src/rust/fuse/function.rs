@@ -8,13 +8,13 @@ use std::sync::{Arc, LazyLock};
 use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxBuildHasher;
+use xp_device::Sites;
 
 use super::code::{self, Kernel};
 use super::graph::{Along, Graph, Id, Kind, Reductions, members};
 use super::pass::Work;
 use super::plan::Plan;
 use super::template::{Inlined, Reducer, Returns, Stored};
-use crate::device::sites::Sites;
 use crate::rust::Program;
 use crate::rust::stack::with_room_for_constants;
 use crate::{Result, bail};

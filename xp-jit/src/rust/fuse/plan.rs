@@ -1,6 +1,7 @@
 //! All about a call that does not depend on addresses or on the values of scalars.
 
 use smallvec::{SmallVec, smallvec};
+use xp_device::{Params, Target, Use};
 
 use super::code::{Engine, Kernel};
 use super::function::Function;
@@ -10,7 +11,6 @@ use super::passes;
 use super::shapes::{Outline, Shapes};
 use super::stages::Source;
 use crate::compile::Unit;
-use crate::device::{Params, Target, Use};
 use crate::kernel::bind::{Value, Values, View};
 use crate::kernel::body::Call;
 use crate::kernel::reduce::Reduction;

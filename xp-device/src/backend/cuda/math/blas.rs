@@ -1,0 +1,173 @@
+//! cuBLAS: products, and many small systems at once.
+
+use std::ffi::c_int;
+use std::ptr::null_mut;
+
+use parking_lot::Mutex;
+
+use super::library::{Vendor, functions};
+use super::{Handle, PerGpu, Pointer, data_type, pointer};
+use crate::backend::cuda::{Gpu, Queue};
+use crate::math::{Matrices, Number};
+use crate::{ErrorKind, Result};
+
+const CUBLAS: Vendor = Vendor {
+    name: "cuBLAS",
+    lag: 0,
+    codes: &[
+        (1, ErrorKind::Device, "the library could not start"),
+        (3, ErrorKind::OutOfMemory, "out of memory"),
+        (7, ErrorKind::Argument, "an argument was refused"),
+        (8, ErrorKind::Unsupported, "this GPU lacks a feature that it needs"),
+        (13, ErrorKind::Device, "a kernel could not be launched"),
+        (15, ErrorKind::Unsupported, "it is not supported"),
+    ],
+};
+
+functions! {
+    CUBLAS,
+    create = "cublasCreate_v2"(*mut Pointer);
+    set_math_mode = "cublasSetMathMode"(Pointer, c_int);
+    set_stream = "cublasSetStream_v2"(Pointer, Pointer);
+    set_workspace = "cublasSetWorkspace_v2"(Pointer, Pointer, usize);
+    multiply = "cublasGemmStridedBatchedEx_64"(
+        Pointer, c_int, c_int, i64, i64, i64, *const Factor, Pointer, c_int, i64, i64, Pointer, c_int, i64, i64,
+        *const Factor, Pointer, c_int, i64, i64, i64, c_int, c_int);
+    factor_s = "cublasSgetrfBatched"(Pointer, c_int, Pointer, c_int, Pointer, Pointer, c_int);
+    factor_d = "cublasDgetrfBatched"(Pointer, c_int, Pointer, c_int, Pointer, Pointer, c_int);
+    factor_c = "cublasCgetrfBatched"(Pointer, c_int, Pointer, c_int, Pointer, Pointer, c_int);
+    factor_z = "cublasZgetrfBatched"(Pointer, c_int, Pointer, c_int, Pointer, Pointer, c_int);
+    solve_s = "cublasSgetrsBatched"(Pointer, c_int, c_int, c_int, Pointer, c_int, Pointer, Pointer, c_int, *mut c_int, c_int);
+    solve_d = "cublasDgetrsBatched"(Pointer, c_int, c_int, c_int, Pointer, c_int, Pointer, Pointer, c_int, *mut c_int, c_int);
+    solve_c = "cublasCgetrsBatched"(Pointer, c_int, c_int, c_int, Pointer, c_int, Pointer, Pointer, c_int, *mut c_int, c_int);
+    solve_z = "cublasZgetrsBatched"(Pointer, c_int, c_int, c_int, Pointer, c_int, Pointer, Pointer, c_int, *mut c_int, c_int);
+}
+
+/// Partial sums of 16-bit floats stay in `f32`.
+const NO_REDUCED_PRECISION: c_int = 16;
+const COMPUTE_32F: c_int = 68;
+const COMPUTE_64F: c_int = 70;
+const ANY_ALGORITHM: c_int = -1;
+
+/// The bits of a real number and then zeros, which are that number as a complex one too.
+#[repr(C, align(16))]
+struct Factor(u128);
+
+/// The one handle of a GPU. Each call brings its stream and its own workspace, so calls on different
+/// streams share nothing, and one in a graph allocates nothing.
+pub(crate) struct Blas {
+    functions: &'static Functions,
+    handle: Mutex<Handle>,
+    /// In bytes; what NVIDIA recommends for the GPU.
+    pub workspace: usize,
+}
+
+impl Blas {
+    pub(crate) fn of(gpu: &Gpu) -> Result<&'static Self> {
+        static MADE: PerGpu<Blas> = PerGpu::new();
+        MADE.get(gpu, || {
+            let (functions, mut handle, doing) =
+                (Functions::get(gpu)?, null_mut(), "starting cuBLAS");
+            // SAFETY: the context is current, and the first call fills in the handle.
+            unsafe {
+                CUBLAS.check(doing, (functions.create)(&mut handle))?;
+                CUBLAS.check(doing, (functions.set_math_mode)(handle, NO_REDUCED_PRECISION))?;
+            }
+            let workspace = if gpu.arch() >= 90 { 32 << 20 } else { 4 << 20 };
+            Ok(Self { functions, handle: Mutex::new(Handle(handle)), workspace })
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `workspace` is the address of that much memory, for this call alone.
+    unsafe fn call(
+        &self,
+        (doing, queue, workspace): (&str, &Queue, usize),
+        call: impl FnOnce(Pointer) -> c_int,
+    ) -> Result<()> {
+        let (_current, handle) = (queue.gpu().enter()?, self.handle.lock());
+        // SAFETY: the handle is locked and the stream is open. Setting a stream forgets the workspace.
+        unsafe {
+            CUBLAS.check(doing, (self.functions.set_stream)(handle.0, queue.raw().cast()))?;
+            CUBLAS.check(
+                doing,
+                (self.functions.set_workspace)(handle.0, pointer(workspace), self.workspace),
+            )?;
+        }
+        CUBLAS.check(doing, call(handle.0))
+    }
+
+    /// Queues `c = a b`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`crate::math::multiply`] and [`call`](Self::call), and the uses have been put in order.
+    #[rustfmt::skip]
+    pub(crate) unsafe fn multiply(
+        &self,
+        queue: &Queue,
+        number: Number,
+        [a, b, c]: [Matrices; 3],
+        workspace: usize,
+    ) -> Result<()> {
+        // cuBLAS writes by columns, and a result by rows is the transpose of one.
+        let [a, b, c] = if c.pitch().is_some() { [a, b, c] } else { [b, a, c].map(Matrices::transposed) };
+        let [(turn_a, lda), (turn_b, ldb), (_, ldc)] = [a, b, c].map(|one| {
+            let turned = || one.transposed().pitch().map(|pitch| (1, pitch as i64));
+            one.pitch().map(|pitch| (0, pitch as i64)).or_else(turned).expect("the layouts suit")
+        });
+        let ([count, m, n], k) = (c.shape.map(|extent| extent as i64), a.shape[2] as i64);
+        let (compute, one) = match number {
+            Number::F64 | Number::C128 => (COMPUTE_64F, Factor(u128::from(1f64.to_bits()))),
+            _ => (COMPUTE_32F, Factor(u128::from(1f32.to_bits()))),
+        };
+        let ty = data_type(number);
+        let _current = queue.gpu().enter()?;
+        // SAFETY: the caller's promises.
+        let product = || unsafe {
+            self.call(("multiplying matrices", queue, workspace), |handle| {
+                (self.functions.multiply)(
+                    handle, turn_a, turn_b, m, n, k, &one,
+                    pointer(a.address), ty, lda, a.strides[0] as i64,
+                    pointer(b.address), ty, ldb, b.strides[0] as i64, &Factor(0),
+                    pointer(c.address), ty, ldc, c.strides[0] as i64,
+                    count, compute, ANY_ALGORITHM,
+                )
+            })
+        };
+        // cuBLAS loads each of its kernels on its first use.
+        queue.gpu().with_room(|| queue.call_library(product))
+    }
+
+    /// Queues the solution of `count` systems of `size` equations, with `columns` right-hand sides each.
+    ///
+    /// # Safety
+    ///
+    /// As for [`multiply`](Self::multiply). `a` and `b` list the addresses of contiguous matrices by
+    /// columns; `pivots` has room for `size` of `i32` for each system, and `codes` for one.
+    pub(super) unsafe fn solve(
+        &self,
+        queue: &Queue,
+        number: Number,
+        [count, size, columns]: [c_int; 3],
+        [a, b, pivots, codes, workspace]: [usize; 5],
+    ) -> Result<()> {
+        let all = self.functions;
+        let (factor, solve) = match number {
+            Number::F32 => (all.factor_s, all.solve_s),
+            Number::F64 => (all.factor_d, all.solve_d),
+            Number::C64 => (all.factor_c, all.solve_c),
+            _ => (all.factor_z, all.solve_z),
+        };
+        let [a, b, pivots, codes] = [a, b, pivots, codes].map(pointer);
+        let on = ("solving linear systems", queue, workspace);
+        // SAFETY: the caller's promises.
+        unsafe {
+            self.call(on, |handle| factor(handle, size, a, size, pivots, codes, count))?;
+            self.call(on, |handle| {
+                solve(handle, 0, size, columns, a, size, pivots, b, size, &mut 0, count)
+            })
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What a device is, and how much of its memory xp holds.
+
+use super::{Device, recording};
+use crate::Result;
+
+/// What [`Device::properties`] tells. What only a GPU has is `None` on `cpu` and `sim`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Properties {
+    /// The model, as its maker calls it.
+    pub name: String,
+    /// The size of its memory.
+    pub memory_bytes: usize,
+    /// How much of that is not taken by any process, or by xp's pool.
+    pub free_bytes: usize,
+    /// A GPU's multiprocessors, or the threads that kernels use on the host.
+    pub processors: usize,
+    /// The most shared memory that a block can have.
+    pub max_shared_bytes: usize,
+    /// Major and minor: `(9, 0)` for an H100.
+    pub compute_capability: Option<(u32, u32)>,
+    /// The size of its last cache.
+    pub l2_bytes: Option<usize>,
+    /// The newest CUDA that its driver supports, major and minor.
+    pub cuda_version: Option<(u32, u32)>,
+}
+
+/// The memory that xp holds on a device. `cpu` and `sim` share theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PoolUsage {
+    /// In arrays, graphs and the scratch memory of streams.
+    pub used_bytes: usize,
+    /// That, and what is kept for reuse.
+    pub total_bytes: usize,
+}
+
+impl Device {
+    /// Its model and sizes.
+    pub fn properties(self) -> Result<Properties> {
+        self.backend().properties()
+    }
+
+    /// How much of its memory xp holds. This does not wait.
+    pub fn pool_usage(self) -> Result<PoolUsage> {
+        self.backend().pool_usage()
+    }
+
+    /// Waits for the device, and gives the memory that is kept for reuse back to the system.
+    pub fn release_memory(self) -> Result<()> {
+        recording::refuse("releasing memory")?;
+        self.backend().release_memory()
+    }
+}
