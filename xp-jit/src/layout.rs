@@ -204,7 +204,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::plan::seeded())]
+        #![proptest_config(crate::proptests::seeded())]
 
         #[test]
         fn span_and_overlap_agree_with_the_offsets(axes in vec((1usize..5, -20isize..20), 0..4)) {

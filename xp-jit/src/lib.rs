@@ -1,17 +1,15 @@
-//! Devices, compilation and kernels for xp, over untyped strided operands. Programs use it through
-//! the `xp-kernels` crate, which adds typed arrays.
+//! Compilation and kernels for xp, over untyped strided operands. Programs use it through the `xp-kernels`
+//! crate, which adds typed arrays.
 //!
-//! A call flows one way, through a module for each step:
+//! A call flows one way, through a folder for each step, and then to the crate `xp-device`:
 //!
-//! | module | turns | into |
+//! | folder | turns | into |
 //! |---|---|---|
-//! | `kernel` | arguments | dtypes, a broadcast shape, outputs |
-//! | `plan` | layouts | a schedule and its grid |
-//! | `emit` | a variant and the user's code | source text |
-//! | `compile` | source | a binary, through the disk cache |
-//! | `device` | a binary | a launch |
+//! | `front` | a user's kernel and arguments | a body, dtypes, a broadcast shape, outputs |
+//! | `engine` | a body and layouts | a schedule, its grid and parameter, and source text |
+//! | `compile` | source | a loaded binary, through the disk cache |
 //!
-//! A repeated call skips `emit` and `compile`: it builds no text and hashes no source.
+//! A repeated call finds its kernel in the engine's table: it builds no text and hashes no source.
 
 mod args;
 mod benchmark;
@@ -21,13 +19,14 @@ mod damage;
 
 mod dtype;
 mod element;
-mod emit;
+mod engine;
 
 mod float;
-mod kernel;
+mod front;
 mod layout;
 mod limits;
-mod plan;
+#[cfg(test)]
+mod proptests;
 mod rust;
 mod scalar;
 mod strided;
@@ -45,12 +44,13 @@ pub use benchmark::{Timing, benchmark};
 pub use compile::{CacheStats, KernelList, cache_stats};
 pub use dtype::{DType, StructType};
 pub use element::{Element, Storable};
+pub use engine::axes::Axes;
 pub use float::Float;
-pub use kernel::{
-    ArgSpec, Axes, ElementwiseCall, ElementwiseKernel, HostCall, RawKernel, RawModule,
+pub use front::{
+    ArgSpec, ElementwiseCall, ElementwiseKernel, Extent, HostCall, Launch, RawKernel, RawModule,
     ReductionCall, ReductionKernel, ScanCall, ScanKernel,
 };
-pub use plan::{Extent, Launch};
+
 pub use rust::fuse::{Axis, Elements, Fusion, coordinate, reduce};
 pub use rust::{Atomic, Reads, Value, View, ViewMut, Writes, gpu};
 pub use scalar::Scalar;

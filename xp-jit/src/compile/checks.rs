@@ -10,8 +10,8 @@
 use std::collections::HashSet;
 
 use super::lex::{self, Kind, Token};
+use super::operands::operand_ends;
 use super::{Exports, Unit};
-use crate::kernel::observe::operand_ends;
 
 /// Parts of the names of functions that use the element whose address they get.
 const ACCESSORS: [&str; 9] =

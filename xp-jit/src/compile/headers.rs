@@ -10,6 +10,16 @@ macro_rules! embed {
     };
 }
 
+/// A schedule lies beside its engine's plan and source, and is included as `xp/ENGINE/FILE`.
+macro_rules! schedules {
+    ($($engine:literal: $($file:literal),+;)*) => {
+        &[$($((
+            concat!("xp/", $engine, "/", $file),
+            include_str!(concat!("../engine/", $engine, "/schedules/", $file)),
+        ),)+)*]
+    };
+}
+
 macro_rules! aliases {
     ($($($name:literal)|+ => $file:literal,)*) => {
         &[$($(($name, concat!("#include <", $file, ">\n")),)+)*]
@@ -41,23 +51,6 @@ const COMMON: &[Header] = embed![
     "xp/walk/operand.cuh",
     "xp/walk/row.cuh",
     "xp/walk/tiling.cuh",
-    "xp/map/lanes.cuh",
-    "xp/map/loops.cuh",
-    "xp/map/plain.cuh",
-    "xp/map/single.cuh",
-    "xp/map/tiles.cuh",
-    "xp/reduce/cached.cuh",
-    "xp/reduce/fold.cuh",
-    "xp/reduce/held.cuh",
-    "xp/reduce/strips.cuh",
-    "xp/reduce/team.cuh",
-    "xp/reduce/teams.cuh",
-    "xp/scan/chunks.cuh",
-    "xp/scan/columns.cuh",
-    "xp/scan/course.cuh",
-    "xp/scan/ladder.cuh",
-    "xp/scan/look_back.cuh",
-    "xp/scan/tiles.cuh",
     "xp/rust/atomics.cuh",
     "xp/rust/complex.cuh",
     "xp/rust/containers.cuh",
@@ -94,7 +87,14 @@ const COMMON: &[Header] = embed![
     "cupy/math_constants.h",
 ];
 
-/// The standard's and CuPy's names for them.
+const SCHEDULES: &[Header] = schedules! {
+    "map": "lanes.cuh", "loops.cuh", "plain.cuh", "single.cuh", "tiles.cuh";
+    "reduce": "fold.cuh", "strips.cuh", "team.cuh", "teams.cuh";
+    "rows": "cached.cuh", "held.cuh";
+    "scan": "chunks.cuh", "columns.cuh", "course.cuh", "ladder.cuh", "look_back.cuh", "tiles.cuh";
+};
+
+/// The names that the C++ standard and CuPy have for the common headers.
 const COMMON_ALIASES: &[Header] = aliases! {
     "cassert" | "assert.h" | "cstddef" | "stddef.h" | "cstdio" | "stdio.h" => "std/cstddef.h",
     "cstdlib" | "stdlib.h" | "cstring" | "string.h" | "initializer_list" => "std/cstddef.h",
@@ -157,7 +157,7 @@ const HOST_ALIASES: &[Header] = aliases! {
 };
 
 pub(super) fn for_gpu() -> impl Iterator<Item = &'static Header> {
-    COMMON.iter().chain(COMMON_ALIASES)
+    COMMON.iter().chain(SCHEDULES).chain(COMMON_ALIASES)
 }
 
 pub(super) fn for_host() -> impl Iterator<Item = &'static Header> {

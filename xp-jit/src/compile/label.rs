@@ -83,7 +83,8 @@ pub(super) fn all(cache: &Cache) -> impl Iterator<Item = Label> {
 fn an_entry_serves_its_own_target_and_version_only() {
     let context = super::Context::of_source("", None, &[], &[]).unwrap();
     let names = ["a".into(), "b<1>".into()];
-    let unit = crate::emit::raw::unit("module /home/me/a.cu".into(), &context, &names, true);
+    let unit =
+        crate::compile::Unit::of_module("module /home/me/a.cu".into(), &context, &names, true);
     let label = Label::new("libnvrtc.so.12.4.99 (1 bytes)", Target::Cuda(90), &unit);
     assert_eq!((label.subject.as_str(), label.checked), ("module [a, b<1>]", Some(true)));
 

@@ -102,6 +102,20 @@ fn raw_string_len(rest: &str) -> Option<usize> {
     Some(rest.find(&close).map_or(rest.len(), |at| at + close.len()))
 }
 
+const KEYWORDS: &str = "\
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl const \
+    const_cast constexpr continue decltype default delete do double dynamic_cast else enum explicit \
+    export extern false float for friend goto if inline int long mutable namespace new noexcept not \
+    not_eq nullptr operator or or_eq private protected public register reinterpret_cast return short \
+    signed sizeof static static_assert static_cast struct switch template this thread_local throw \
+    true try typedef typeid typename union unsigned using virtual void volatile wchar_t while xor \
+    xor_eq";
+
+/// Whether the word is a keyword of C++.
+pub(crate) fn is_keyword(word: &str) -> bool {
+    KEYWORDS.split(' ').any(|keyword| keyword == word)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -126,7 +140,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::plan::seeded())]
+        #![proptest_config(crate::proptests::seeded())]
 
         #[test]
         fn tokens_are_in_order_with_only_blanks_and_comments_between(

@@ -19,9 +19,11 @@ mod log;
 mod miss;
 mod names;
 pub(crate) mod nvrtc;
+pub(crate) mod operands;
 mod options;
 mod report;
 pub(crate) mod saved;
+mod source;
 pub(crate) mod store;
 
 use std::path::Path;
@@ -34,6 +36,7 @@ pub(crate) use lines::LineFiles;
 pub use list::KernelList;
 pub(crate) use loaded::{Loaded, load};
 pub(crate) use names::{Export, signature_symbol};
+pub(crate) use source::SourceText;
 pub use store::{CacheStats, cache_stats};
 
 use crate::{Device, Error, Result};

@@ -196,7 +196,7 @@ mod tests {
     ];
 
     proptest! {
-        #![proptest_config(crate::plan::seeded())]
+        #![proptest_config(crate::proptests::seeded())]
 
         #[test]
         fn damaged_options_are_refused_or_fit_to_hand_on(list in damage::text(LISTS)) {

@@ -40,7 +40,7 @@ const NUMBERS: &[&str] =
 
 /// For tests whose cases each take about a millisecond.
 pub(crate) fn seeded() -> Config {
-    Config { cases: 400, ..crate::plan::seeded() }
+    Config { cases: 400, ..crate::proptests::seeded() }
 }
 
 #[derive(Clone, Debug)]

@@ -10,7 +10,7 @@ use xp_device::{Log, Sites, WHOLE};
 use super::stack::with_room_for_constants;
 use super::{Packer, Program};
 use crate::compile::{self, Context, Exports, SOURCE_NAME, Unit};
-use crate::kernel::Launchable;
+use crate::front::launchable::Launchable;
 use crate::{Attributes, Device, Launch, Result};
 
 /// The hidden struct of a kernel.

@@ -7,7 +7,6 @@ use super::*;
 use crate::compile::names::{self, Built};
 use crate::compile::{Context, Export, Failure};
 use crate::damage::{self, BROKEN, LOGS, MANY};
-use crate::emit;
 
 fn context(code: &str) -> Context {
     let helper = [("helper.h".into(), "float helper() { return nowhere; }\n".into())];
@@ -16,7 +15,7 @@ fn context(code: &str) -> Context {
 
 fn report(code: &str, log: &str) -> String {
     let context = context(code);
-    let error = refusal(&emit::raw::unit("it".into(), &context, &[], false), log, None, None);
+    let error = refusal(&Unit::of_module("it".into(), &context, &[], false), log, None, None);
     assert_eq!(error.kind(), ErrorKind::Compile);
     error.to_string()
 }
@@ -84,7 +83,7 @@ proptest! {
         let log = log.replace("source", "other").replace("user/", "other/");
         let (context, runs) = (context(""), Cell::new(0));
         let all = ["absent", "b", "c"].map(String::from);
-        let outcome = names::compile(&emit::raw::unit("it".into(), &context, &all, false), |_, left| {
+        let outcome = names::compile(&Unit::of_module("it".into(), &context, &all, false), |_, left| {
             assert!(runs.replace(runs.get() + 1) + left.len() <= all.len());
             match left.iter().any(|name| name.text == "absent") {
                 true => Err(Failure::Refused { log: log.clone(), advice: None }),

@@ -7,9 +7,8 @@ use tempfile::TempDir;
 use xp_cache::{Cache, Key};
 
 use super::{Binary, Export, decode, encode, whole};
-use crate::compile::Context;
+use crate::compile::{Context, Unit};
 use crate::damage::{self, Damage};
-use crate::emit;
 
 fn value() -> Vec<u8> {
     let exports = vec![Export::Found("_Z5scalePf".into()), Export::Missing("no `é` here".into())];
@@ -63,7 +62,7 @@ fn a_value_serves_only_as_many_names_as_it_has_exports() {
     let context = Context::of_fragments(&[], &[]).unwrap();
     let serves = |count| {
         let names = vec!["scale".to_owned(); count];
-        whole(&value(), &emit::raw::unit(String::new(), &context, &names, false)).is_some()
+        whole(&value(), &Unit::of_module(String::new(), &context, &names, false)).is_some()
     };
     assert_eq!([1, 2, 3].map(serves), [false, true, false]);
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::reduce::operations;
 use super::template::What;
-use crate::kernel::reduce::AxisList;
+use crate::engine::axes::AxisList;
 use crate::rust::{Packer, Probe, Program, Receiver, Value};
 use crate::{Axes, Result};
 

@@ -8,7 +8,7 @@ use super::plan::{Plan, Situation};
 use super::shapes::Outline;
 use super::stages::Source;
 use super::{Axis, Fusion, Returns};
-use crate::kernel::bind::{self, View};
+use crate::engine::value::{self, View};
 use crate::rust::{Packer, Value, Writes};
 use crate::{ArgSpec, DType, Device, Fresh, Layout, Result, Storable, Strided, bail};
 
@@ -50,7 +50,7 @@ unsafe impl<T: Value> Elements<T> for T {
 unsafe impl<T: Storable> Elements<T> for &ArgSpec {
     fn pass<'a>(&'a self, name: &'static str, to: &mut Arguments<'a>) {
         let given = match self.value() {
-            Some(bind::Value::Array(view)) => Given::Array(view, None),
+            Some(value::Value::Array(view)) => Given::Array(view, None),
             _ => Given::Uniform { writes: false },
         };
         let dtype = self.dtype();

@@ -4,19 +4,19 @@
 use super::function::Function;
 use super::pass::{Stage, Work};
 use super::stages::{Source, Writer};
-use crate::Result;
 use crate::compile::Context;
-use crate::kernel::body::{Body, Indexer, Place, Traits};
-use crate::kernel::params::Signature;
-use crate::kernel::reduce::value::Form;
-use crate::kernel::reduce::{self, Fold};
-use crate::kernel::{map, rows};
-use crate::plan::Observes;
+use crate::engine::body::{Body, Indexer, Place, Traits};
+use crate::engine::loops::Observes;
+use crate::engine::map::{self, Map};
+use crate::engine::reduce::{self, Reduce, ValueForm};
+use crate::engine::rows::{self, Rows};
+use crate::engine::signature::Signature;
+use crate::{Result, engine};
 
 pub(super) enum Engine {
-    Map(map::Engine),
-    Reduce(reduce::Engine),
-    Rows(rows::Engine),
+    Map(engine::Engine<Map>),
+    Reduce(engine::Engine<Reduce>),
+    Rows(engine::Engine<Rows>),
 }
 
 pub(super) struct Kernel {
@@ -58,7 +58,7 @@ pub(super) fn kernel(function: &'static Function, work: &Work, arrays: &[bool]) 
         let declarations =
             [function.program.as_str(), &given(function, arrays), &functions].concat();
         Ok::<_, crate::Error>(Body::of_rust(
-            function.name,
+            function.name.into(),
             signature,
             Context::of_fragments(fragments, &function.options)?,
             traits,
@@ -68,9 +68,10 @@ pub(super) fn kernel(function: &'static Function, work: &Work, arrays: &[bool]) 
     let sources = [elements.0, rows.0].concat();
     let nowhere = Place { counted: false, indexer: Indexer::Unused };
     let engine = match work.stages[..] {
-        [Stage { folds: 0, .. }] => {
-            Engine::Map(map::Engine::new(body(0, &[(map::OPERATION, &stage)])?, nowhere))
-        }
+        [Stage { folds: 0, .. }] => Engine::Map(engine::Engine::new(
+            body(0, &[(map::OPERATION, &stage)])?,
+            Map { place: nowhere },
+        )),
         [Stage { folds, .. }] => {
             let combine = "_xp_combine0(_xp._given, a, b)";
             let post = if work.post.sinks.is_empty() {
@@ -86,19 +87,18 @@ pub(super) fn kernel(function: &'static Function, work: &Work, arrays: &[bool]) 
                 (reduce::POST, &post),
             ];
             let compound = folds.count_ones() > 1 || function.total_bytes(folds) > 8;
-            let forms = [stage.len(), combine.len()].map(|len| Form::Expression(0..len));
-            let fold = Fold { input: nowhere, output: nowhere, compound, forms };
-            Engine::Reduce(reduce::Engine::new(body(inputs.len(), &fragments)?, fold))
+            let forms = [stage.len(), combine.len()].map(|len| ValueForm::Expression(0..len));
+            let fold = Reduce { input: nowhere, output: nowhere, compound, forms };
+            Engine::Reduce(engine::Engine::new(body(inputs.len(), &fragments)?, fold))
         }
         _ => {
             let body = body(inputs.len(), &[(rows::OPERATION, &writer.along_rows())])?;
             let read = sources
                 .iter()
                 .map(|(source, written)| !written || matches!(source, Source::Param(_)));
-            Engine::Rows(rows::Engine::new(
+            Engine::Rows(engine::Engine::new(
                 body,
-                function.total_bytes(work.folds()),
-                read.collect(),
+                Rows { total_bytes: function.total_bytes(work.folds()), read: read.collect() },
             ))
         }
     };

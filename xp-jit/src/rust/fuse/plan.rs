@@ -11,12 +11,12 @@ use super::passes;
 use super::shapes::{Outline, Shapes};
 use super::stages::Source;
 use crate::compile::Unit;
-use crate::kernel::bind::{Value, Values, View};
-use crate::kernel::body::Call;
-use crate::kernel::reduce::Reduction;
+use crate::engine::axes::Reduction;
+use crate::engine::body::Call;
+use crate::engine::loops::{Nest, Operand, Role};
+use crate::engine::rows;
+use crate::engine::value::{Value, Values, View};
 use crate::layout::{Shape, Strides, covers};
-use crate::plan::reduce::rows;
-use crate::plan::{Nest, Operand, Role};
 use crate::{DType, Layout, Result, Stream, bail};
 
 /// What a plan is made for.
@@ -195,7 +195,7 @@ impl Launch {
         let call =
             Call { shape: &self.shape, values: &self.values(address), stream: None, given: None };
         match &self.kernel.engine {
-            Engine::Map(engine) => engine.unit(target, &call, None),
+            Engine::Map(engine) => engine.unit(target, &call, &None),
             Engine::Reduce(engine) => engine.unit(target, &call, &self.over),
             Engine::Rows(engine) => engine.unit(target, &call, &self.over),
         }
@@ -226,7 +226,7 @@ impl Launch {
         // over nothing that has no identity.
         unsafe {
             match &self.kernel.engine {
-                Engine::Map(engine) => engine.launch(stream, &call, None, &mut uses),
+                Engine::Map(engine) => engine.launch(stream, &call, &None, &mut uses),
                 Engine::Reduce(engine) => engine.launch(stream, &call, &self.over, &mut uses),
                 Engine::Rows(engine) => engine.launch(stream, &call, &self.over, &mut uses),
             }

@@ -4,8 +4,8 @@ use smallvec::smallvec;
 
 use super::Axis;
 use super::graph::{Along, Axes, Graph, Id, Kind};
-use crate::kernel::bind::no_broadcast;
-use crate::kernel::reduce::Reduction;
+use crate::engine::axes::Reduction;
+use crate::front::arguments::no_broadcast;
 use crate::layout::{Shape, broadcast, covers, element_count};
 use crate::{Layout, Result, bail, error};
 

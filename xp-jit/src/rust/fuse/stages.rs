@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::graph::{Graph, Id, Kind, Named, Node, Reduction, Reductions, members};
 use super::pass::{Sink, Stage, Work};
 use super::template::Reducer;
-use crate::kernel::params::{Param, Type};
+use crate::engine::signature::{Param, Type};
 
 /// Something that an engine walks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,9 +73,15 @@ impl Operands {
     pub(super) fn params(&self, graph: &'static Graph, prefix: &str) -> Vec<Param> {
         let param = |&(source, written)| {
             let ty = match source {
-                Source::Param(position) => Type::Declared(&graph.params[position].ty),
-                Source::Result(position) => Type::Declared(&graph.results[position].1.ty),
-                Source::Temporary(number) => Type::Declared(&graph.reductions[number].kept.ty),
+                Source::Param(position) => {
+                    Type::Declared(graph.params[position].ty.as_str().into())
+                }
+                Source::Result(position) => {
+                    Type::Declared(graph.results[position].1.ty.as_str().into())
+                }
+                Source::Temporary(number) => {
+                    Type::Declared(graph.reductions[number].kept.ty.as_str().into())
+                }
                 Source::Position(_) => Type::Position,
             };
             Param { name: prefix.to_owned() + &name(graph, source), ty, raw: false, written }
@@ -252,7 +258,7 @@ impl Writer<'_> {
         (text, [elements, rows])
     }
 
-    /// See `kernel::rows::OPERATION`.
+    /// See `engine::rows::OPERATION`.
     pub(super) fn along_rows(&self) -> String {
         let (mut text, mut known) = (String::new(), "_xp._given".to_owned());
         let calling = |function: &str, known: &str| {

@@ -1,0 +1,61 @@
+//! The arguments of a call, as the engines see them.
+
+use smallvec::SmallVec;
+
+use super::loops::{Operand, Role};
+use super::signature::{Param, Type};
+use crate::args::Passed;
+use crate::layout::Strides;
+use crate::{DType, Layout, Scalar, Strided};
+
+/// An argument as far as binding and planning care: it may be real or only described.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Value<'a> {
+    Scalar(Scalar),
+    Array(View<'a>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct View<'a> {
+    pub dtype: DType,
+    pub layout: &'a Layout,
+    /// Of the first element.
+    pub address: usize,
+    pub writable: bool,
+}
+
+impl<'a> View<'a> {
+    #[inline]
+    pub(crate) fn of(array: &'a Strided, writable: bool) -> Self {
+        Self { dtype: array.dtype(), layout: array.layout(), address: array.address(), writable }
+    }
+
+    /// For a loop that moves through it with these strides.
+    pub(super) fn operand(&self, param: &Param, strides: Strides) -> Operand {
+        if param.ty == Type::Position {
+            return Operand::count(strides);
+        }
+        let role = if param.written { Role::Write } else { Role::Read };
+        Operand { role, size: self.dtype.size(), address: self.address, strides }
+    }
+}
+
+pub(crate) type Values<'a> = SmallVec<[Value<'a>; 8]>;
+
+impl<'a> Value<'a> {
+    /// `None` for what only a raw kernel takes.
+    pub(crate) fn of(passed: Passed<'a>) -> Option<Self> {
+        match passed {
+            Passed::Scalar(scalar) => Some(Self::Scalar(scalar)),
+            Passed::Array { array, writable } => Some(Self::Array(View::of(array, writable))),
+            Passed::Bytes(_) | Passed::Null => None,
+        }
+    }
+
+    pub(crate) fn view(&self) -> Option<&View<'a>> {
+        match self {
+            Self::Array(view) => Some(view),
+            Self::Scalar(_) => None,
+        }
+    }
+}
