@@ -5,19 +5,19 @@ use xp_device::Target;
 use xp_device::environment::variable;
 
 use super::lazy::Lazy;
-use super::{Binary, Unit, key, store};
+use super::{Binary, Compilation, Unit, store};
 use crate::{Device, Result, bail, error};
 
 /// Compiles the unit into the cache, unless it is there.
-pub(super) fn keep(key: &Key, target: Target, unit: &Unit) -> Result<Binary> {
-    if !unit.context.is_complete() {
+pub(super) fn keep(compilation: &Compilation) -> Result<Binary> {
+    if !compilation.unit.context.is_complete() {
         bail!(
             Definition,
             "a source with an `#include` of a macro is never cached, so it cannot be compiled ahead; \
              name the header itself"
         );
     }
-    store::get_or_compile(key, target, unit)
+    store::get_or_compile(compilation)
 }
 
 /// A look-up shrugs off a failure to store, which here would show only on another machine.
@@ -52,9 +52,9 @@ pub(super) fn keep_for_chosen_gpus(loaded_on: Target, unit: &Unit) -> Result<()>
     }
     for &target in chosen {
         for unit in [Some(unit), unit.in_other_mode().as_ref()].into_iter().flatten() {
-            let key = key(target, unit);
-            keep(&key, target, unit)?;
-            expect_kept(&key)?;
+            let compilation = Compilation::new(target, unit);
+            keep(&compilation)?;
+            expect_kept(&compilation.key)?;
         }
     }
     Ok(())

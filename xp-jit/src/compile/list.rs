@@ -11,7 +11,7 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 use xp_cache::Key;
 use xp_device::{OnDrop, Target};
 
-use super::{Binary, Unit, ahead, key};
+use super::{Binary, Compilation, Unit, ahead};
 use crate::{Device, Result, error};
 
 /// An item may expect the stack of a main thread.
@@ -127,11 +127,11 @@ impl fmt::Debug for KernelList<'_> {
 pub(super) fn binary(target: Target, unit: &Unit) -> Option<Result<Binary>> {
     let Job { taken, both_modes, skips_taken } = JOB.with_borrow(Clone::clone)?;
     let keep = |unit: &Unit| {
-        let key = key(target, unit);
-        if !taken.lock().insert(key) && skips_taken {
+        let compilation = Compilation::new(target, unit);
+        if !taken.lock().insert(compilation.key) && skips_taken {
             return Ok(Binary { image: Vec::new(), exports: Vec::new() });
         }
-        ahead::keep(&key, target, unit)
+        ahead::keep(&compilation)
     };
     let other = unit.in_other_mode().filter(|_| both_modes);
     Some(keep(unit).and_then(|binary| other.as_ref().map(keep).transpose().map(|_| binary)))

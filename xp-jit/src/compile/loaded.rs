@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use xp_cache::Key;
 use xp_device::Module;
 
-use super::{Binary, Export, Unit, ahead, key, store};
+use super::{Binary, Compilation, Export, Unit, ahead, store};
 use crate::{Device, Result};
 
 /// A binary on a device.
@@ -42,17 +42,17 @@ impl Slots {
 pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Loaded> {
     static SLOTS: LazyLock<Mutex<Slots>> = LazyLock::new(Mutex::default);
     let _no_fork = device.postpone_forks();
-    let (target, key) = (device.target(), key(device.target(), unit));
+    let compilation = Compilation::new(device.target(), unit);
     let slot = match shared && unit.context.is_complete() {
-        true => SLOTS.lock().get(device, key),
+        true => SLOTS.lock().get(device, compilation.key),
         false => Slot::default(),
     };
     let mut slot = slot.lock();
     if let Some(module) = slot.0.upgrade() {
         return Ok(Loaded { module, exports: slot.1.clone() });
     }
-    let Binary { image, exports } = store::get_or_compile(&key, target, unit)?;
-    ahead::keep_for_chosen_gpus(target, unit)?;
+    let Binary { image, exports } = store::get_or_compile(&compilation)?;
+    ahead::keep_for_chosen_gpus(device.target(), unit)?;
     // SAFETY: the image is a compiler's whole output, or a cache entry whose checksum has been checked.
     let module = unsafe { Module::load(device, &image) }?;
     *slot = (Arc::downgrade(&module), exports.clone());

@@ -9,7 +9,7 @@ use std::io::ErrorKind;
 use xp_cache::{Cache, Key};
 use xp_device::Target;
 
-use super::{Label, Unit, label, store};
+use super::{Compilation, Label, Unit, label, store};
 use crate::{Error, error};
 
 /// `lack` is the error of the search for a compiler.
@@ -62,7 +62,7 @@ fn about_entry(cache: &Cache, key: &Key, target: Target, unit: &Unit) -> Option<
         }
         Err(_) => {
             let other = unit.in_other_mode()?;
-            cache.inspect(&super::key(target, &other)).ok()?;
+            cache.inspect(&Compilation::new(target, &other).key).ok()?;
             let setting = u8::from(other.is_checked()?);
             Some(format!(
                 "has this binary only for XP_CHECK={setting}; set that, or fill the cache with a \

@@ -3,6 +3,7 @@
 mod ahead;
 mod cccl;
 mod checks;
+mod compilation;
 mod context;
 mod depth;
 pub(crate) mod file;
@@ -28,8 +29,7 @@ pub(crate) mod store;
 
 use std::path::Path;
 
-use xp_cache::Key;
-
+pub(crate) use compilation::Compilation;
 pub(crate) use context::{Context, Text};
 pub use label::Label;
 pub(crate) use lines::LineFiles;
@@ -147,10 +147,10 @@ impl Compiler {
     /// The binary, and what the compiler said as it made it. This goes past the cache.
     pub(crate) fn compile(
         &self,
-        target: Target,
-        unit: &Unit,
+        compilation: &Compilation,
         files: &LineFiles,
     ) -> Result<(Binary, String)> {
+        let &Compilation { target, unit, ref with_checks, ref key } = compilation;
         let is_deep = depth::check(unit.context)?;
         let run = |unit: &Unit| {
             names::compile(unit, |source, names| match (self, target) {
@@ -161,7 +161,7 @@ impl Compiler {
                 (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
             })
         };
-        let outcome = match checks::added_to(unit).map(|rewritten| run(&rewritten)) {
+        let outcome = match with_checks.as_ref().map(run) {
             // A report has to be about the text that the user wrote.
             None | Some(Err(Failure::Refused { .. })) => run(unit),
             Some(outcome) => outcome,
@@ -169,34 +169,12 @@ impl Compiler {
         outcome.map_err(|failure| match failure {
             Failure::Refused { log, advice } => {
                 let is_generated = matches!(unit.exports, Exports::Kernel(_));
-                let kept =
-                    is_generated.then(|| store::keep_source(&key(target, unit), &unit.source));
+                let kept = is_generated.then(|| store::keep_source(key, &unit.source));
                 report::refusal(unit, &log, advice, kept.flatten().as_deref())
             }
             Failure::Other(error) => error,
         })
     }
-}
-
-/// Covers all that the binary depends on, apart from the compiler.
-fn key(target: Target, unit: &Unit) -> Key {
-    let machine = match target {
-        Target::Cuda(arch) => nvrtc::description(arch),
-        Target::Cpu | Target::Sim => host::description(target, unit),
-    };
-    let names =
-        if let Exports::Named(names) = unit.exports { names.join("\n") } else { String::new() };
-    // Another version of xp may put other checks into the same source.
-    let checked = checks::added_to(unit).map(|checked| checked.source).unwrap_or_default();
-    Key::of([
-        store::FORMAT.as_bytes(),
-        machine.as_bytes(),
-        headers::digest().as_ref(),
-        unit.context.digest().as_ref(),
-        unit.source.as_bytes(),
-        checked.as_bytes(),
-        names.as_bytes(),
-    ])
 }
 
 /// The unit's binary, from the disk cache or else from the compiler.
@@ -205,7 +183,7 @@ pub(crate) fn binary(target: Target, unit: &Unit) -> Result<Binary> {
     // starting the compiler may take a fork.
     let _no_fork = (!matches!(target, Target::Cuda(_))).then(|| Device::cpu().postpone_forks());
     list::binary(target, unit)
-        .unwrap_or_else(|| store::get_or_compile(&key(target, unit), target, unit))
+        .unwrap_or_else(|| store::get_or_compile(&Compilation::new(target, unit)))
 }
 
 /// Tells one build of a compiler from another without running it: its file's name and size.

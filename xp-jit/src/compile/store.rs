@@ -10,11 +10,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use once_cell::race::OnceBox;
 use tracing::debug_span;
 use xp_cache::{Cache, Key};
-use xp_device::Target;
+
 use xp_device::environment::variable;
 use xp_device::trace::Traced;
 
-use super::{Binary, Export, Label, LineFiles, Unit, find_compiler, miss};
+use super::{Binary, Compilation, Export, Label, LineFiles, Unit, find_compiler, miss};
 use crate::{Result, error};
 
 /// Part of every key, so that entries of another format are never looked at.
@@ -117,7 +117,8 @@ fn whole<'a>(value: &'a [u8], unit: &Unit) -> Option<&'a [u8]> {
     decode(value).filter(|(_, binary)| binary.exports.len() == names).map(|(label, _)| label)
 }
 
-pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<Binary> {
+pub(super) fn get_or_compile(compilation: &Compilation) -> Result<Binary> {
+    let &Compilation { target, unit, ref key, .. } = compilation;
     let (compiler, files) = (find_compiler(target), LineFiles::keep(target, unit));
     let compile = || {
         let compiler =
@@ -125,7 +126,7 @@ pub(super) fn get_or_compile(key: &Key, target: Target, unit: &Unit) -> Result<B
         let (subject, span) =
             (&unit.subject, debug_span!(target: "xp", "compile", subject = unit.subject, %target));
         let _span = Traced::new(span, format_args!("compile {subject}"));
-        let (binary, _) = compiler.compile(target, unit, &files)?;
+        let (binary, _) = compiler.compile(compilation, &files)?;
         COMPILES.fetch_add(1, Relaxed);
         let label = Label::new(&files.mark(compiler.identity()), target, unit);
         Ok(encode(&label.encode(), &unit.source, &binary))

@@ -8,7 +8,7 @@ pub use super::ptxas::Usage;
 use super::resolve::{Origin, Resolver, Source};
 use super::signature::Signature;
 use super::{RawModule, image, ptxas};
-use crate::compile::{self, Binary, Context, Export, LineFiles, lex};
+use crate::compile::{self, Binary, Compilation, Context, Export, LineFiles, lex};
 use crate::{Result, bail};
 use xp_device::Target;
 
@@ -50,7 +50,8 @@ pub fn examine(module: &RawModule, arch: u32) -> Result<Examined> {
     let target = Target::Cuda(arch);
     let compiler = compile::find_compiler(target)?;
     let build = |names: &[String]| {
-        compiler.compile(target, &Resolver::unit(&source, context, names)?, &LineFiles::default())
+        let unit = Resolver::unit(&source, context, names)?;
+        compiler.compile(&Compilation::new(target, &unit), &LineFiles::default())
     };
 
     let mut names = module.0.wanted_names(declarations, None);
