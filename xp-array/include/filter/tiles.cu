@@ -1,21 +1,24 @@
-
-// Each line is cut into pieces, and a block takes 32 of them, numbered by columns first. They lie side by side
+// Each line is cut into pieces, and a block takes one for each lane, numbered by columns first. They lie side by side
 // in shared memory with their margins, a lane for each. A thread slides a window of registers along its piece,
 // so that it reads one sample for each RUN products. A long filter takes several rounds.
 //
 // Loads and stores go the way that memory does: ALONG a piece where there are few columns, and else across them.
-constexpr int WARPS = THREADS / 32, RUN = RUN_BYTES / sizeof(Sum), PIECE = WARPS * RUN;
+#include <xp/base.cuh>
+
+constexpr int WARP = xp::warp_size;
+constexpr int WARPS = THREADS / WARP, RUN = RUN_BYTES / sizeof(Sum), PIECE = WARPS * RUN;
 constexpr int ROUND = 64, SPAN = PIECE + ROUND;
 // How many pieces a thread moves elements of, and how far apart those are in each.
-constexpr int MOVED = ALONG ? 32 / WARPS : 1, STEP = ALONG ? 32 : WARPS;
+constexpr int MOVED = ALONG ? WARP / WARPS : 1, STEP = ALONG ? WARP : WARPS;
 
 __global__ void __launch_bounds__(THREADS) correlate(PARAMETERS) {
-    __shared__ Sum tile[SPAN][33];
+    __shared__ Sum tile[SPAN][WARP + 1];
     __shared__ Sum round_weights[ROUND];
-    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, nearest = ALONG ? lane : warp;
+    const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, nearest = ALONG ? lane : warp;
 
     // Where this lane's piece has its line, and its first position. One beyond the array is past the end.
-    const unsigned long long number = blockIdx.x * 32ull + lane, pieces = (length + PIECE - 1) / PIECE;
+    const unsigned long long number = (unsigned long long)blockIdx.x * WARP + lane;
+    const unsigned long long pieces = (length + PIECE - 1) / PIECE;
     const unsigned long long in_column = number / inner, before_line = in_column / pieces;
     const bool exists = before_line < outer;
     const Index own_line = exists ? before_line * length * inner + (number - in_column * inner) : 0;
@@ -91,7 +94,7 @@ __global__ void __launch_bounds__(THREADS) correlate(PARAMETERS) {
     }
 #pragma unroll
     for (int moved = 0; moved < MOVED; ++moved) {
-        const int apart = ALONG ? 32 : 1;
+        const int apart = ALONG ? WARP : 1;
         const Index start = of_piece(own_first, moved) + (ALONG ? lane : warp * RUN);
         Value* value = (Value*)to + of_piece(own_line, moved) + start * inner;
         const int high = min(length - start, (Index)PIECE);

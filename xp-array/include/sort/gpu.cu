@@ -1,5 +1,9 @@
 // Stable sorts of contiguous rows, on a GPU. src/sort.rs says what each kernel does.
-constexpr int WARPS = THREADS / 32, ITEMS = TILE / THREADS;
+#include <xp/base.cuh>
+
+constexpr int WARP = xp::warp_size;
+static_assert(WARP == 32, "a vote's mask has 32 bits");
+constexpr int WARPS = THREADS / WARP, ITEMS = TILE / THREADS;
 
 // A bitonic network. Ties go by position, which makes it stable, and puts a row's padding last.
 __global__ void __launch_bounds__(THREADS) sort_rows(const void* from, size_t rows, unsigned length, unsigned padded,
@@ -86,18 +90,18 @@ __device__ inline unsigned lanes_with(unsigned digit) {
 
 // The sum of the values of the lower threads, among the first DIGITS. All threads call this.
 __device__ inline unsigned long long sum_below(unsigned long long value) {
-    __shared__ unsigned long long of_warps[DIGITS / 32];
+    __shared__ unsigned long long of_warps[DIGITS / WARP];
     unsigned long long sum = value;
     if (threadIdx.x < DIGITS) {
 #pragma unroll
-        for (int apart = 1; apart < 32; apart *= 2) {
+        for (int apart = 1; apart < WARP; apart *= 2) {
             const unsigned long long lower = __shfl_up_sync(~0u, sum, apart);
-            if (threadIdx.x % 32 >= apart) sum += lower;
+            if (threadIdx.x % WARP >= apart) sum += lower;
         }
-        if (threadIdx.x % 32 == 31) of_warps[threadIdx.x / 32] = sum;
+        if (threadIdx.x % WARP == WARP - 1) of_warps[threadIdx.x / WARP] = sum;
     }
     __syncthreads();
-    for (int warp = 0; threadIdx.x < DIGITS && warp < threadIdx.x / 32; ++warp) sum += of_warps[warp];
+    for (int warp = 0; threadIdx.x < DIGITS && warp < threadIdx.x / WARP; ++warp) sum += of_warps[warp];
     return sum - value;
 }
 
@@ -109,12 +113,12 @@ __global__ void __launch_bounds__(THREADS, 2) distribute(const void* from, const
     __shared__ unsigned short seen[WARPS][DIGITS];
     __shared__ unsigned shifts[DIGITS];
     const Tile tile(length, tiles);
-    const unsigned warp = threadIdx.x / 32, lane = threadIdx.x % 32, own = warp * 32 * ITEMS + lane;
+    const unsigned warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, own = warp * WARP * ITEMS + lane;
     Value values[ITEMS];
-    load<32>(values, from, tile, own);
+    load<WARP>(values, from, tile, own);
     unsigned earlier = 0, in_row = 0;
     if (threadIdx.x < DIGITS) earlier = tile.in_earlier_tiles(counts, threadIdx.x), in_row = tile.in_row(counts, tiles, threadIdx.x);
-    for (int digit = lane; digit < DIGITS; digit += 32) seen[warp][digit] = 0;
+    for (int digit = lane; digit < DIGITS; digit += WARP) seen[warp][digit] = 0;
 
     // An element's digit, and above it how many of the warp's earlier ones have it too. What is past the
     // tile's end stays there.
@@ -170,8 +174,8 @@ __global__ void __launch_bounds__(THREADS, 2) distribute(const void* from, const
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < ITEMS; ++k) {
-        const unsigned place = tile.start + own + 32 * k;
-        sorted.indices[ranks[k]] = from_indices && own + 32 * k < tile.count ? from_indices[tile.row_start + place] : place;
+        const unsigned place = tile.start + own + WARP * k;
+        sorted.indices[ranks[k]] = from_indices && own + WARP * k < tile.count ? from_indices[tile.row_start + place] : place;
     }
     __syncthreads();
 #pragma unroll

@@ -3,7 +3,9 @@
 // the work does not depend on the rows' lengths, nor the order of a sum on timing.
 #include <xp/scan/look_back.cuh>
 
-constexpr int ITEMS = TILE / THREADS, WARP_ITEMS = 32 * ITEMS;
+constexpr int WARP = xp::warp_size;
+static_assert(WARP == 32, "a vote's mask has 32 bits");
+constexpr int ITEMS = TILE / THREADS, WARP_ITEMS = WARP * ITEMS;
 // The blocks that a multiprocessor should hold. With more, the compiler saves registers by loading in turns.
 constexpr int BLOCKS = sizeof(Sum) == 4 ? 5 : sizeof(Sum) == 8 ? 4 : 2;
 // How many rows' ends a thread loads at once.
@@ -30,16 +32,16 @@ struct Sums {
 
     // Turns a warp's products into running sums, which start anew at each byte of `heads` that is 1.
     XP_FN void scan(unsigned long long heads) {
-        const unsigned lane = threadIdx.x % 32, flags = unsigned(heads) | unsigned(heads >> 32) << 1;
+        const unsigned lane = threadIdx.x % WARP, flags = unsigned(heads) | unsigned(heads >> 32) << 1;
         const auto flag_of = [](int k) XP_INLINE { return 1u << (k % 4 * 8 + k / 4); };
         Sum* const own = &(*this)[threadIdx.x * ITEMS];
         Sum sums[ITEMS], sum = Sum(0);
 #pragma unroll
         for (int k = 0; k < ITEMS; ++k) sums[k] = sum = (flags & flag_of(k) ? Sum(0) : sum) + own[k];
         // How many lower lanes this one's last row reaches into.
-        const int reach = __clz((__ballot_sync(~0u, flags != 0) | 1) << (31 - lane));
+        const int reach = __clz((__ballot_sync(~0u, flags != 0) | 1) << (WARP - 1 - lane));
 #pragma unroll
-        for (int apart = 1; apart < 32; apart *= 2) {
+        for (int apart = 1; apart < WARP; apart *= 2) {
             const Sum lower = Words(sum).from_lane(lane - apart);
             if (apart <= reach) sum = lower + sum;
         }
@@ -89,7 +91,7 @@ struct Parts {
 // Leaves a tile's part of the row that `cut` is in. The last of the row's tiles to do so adds all parts, in
 // an order that does not depend on which one it is. All of a warp's threads call this.
 XP_FN void share(Parts* ledger, unsigned tile, const Boundary& cut, Sum part, T& result) {
-    const unsigned lane = threadIdx.x % 32;
+    const unsigned lane = threadIdx.x % WARP;
     bool is_last = false;
     if (lane == 0) {
         ledger[tile].of_row(tile == cut.last_tile) = part;
@@ -99,20 +101,20 @@ XP_FN void share(Parts* ledger, unsigned tile, const Boundary& cut, Sum part, T&
     Sum sum = Sum(0);
     constexpr int BATCH = 8 / Words::count;
 #pragma unroll 1
-    for (unsigned first = cut.first_tile + lane; first <= cut.last_tile; first += 32 * BATCH) {
+    for (unsigned first = cut.first_tile + lane; first <= cut.last_tile; first += WARP * BATCH) {
         Words parts[BATCH];
 #pragma unroll
         for (int k = 0; k < BATCH; ++k) {
-            const unsigned other = min(first + 32 * k, cut.last_tile);
+            const unsigned other = min(first + WARP * k, cut.last_tile);
             const volatile unsigned* const theirs = ledger[other].of_row(other == cut.last_tile).of;
 #pragma unroll
             for (int word = 0; word < Words::count; ++word) parts[k].of[word] = theirs[word];
         }
 #pragma unroll
-        for (int k = 0; k < BATCH; ++k) sum += first + 32 * k <= cut.last_tile ? parts[k].value() : Sum(0);
+        for (int k = 0; k < BATCH; ++k) sum += first + WARP * k <= cut.last_tile ? parts[k].value() : Sum(0);
     }
 #pragma unroll
-    for (int apart = 16; apart > 0; apart /= 2) sum += Words(sum).from_lane(lane ^ apart);
+    for (int apart = WARP / 2; apart > 0; apart /= 2) sum += Words(sum).from_lane(lane ^ apart);
     if (lane == 0) result = T(sum);
 }
 
@@ -131,7 +133,7 @@ csr_dot(const Boundary* boundaries, const int* indptr, const int* indices, const
     const Boundary from = boundaries[tile], to = boundaries[tile + 1];
     // Places count from an entry whose address is aligned.
     const unsigned lead = from.entry % ALIGNMENT, origin = from.entry - lead, stop = to.entry - origin;
-    const unsigned rows = to.row - from.row, warp = threadIdx.x / 32, own = warp * WARP_ITEMS + threadIdx.x % 32;
+    const unsigned rows = to.row - from.row, warp = threadIdx.x / WARP, own = warp * WARP_ITEMS + threadIdx.x % WARP;
     const bool has_entries = warp * WARP_ITEMS < stop;
 
     // A load past the tile's end repeats its last row or entry, which is cheaper than a test.
@@ -147,7 +149,7 @@ csr_dot(const Boundary* boundaries, const int* indptr, const int* indices, const
     if (has_entries) {
 #pragma unroll
         for (int k = 0; k < ITEMS; ++k) {
-            const unsigned entry = min(origin + own + 32 * k, to.entry - 1);
+            const unsigned entry = min(origin + own + WARP * k, to.entry - 1);
             columns[k] = streamed(indices + entry), values[k] = streamed(data + entry);
         }
     }
@@ -167,7 +169,7 @@ csr_dot(const Boundary* boundaries, const int* indptr, const int* indices, const
             products[k] = widened(values[k]) * widened(factors[columns[k] * x.stride(0)]);
         }
 #pragma unroll
-        for (int k = 0; k < ITEMS; ++k) (&sums[own])[k * (32 + 32 / Sums::LINE)] = products[k];
+        for (int k = 0; k < ITEMS; ++k) (&sums[own])[k * (WARP + WARP / Sums::LINE)] = products[k];
     }
     if (threadIdx.x == 0) ((unsigned char*)heads)[lead] = 1;
 #pragma unroll 1
@@ -188,8 +190,8 @@ csr_dot(const Boundary* boundaries, const int* indptr, const int* indices, const
         y(from.row + row, column) = T(sums.between(start_of(row), ends[row]));
     }
     // The last two warps have the fewest rows. One takes the end of a cut row, and one the start of another.
-    const bool ending = warp == THREADS / 32 - 2 && from.cuts() && rows > 0;
-    if (ending || (warp == THREADS / 32 - 1 && to.cuts())) {
+    const bool ending = warp == THREADS / WARP - 2 && from.cuts() && rows > 0;
+    if (ending || (warp == THREADS / WARP - 1 && to.cuts())) {
         const Boundary cut = ending ? from : to;
         const Sum part = ending ? sums.between(lead, ends[0]) : sums.between(start_of(rows), stop);
         share((Parts*)ledger + column * (gridDim.x / width), tile, cut, part, y(cut.row, column));

@@ -68,8 +68,9 @@ pub(super) fn correlate(
         }
         Schedule::Short => Launch::over((outer * length * inner).div_ceil(EACH)).block(THREADS),
         Schedule::Along | Schedule::Across => {
-            let piece = THREADS / 32 * RUN_BYTES / weights.dtype().size();
-            Launch::grid((outer * length.div_ceil(piece) * inner).div_ceil(32)).block(THREADS)
+            let warp = x.device().target().warp_size();
+            let piece = THREADS / warp * RUN_BYTES / weights.dtype().size();
+            Launch::grid((outer * length.div_ceil(piece) * inner).div_ceil(warp)).block(THREADS)
         }
     };
     let (mode, outside) = match boundary {

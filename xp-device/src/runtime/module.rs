@@ -82,10 +82,10 @@ impl Module {
 }
 
 impl Function {
-    /// Whether the kernel is loaded on a GPU.
+    /// The device that the kernel is loaded on.
     #[inline]
-    pub fn is_on_gpu(&self) -> bool {
-        self.0.module.device.ordinal().is_some()
+    pub fn device(&self) -> Device {
+        self.0.module.device
     }
 
     /// Allows the kernel all the shared memory that there is, and says what it can do then.

@@ -14,6 +14,16 @@ pub enum Target {
     Cuda(u32),
 }
 
+impl Target {
+    /// The threads in a warp, which is `xp::warp_size` in C++. The host runs blocks in warps of CUDA's size.
+    #[inline]
+    pub const fn warp_size(self) -> usize {
+        match self {
+            Self::Cpu | Self::Sim | Self::Cuda(_) => 32,
+        }
+    }
+}
+
 impl FromStr for Target {
     type Err = Error;
 

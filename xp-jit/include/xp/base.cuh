@@ -28,6 +28,9 @@
 
 namespace xp {
 
+// The threads in a warp. The planners have the same number from `Target::warp_size`.
+constexpr int warp_size = 32;
+
 template <bool Condition, class T = void> struct enable_if {};
 template <class T> struct enable_if<true, T> { typedef T type; };
 

@@ -1,8 +1,7 @@
 //! The grid of a raw kernel's launch.
 
-use xp_device::Grid;
+use xp_device::{Grid, Target};
 
-use crate::engine::loops::walk::WARP;
 use crate::{Attributes, Result, bail};
 
 const MOST_THREADS: [usize; 3] = [1024, 1024, 64];
@@ -101,13 +100,16 @@ impl Launch {
     #[inline]
     pub(crate) fn plan(
         &self,
+        target: Target,
         limits: &Attributes,
         best_block: impl FnOnce(u32) -> Result<u32>,
     ) -> Result<Grid> {
         let shared = shared_bytes(self.shared, limits)?;
         let threads = match (self.block, self.size) {
             (Some(block), _) => block,
-            (None, Size::Threads(extent)) => fit_block(best_block(shared)? as usize, extent),
+            (None, Size::Threads(extent)) => {
+                fit_block(best_block(shared)? as usize, extent, target.warp_size())
+            }
             (None, Size::Blocks(_)) => [best_block(shared)? as usize, 1, 1],
         };
         let threads = block(threads, limits)?;
@@ -189,16 +191,16 @@ pub(crate) fn block(threads: [usize; 3], limits: &Attributes) -> Result<[u32; 3]
 
 /// Shapes at most `threads` threads to an extent: a warp along x, so that it reads consecutive
 /// memory; then y and z as far as they go; and the rest along x.
-fn fit_block(threads: usize, extent: [usize; 3]) -> [usize; 3] {
+fn fit_block(threads: usize, extent: [usize; 3], warp: usize) -> [usize; 3] {
     if let [length, 1, 1] = extent
-        && threads.is_multiple_of(WARP)
+        && threads.is_multiple_of(warp)
         && length >= threads
     {
         // The usual case needs no division.
         return [threads, 1, 1];
     }
     let up_to = |axis: usize, room: usize| extent[axis].min(room).next_power_of_two().min(room);
-    let x = up_to(0, WARP.min(threads));
+    let x = up_to(0, warp.min(threads));
     let y = up_to(1, threads / x);
     let z = up_to(2, (threads / (x * y)).min(MOST_THREADS[2]));
     let warps = extent[0].div_ceil(x).min(threads / (x * y * z));
@@ -213,19 +215,19 @@ mod tests {
 
     #[test]
     fn blocks_suit_their_extents() {
-        assert_eq!(fit_block(256, [1 << 20, 1, 1]), [256, 1, 1]);
-        assert_eq!(fit_block(256, [70, 1, 1]), [96, 1, 1]);
-        assert_eq!(fit_block(256, [1000, 1000, 1]), [32, 8, 1]);
-        assert_eq!(fit_block(256, [1000, 2, 1]), [128, 2, 1]);
-        assert_eq!(fit_block(256, [3, 3, 1000]), [4, 4, 16]);
+        assert_eq!(fit_block(256, [1 << 20, 1, 1], 32), [256, 1, 1]);
+        assert_eq!(fit_block(256, [70, 1, 1], 32), [96, 1, 1]);
+        assert_eq!(fit_block(256, [1000, 1000, 1], 32), [32, 8, 1]);
+        assert_eq!(fit_block(256, [1000, 2, 1], 32), [128, 2, 1]);
+        assert_eq!(fit_block(256, [3, 3, 1000], 32), [4, 4, 16]);
     }
 
     proptest! {
         #![proptest_config(crate::proptests::seeded())]
 
         #[test]
-        fn a_fitted_block_is_always_legal(threads in 1usize..=1024, extent in [1usize..300, 1usize..300, 1usize..300]) {
-            let block = fit_block(threads, extent);
+        fn a_fitted_block_is_always_legal(threads in 1usize..=1024, extent in [1usize..300, 1usize..300, 1usize..300], warp in proptest::sample::select(&[32usize, 64])) {
+            let block = fit_block(threads, extent, warp);
             prop_assert!((1..=threads).contains(&block.iter().product()) && block[2] <= 64);
         }
     }

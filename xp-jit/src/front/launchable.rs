@@ -21,8 +21,10 @@ impl Launchable {
     /// The launch is not empty.
     #[inline]
     pub(crate) fn grid(&self, launch: &Launch) -> Result<Grid> {
-        let grid = launch.plan(&self.attributes, |shared| self.best_block(shared))?;
-        if grid.cooperative && self.function.is_on_gpu() {
+        let device = self.function.device();
+        let grid =
+            launch.plan(device.target(), &self.attributes, |shared| self.best_block(shared))?;
+        if grid.cooperative && device.ordinal().is_some() {
             let blocks = grid.block_count();
             let most = self.function.resident_blocks(grid.thread_count(), grid.shared)?;
             if blocks > most as u64 {

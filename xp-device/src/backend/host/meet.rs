@@ -4,9 +4,9 @@
 use std::ffi::{CStr, c_char};
 
 use crate::grid::{coordinates, place};
-use crate::{Grid, Result, bail};
+use crate::{Grid, Result, Target, bail};
 
-const WARP: u32 = 32;
+const WARP: u32 = Target::Sim.warp_size() as u32;
 
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq)]

@@ -4,7 +4,7 @@
 mod divisor;
 pub(super) mod folding;
 pub(super) mod nest;
-pub(crate) mod walk;
+pub(super) mod walk;
 
 pub(super) use divisor::divisor;
 pub(crate) use nest::{Nest, Operand, Role};

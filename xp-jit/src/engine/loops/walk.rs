@@ -11,7 +11,6 @@ pub(in crate::engine) const FILLS_THE_GPU: usize = 1 << 18;
 pub(in crate::engine) const VECTOR_BYTES: usize = 16;
 /// Of a line in the caches.
 pub(in crate::engine) const LINE_BYTES: usize = 128;
-pub(crate) const WARP: usize = 32;
 
 /// What a body may be able to tell about the way it is run, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -123,7 +123,7 @@ unsafe impl Strategy for Reduce {
         match division {
             Division::Seats(seating) => {
                 packer.space(&seating.extents, false);
-                packer.params.push_words(seating.distances());
+                packer.params.push_words(seating.distances(target.warp_size()));
             }
             Division::Tile(outputs) => packer.params.push_words([outputs]),
         }

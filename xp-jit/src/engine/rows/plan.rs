@@ -6,7 +6,7 @@ use xp_device::{Grid, Target};
 
 use crate::engine::loops::folding::{Folding, footprint};
 use crate::engine::loops::walk::{
-    FILLS_THE_GPU, LINE_BYTES, VECTOR_BYTES, WARP, Walks, in_loops, uniform,
+    FILLS_THE_GPU, LINE_BYTES, VECTOR_BYTES, Walks, in_loops, uniform,
 };
 use crate::engine::loops::{Nest, Observes, Operand, Role};
 use crate::{Result, bail};
@@ -111,7 +111,7 @@ pub(crate) fn stay_on_chip(
             .filter(|_| !is_small)
             .map_or(1, |leader| (SECTOR_BYTES / leader.size).clamp(1, kept_run));
         length * abreast.next_power_of_two() <= MOST_THREADS * capacity(&folding, heavy)
-            && total_bytes * WARP <= SHARED_BYTES
+            && total_bytes * target.warp_size() <= SHARED_BYTES
     };
     fits && length > 0
 }
@@ -138,9 +138,9 @@ pub(crate) fn plan(
             )
         }
         Target::Sim | Target::Cuda(_) => {
-            let large = folding.nest.len() >= FILLS_THE_GPU;
+            let (large, warp) = (folding.nest.len() >= FILLS_THE_GPU, target.warp_size());
             let [width, lanes, columns] =
-                if large { seats(&folding, needs) } else { few_seats(&folding, needs) };
+                if large { seats(&folding, needs, warp) } else { few_seats(&folding, needs, warp) };
             let (threads, step) = ((lanes * columns).max(THREADS), width * lanes);
             let [runs, full] = match large {
                 true => run_counts(
@@ -187,14 +187,14 @@ fn run_counts(needed: usize, is_exact: bool) -> [usize; 2] {
 }
 
 /// The width of the vectors, the lanes and the columns.
-fn seats(folding: &Folding, needs: RowsNeeds) -> [usize; 3] {
+fn seats(folding: &Folding, needs: RowsNeeds, warp: usize) -> [usize; 3] {
     let (length, most) = (folding.length().next_power_of_two(), capacity(folding, needs.heavy));
     let last = folding.nest.rank() - 1;
     let size = folding.leader().map_or(4, |leader| leader.size);
     let (width, columns) = match (runs_across(folding), folding.leader()) {
         (Some(_), _) => {
             let room =
-                [MOST_THREADS * most / length, SHARED_BYTES / (WARP * needs.total_bytes), WARP];
+                [MOST_THREADS * most / length, SHARED_BYTES / (warp * needs.total_bytes), warp];
             let columns =
                 room.into_iter().fold(folding.innermost()[0].next_power_of_two(), usize::min);
             (1, 1 << columns.max(1).ilog2())
@@ -221,9 +221,9 @@ fn seats(folding: &Folding, needs: RowsNeeds) -> [usize; 3] {
 }
 
 /// As [`seats`], for a call that does not fill the GPU. It has few variants, and they compile quickly.
-fn few_seats(folding: &Folding, needs: RowsNeeds) -> [usize; 3] {
+fn few_seats(folding: &Folding, needs: RowsNeeds, warp: usize) -> [usize; 3] {
     let values = capacity(folding, needs.heavy).min(FEW_RUNS);
-    let lanes = [1, WARP, THREADS].into_iter().find(|lanes| lanes * values >= folding.length());
+    let lanes = [1, warp, THREADS].into_iter().find(|lanes| lanes * values >= folding.length());
     [1, lanes.unwrap_or(MOST_THREADS), 1]
 }
 

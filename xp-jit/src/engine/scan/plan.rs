@@ -10,7 +10,7 @@ use xp_device::{Grid, Target};
 
 use crate::Result;
 use crate::engine::loops::nest::spacing;
-use crate::engine::loops::walk::{FILLS_THE_GPU, VECTOR_BYTES, WARP, Walks, uniform, walk};
+use crate::engine::loops::walk::{FILLS_THE_GPU, VECTOR_BYTES, Walks, uniform, walk};
 use crate::engine::loops::{Nest, Observes, Role, Walk};
 use crate::engine::reduce::plan::FoldNeeds;
 use crate::layout::Shape;
@@ -67,7 +67,7 @@ pub(crate) fn plan(
     let columns: usize = nest.shape[..across].iter().product();
     let positions = nest.len() / columns;
     let mut walks = uniform(&nest, needs.observes);
-    let is_plain = !needs.heavy && !needs.compound;
+    let (is_plain, warp) = (!needs.heavy && !needs.compound, target.warp_size());
 
     // With the columns and positions of a block.
     let (schedule, strip, tile_length) = if target == Target::Cpu {
@@ -78,10 +78,10 @@ pub(crate) fn plan(
         let whole = length <= chunk || positions / length * columns.div_ceil(strip) >= 16;
         let tile_length = if whole { chunk.next_multiple_of(length) } else { chunk };
         (Schedule::Chunks { columns: strip as u16 }, strip, tile_length)
-    } else if columns >= WARP && (length <= 32 || nest.len() / length >= FILLS_THE_GPU / 2) {
+    } else if columns >= warp && (length <= 32 || nest.len() / length >= FILLS_THE_GPU / 2) {
         (Schedule::Columns { batch: if is_plain { 4 } else { 1 } }, columns, length)
     } else {
-        let strip = columns.next_power_of_two().min(WARP);
+        let strip = columns.next_power_of_two().min(warp);
         let (mut width, mut held) = (1, 4);
         if nest.len() >= FILLS_THE_GPU && !needs.heavy && needs.observes == Observes::Values {
             let size = nest.operands.iter().map(|operand| operand.size).max().unwrap_or(4);

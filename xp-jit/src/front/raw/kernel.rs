@@ -13,6 +13,7 @@ use crate::front::arguments::common_device;
 use crate::front::launch;
 use crate::front::launchable::Launchable;
 use crate::{Arg, Attributes, Device, Inputs, Launch, Result, bail};
+use xp_device::Target;
 
 /// A `__global__` function of a [`RawModule`]. It serves every device, and clones are cheap.
 #[derive(Clone)]
@@ -169,7 +170,7 @@ impl RawKernel {
         if launch.is_empty() {
             return Ok(());
         }
-        launch.plan(&Attributes::OF_HOST, |_| Ok(256))?;
+        launch.plan(Target::Cpu, &Attributes::OF_HOST, |_| Ok(256))?;
         host_call::run(function, args)
     }
 
@@ -203,7 +204,9 @@ impl RawKernel {
         let labels = labels(declared, count);
         let mut launchable = Launchable::new(function)?;
         // The host's compiler knows neither attribute.
-        if let Some(declared) = declared.filter(|_| !launchable.function.is_on_gpu()) {
+        if let Some(declared) =
+            declared.filter(|_| !launchable.function.device().ordinal().is_some())
+        {
             if declared.has_clusters {
                 bail!(Unsupported, "it has `__cluster_dims__`, and a cluster runs only on a GPU");
             }

@@ -79,7 +79,7 @@ pub(crate) fn plan(
     let mut folding = Folding::new(nest, reduced, outputs);
     let Choice { schedule, walks, division, groups, shares, threads } = match target {
         Target::Cpu => strips::choose(&mut folding, needs),
-        Target::Sim | Target::Cuda(_) => teams::choose(&mut folding, needs),
+        Target::Sim | Target::Cuda(_) => teams::choose(&mut folding, needs, target.warp_size()),
     };
     if groups > i32::MAX as usize {
         let outputs = folding.outputs();

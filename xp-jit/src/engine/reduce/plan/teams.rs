@@ -3,7 +3,7 @@
 
 use super::{Choice, Division, FoldNeeds, Folding, Schedule};
 use crate::engine::loops::Observes;
-use crate::engine::loops::walk::{FILLS_THE_GPU, LINE_BYTES, VECTOR_BYTES, WARP, uniform};
+use crate::engine::loops::walk::{FILLS_THE_GPU, LINE_BYTES, VECTOR_BYTES, uniform};
 
 pub(crate) const THREADS: usize = 256;
 /// This many threads keep a GPU's memory busy.
@@ -29,10 +29,10 @@ pub(crate) struct Seating {
 
 impl Seating {
     /// The first distance in lanes at which totals are combined, and the first that is in a warp.
-    pub(crate) fn distances(self) -> [usize; 2] {
+    pub(crate) fn distances(self, warp: usize) -> [usize; 2] {
         let [rows, lanes, columns] = self.extents;
         let aligned = rows == 1 || (lanes * columns).is_power_of_two();
-        let in_a_warp = (WARP / columns / 2).checked_ilog2().filter(|_| aligned);
+        let in_a_warp = (warp / columns / 2).checked_ilog2().filter(|_| aligned);
         [lanes.next_power_of_two() / 2, in_a_warp.map_or(0, |log| 1 << log)]
     }
 }
@@ -50,7 +50,7 @@ struct Loads {
     flight: usize,
 }
 
-pub(super) fn choose(folding: &mut Folding, needs: FoldNeeds) -> Choice {
+pub(super) fn choose(folding: &mut Folding, needs: FoldNeeds, warp: usize) -> Choice {
     let large = folding.nest.len() >= FILLS_THE_GPU;
     let tuned = large && needs.observes == Observes::Values;
     if large {
@@ -61,7 +61,7 @@ pub(super) fn choose(folding: &mut Folding, needs: FoldNeeds) -> Choice {
     let abreast = if folding.across { width } else { 1 };
     let (slots, items) = (folding.outputs() / abreast, folding.length() / (width / abreast));
 
-    let columns = columns(folding, &loads);
+    let columns = columns(folding, &loads, warp);
     // Lanes cost a combination, so a thread takes several loads where there are threads enough.
     let most = if across { 32 } else { 8 };
     let load = (slots * items / BUSY_THREADS).clamp(flight.min(most), most);
@@ -106,7 +106,7 @@ pub(super) fn choose(folding: &mut Folding, needs: FoldNeeds) -> Choice {
         division: Division::Seats(Seating { extents }),
         groups: slots.div_ceil(runs * extents[0] * extents[2]),
         shares,
-        threads: extents.iter().product::<usize>().next_multiple_of(WARP),
+        threads: extents.iter().product::<usize>().next_multiple_of(warp),
     }
 }
 
@@ -147,13 +147,13 @@ fn vectors(folding: &Folding, across: bool, needs: FoldNeeds) -> (usize, bool) {
 }
 
 /// How many neighbouring threads take neighbouring slots.
-fn columns(folding: &Folding, loads: &Loads) -> usize {
+fn columns(folding: &Folding, loads: &Loads, warp: usize) -> usize {
     let [kept_run, reduced_run] = folding.innermost();
     let run = kept_run / if folding.across { loads.width } else { 1 };
     let run_bytes = (reduced_run * loads.bytes / loads.width).max(1);
     let crosswise = |input| folding.runs_across(input) != loads.across && folding.is_large(input);
     let wanted = if folding.inputs().any(crosswise) {
-        WARP
+        warp
     } else if loads.across && loads.bytes == VECTOR_BYTES {
         16
     } else if loads.across {

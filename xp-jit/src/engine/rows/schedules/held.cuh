@@ -65,12 +65,12 @@ XP_FN void combine_in_warp(const Level& level, Totals<Level, 1>& total) {
 template <int Team, int Columns, int Threads, class Level>
 XP_FN auto share_total(const Level& level, Totals<Level, 1> total) {
     typedef Words<Totals<Level, 1>> Packed;
-    constexpr int in_warp = Team * Columns < 32 ? Team : 32 / Columns, warps = Team / in_warp;
+    constexpr int in_warp = Team * Columns < warp_size ? Team : warp_size / Columns, warps = Team / in_warp;
     const unsigned column = threadIdx.x % Columns, lane = threadIdx.x / Columns % in_warp;
     combine_in_warp<in_warp, Columns>(level, total);
     if constexpr (warps > 1) {
-        __shared__ Packed shared[Threads / 32][Columns];
-        const unsigned warp = threadIdx.x / 32;
+        __shared__ Packed shared[Threads / warp_size][Columns];
+        const unsigned warp = threadIdx.x / warp_size;
         if (lane == 0) shared[warp][column] = Packed::from(total);
         __syncthreads();
         constexpr int readers = in_warp < warps ? in_warp : warps;
@@ -97,7 +97,7 @@ XP_FN void run_held(const Loop& loop, const Body& body, Outputs outputs, Parts&&
     // Threads beyond the last row go through that once more, and write nothing. They stay only if they
     // wait along with its own team, so that they cannot see what that writes.
     const bool live = row < loop.outputs();
-    if (Team == 1 ? !live : Team * Columns <= 32 && !__any_sync(~0u, live)) return;
+    if (Team == 1 ? !live : Team * Columns <= warp_size && !__any_sync(~0u, live)) return;
     const auto line = loop.line(live ? row : loop.outputs() - 1, 0);
 
     // Full runs have no branch around them, so what one stage has computed the next can use again.

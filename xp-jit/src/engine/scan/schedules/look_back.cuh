@@ -51,11 +51,12 @@ struct Words {
     }
 };
 
-// A warp's lanes are 32 / Columns slots, each with a thread for every column.
+// A warp's lanes are warp_size / Columns slots, each with a thread for every column.
 template <int Columns>
 struct Seat {
-    static constexpr int slots = 32 / Columns;
-    const int warp = threadIdx.x / 32, lane = threadIdx.x % 32, slot = lane / Columns, column = lane % Columns;
+    static constexpr int slots = warp_size / Columns;
+    const int warp = threadIdx.x / warp_size, lane = threadIdx.x % warp_size;
+    const int slot = lane / Columns, column = lane % Columns;
 };
 
 // A tile, in the terms of the ledger.

@@ -40,11 +40,11 @@ XP_FN void tiles(const Course& course, const Ledger& ledger, const Body& body, I
     typedef typename Course::Index Index;
     typedef typename Body::_xp_type T;
     constexpr bool Exclusive = Body::_xp_has_identity;
-    constexpr int Slots = Seat<Columns>::slots, Warps = Threads / 32;
+    constexpr int Slots = Seat<Columns>::slots, Warps = Threads / warp_size;
     constexpr Index Run = Slots * Width, Stretch = Runs * Run, Tile = Warps * Stretch;
 
     const Seat<Columns> seat;
-    const Index strips = Columns < 32 ? 1 : (course.columns() + Columns - 1) / Columns;
+    const Index strips = Columns < warp_size ? 1 : (course.columns() + Columns - 1) / Columns;
     const Index tile = blockIdx.x / strips, strip = blockIdx.x - tile * strips;
     const Index column = strip * Columns + seat.column, start = tile * Tile;
     const Index stretch = start + seat.warp * Stretch, own = stretch + seat.slot * Width;
@@ -100,7 +100,7 @@ XP_FN void tiles(const Course& course, const Ledger& ledger, const Body& body, I
         }
         if (run > 0 && reach >= (seat.slot + 1) * Width) total = body._xp_reduce(carried.value, total);
         // Slot 0 gets the total of the whole run, which is what it needs in the next.
-        const T passed = Slots > 1 ? Words<T>(total).from_lane((seat.lane + 32 - Columns) % 32) : total;
+        const T passed = Slots > 1 ? Words<T>(total).from_lane((seat.lane + warp_size - Columns) % warp_size) : total;
         const T previous = run > 0 && seat.slot == 0 ? carried.value : passed;
         carried.value = Slots > 1 ? Words<T>(passed).from_lane(seat.column) : total;
         cell[Width - 1].value = total;
