@@ -1,8 +1,11 @@
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Complex32, Complex64, Error, Result, Storable, bail, bf16, error, f16};
+use parking_lot::Mutex;
+
+use crate::{Complex32, Complex64, Device, Error, Result, Storable, bail, bf16, error, f16};
 
 /// What is known at run time of a struct with `#[derive(Storable)]`.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -23,9 +26,13 @@ impl StructType {
         Self { path, line, size: size_of::<T>(), alignment: align_of::<T>() }
     }
 
-    /// One that only kernels see. It is never freed.
+    /// A struct of this size that only kernels see. Each size is made once, so that functions which are built and
+    /// dropped at run time leave nothing behind.
     pub(crate) fn of_bytes(size: usize) -> &'static Self {
-        Box::leak(Box::new(Self { path: "bytes", line: 0, size, alignment: 16 }))
+        static MADE: Mutex<BTreeMap<usize, &StructType>> = Mutex::new(BTreeMap::new());
+        let new = || &*Box::leak(Box::new(Self { path: "bytes", line: 0, size, alignment: 16 }));
+        let _no_fork = Device::cpu().postpone_forks();
+        MADE.lock().entry(size).or_insert_with(new)
     }
 }
 

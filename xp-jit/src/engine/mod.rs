@@ -17,6 +17,8 @@ pub(crate) mod reduce;
 pub(crate) mod rows;
 pub(crate) mod scan;
 pub(crate) mod signature;
+#[cfg(test)]
+mod tests;
 pub(crate) mod value;
 
 pub(crate) use launch::{Engine, Strategy};
