@@ -150,3 +150,14 @@ macro_rules! bail {
         return Err($crate::error!($($arguments)+))
     };
 }
+
+#[test]
+fn a_library_that_cannot_be_loaded_keeps_the_loaders_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("libmissing.so");
+    // SAFETY: there is no such file, so no code runs.
+    let why = unsafe { libloading::Library::new(&path) }.unwrap_err();
+    let error = Error::cannot_load(&path, why).in_kernel("probe");
+    assert!(error.to_string().starts_with("kernel `probe`: cannot load "), "{error}");
+    assert!(std::error::Error::source(&error).unwrap().is::<libloading::Error>());
+}

@@ -1,5 +1,6 @@
 //! What mistakes with kernels look like, on the current device.
 
+mod causes;
 mod headers;
 mod limits;
 mod sources;

@@ -15,12 +15,12 @@ pub(super) fn failed(why: io::Error) -> Error {
         (OutOfMemory, _) => ErrorKind::OutOfMemory,
         _ => ErrorKind::Io,
     };
-    Error::new(kind, why.to_string())
+    Error::new(kind, why.to_string()).caused_by(why)
 }
 
 /// Starts the message with where the error arose.
 pub(super) fn within(place: impl Display, why: Error) -> Error {
-    Error::new(why.kind(), format!("{place}: {why}"))
+    why.restated(why.kind(), format!("{place}: {why}"))
 }
 
 /// The file, and its length unless it is a pipe or the like.

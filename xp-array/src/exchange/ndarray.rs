@@ -28,8 +28,8 @@ impl<T: Storable, O> ArrayBase<T, O> {
         if let Some(rank) = D::NDIM.filter(|&rank| rank != self.ndim()) {
             bail!(Shape, "an ndarray of rank {rank} cannot have the shape {shape:?}");
         }
-        ArrayD::from_shape_vec(shape, self.to_vec()?)
-            .and_then(ArrayD::into_dimensionality)
-            .map_err(|why| error!(Shape, "ndarray refuses the shape {shape:?}: {why}"))
+        ArrayD::from_shape_vec(shape, self.to_vec()?).and_then(ArrayD::into_dimensionality).map_err(
+            |why| error!(Shape, "ndarray refuses the shape {shape:?}: {why}").caused_by(why),
+        )
     }
 }

@@ -66,8 +66,9 @@ impl<R: Read + Seek> NpzReader<R> {
             _ => failed(why),
         })?;
         let archive = ZipArchive::new(reader).map_err(|why| match why {
-            ZipError::InvalidArchive(why) => {
-                error!(Format, "it is cut short, damaged, or not a .npz file ({why})")
+            ZipError::InvalidArchive(ref words) => {
+                error!(Format, "it is cut short, damaged, or not a .npz file ({words})")
+                    .caused_by(why)
             }
             other => refused(other),
         })?;
@@ -230,6 +231,6 @@ impl<'a> NpzWriter<'a> {
 fn refused(why: ZipError) -> Error {
     match why {
         ZipError::Io(why) => failed(why),
-        other => error!(Format, "{other}"),
+        other => error!(Format, "{other}").caused_by(other),
     }
 }

@@ -48,7 +48,7 @@ impl<'a> UserFile<'a> {
 }
 
 pub(crate) fn unreadable(path: &Path, why: io::Error) -> Error {
-    error!(Definition, "cannot read {}: {why}", path.display())
+    error!(Definition, "cannot read {}: {why}", path.display()).caused_by(why)
 }
 
 fn regular_len(path: &Path, metadata: &Metadata) -> Result<usize> {

@@ -96,8 +96,9 @@ impl<'a> KernelList<'a> {
     fn run(&self, target: Target, both_modes: bool) -> Result<usize> {
         // The global pool runs the kernels of `cpu`, which should not wait for compilers.
         let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-        let pool =
-            pool.map_err(|why| error!(Toolchain, "cannot start threads to compile: {why}"))?;
+        let pool = pool.map_err(|why| {
+            error!(Toolchain, "cannot start threads to compile: {why}").caused_by(why)
+        })?;
         let (target, taken) = (target.to_string(), Arc::<Mutex<HashSet<Key>>>::default());
         let calls = self.0.iter().flat_map(|item| {
             item.sizes.as_deref().unwrap_or(&[0]).iter().map(move |&size| (item, size))

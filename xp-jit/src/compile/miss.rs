@@ -10,7 +10,7 @@ use xp_cache::{Cache, Key};
 use xp_device::Target;
 
 use super::{Compilation, Label, Unit, label, store};
-use crate::{Error, error};
+use crate::Error;
 
 /// `lack` is the error of the search for a compiler.
 #[cold]
@@ -34,7 +34,8 @@ fn preface(lack: Error, fault: impl FnOnce(&Cache) -> Option<String>) -> Error {
         return lack;
     };
     let dir = cache.dir().display();
-    error!(Toolchain, "the cache {dir} {fault}.\nNothing can be compiled here: {lack}")
+    let message = format!("the cache {dir} {fault}.\nNothing can be compiled here: {lack}");
+    lack.restated(crate::ErrorKind::Toolchain, message)
 }
 
 fn about_directory(cache: &Cache) -> Option<String> {

@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use once_cell::race::OnceBox;
 use tracing::debug_span;
 use xp_cache::{Cache, Key};
-
 use xp_device::environment::variable;
 use xp_device::trace::Traced;
 

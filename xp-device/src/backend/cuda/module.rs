@@ -7,7 +7,7 @@ use super::{Function, Gpu, Queue};
 use crate::checks::outcome::Check;
 use crate::runtime::interface::{BackendFunction, BackendModule, BackendQueue};
 use crate::runtime::retired::InUse;
-use crate::{Error, Params, Result, Stream, bail, error};
+use crate::{Params, Result, Stream, bail, error};
 
 const NOT_FOUND: u32 = 500;
 /// Every check that fails calls a function with this in its name; see include/xp/record.cuh.
@@ -77,7 +77,7 @@ impl Module {
         loaded.map_err(|why| {
             let log =
                 String::from_utf8_lossy(log.split(|&byte| byte == 0).next().unwrap_or_default());
-            Error::new(why.kind(), format!("{why}\n{log}").trim_end())
+            why.restated(why.kind(), format!("{why}\n{log}").trim_end())
         })
     }
 
@@ -87,7 +87,8 @@ impl Module {
         symbol: &str,
         look_up: impl FnOnce(CString) -> sys::CUresult,
     ) -> Result<()> {
-        let name = CString::new(symbol).map_err(|why| error!(Definition, "{symbol:?}: {why}"))?;
+        let name = CString::new(symbol)
+            .map_err(|why| error!(Definition, "{symbol:?}: {why}").caused_by(why))?;
         let _current = self.gpu.enter()?;
         let outcome = look_up(name);
         if outcome == NOT_FOUND {

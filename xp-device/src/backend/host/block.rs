@@ -16,7 +16,7 @@ use super::order::Order;
 use super::shared;
 use super::stacks::Stacks;
 use crate::grid::{coordinates, place};
-use crate::{Error, Grid, Result};
+use crate::{Grid, Result};
 
 thread_local! {
     /// Whether this thread is running a block.
@@ -112,7 +112,7 @@ impl Runner {
         }
         outcome.map_err(|why| {
             let block = place(coordinates(block, kernel.grid.blocks));
-            Error::new(why.kind(), format!("{why}, in block {block}"))
+            why.restated(why.kind(), format!("{why}, in block {block}"))
         })
     }
 

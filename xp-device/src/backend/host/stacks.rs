@@ -52,7 +52,9 @@ impl Stacks {
         let spare = store.spare.pop();
         drop(store);
         let stack = spare.map_or_else(|| DefaultStack::new(SIZE), Ok);
-        stack.map_err(|why| error!(OutOfMemory, "no stack could be made ({why}) for a thread"))
+        stack.map_err(|why| {
+            error!(OutOfMemory, "no stack could be made ({why}) for a thread").caused_by(why)
+        })
     }
 
     pub(super) fn put_back(&mut self, stack: DefaultStack) {

@@ -159,7 +159,8 @@ impl Compiler {
         needs: &Needs,
         is_deep: bool,
     ) -> Result<Vec<u8>, Failure> {
-        let cannot = |doing: &str, why: io::Error| error!(Toolchain, "cannot {doing}: {why}");
+        let cannot =
+            |doing: &str, why: io::Error| error!(Toolchain, "cannot {doing}: {why}").caused_by(why);
         let dir = lay_out(unit, source, needs)
             .map_err(|why| cannot("write the source to a temporary directory", why))?;
         let options = &unit.context.options;

@@ -119,6 +119,7 @@ impl Library {
                 "cannot reserve {} MiB of addresses for NVRTC's stack: {why}",
                 STACK_BYTES >> 20
             )
+            .caused_by(why)
         })?;
         let mut program = ptr::null_mut();
         // SAFETY: the strings outlive the program, each list has the stated length, and the program
@@ -192,7 +193,9 @@ struct CStrings {
 impl CStrings {
     fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         let owned: Result<Vec<_>, _> = texts.into_iter().map(CString::new).collect();
-        let owned = owned.map_err(|why| error!(Definition, "NVRTC cannot take the text: {why}"))?;
+        let owned = owned.map_err(|why| {
+            error!(Definition, "NVRTC cannot take the text: {why}").caused_by(why)
+        })?;
         Ok(Self { pointers: owned.iter().map(|text| text.as_ptr()).collect(), _owned: owned })
     }
 }

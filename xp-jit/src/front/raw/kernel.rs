@@ -1,6 +1,8 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use xp_device::Target;
+
 use super::declarations::Kernel;
 use super::host_call::{self, HostFn};
 use super::marshal::{Expected, Marshalled, Parameters, by_position, check_count};
@@ -13,7 +15,6 @@ use crate::front::arguments::common_device;
 use crate::front::launch;
 use crate::front::launchable::Launchable;
 use crate::{Arg, Attributes, Device, Inputs, Launch, Result, bail};
-use xp_device::Target;
 
 /// A `__global__` function of a [`RawModule`]. It serves every device, and clones are cheap.
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use super::signature::{Item, Passing};
 use crate::args::Passed;
 use crate::engine::fields;
 use crate::engine::guards::Guards;
-use crate::{Arg, Error, Result, Strided, bail, limits};
+use crate::{Arg, Result, Strided, bail, limits};
 
 /// What is known of a kernel's parameters.
 pub(super) enum Expected {
@@ -93,7 +93,8 @@ impl Parameters {
                 Expected::Sizes(sizes) => untyped(Some(sizes[at]), arg.0, strict, &mut to.params),
                 Expected::Nothing => untyped(None, arg.0, strict, &mut to.params),
             };
-            outcome.map_err(|why| Error::new(why.kind(), format!("{} {why}", self.labels[at])))?;
+            outcome
+                .map_err(|why| why.restated(why.kind(), format!("{} {why}", self.labels[at])))?;
             to.places.push(match arg.0 {
                 Passed::Bytes(bytes) => ParamPlace::Borrowed(bytes),
                 _ => ParamPlace::Packed(start),
