@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 pub use crate::compile::Label;
 pub use crate::compile::store::{configured as cache, parse_size, source_in};
 pub use crate::front::raw::examine::{Examined, ExaminedKernel, Usage, examine};
-pub use xp_device::cuda::toolkit::{Needs, install_dir};
+pub use xp_device::cuda::toolkit::{CudaNeeds, install_dir};
 pub use xp_device::cuda::{driver_version, vendor_libraries};
 
 use crate::{Device, Result, compile};

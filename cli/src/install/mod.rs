@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use serde_json::json;
-use xp_jit::tools::{self, Needs};
+use xp_jit::tools::{self, CudaNeeds};
 
 use crate::report::{Exit, Failure, Report};
 use folder::{Contents, Installations};
@@ -72,7 +72,7 @@ fn choose_version(named: Option<Version>) -> Result<Version, Failure> {
     let gpus = tools::gpu_count().map_err(|why| {
         unable(format_args!("{why}\nMend the driver, or name the version of CUDA with --cuda."))
     })?;
-    let needs = Needs::of_machine();
+    let needs = CudaNeeds::of_machine();
     let major = needs.best();
     tell(format_args!("This machine has {needs}, so xp takes CUDA {major}."));
     if gpus == 0 && major > 12 {
@@ -93,7 +93,7 @@ fn lacking(present: Option<Contents>, version: Version, libraries: bool) -> Opti
 
 /// The reasons for which xp would not use this major version here, although it is installed.
 fn warnings(installations: &Installations, major: u32, libraries: bool) -> Vec<String> {
-    let (needs, mut warnings) = (Needs::of_machine(), Vec::new());
+    let (needs, mut warnings) = (CudaNeeds::of_machine(), Vec::new());
     if let Some(objection) = needs.objection(major) {
         warnings
             .push(format!("CUDA {major} {objection}; this machine needs CUDA {}", needs.best()));

@@ -15,7 +15,7 @@ use crate::{Error, OnDrop, Result};
 /// Beyond this many failures that nobody has asked for, the oldest is left to its arrays alone.
 const MOST_KEPT: usize = 1024;
 
-static UNREPORTED: Mutex<Vec<(Origin, Failure)>> = Mutex::new(Vec::new());
+static UNREPORTED: Mutex<Vec<(LaunchOrigin, Failure)>> = Mutex::new(Vec::new());
 
 thread_local! {
     /// Stands for the thread: its address tells threads apart, and it is dropped when the thread ends.
@@ -39,17 +39,17 @@ pub(crate) enum StreamName {
 pub(crate) struct StreamId {
     pub gpu: usize,
     pub name: StreamName,
-    /// Whether it is a stream of all threads that chose none: xp's, or CUDA's default one.
+    /// Whether the stream is that of all threads that chose none: xp's, or CUDA's default one.
     pub is_shared: bool,
 }
 
 /// Where a launch was made.
-pub(crate) struct Origin {
+pub(crate) struct LaunchOrigin {
     stream: StreamId,
     thread: Weak<()>,
 }
 
-impl Origin {
+impl LaunchOrigin {
     /// The calling thread, on this stream.
     pub(crate) fn here(stream: StreamId) -> Self {
         Self { stream, thread: THIS_THREAD.try_with(Arc::downgrade).unwrap_or_default() }
@@ -74,7 +74,7 @@ pub(crate) enum Wait {
 impl Wait {
     /// Whether a failure from there is this wait's to return. Where threads only happen to share a stream or
     /// a device, each gets its own failures, and those of threads that can no longer ask.
-    fn reports(self, origin: &Origin) -> bool {
+    fn reports(self, origin: &LaunchOrigin) -> bool {
         let is_own_or_orphaned = || origin.is_this_thread() || origin.thread.strong_count() == 0;
         match self {
             Self::Result(stream) => stream == origin.stream && origin.is_this_thread(),
@@ -95,11 +95,12 @@ pub(crate) struct Failure {
 
 impl Failure {
     /// A failure that the host has just found, which is kept until somebody is told.
-    pub(crate) fn found(error: Error, origin: Origin) -> Self {
+    pub(crate) fn found(error: Error, origin: LaunchOrigin) -> Self {
         let mut unreported = UNREPORTED.lock();
         unreported.retain(|(_, failure)| !failure.is_returned());
-        let is_twin =
-            |other: &Origin| other.stream == origin.stream && other.thread.ptr_eq(&origin.thread);
+        let is_twin = |other: &LaunchOrigin| {
+            other.stream == origin.stream && other.thread.ptr_eq(&origin.thread)
+        };
         if let Some((_, earlier)) = unreported.iter().find(|(other, _)| is_twin(other)) {
             return Self { error, is_returned: earlier.is_returned.clone() };
         }

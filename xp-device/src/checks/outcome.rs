@@ -87,7 +87,7 @@ impl Check {
         })
     }
 
-    /// The work has ended.
+    /// Returns the failed check of the work, which has ended.
     pub(crate) fn outcome(self) -> Result<()> {
         match &self.0 {
             Checked::Launch { lent, .. } => lent.record.take(),

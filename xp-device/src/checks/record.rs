@@ -10,7 +10,7 @@ use crate::grid::place;
 use crate::{Result, bail};
 
 thread_local! {
-    /// For launches on the host, which are over before this thread makes another.
+    /// The record of this thread's launches on the host, each of which is over before the next begins.
     pub(crate) static ON_HOST: Record = const { Record::new() };
 }
 

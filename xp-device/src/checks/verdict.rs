@@ -6,15 +6,15 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::failure::{Failure, Origin};
+use super::failure::{Failure, LaunchOrigin};
 use super::outcome::Check;
 use crate::Error;
 
 /// The verdicts on the work whose results some other work reads.
 pub(crate) type Causes = SmallVec<[Arc<Verdict>; 2]>;
 
-/// It is open until the host knows that the work has ended, and then settled. Each queue's journal sees to it
-/// that this happens soon, so chains of causes stay short.
+/// The outcome of some queued work. A verdict is open until the host knows that the work has ended, and is then
+/// settled. Each queue's journal sees to it that this happens soon, so chains of causes stay short.
 pub(crate) struct Verdict {
     outcome: OnceLock<Option<Failure>>,
     /// `None` once it is settled.
@@ -24,11 +24,11 @@ pub(crate) struct Verdict {
 struct Open {
     check: Option<Check>,
     causes: Causes,
-    origin: Origin,
+    origin: LaunchOrigin,
 }
 
 impl Verdict {
-    pub(crate) fn new(check: Option<Check>, causes: Causes, origin: Origin) -> Arc<Self> {
+    pub(crate) fn new(check: Option<Check>, causes: Causes, origin: LaunchOrigin) -> Arc<Self> {
         let open = Mutex::new(Some(Open { check, causes, origin }));
         Arc::new(Self { outcome: OnceLock::new(), open })
     }

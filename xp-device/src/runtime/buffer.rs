@@ -22,7 +22,7 @@ struct Shared {
     address: usize,
     len: usize,
     provenance: Provenance,
-    /// On the host this is held while work runs; on a GPU, while it is being queued.
+    /// The lock is held while work runs on the host, and while work is being queued on a GPU.
     state: RwLock<State>,
     /// How many [`Claim`]s only read it, and how many write it.
     claims: [AtomicUsize; 2],
@@ -38,7 +38,7 @@ pub(crate) struct State {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Provenance {
     Pool,
-    /// On the host, for a GPU to copy at its own pace. Without a GPU it is ordinary memory.
+    /// The memory is the host's, and a GPU can copy it at its own pace. Without a GPU it is ordinary memory.
     Pinned,
     Foreign,
 }
@@ -208,7 +208,8 @@ impl Buffer {
         self.state().write().contents.renew();
     }
 
-    /// From now on, a failure of one launch that uses the buffer does not spoil the results of the next.
+    /// Marks the buffer as scratch memory: a failure of one launch that uses it does not spoil the results of the
+    /// next.
     pub fn use_as_scratch(&self) {
         self.state().write().contents = Contents::SCRATCH;
     }
@@ -259,7 +260,7 @@ impl Buffer {
         ordered(stream, &mut [Use { buffer: self, writes }], || Ok(()))
     }
 
-    /// For an address that leaves xp, and may be given to another GPU.
+    /// Lets other GPUs reach the buffer, before its address leaves xp.
     pub fn share_with_peers(&self) {
         if self.0.provenance == Provenance::Pool {
             self.device().backend().share_with_peers();

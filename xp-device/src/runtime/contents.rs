@@ -54,7 +54,7 @@ impl Contents {
         self.made_by.is_some() || self.updated_by.is_some()
     }
 
-    /// For work that is about to use the buffer: adds the verdicts that may spoil its results.
+    /// Adds the verdicts that may spoil the results of work that is about to use the buffer.
     pub(crate) fn add_doubts(&mut self, causes: &mut Causes) -> Result<()> {
         if self.stage == Stage::AwaitsReplay {
             bail!(
@@ -75,7 +75,7 @@ impl Contents {
         Ok(())
     }
 
-    /// For the host, once the work on the buffer has ended: returns the failure that has spoilt it.
+    /// Returns the failure that has spoilt the buffer. The host calls this once the work on the buffer has ended.
     pub(crate) fn verify(&mut self) -> Result<()> {
         self.add_doubts(&mut Causes::new())?;
         let lasting = self.made_by.as_ref().and_then(Verdict::settle);

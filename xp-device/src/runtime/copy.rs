@@ -17,8 +17,8 @@ unsafe fn copy(stream: &Stream, to: usize, from: usize, len: usize) -> Result<()
     if len == 0 { Ok(()) } else { unsafe { stream.backend().copy(to, from, len) } }
 }
 
-/// For copies with the host. Another library's graph would keep the host's address, and use it at times
-/// that xp does not know of, or long after it is gone.
+/// Refuses a copy with the host while another library captures the stream. That library's graph would keep the
+/// host's address, and use it at times that xp does not know of, or long after the memory is gone.
 pub(crate) fn refuse_foreign_capture(stream: &Stream) -> Result<()> {
     if stream.is_capturing() {
         bail!(Device, "copying to or from the host: the stream is being captured into a graph");

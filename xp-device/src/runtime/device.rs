@@ -104,8 +104,8 @@ impl Device {
         host_wait("waiting for a device", || self.backend().synchronize())
     }
 
-    /// On the host, a fork by another thread waits until the result is dropped. Whoever holds a lock for long,
-    /// as around a compilation, takes this first.
+    /// If the device runs on the host, makes a fork by another thread wait until the result is dropped. Whoever
+    /// holds a lock for long, as around a compilation, calls this first.
     #[doc(hidden)]
     #[inline]
     pub fn postpone_forks(self) -> impl Sized {

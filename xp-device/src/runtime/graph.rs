@@ -23,10 +23,10 @@ struct Captured {
     device: Device,
     /// `None` on the host, and where there is no work.
     compiled: Option<Box<dyn BackendGraph>>,
-    /// They hold the kernels and plans that the compiled graph runs.
+    /// The commands hold the kernels and plans that the compiled graph runs.
     commands: Arc<[Command]>,
     in_use: InUse,
-    /// These two are as in a [`Recording`].
+    /// The `claims` and `refills` are those of the [`Recording`].
     claims: Vec<Claim>,
     refills: FxHashSet<usize>,
 }

@@ -11,7 +11,7 @@ use super::contents::Contents;
 use super::interface::BackendQueue;
 use super::{Buffer, Stream};
 use crate::Result;
-use crate::checks::failure::Origin;
+use crate::checks::failure::LaunchOrigin;
 use crate::checks::outcome::Check;
 use crate::checks::verdict::{Causes, Verdict};
 
@@ -31,7 +31,7 @@ pub(crate) struct Effects<'a> {
     pub check: Option<Check>,
     /// The ids of the buffers that it fills anew whatever they held, as a replay does.
     pub refills: Option<&'a FxHashSet<usize>>,
-    /// Whether it waits for its stream, so that the host learns at once if its buffers were spoilt.
+    /// Whether the work waits for its stream, so that the host learns at once if its buffers were spoilt.
     pub is_awaited: bool,
 }
 
@@ -144,7 +144,7 @@ fn judge(
     if check.is_none() && causes.len() == 1 && !locked.iter().any(needs_its_own) {
         return causes.remove(0);
     }
-    let verdict = Verdict::new(check, causes, Origin::here(queue.id()));
+    let verdict = Verdict::new(check, causes, LaunchOrigin::here(queue.id()));
     queue.watch(verdict.clone());
     verdict
 }

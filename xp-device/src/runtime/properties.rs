@@ -9,7 +9,7 @@ use crate::Result;
 pub struct Properties {
     /// The model, as its maker calls it.
     pub name: String,
-    /// The size of its memory.
+    /// The size of the device's memory.
     pub memory_bytes: usize,
     /// How much of that is not taken by any process, or by xp's pool.
     pub free_bytes: usize,
@@ -29,14 +29,14 @@ pub struct Properties {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PoolUsage {
-    /// In arrays, graphs and the scratch memory of streams.
+    /// The bytes in arrays, graphs and the scratch memory of streams.
     pub used_bytes: usize,
-    /// That, and what is kept for reuse.
+    /// The used bytes, and those that are kept for reuse.
     pub total_bytes: usize,
 }
 
 impl Device {
-    /// Its model and sizes.
+    /// The device's model and sizes.
     pub fn properties(self) -> Result<Properties> {
         self.backend().properties()
     }

@@ -122,7 +122,7 @@ impl Stream {
         recording::is_on() || self.is_capturing()
     }
 
-    /// For work that has to happen now: refuses xp's captures, and other libraries'.
+    /// Refuses work that has to happen now, if xp or another library is capturing the stream.
     #[doc(hidden)]
     pub fn refuse_captures(&self, doing: &str) -> Result<()> {
         recording::refuse(doing)?;

@@ -14,7 +14,7 @@ pub(crate) struct Temporaries(Mutex<Lists>);
 
 #[derive(Default)]
 struct Lists {
-    /// By their ids.
+    /// All buffers that the capture has made, by their ids.
     all: FxHashMap<usize, Buffer>,
     /// The ids of the buffers that the program has let go of, by their lengths.
     dropped: FxHashMap<usize, Vec<usize>>,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use xp_cache::Key;
 
 use super::cccl;
-use super::includes::{Followed, Scan};
+use super::includes::{Followed, IncludeScan};
 use super::options::Options;
 use crate::Result;
 
@@ -66,10 +66,10 @@ impl Context {
     fn gather(
         options: &[String],
         given: &[(String, String)],
-        add_fragments: impl FnOnce(&mut Scan) -> Result<()>,
+        add_fragments: impl FnOnce(&mut IncludeScan) -> Result<()>,
     ) -> Result<Self> {
         let mut options = Options::parse(options)?;
-        let mut scan = Scan::new(&options, given);
+        let mut scan = IncludeScan::new(&options, given);
         scan.add(Self::OPTIONS.into(), Self::OPTIONS.into(), &options.as_code(), None)?;
         add_fragments(&mut scan)?;
         let fragment_count = scan.len();

@@ -65,7 +65,7 @@ fn lines<'a, 't>(tokens: &'a [Token<'t>]) -> impl Iterator<Item = &'a [Token<'t>
 }
 
 fn deepest(tokens: &[Token], macros: &Macros) -> Depth {
-    let mut walk = Walk::new(macros, 1);
+    let mut walk = DepthCounter::new(macros, 1);
     // For each open `#if`, how many brackets were open before it. Its branches may each open the same one.
     let mut conditions = Vec::new();
     for line in lines(tokens) {
@@ -78,7 +78,8 @@ fn deepest(tokens: &[Token], macros: &Macros) -> Depth {
                     _ => {}
                 }
                 if ["if", "elif"].contains(&directive.text) {
-                    walk.deepest = walk.deepest.max(Walk::new(macros, 1).over(rest).deepest);
+                    walk.deepest =
+                        walk.deepest.max(DepthCounter::new(macros, 1).over(rest).deepest);
                 }
             }
             code => code.iter().for_each(|token| walk.step(token)),
@@ -105,7 +106,7 @@ fn measure_macros<'a, 't: 'a>(lines: impl Iterator<Item = &'a [Token<'t>]>) -> M
         if let Some(own) = own {
             let mut most = Measure::default();
             for body in own {
-                let Measure { deepest, trailing } = Walk::new(&macros, 0).over(body);
+                let Measure { deepest, trailing } = DepthCounter::new(&macros, 0).over(body);
                 (most.deepest, most.trailing) =
                     (most.deepest.max(deepest), most.trailing.max(trailing));
             }
@@ -127,7 +128,7 @@ struct Bracket {
     is_list: bool,
 }
 
-struct Walk<'a> {
+struct DepthCounter<'a> {
     macros: &'a Macros<'a>,
     /// How many brackets those around a macro's arguments count for at least. They are gone by the
     /// time that the compiler proper sees the code.
@@ -138,7 +139,7 @@ struct Walk<'a> {
     previous: &'a str,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> DepthCounter<'a> {
     fn new(macros: &'a Macros, least_for_arguments: usize) -> Self {
         let (now, deepest) = Default::default();
         Self { macros, least_for_arguments, open: Vec::new(), now, deepest, previous: "" }

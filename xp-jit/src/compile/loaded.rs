@@ -11,7 +11,7 @@ use super::{Binary, Compilation, Export, Unit, ahead, store};
 use crate::{Device, Result};
 
 /// A binary on a device.
-pub(crate) struct Loaded {
+pub(crate) struct LoadedUnit {
     pub module: Arc<Module>,
     pub exports: Vec<Export>,
 }
@@ -39,7 +39,7 @@ impl Slots {
 }
 
 /// The unit, loaded on `device`. Without `shared` it gets a module of its own.
-pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Loaded> {
+pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<LoadedUnit> {
     static SLOTS: LazyLock<Mutex<Slots>> = LazyLock::new(Mutex::default);
     let _no_fork = device.postpone_forks();
     let compilation = Compilation::new(device.target(), unit);
@@ -49,12 +49,12 @@ pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<Loaded> 
     };
     let mut slot = slot.lock();
     if let Some(module) = slot.0.upgrade() {
-        return Ok(Loaded { module, exports: slot.1.clone() });
+        return Ok(LoadedUnit { module, exports: slot.1.clone() });
     }
     let Binary { image, exports } = store::get_or_compile(&compilation)?;
     ahead::keep_for_chosen_gpus(device.target(), unit)?;
     // SAFETY: the image is a compiler's whole output, or a cache entry whose checksum has been checked.
     let module = unsafe { Module::load(device, &image) }?;
     *slot = (Arc::downgrade(&module), exports.clone());
-    Ok(Loaded { module, exports })
+    Ok(LoadedUnit { module, exports })
 }

@@ -1,7 +1,7 @@
 //! Reads the errors out of the logs of NVRTC, g++ and clang++.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Place<'a> {
+pub(super) struct LogPlace<'a> {
     pub file: &'a str,
     /// From 1.
     pub line: usize,
@@ -13,7 +13,7 @@ pub(super) struct Place<'a> {
 pub(super) struct Diagnostic<'a> {
     pub message: &'a str,
     /// Where the error is, then the instantiations and macro uses that led there.
-    pub places: Vec<Place<'a>>,
+    pub places: Vec<LogPlace<'a>>,
 }
 
 /// The errors that have a position.
@@ -79,33 +79,33 @@ fn error_message(said: &str) -> Option<&str> {
 }
 
 /// `file(line): ...`
-fn nvrtc_place(line: &str) -> Option<(Place<'_>, &str)> {
+fn nvrtc_place(line: &str) -> Option<(LogPlace<'_>, &str)> {
     let (place, said) = line.split_once("): ").filter(|_| !line.starts_with(' '))?;
     let (file, number) = place.rsplit_once('(').filter(|(file, _)| !file.contains(": "))?;
-    Some((Place { file, line: number.parse().ok()?, column: None }, said))
+    Some((LogPlace { file, line: number.parse().ok()?, column: None }, said))
 }
 
 /// `file:line:column: ...` or `file:line: ...`
-fn gcc_place(line: &str) -> Option<(Place<'_>, &str)> {
+fn gcc_place(line: &str) -> Option<(LogPlace<'_>, &str)> {
     let (place, said) = line.split_once(": ").filter(|_| !line.starts_with(' '))?;
     let mut parts = place.split(':');
     let (file, line) = (parts.next()?.trim_start_matches("./"), parts.next()?.parse().ok()?);
     let column = parts.next().and_then(|column| column.parse::<usize>().ok()?.checked_sub(1));
-    Some((Place { file, line, column }, said))
+    Some((LogPlace { file, line, column }, said))
 }
 
 /// `... instantiation of "..." at line 3 of file`
-fn instantiation_place(line: &str) -> Option<Place<'_>> {
+fn instantiation_place(line: &str) -> Option<LogPlace<'_>> {
     let (number, file) = line.rsplit_once(" at line ")?.1.split_once(" of ")?;
-    Some(Place { file: file.trim(), line: number.parse().ok()?, column: None })
+    Some(LogPlace { file: file.trim(), line: number.parse().ok()?, column: None })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn place(file: &str, line: usize, column: Option<usize>) -> Place<'_> {
-        Place { file, line, column }
+    fn place(file: &str, line: usize, column: Option<usize>) -> LogPlace<'_> {
+        LogPlace { file, line, column }
     }
 
     #[test]

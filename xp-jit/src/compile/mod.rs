@@ -34,7 +34,7 @@ pub(crate) use context::{Context, Text};
 pub use label::Label;
 pub(crate) use lines::LineFiles;
 pub use list::KernelList;
-pub(crate) use loaded::{Loaded, load};
+pub(crate) use loaded::{LoadedUnit, load};
 pub(crate) use names::{Export, signature_symbol};
 pub(crate) use source::SourceText;
 pub use store::{CacheStats, cache_stats};
@@ -101,7 +101,7 @@ pub(crate) enum Compiler {
 }
 
 /// Why a compiler gave no binary.
-enum Failure {
+enum NoBinary {
     /// It refused the source, with this log and maybe some advice.
     Refused {
         log: String,
@@ -110,7 +110,7 @@ enum Failure {
     Other(Error),
 }
 
-impl From<Error> for Failure {
+impl From<Error> for NoBinary {
     fn from(error: Error) -> Self {
         Self::Other(error)
     }
@@ -163,16 +163,16 @@ impl Compiler {
         };
         let outcome = match with_checks.as_ref().map(run) {
             // A report has to be about the text that the user wrote.
-            None | Some(Err(Failure::Refused { .. })) => run(unit),
+            None | Some(Err(NoBinary::Refused { .. })) => run(unit),
             Some(outcome) => outcome,
         };
         outcome.map_err(|failure| match failure {
-            Failure::Refused { log, advice } => {
+            NoBinary::Refused { log, advice } => {
                 let is_generated = matches!(unit.exports, Exports::Kernel(_));
                 let kept = is_generated.then(|| store::keep_source(key, &unit.source));
                 report::refusal(unit, &log, advice, kept.flatten().as_deref())
             }
-            Failure::Other(error) => error,
+            NoBinary::Other(error) => error,
         })
     }
 }

@@ -4,7 +4,7 @@
 //! include/xp/signature.cuh). One wrong name must not spoil the module, so the names that the
 //! compiler objects to are set aside, with its reason, and it is run again.
 
-use super::{Binary, Exports, Failure, Unit, log};
+use super::{Binary, Exports, NoBinary, Unit, log};
 
 /// What compilers call the lines that hold the names.
 const FILE: &str = "names";
@@ -40,8 +40,8 @@ pub(crate) fn signature_symbol(number: usize) -> String {
 /// The binary, and the log of the run that made it.
 pub(super) fn compile(
     unit: &Unit,
-    build: impl Fn(&str, &[Name]) -> Result<Built, Failure>,
-) -> Result<(Binary, String), Failure> {
+    build: impl Fn(&str, &[Name]) -> Result<Built, NoBinary>,
+) -> Result<(Binary, String), NoBinary> {
     let Exports::Named(all) = unit.exports else {
         return build(&unit.source, &[])
             .map(|built| (Binary { image: built.image, exports: Vec::new() }, built.log));
@@ -62,10 +62,10 @@ pub(super) fn compile(
                     .for_each(|(name, symbol)| exports[name.number] = Export::Found(symbol));
                 return Ok((Binary { image, exports }, log));
             }
-            Err(Failure::Refused { log, advice }) => {
+            Err(NoBinary::Refused { log, advice }) => {
                 let blamed = blame(unit, &log, &names);
                 if blamed.is_empty() {
-                    return Err(Failure::Refused { log, advice });
+                    return Err(NoBinary::Refused { log, advice });
                 }
                 // The first error about a name says most.
                 blamed

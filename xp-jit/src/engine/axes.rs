@@ -24,7 +24,7 @@ pub trait Axes {
     fn append_to(&self, list: &mut impl Extend<i128>);
 }
 
-/// As [`Reduction::new`] takes them: `None` for all.
+/// The axes as [`Reduction::new`] takes them, where `None` stands for all.
 pub(crate) fn listed<A: Axes>(axes: A) -> Option<AxisList> {
     let mut list = AxisList::new();
     axes.append_to(&mut list);
@@ -74,7 +74,7 @@ pub(crate) struct Reduction {
 }
 
 impl Reduction {
-    /// No list means all axes.
+    /// The reduction of `shape` along `axes`, or along all axes if there is no list.
     pub(crate) fn new(shape: Shape, axes: Option<&[i128]>, keepdims: bool) -> Result<Self> {
         let rank = shape.len() as i128;
         let mut reduced = if axes.is_some() { 0 } else { ((1u128 << rank) - 1) as u64 };
@@ -100,7 +100,7 @@ impl Reduction {
         Self { shape, reduced, keepdims: true }
     }
 
-    /// Those that are reduced, or those that are not.
+    /// The axes that are reduced, or with `false` the axes that are kept.
     pub(super) fn axes(&self, reduced: bool) -> impl DoubleEndedIterator<Item = usize> {
         (0..self.shape.len()).filter(move |&axis| self.is_reduced(axis) == reduced)
     }

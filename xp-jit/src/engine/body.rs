@@ -19,12 +19,12 @@ pub(crate) struct Body {
     pub signature: Signature,
     pub context: Context,
     pub traits: Traits,
-    /// In checked mode: for the parameters, and then for the indexer of each [`Loop`].
+    /// In checked mode, the guards of the parameters, and then of the indexer of each [`Loop`].
     pub guards: Option<Guards>,
     /// Whether indexers and `_raw_x` show the loop with its axes merged.
     pub reduce_dims: bool,
-    /// Of a body in Rust: what comes before the kernel's parameter, whose first member is then the
-    /// `_xp_given _given` that it declares. Such a body ends its thread when a check fails.
+    /// The C++ that a body in Rust puts before the kernel's parameter. It declares `_xp_given`, which is then the
+    /// type of the parameter's first member. Such a body ends its thread when a check fails.
     pub declarations: Option<String>,
 }
 
@@ -71,7 +71,7 @@ impl Body {
         format!("xp_{ascii}_kernel")
     }
 
-    /// Whether it needs some parameter as `_raw_<name>`.
+    /// Whether the body needs some parameter as `_raw_<name>`.
     pub(super) fn wants_wholes(&self) -> bool {
         self.traits.whole.contains(&true)
     }
@@ -82,22 +82,22 @@ impl Body {
 pub(crate) struct Traits {
     pub observes: Observes,
     pub heavy: bool,
-    /// Whether it may write to memory that is none of its parameters'.
+    /// Whether the body may write to memory that is none of its parameters'.
     pub scatters: bool,
-    /// Whether it might notice that an array is declared as a reference.
+    /// Whether the body might notice that an array is declared as a reference.
     pub asks_types: bool,
     /// For each parameter, what [`Indexer::Coordinates`] has, for the lists of a raw array or of `_raw_<name>`.
     pub assumed_ranks: Vec<Option<usize>>,
     /// For each parameter, whether it needs the whole array too, as `_raw_<name>`.
     pub whole: Vec<bool>,
-    /// Beyond those that its dtypes call for.
+    /// The headers that the body needs, beyond those that its dtypes call for.
     pub headers: Vec<&'static str>,
 }
 
 /// What a body wants to know about its place in a loop.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Place {
-    /// Whether it needs the position in C order, such as `i`.
+    /// Whether the body needs its position in C order, such as `i`.
     pub counted: bool,
     pub indexer: Indexer,
 }
@@ -121,9 +121,9 @@ impl Indexer {
 
 /// A call whose arguments are bound, and whose outputs exist and are not empty.
 pub(crate) struct Call<'a> {
-    /// Of each output that is not raw.
+    /// The shape of each output that is not raw.
     pub shape: &'a Shape,
-    /// One for each parameter.
+    /// The argument for each parameter.
     pub values: &'a [Value<'a>],
     /// `None` if the call is only described.
     pub stream: Option<&'a Stream>,

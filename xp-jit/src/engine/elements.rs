@@ -16,12 +16,13 @@ pub(super) struct ElementLoop<'a> {
     /// The loop as the body sees it, if it looks.
     shown: Option<Nest>,
     pub observes: Observes,
-    /// Whether it writes to arrays that it indexes itself.
+    /// Whether the body writes to arrays that it indexes itself.
     pub scatters: bool,
 }
 
 impl<'a> ElementLoop<'a> {
-    /// With the nest for the planner. `in_place` asks for elements that are references into memory.
+    /// Returns the loop, and its nest for the planner. `in_place` asks for elements that are references into
+    /// memory.
     #[inline]
     pub(super) fn new(
         body: &'a Body,

@@ -15,7 +15,7 @@ use super::value::Value;
 use crate::layout::{contiguous_strides, is_contiguous, reach};
 use crate::{DType, Result, bail};
 
-/// `param` is a position in the signature.
+/// A member of the kernel's parameter. In each, `param` is a position in the signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Field {
     Scalar {
@@ -83,7 +83,7 @@ pub(super) struct Packer<'a> {
     /// Borrowed, since moving it would be a tenth of a small call's work.
     pub params: &'a mut Params,
     pub fields: Fields,
-    /// Those that are yet to be packed: the arrays in the signature's order, then the counters.
+    /// The operands that are yet to be packed: the arrays in the signature's order, then the counters.
     operands: &'a [Operand],
     walks: &'a [Walk],
 }
@@ -102,7 +102,7 @@ impl<'a> Packer<'a> {
         Self { params, fields: Fields::new(), operands, walks }
     }
 
-    /// `xp::Space`
+    /// Appends an `xp::Space` of this shape.
     #[inline]
     pub(super) fn space(&mut self, shape: &[usize], wide: bool) {
         self.params.push_words([shape.iter().product()]);
@@ -199,7 +199,7 @@ impl<'a> Packer<'a> {
         Ok(())
     }
 
-    /// The next `xp::Operand`.
+    /// Appends the next `xp::Operand`, and returns how it is walked.
     #[inline]
     fn operand(&mut self) -> Walk {
         let (Operand { address, strides, .. }, walk) = (&self.operands[0], self.walks[0]);

@@ -14,13 +14,13 @@ use crate::compile::{Context, Exports, SourceText, Unit};
 
 pub(super) struct Parts<'a> {
     body: &'a Body,
-    /// Of the loop.
+    /// The rank of the loop.
     rank: u8,
     headers: BTreeSet<&'static str>,
     placeholders: BTreeMap<char, DType>,
-    /// Of the struct that is the kernel's parameter.
+    /// The members of the struct that is the kernel's parameter.
     pub members: Vec<String>,
-    /// What all fragments see.
+    /// The declarations that all fragments see.
     pub outer: Vec<String>,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Stage {
     pub walked: Vec<String>,
     /// The function's parameters, one for each.
     pub elements: Vec<String>,
-    /// What its fragment sees.
+    /// The declarations that only this stage's fragment sees.
     pub inner: Vec<String>,
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Stage {
 #[derive(Clone)]
 pub(super) struct Walked {
     name: String,
-    /// As the schedule hands it over, and as the fragment sees it.
+    /// The member's type as the schedule hands it over, and as the fragment sees it.
     types: [String; 2],
 }
 

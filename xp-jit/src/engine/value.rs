@@ -19,7 +19,7 @@ pub(crate) enum Value<'a> {
 pub(crate) struct View<'a> {
     pub dtype: DType,
     pub layout: &'a Layout,
-    /// Of the first element.
+    /// The address of the first element.
     pub address: usize,
     pub writable: bool,
 }
@@ -30,7 +30,7 @@ impl<'a> View<'a> {
         Self { dtype: array.dtype(), layout: array.layout(), address: array.address(), writable }
     }
 
-    /// For a loop that moves through it with these strides.
+    /// The array as the operand of a loop that moves through it with these strides.
     pub(super) fn operand(&self, param: &Param, strides: Strides) -> Operand {
         if param.ty == Type::Position {
             return Operand::count(strides);

@@ -9,7 +9,7 @@ const ALIGNMENT: usize = 64;
 #[derive(Clone, Debug)]
 pub struct ArgSpec {
     dtype: DType,
-    /// With the first element's distance, in bytes, from an aligned address.
+    /// An array's layout, and its first element's distance in bytes from an aligned address.
     array: Option<(Layout, usize)>,
 }
 

@@ -25,7 +25,7 @@ unsafe impl Send for Event {}
 unsafe impl Sync for Event {}
 
 impl Event {
-    /// `queue` is open, here and below.
+    /// A new event behind the work that the open `queue` has so far.
     pub(crate) fn at_end_of(queue: &Queue, timed: bool) -> Result<Self> {
         let (gpu, flags) = (queue.gpu(), if timed { 0 } else { DISABLE_TIMING });
         let _current = gpu.enter()?;
@@ -56,7 +56,7 @@ impl Event {
         is_ready(unsafe { sys::cuEventQuery(self.raw) })
     }
 
-    /// Both are timed, and done.
+    /// The time since `start`. Both events are timed, and the work before them is done.
     pub(crate) fn duration_since(&self, start: &Self) -> Result<Duration> {
         let _current = self.gpu.enter()?;
         // SAFETY: both handles are valid, and the call fills in its first argument.

@@ -20,7 +20,7 @@ pub(super) struct Journal {
     open: VecDeque<Arc<Verdict>>,
     /// How many entries have been settled and removed.
     settled: u64,
-    /// Each event is behind that many entries.
+    /// The fences, each with the number of entries that it is behind.
     fences: VecDeque<(u64, Event)>,
 }
 

@@ -13,7 +13,7 @@ const NOT_FOUND: u32 = 500;
 /// Every check that fails calls a function with this in its name; see include/xp/record.cuh.
 const REPORTER: &[u8] = b"report_failure";
 
-/// It is unloaded once it has been dropped and its launches have run.
+/// A module on a GPU. It is unloaded once it has been dropped and its launches have run.
 pub(crate) struct Module {
     gpu: &'static Gpu,
     raw: sys::CUmodule,

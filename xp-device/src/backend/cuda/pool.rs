@@ -13,11 +13,11 @@ use crate::runtime::interface::{BackendDevice, BackendQueue};
 use crate::runtime::pooled::Allocation;
 use crate::{ErrorKind, PoolUsage, Result, bail};
 
-/// In the driver's structs: memory that is located on a device.
+/// The value in the driver's structs for memory that is located on a device.
 const ON_DEVICE: i32 = 1;
 
 pub(super) struct Pool {
-    source: Source,
+    source: Supply,
     /// Allocations that were dropped during a graph capture, where they cannot be freed.
     pub(super) postponed: Mutex<Vec<Allocation>>,
     /// The queues of xp's own streams, which may have spares.
@@ -27,7 +27,7 @@ pub(super) struct Pool {
     shared_with_peers: Once,
 }
 
-enum Source {
+enum Supply {
     /// A pool of xp's own: raising the threshold of the default one would affect other libraries.
     Driver(sys::CUmemoryPool),
     /// Plain allocations, for a GPU that has no pools, such as a fraction of a virtual one. Freeing one waits.
@@ -37,8 +37,8 @@ enum Source {
 impl Pool {
     pub(super) fn new(ordinal: usize, has_pools: bool) -> Result<Self> {
         let source = match has_pools {
-            true => Source::Driver(Self::create(ordinal)?),
-            false => Source::Plain { bytes: AtomicUsize::new(0) },
+            true => Supply::Driver(Self::create(ordinal)?),
+            false => Supply::Plain { bytes: AtomicUsize::new(0) },
         };
         let (postponed, queues, foreign_queues) = Default::default();
         Ok(Self { source, postponed, queues, foreign_queues, shared_with_peers: Once::new() })
@@ -102,10 +102,10 @@ impl Pool {
         // SAFETY: see above; the pool lives for good.
         let mut allocate = || unsafe {
             match self.source {
-                Source::Driver(pool) => {
+                Supply::Driver(pool) => {
                     sys::cuMemAllocFromPoolAsync(&mut address, size, pool, queue.raw())
                 }
-                Source::Plain { .. } => sys::cuMemAlloc_v2(&mut address, size),
+                Supply::Plain { .. } => sys::cuMemAlloc_v2(&mut address, size),
             }
         };
         let mut outcome = allocate();
@@ -118,7 +118,7 @@ impl Pool {
             bail!(OutOfMemory, "cuda:{} has no room for {size} bytes", gpu.ordinal());
         }
         check("allocating GPU memory", outcome)?;
-        if let Source::Plain { bytes } = &self.source {
+        if let Supply::Plain { bytes } = &self.source {
             bytes.fetch_add(size, Relaxed);
         }
         Ok(address)
@@ -132,7 +132,7 @@ impl Pool {
     #[inline]
     pub(super) unsafe fn take_back(&self, queue: &Queue, size: usize, address: u64) {
         let is_worth_keeping =
-            size <= Spares::LARGEST || matches!(self.source, Source::Plain { .. });
+            size <= Spares::LARGEST || matches!(self.source, Supply::Plain { .. });
         let surplus = match queue.spares.as_ref().filter(|_| is_worth_keeping) {
             Some(spares) => spares.keep(size, address),
             None => Some((size, address)),
@@ -153,8 +153,8 @@ impl Pool {
         // SAFETY: the caller promises the same. A failure means that the context is lost.
         unsafe {
             match &self.source {
-                Source::Driver(_) => _ = sys::cuMemFreeAsync(address, queue.raw()),
-                Source::Plain { bytes } => {
+                Supply::Driver(_) => _ = sys::cuMemFreeAsync(address, queue.raw()),
+                Supply::Plain { bytes } => {
                     sys::cuStreamSynchronize(queue.raw());
                     sys::cuMemFree_v2(address);
                     bytes.fetch_sub(size, Relaxed);
@@ -166,11 +166,11 @@ impl Pool {
     pub(super) fn usage(&self) -> Result<PoolUsage> {
         let bytes = |which| match &self.source {
             // SAFETY: the call fills in a `u64` for these attributes.
-            Source::Driver(pool) => unsafe {
+            Supply::Driver(pool) => unsafe {
                 let ask = |to| sys::cuMemPoolGetAttribute(*pool, which, to);
                 fetch("asking about the memory pool", ask).map(|bytes| bytes as usize)
             },
-            Source::Plain { bytes } => Ok(bytes.load(Relaxed)),
+            Supply::Plain { bytes } => Ok(bytes.load(Relaxed)),
         };
         Ok(PoolUsage {
             used_bytes: bytes(Attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?,
@@ -185,7 +185,7 @@ impl Gpu {
         let _current = self.enter()?;
         self.pool().collect();
         self.drain()?;
-        let Source::Driver(pool) = self.pool().source else { return Ok(()) };
+        let Supply::Driver(pool) = self.pool().source else { return Ok(()) };
         // The driver counts memory as free only once the host has waited for the very stream that freed it.
         let foreign = std::mem::take(&mut *self.pool().foreign_queues.lock());
         self.pool().own_queues().iter().chain(&foreign).try_for_each(|queue| queue.observe())?;
@@ -208,8 +208,8 @@ impl Gpu {
         })
     }
 
-    /// For work that allocates outside the pool and cannot be repeated: gives back what is kept for reuse, if
-    /// that is much and the GPU has little else.
+    /// Gives back what is kept for reuse, if that is much and the GPU has little else. Work that allocates outside
+    /// the pool and cannot be repeated calls this first.
     pub(super) fn leave_room(&self) -> Result<()> {
         const AMPLE: usize = 512 << 20;
         let PoolUsage { used_bytes, total_bytes } = self.pool().usage()?;
@@ -223,7 +223,7 @@ impl Gpu {
     /// as other libraries do, does not cover a pool. It slows allocations, so it is left until memory is lent.
     pub(super) fn grant_peer_access(&self) {
         const READ_AND_WRITE: i32 = 3;
-        let Pool { source: Source::Driver(pool), shared_with_peers, .. } = self.pool() else {
+        let Pool { source: Supply::Driver(pool), shared_with_peers, .. } = self.pool() else {
             return;
         };
         shared_with_peers.call_once(|| {
@@ -268,7 +268,7 @@ impl Spares {
         (spares.len() > Self::MOST).then(|| spares.remove(0))
     }
 
-    /// `queue` is the open one that these belong to, and its context is current.
+    /// Frees all spares. They belong to `queue`, which is open and whose context is current.
     pub(super) fn release(&self, queue: &Queue) {
         for (size, address) in self.0.lock().drain(..) {
             // SAFETY: the stream is behind every use.

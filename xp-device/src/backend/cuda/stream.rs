@@ -32,11 +32,11 @@ use crate::{Log, Owner, Result, bail};
 const PER_THREAD: usize = 2;
 const NON_BLOCKING: u32 = 1;
 
-/// Keeps its queue open.
+/// A CUDA stream, which keeps its queue open.
 pub(crate) struct Stream {
     queue: Arc<Queue>,
 
-    /// Of a foreign stream.
+    /// What keeps another library's stream alive, if this stream is one.
     owner: Option<Arc<Owner>>,
 }
 

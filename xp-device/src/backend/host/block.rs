@@ -32,7 +32,7 @@ pub(super) struct Kernel {
     pub grid: Grid,
     /// Whether to report what a GPU would let pass.
     pub strict: bool,
-    /// Of the order of each block's threads, if that is random.
+    /// The seed of the order of each block's threads, if that order is random.
     pub seed: Option<u32>,
 }
 

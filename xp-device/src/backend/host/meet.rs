@@ -51,7 +51,7 @@ impl Pause {
 
 /// A thread that has paused.
 pub(super) trait Paused {
-    /// Its rank in the block.
+    /// The thread's rank in its block.
     fn thread(&self) -> u32;
     fn pause(&self) -> &Pause;
     fn pause_mut(&mut self) -> &mut Pause;
@@ -139,7 +139,7 @@ pub(super) fn meet<P: Paused>(waiting: &mut [P], grid: &Grid, strict: bool) -> R
     Ok(ready)
 }
 
-/// All threads must be at one and the same barrier.
+/// Checks that all threads are at one and the same barrier.
 fn check_barrier(waiting: &[impl Paused], grid: &Grid) -> Result<()> {
     let first = &waiting[0];
     let fault = if let Some(other) =
@@ -156,7 +156,7 @@ fn check_barrier(waiting: &[impl Paused], grid: &Grid) -> Result<()> {
     bail!(Fault, "not all threads reach the barrier{at}: thread {thread} waits there, but {fault}")
 }
 
-/// Some thread waits in a warp function for one that waits elsewhere.
+/// The error for a thread that waits in a warp function for another thread that waits elsewhere.
 fn deadlock<P: Paused>(waiting: &[P], grid: &Grid) -> Result<Vec<bool>> {
     let describe = |one: &P| {
         let (thread, pause) = (name(one.thread(), grid), one.pause());

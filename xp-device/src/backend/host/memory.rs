@@ -15,7 +15,7 @@ use crate::runtime::pooled::{Allocation, Pooled};
 use crate::{PoolUsage, Result, error};
 
 const ALIGNMENT: usize = 64;
-/// Below this, the C allocator reuses memory by itself.
+/// The smallest block that is pooled. The C allocator reuses smaller ones by itself.
 const POOLED_FROM: usize = 64 << 10;
 const POOL_LIMIT: usize = 1 << 30;
 const POOL_ENTRIES: usize = 64;

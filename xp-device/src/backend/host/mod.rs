@@ -29,7 +29,8 @@ fn release_memory() {
     stacks::release();
 }
 
-/// Launches are over when they return. What they printed appears now, as it would on a GPU.
+/// Makes what launches have printed appear now, as it would on a GPU. The launches themselves were over when they
+/// returned.
 fn synchronize() -> crate::Result<()> {
     // SAFETY: a null argument flushes all of C's output streams.
     unsafe { libc::fflush(std::ptr::null_mut()) };

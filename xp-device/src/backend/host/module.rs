@@ -30,7 +30,7 @@ impl Drop for Module {
 #[derive(Clone, Copy)]
 struct Export {
     address: *mut c_void,
-    /// 0 for a kernel.
+    /// The size of a variable, or 0 for a kernel.
     size: usize,
 }
 

@@ -5,11 +5,12 @@ use std::cell::RefCell;
 
 use crate::{Result, bail};
 
-/// As much as a block can have on an H100.
+/// The most shared memory that a block can have, which is as much as on an H100.
 pub(super) const LIMIT: usize = 227 << 10;
 /// How far past a block's share stray writes are noticed.
 const MARGIN: usize = 16 << 10;
-/// As a float or an integer, this is nothing that a kernel could mistake for a result.
+/// The byte that fills unwritten shared memory. No kernel could mistake it for a result, as a float or as an
+/// integer.
 const UNWRITTEN: u8 = 0xfb;
 
 #[derive(Clone, Copy)]

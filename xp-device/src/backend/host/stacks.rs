@@ -10,9 +10,10 @@ use parking_lot::{Condvar, Mutex};
 use crate::runtime::fork;
 use crate::{Result, error};
 
-/// Only the pages that are touched cost anything. `limits::STACK` keeps a kernel's frames within this.
+/// The size of a stack, of which only the touched pages cost anything. xp-jit's `limits::STACK` keeps a kernel's
+/// frames within it.
 const SIZE: usize = 1 << 20;
-/// The sum of all shares.
+/// The most stacks in all threads' shares together.
 pub(super) const MOST: usize = 8192;
 
 struct Store {

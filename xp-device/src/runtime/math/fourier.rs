@@ -24,11 +24,11 @@ pub struct Signal<'a> {
 pub enum Direction {
     /// From complex numbers to their spectrum.
     Forward,
-    /// And back.
+    /// From a spectrum to the complex numbers that have it.
     Inverse,
     /// From real numbers to the first `n / 2 + 1` terms of their spectrum along the last axis.
     FromReal,
-    /// And back.
+    /// From those terms of a spectrum to the real numbers that have it.
     ToReal,
 }
 

@@ -14,11 +14,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use xp_device::Target;
 use xp_device::environment::{search_path, variable};
 
-use self::needs::Needs;
+use self::needs::NeededHeaders;
 use self::process::Ended;
 use super::lazy::Lazy;
 use super::names::{Built, Name};
-use super::{Exports, Failure, SOURCE_NAME, Text, Unit, identify};
+use super::{Exports, NoBinary, SOURCE_NAME, Text, Unit, identify};
 use crate::{Result, error};
 
 /// - No system headers, so that the same includes are found as on a GPU.
@@ -140,11 +140,11 @@ impl Compiler {
         source: &str,
         names: &[Name],
         is_deep: bool,
-    ) -> Result<Built, Failure> {
+    ) -> Result<Built, NoBinary> {
         let run = |needs| self.run(target, unit, source, &needs, is_deep);
-        let image = match Needs::of(unit.context, source).map(run) {
+        let image = match NeededHeaders::of(unit.context, source).map(run) {
             // A refusal counts only with all headers, since the compiler suggests names from them.
-            None | Some(Err(Failure::Refused { .. })) => run(Needs::everything()),
+            None | Some(Err(NoBinary::Refused { .. })) => run(NeededHeaders::everything()),
             Some(outcome) => outcome,
         }?;
         let symbols = names.iter().map(|name| format!("_xp_name_{}", name.number)).collect();
@@ -156,9 +156,9 @@ impl Compiler {
         target: Target,
         unit: &Unit,
         source: &str,
-        needs: &Needs,
+        needs: &NeededHeaders,
         is_deep: bool,
-    ) -> Result<Vec<u8>, Failure> {
+    ) -> Result<Vec<u8>, NoBinary> {
         let cannot =
             |doing: &str, why: io::Error| error!(Toolchain, "cannot {doing}: {why}").caused_by(why);
         let dir = lay_out(unit, source, needs)
@@ -212,7 +212,7 @@ impl Compiler {
                     .into())
             }
             126.. => Err(cannot_run(io::Error::other(log.trim())).into()),
-            _ => Err(Failure::Refused { advice: advise(&log), log }),
+            _ => Err(NoBinary::Refused { advice: advise(&log), log }),
         }
     }
 }
@@ -225,7 +225,7 @@ fn advise(log: &str) -> Option<String> {
 }
 
 /// Writes the source, its entry point and its headers to a new directory.
-fn lay_out(unit: &Unit, source: &str, needs: &Needs) -> io::Result<tempfile::TempDir> {
+fn lay_out(unit: &Unit, source: &str, needs: &NeededHeaders) -> io::Result<tempfile::TempDir> {
     let dir = tempfile::Builder::new().prefix("xp-").tempdir()?;
     let write = |name: &str, text: &str| {
         fs::create_dir_all(dir.path().join(Path::new(name).parent().unwrap_or(Path::new(""))))?;

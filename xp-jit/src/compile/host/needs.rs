@@ -71,9 +71,9 @@ impl Extra {
     }
 }
 
-pub(super) struct Needs(Vec<&'static Header>);
+pub(super) struct NeededHeaders(Vec<&'static Header>);
 
-impl Needs {
+impl NeededHeaders {
     pub(super) fn everything() -> Self {
         Self(headers::for_host().collect())
     }
@@ -145,7 +145,7 @@ mod tests {
         let options: Vec<_> = options.iter().map(|&option| option.into()).collect();
         let given = [("mine.h".into(), "#define TOTAL __reduce_add_sync".into())];
         let context = Context::of_source(code, None, &given, &options).unwrap();
-        let lines = Needs::of(&context, code)?.extras();
+        let lines = NeededHeaders::of(&context, code)?.extras();
         Some(lines.replace("#include <host/", "").replace(".h>\n", " ").trim().into())
     }
 

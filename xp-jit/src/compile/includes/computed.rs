@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::search::Header;
-use super::{Scan, header_name};
+use super::{IncludeScan, header_name};
 use crate::compile::file::UserFile;
 use crate::compile::{Text, lex};
 use crate::{Result, limits};
 
-impl Scan<'_> {
+impl IncludeScan<'_> {
     /// A file that the compiler finds by itself may include one that has been copied. Its name has to lead
     /// to the copy, or `#pragma once` would let both in.
     pub(super) fn add_aliases(&mut self) -> Result<()> {

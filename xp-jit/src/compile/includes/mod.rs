@@ -25,7 +25,7 @@ pub(super) struct Followed {
     pub first_dirs: Vec<PathBuf>,
 }
 
-pub(super) struct Scan<'a> {
+pub(super) struct IncludeScan<'a> {
     options: &'a Options,
     given: &'a [(String, String)],
     search: Search<'a>,
@@ -38,7 +38,7 @@ pub(super) struct Scan<'a> {
     computed: HashMap<String, usize>,
 }
 
-impl<'a> Scan<'a> {
+impl<'a> IncludeScan<'a> {
     pub(super) fn new(options: &'a Options, given: &'a [(String, String)]) -> Self {
         Self {
             options,

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 
-use xp_device::cuda::toolkit::{Needs, Places, install_advice, install_command, literal, matches};
+use xp_device::cuda::toolkit::{
+    CudaNeeds, Places, install_advice, install_command, literal, matches,
+};
 use xp_device::environment::{search_path, variable};
 
 use super::Installation;
@@ -28,7 +30,7 @@ fn installation((path, major): (PathBuf, u32)) -> Option<Installation> {
 
 /// False if `identity` is that of an NVRTC whose binaries the driver cannot load.
 pub(in crate::compile) fn suits_driver(identity: &str) -> bool {
-    major_in(identity).is_none_or(|major| Needs::of(None).allow(major))
+    major_in(identity).is_none_or(|major| CudaNeeds::of(None).allow(major))
 }
 
 fn major_in(identity: &str) -> Option<u32> {
@@ -41,7 +43,7 @@ pub(crate) fn find(arch: u32) -> Result<&'static Installation> {
         let libraries = Places::chosen_by(VARIABLE).libraries("nvrtc");
         libraries.into_iter().filter_map(installation).collect()
     });
-    let needs = Needs::of(Some(arch));
+    let needs = CudaNeeds::of(Some(arch));
     FOUND.iter().find(|one| needs.allow(one.major)).ok_or_else(|| {
         let unsuitable = FOUND.first().and_then(|Installation { path, major, .. }| {
             let objection = needs.objection(*major)?;

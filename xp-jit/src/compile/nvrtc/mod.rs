@@ -12,7 +12,7 @@ pub(super) use find::suits_driver;
 use library::Library;
 
 use super::names::{Built, Name};
-use super::{Context, Failure, LineFiles, SOURCE_NAME, headers};
+use super::{Context, LineFiles, NoBinary, SOURCE_NAME, headers};
 use crate::{Result, bail};
 
 /// The second leaves the process's stack limit alone.
@@ -52,7 +52,7 @@ impl Installation {
         source: &str,
         names: &[Name],
         files: &LineFiles,
-    ) -> Result<Built, Failure> {
+    ) -> Result<Built, NoBinary> {
         let library = self.library()?;
         let user = &context.options;
         let mut options = vec![
@@ -94,7 +94,7 @@ impl Installation {
         }
         run(&options)?.map_err(|log| {
             let advice = self.advise(&log, user.relocatable);
-            Failure::Refused { log: files.restore_names(log), advice }
+            NoBinary::Refused { log: files.restore_names(log), advice }
         })
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use super::log::{self, Diagnostic, Place};
+use super::log::{self, Diagnostic, LogPlace};
 use super::{SOURCE_NAME, Text, Unit, lex};
 use crate::{Error, ErrorKind};
 
@@ -105,7 +105,7 @@ fn in_generated_text<'a>(unit: &'a Unit, error: &Diagnostic) -> Option<Mark<'a>>
 
 /// The token at a place, or else the next on its line, or else the last before it. So an error at
 /// the `;` that xp puts after a fragment lands on the fragment's end.
-fn token_at(text: &str, tokens: &[lex::Token], place: &Place) -> Range<usize> {
+fn token_at(text: &str, tokens: &[lex::Token], place: &LogPlace) -> Range<usize> {
     let mut lines = text.split_inclusive('\n');
     let start: usize = lines.by_ref().take(place.line.saturating_sub(1)).map(str::len).sum();
     let line = lines.next().unwrap_or_default();

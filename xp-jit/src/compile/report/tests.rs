@@ -5,7 +5,7 @@ use proptest::sample::select;
 
 use super::*;
 use crate::compile::names::{self, Built};
-use crate::compile::{Context, Export, Failure};
+use crate::compile::{Context, Export, NoBinary};
 use crate::damage::{self, BROKEN, LOGS, MANY};
 
 fn context(code: &str) -> Context {
@@ -86,7 +86,7 @@ proptest! {
         let outcome = names::compile(&Unit::of_module("it".into(), &context, &all, false), |_, left| {
             assert!(runs.replace(runs.get() + 1) + left.len() <= all.len());
             match left.iter().any(|name| name.text == "absent") {
-                true => Err(Failure::Refused { log: log.clone(), advice: None }),
+                true => Err(NoBinary::Refused { log: log.clone(), advice: None }),
                 false => Ok(Built { image: Vec::new(), symbols: vec!["symbol".into(); left.len()], log: String::new() }),
             }
         });

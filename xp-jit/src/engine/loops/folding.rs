@@ -17,9 +17,9 @@ pub(crate) struct Folding {
     pub outer: usize,
     /// Whether the kept axes are the second group, where vectors lie.
     pub across: bool,
-    /// Positions among the operands.
+    /// The positions of the outputs among the operands.
     outputs: Range<usize>,
-    /// That of the first of the inputs with the most bytes.
+    /// The position of the first of the inputs with the most bytes.
     leader: Option<usize>,
 }
 
@@ -125,7 +125,7 @@ impl Folding {
         self.leader.map(|at| &self.nest.operands[at])
     }
 
-    /// Whether it has at least an eighth of the leader's bytes.
+    /// Whether the array has at least an eighth of the leader's bytes.
     pub(in crate::engine) fn is_large(&self, array: &Operand) -> bool {
         self.leader()
             .is_some_and(|leader| footprint(&self.nest, array) >= footprint(&self.nest, leader) / 8)

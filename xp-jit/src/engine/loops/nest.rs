@@ -19,11 +19,11 @@ pub(crate) enum Role {
 #[derive(Clone, Debug)]
 pub(crate) struct Operand {
     pub role: Role,
-    /// Of one element, in bytes; 1 for a count.
+    /// The size of one element in bytes, or 1 for a count.
     pub size: usize,
-    /// Of the first element that is visited.
+    /// The address of the first element that is visited.
     pub address: usize,
-    /// In elements, one for each axis of the nest.
+    /// The stride along each axis of the nest, in elements.
     pub strides: Strides,
 }
 

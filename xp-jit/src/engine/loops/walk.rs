@@ -9,34 +9,34 @@ use crate::layout::is_contiguous;
 /// share one variant for each rank, which is also the quickest to compile.
 pub(in crate::engine) const FILLS_THE_GPU: usize = 1 << 18;
 pub(in crate::engine) const VECTOR_BYTES: usize = 16;
-/// Of a line in the caches.
+/// The size of a line in the caches.
 pub(in crate::engine) const LINE_BYTES: usize = 128;
 
 /// What a body may be able to tell about the way it is run, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Observes {
-    /// Its elements may be copies.
+    /// The body's elements may be copies.
     Values,
-    /// Its elements must be references into memory.
+    /// The body's elements must be references into memory.
     Addresses,
-    /// Besides, element `i` must be thread `i`'s only one.
+    /// The elements must be references, and element `i` must be thread `i`'s only one.
     Threads,
 }
 
 /// How a schedule gets at one operand's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Walk {
-    /// They are consecutive all through the loop, and aligned for vectors.
+    /// The elements are consecutive all through the loop, and aligned for vectors.
     Dense,
-    /// They are consecutive along the last axis; on a GPU, aligned for vectors too.
+    /// The elements are consecutive along the last axis; on a GPU, aligned for vectors too.
     Rows,
-    /// They do not change along the last axis.
+    /// The element does not change along the last axis.
     Splat,
-    /// One by one, at any strides.
+    /// The elements are copied one by one, at any strides.
     Strided,
-    /// Through shared memory.
+    /// The elements pass through shared memory.
     Staged,
-    /// By reference, at any strides.
+    /// The body gets references to the elements, at any strides.
     InPlace,
 }
 

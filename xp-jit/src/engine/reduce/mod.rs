@@ -25,9 +25,9 @@ pub(crate) const POST: &str = "post";
 
 /// What a reduction's body has besides that of any kernel.
 pub(crate) struct Reduce {
-    /// `_J` and `_in_ind`.
+    /// How the body uses `_J` and `_in_ind`.
     pub input: Place,
-    /// `_i` and `_out_ind`.
+    /// How the body uses `_i` and `_out_ind`.
     pub output: Place,
     /// Whether the accumulator may be larger than a number.
     pub compound: bool,
@@ -38,7 +38,7 @@ pub(crate) struct Reduce {
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ReduceVariant {
     pub schedule: Schedule,
-    /// Of the two groups of axes.
+    /// The ranks of the two groups of axes.
     pub ranks: [u8; 2],
     pub across: bool,
     pub wide: bool,

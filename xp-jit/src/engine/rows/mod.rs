@@ -31,7 +31,7 @@ pub(crate) const OPERATION: &str = "operation";
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct RowsVariant {
     pub schedule: Schedule,
-    /// Of the kept axes, and of the reduced ones.
+    /// The ranks of the kept axes and of the reduced axes.
     pub ranks: [u8; 2],
     pub wide: bool,
     /// For each input, whether it is loaded only once.

@@ -18,9 +18,9 @@ const MOST_WORDS: usize = 32;
 /// What a thread takes of one array where it can, and the fewest elements that it takes.
 const USUAL_BYTES: usize = 64;
 const FEWEST_ELEMENTS: usize = 8;
-/// In a small call.
+/// The runs of a thread in a small call.
 const FEW_RUNS: usize = 4;
-/// For the totals of a block's warps.
+/// The shared memory for the totals of a block's warps.
 const SHARED_BYTES: usize = 32 << 10;
 /// The least that memory is read in.
 const SECTOR_BYTES: usize = 32;
@@ -33,11 +33,11 @@ const SHORT_RUN: usize = 32;
 pub(crate) struct RowsNeeds {
     /// The body is long, so few copies of it should be made.
     pub heavy: bool,
-    /// It writes to arrays that it indexes itself.
+    /// The body writes to arrays that it indexes itself.
     pub scatters: bool,
     /// Some elements are structs, which vectors do not suit.
     pub has_structs: bool,
-    /// Of all its accumulators.
+    /// The size of all the body's accumulators.
     pub total_bytes: usize,
 }
 
@@ -64,15 +64,16 @@ pub(crate) struct RowsPlan {
     /// Whether indices need 64 bits.
     pub wide: bool,
     pub folding: Folding,
-    /// One of each for each of the nest's operands.
+    /// The walk of each of the nest's operands.
     pub walks: Walks,
+    /// For each input, whether it is loaded only once.
     pub held: SmallVec<[bool; 8]>,
     /// The rows of one block.
     pub tile: usize,
     pub grid: Grid,
 }
 
-/// Those that are small are read again where they are needed, from a cache.
+/// Whether an input stays in registers. A small input is read again where it is needed, from a cache.
 fn is_held(folding: &Folding, input: &Operand) -> bool {
     input.role == Role::Read && footprint(&folding.nest, input) == input.size * folding.nest.len()
 }

@@ -21,7 +21,7 @@ const LEDGER_WORDS: usize = 4;
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ScanVariant {
     pub schedule: Schedule,
-    /// Of the two groups of axes.
+    /// The ranks of the two groups of axes.
     pub ranks: [u8; 2],
     pub wide: bool,
     pub many_rows: bool,

@@ -18,7 +18,7 @@ use crate::layout::Shape;
 pub(crate) const THREADS: usize = 256;
 /// What a thread holds of a tile, going by the widest operand.
 const HELD_BYTES: usize = 128;
-/// On the CPU a tile reads the totals of all earlier ones in its row.
+/// The most tiles on the CPU, where a tile reads the totals of all earlier tiles in its row.
 const MOST_CHUNKS: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,11 +37,11 @@ pub(crate) struct ScanPlan {
     pub nest: Nest,
     /// The number of axes in the first group.
     pub across: usize,
-    /// Of a row.
+    /// The length of a row.
     pub length: usize,
-    /// One for each of the nest's operands.
+    /// The walk of each of the nest's operands.
     pub walks: Walks,
-    /// In positions.
+    /// The length of a tile, in positions.
     pub tile_length: usize,
     /// How many totals the ledger holds. With none, no row crosses from one tile into the next.
     pub entries: usize,

@@ -56,7 +56,7 @@ fn coordinates(shape: &[usize], flat: usize) -> Vec<usize> {
     (0..shape.len()).map(along).collect()
 }
 
-/// `bytes` are those of the array's span, which starts its buffer.
+/// The element at a position in C order. `bytes` are those of the array's span, which starts its buffer.
 fn element(array: &Strided, bytes: &[u8], flat: usize) -> Scalar {
     let (offset, size) = (array.layout().offset_of(flat), array.dtype().size());
     Scalar::from_bytes(array.dtype(), &bytes[offset as usize * size..][..size])

@@ -6,7 +6,7 @@ use object::{Endianness, Object, ObjectSection, ObjectSymbol};
 use super::declarations::Declarations;
 pub use super::ptxas::Usage;
 use super::resolve::{Origin, Resolver, Source};
-use super::signature::Signature;
+use super::signature::SymbolType;
 use super::{RawModule, image, ptxas};
 use crate::compile::{self, Binary, Compilation, Context, Export, LineFiles, lex};
 use crate::{Result, bail};
@@ -26,10 +26,10 @@ pub struct Examined {
 /// One kernel in a binary.
 #[derive(Debug)]
 pub struct ExaminedKernel {
-    /// Its name and each parameter, as a launch checks them. `None` if only the compiler knows of it,
-    /// as of an overload.
+    /// The kernel's name and each parameter, as a launch checks them. This is `None` if only the compiler knows of
+    /// the kernel, as it is for an overload.
     pub signature: Option<(String, Vec<String>)>,
-    /// What it takes of a GPU.
+    /// What the kernel takes of a GPU.
     pub usage: Usage,
 }
 
@@ -103,7 +103,7 @@ fn params(cubin: &[u8], number: usize, name: &str, found: &Declarations) -> Opti
     let section = file.section_by_index(variable.section_index()?).ok()?;
     let bytes = section.data_range(variable.address(), variable.size()).ok()??;
     let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
-    let Signature::Kernel(items) = Signature::decode(&words)? else { return None };
+    let SymbolType::Kernel(items) = SymbolType::decode(&words)? else { return None };
     let names = found.kernel(name).map(|kernel| &kernel.params);
     let names = names.filter(|names| names.len() == items.len());
     let name_at = |at: usize| names.and_then(|names| names[at].as_deref());

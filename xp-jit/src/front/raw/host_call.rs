@@ -35,21 +35,23 @@ pub(super) fn run(function: &Arc<HostFn>, args: &[Arg]) -> Result<()> {
         |args| call(&**function, args),
         |args| {
             let (function, kept): (_, Vec<_>) =
-                (function.clone(), args.iter().map(Kept::of).collect());
-            Box::new(move |_| call(&*function, &kept.iter().map(Kept::arg).collect::<Vec<_>>()))
+                (function.clone(), args.iter().map(KeptArgument::of).collect());
+            Box::new(move |_| {
+                call(&*function, &kept.iter().map(KeptArgument::arg).collect::<Vec<_>>())
+            })
         },
     )
 }
 
 /// An argument as a graph keeps it.
-enum Kept {
+enum KeptArgument {
     Scalar(Scalar),
     Array(Strided, bool),
     Bytes(Vec<MaybeUninit<u8>>),
     Null,
 }
 
-impl Kept {
+impl KeptArgument {
     fn of(arg: &Arg) -> Self {
         match arg.0 {
             Passed::Scalar(scalar) => Self::Scalar(scalar),

@@ -3,11 +3,11 @@ use std::sync::{Arc, OnceLock};
 
 use xp_device::Target;
 
-use super::declarations::Kernel;
+use super::declarations::DeclaredKernel;
 use super::host_call::{self, HostFn};
 use super::marshal::{Expected, Marshalled, Parameters, by_position, check_count};
 use super::resolve::Resolved;
-use super::signature::Signature;
+use super::signature::SymbolType;
 use super::{HostCall, RawModule, compare};
 use crate::args::{Args, gather};
 use crate::engine::guards::Guards;
@@ -192,12 +192,12 @@ impl RawKernel {
     fn load(&self, device: Device) -> Result<Box<Ready>> {
         let declared = self.module.0.declared(&self.name)?;
         let Resolved { module, symbol, signature } = self.module.0.resolve(device, &self.name)?;
-        if let Some(Signature::Variable(_)) = signature {
+        if let Some(SymbolType::Variable(_)) = signature {
             bail!(Definition, "it is a variable, not a kernel");
         }
         let function = module.function(&symbol, &self.name)?;
         let (count, expected) = match signature {
-            Some(Signature::Kernel(items)) => (items.len(), Expected::Types(items)),
+            Some(SymbolType::Kernel(items)) => (items.len(), Expected::Types(items)),
             _ => function
                 .param_sizes()?
                 .map_or((0, Expected::Nothing), |sizes| (sizes.len(), Expected::Sizes(sizes))),
@@ -223,7 +223,7 @@ impl RawKernel {
 }
 
 /// How messages call each of `count` parameters.
-fn labels(declared: Option<&Kernel>, count: usize) -> Vec<String> {
+fn labels(declared: Option<&DeclaredKernel>, count: usize) -> Vec<String> {
     let names = declared.map(|kernel| &kernel.params).filter(|names| names.len() == count);
     let name = |at: usize| Some(format!("`{}`", names?[at].as_ref()?));
     (0..count).map(|at| name(at).unwrap_or_else(|| by_position(at))).collect()

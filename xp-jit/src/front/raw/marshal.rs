@@ -14,7 +14,7 @@ use crate::{Arg, Result, Strided, bail, limits};
 /// What is known of a kernel's parameters.
 pub(super) enum Expected {
     Types(Vec<Item>),
-    /// All that PTX and cubins tell.
+    /// The size of each parameter, which is all that PTX and cubins tell.
     Sizes(Vec<usize>),
     Nothing,
 }

@@ -3,7 +3,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::resolve::{Origin, Resolved, Resolver, Source};
-use super::signature::Signature;
+use super::signature::SymbolType;
 use super::{RawKernel, image};
 use crate::compile::file::{UserFile, unreadable};
 use crate::compile::{lex, saved};
@@ -22,7 +22,7 @@ impl RawModule {
         Self(Arc::new(Resolver::new(origin)))
     }
 
-    /// From CUDA source.
+    /// A module of CUDA source.
     pub fn new(source: &str) -> Self {
         Self::of(Origin::Source(Source { code: source.into(), ..Source::default() }))
     }
@@ -55,7 +55,7 @@ impl RawModule {
         Ok(Self::of(Origin::Source(Source { code, path, ..Source::default() })))
     }
 
-    /// From PTX, which the driver compiles. It runs only on a GPU.
+    /// A module of PTX, which the driver compiles. It runs only on a GPU.
     pub fn from_ptx(ptx: &str) -> Result<Self> {
         Ok(Self::of(Origin::Image(image::ptx("the text", ptx)?.into())))
     }
@@ -152,11 +152,13 @@ impl RawModule {
         let device = Device::current()?;
         let Resolved { module, symbol, signature } = self.0.resolve(device, checked_name(name)?)?;
         match signature {
-            Some(Signature::Kernel(_)) => bail!(Definition, "`{name}` is a kernel, not a variable"),
-            Some(Signature::Variable(item)) if !item.is_made_of(T::DTYPE) => {
+            Some(SymbolType::Kernel(_)) => {
+                bail!(Definition, "`{name}` is a kernel, not a variable")
+            }
+            Some(SymbolType::Variable(item)) if !item.is_made_of(T::DTYPE) => {
                 bail!(DType, "`{name}` is {item}, not {}", T::DTYPE)
             }
-            Some(Signature::Variable(item)) if item.constant && to_write => {
+            Some(SymbolType::Variable(item)) if item.constant && to_write => {
                 bail!(Argument, "`{name}` is const")
             }
             _ => {}

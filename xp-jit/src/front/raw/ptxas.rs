@@ -5,7 +5,7 @@
 pub struct Usage {
     /// The kernel's name in the binary.
     pub symbol: String,
-    /// For each thread.
+    /// The registers of each thread.
     pub registers: usize,
     /// Static shared memory, for each block.
     pub shared_bytes: usize,
@@ -13,7 +13,7 @@ pub struct Usage {
     pub local_bytes: usize,
     /// The bytes in the instructions that spill registers.
     pub spill_store_bytes: usize,
-    /// And in those that load them again.
+    /// The bytes in the instructions that load spilled registers again.
     pub spill_load_bytes: usize,
 }
 
@@ -48,7 +48,7 @@ pub(super) fn split(log: &str) -> (Vec<Usage>, String) {
 }
 
 impl Usage {
-    /// `figure` is like "Used 8 registers" or "16 bytes smem".
+    /// Takes in one figure of the log, such as "Used 8 registers" or "16 bytes smem".
     fn note(&mut self, figure: &str) {
         let Some((number, of)) = figure.trim_start_matches("Used ").split_once(' ') else { return };
         let field = match of {

@@ -13,9 +13,9 @@ use parking_lot::Mutex;
 use xp_device::recording::unrecorded;
 use xp_device::{CheckMode, Module, Target};
 
-use super::declarations::{Declarations, Kernel};
-use super::signature::Signature;
-use crate::compile::{self, Context, Export, Loaded, Unit};
+use super::declarations::{Declarations, DeclaredKernel};
+use super::signature::SymbolType;
+use crate::compile::{self, Context, Export, LoadedUnit, Unit};
 use crate::{DType, Device, Result, Strided, bail, error, limits};
 
 #[derive(Clone)]
@@ -65,16 +65,16 @@ pub(super) struct Resolver {
 struct Instance {
     device: Device,
     names: Vec<String>,
-    loaded: Loaded,
-    /// Of the names that have been looked up in it, since reading one costs a stream and a copy.
-    signatures: BTreeMap<String, Signature>,
+    loaded: LoadedUnit,
+    /// The signatures of the names that have been looked up, since reading one costs a stream and a copy.
+    signatures: BTreeMap<String, SymbolType>,
 }
 
 pub(super) struct Resolved {
     pub module: Arc<Module>,
     pub symbol: String,
     /// `None` where there is no source.
-    pub signature: Option<Signature>,
+    pub signature: Option<SymbolType>,
 }
 
 impl Resolver {
@@ -104,7 +104,7 @@ impl Resolver {
 
     /// What the source says of a kernel, if it can be found there. Too many parameters are refused here,
     /// before they take a compiler's time.
-    pub(super) fn declared(&self, kernel: &str) -> Result<Option<&Kernel>> {
+    pub(super) fn declared(&self, kernel: &str) -> Result<Option<&DeclaredKernel>> {
         let Origin::Source(source) = &self.origin else { return Ok(None) };
         let declared = self.scanned(source)?.1.kernel(kernel);
         limits::PARAMETERS.check("it", declared.map_or(0, |kernel| kernel.params.len()))?;
@@ -164,7 +164,7 @@ impl Resolver {
         Ok(binary.image)
     }
 
-    /// Each of `names` that the user has asked for must have been exported.
+    /// Checks that each of `names` that the user has asked for has been exported.
     pub(super) fn expect_wanted(
         &self,
         names: &[String],
@@ -238,7 +238,7 @@ impl Instance {
     fn find(&mut self, name: &str, declarations: &Declarations) -> Result<Resolved> {
         let number =
             self.names.iter().position(|known| known == name).expect("it was compiled with it");
-        let Loaded { module, exports } = &self.loaded;
+        let LoadedUnit { module, exports } = &self.loaded;
         let symbol = symbol(name, &exports[number], declarations)?;
         let signature = match self.signatures.entry(name.into()) {
             Entry::Occupied(known) => known.into_mut(),
@@ -250,16 +250,16 @@ impl Instance {
                 let read = || unrecorded(|| words.fetch::<u64>());
                 let words = crate::Stream::new(self.device)?.scope(read)?;
                 let unreadable = || error!(Device, "the signature of `{name}` is unreadable");
-                unknown.insert(Signature::decode(&words).ok_or_else(unreadable)?)
+                unknown.insert(SymbolType::decode(&words).ok_or_else(unreadable)?)
             }
         };
         Ok(Resolved { module: module.clone(), symbol, signature: Some(signature.clone()) })
     }
 
-    /// Those that have been looked up and can be written. The scan may have missed them.
+    /// The variables that have been looked up and can be written. The scan may have missed them.
     fn variables(&self) -> impl Iterator<Item = &String> {
         self.signatures.iter().filter_map(|(name, signature)| {
-            matches!(signature, Signature::Variable(item) if !item.constant).then_some(name)
+            matches!(signature, SymbolType::Variable(item) if !item.constant).then_some(name)
         })
     }
 }
@@ -300,7 +300,7 @@ fn load_image(copies: &mut Vec<Instance>, device: Device, image: &[u8]) -> Resul
         device,
         names: Vec::new(),
         signatures: BTreeMap::new(),
-        loaded: Loaded { module: module.clone(), exports: Vec::new() },
+        loaded: LoadedUnit { module: module.clone(), exports: Vec::new() },
     });
     Ok(module)
 }

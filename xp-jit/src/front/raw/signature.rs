@@ -15,7 +15,7 @@ pub(super) enum Passing {
 
 /// What a C++ type is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Parts {
+enum Components {
     /// A struct or `void`.
     Other,
     /// Plain `char`, or a pointer: the signed or the unsigned dtype will do.
@@ -24,7 +24,7 @@ enum Parts {
     Of(DType),
 }
 
-impl Parts {
+impl Components {
     /// The dtype of a type of `size` bytes, if it is one number.
     fn as_one(self, size: usize) -> Option<DType> {
         match (self, size) {
@@ -44,7 +44,7 @@ pub(super) struct Item {
     pub passing: Passing,
     pub rank: usize,
     pub constant: bool,
-    parts: Parts,
+    parts: Components,
     /// The dtype that a scalar must be converted to, if the type is one number.
     pub scalar: Option<DType>,
     pub size: usize,
@@ -52,12 +52,12 @@ pub(super) struct Item {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Signature {
+pub(super) enum SymbolType {
     Kernel(Vec<Item>),
     Variable(Item),
 }
 
-impl Signature {
+impl SymbolType {
     pub(super) fn decode(words: &[u64]) -> Option<Self> {
         let (&[is_kernel, count], items) = words.split_first_chunk()?;
         let items = items.as_chunks().0.get(..count as usize)?.iter().map(Item::decode);
@@ -80,12 +80,12 @@ impl Item {
                 .get(passing as usize)?;
         // The families, in NumPy's letters.
         let parts = match *b" biu-fBc".get(family as usize)? {
-            b'-' if part_size == 1 => Parts::Either([DType::I8, DType::U8]),
-            b'-' => Parts::Either([DType::I64, DType::U64]),
-            b'B' => Parts::Of(DType::BF16),
-            letter => {
-                format!("{}{part_size}", letter as char).parse().map_or(Parts::Other, Parts::Of)
-            }
+            b'-' if part_size == 1 => Components::Either([DType::I8, DType::U8]),
+            b'-' => Components::Either([DType::I64, DType::U64]),
+            b'B' => Components::Of(DType::BF16),
+            letter => format!("{}{part_size}", letter as char)
+                .parse()
+                .map_or(Components::Other, Components::Of),
         };
         let (rank, size, alignment) = (rank as usize, size as usize, alignment as usize);
         Some(Self {
@@ -108,13 +108,19 @@ impl Item {
         }
     }
 
-    /// As a parameter, in the manner of C++: `const float32* x`.
+    /// The item as a parameter, in the manner of C++: `const float32* x`.
     pub(super) fn declaration(&self, name: Option<&str>) -> String {
         let element = match self.parts {
-            Parts::Other if self.passing == Passing::Pointer && self.size == 1 => "void".into(),
-            Parts::Other => format!("struct({})", crate::counted(self.size, "byte")),
-            Parts::Either([one, _]) | Parts::Of(one) if one.size() == self.size => one.to_string(),
-            Parts::Either([one, _]) | Parts::Of(one) => format!("{one}x{}", self.size / one.size()),
+            Components::Other if self.passing == Passing::Pointer && self.size == 1 => {
+                "void".into()
+            }
+            Components::Other => format!("struct({})", crate::counted(self.size, "byte")),
+            Components::Either([one, _]) | Components::Of(one) if one.size() == self.size => {
+                one.to_string()
+            }
+            Components::Either([one, _]) | Components::Of(one) => {
+                format!("{one}x{}", self.size / one.size())
+            }
         };
         let (element, rank) =
             (if self.constant { format!("const {element}") } else { element }, self.rank);
@@ -132,10 +138,11 @@ impl Item {
     pub(super) fn is_made_of(&self, dtype: DType) -> bool {
         match (self.parts, dtype) {
             (_, DType::Struct(_)) => dtype.size() == self.size,
-            (Parts::Other, _) => true,
-            (Parts::Either(both), _) => both.contains(&dtype),
-            (Parts::Of(DType::F32), DType::C64) | (Parts::Of(DType::F64), DType::C128) => true,
-            (parts, _) => parts == Parts::Of(dtype),
+            (Components::Other, _) => true,
+            (Components::Either(both), _) => both.contains(&dtype),
+            (Components::Of(DType::F32), DType::C64)
+            | (Components::Of(DType::F64), DType::C128) => true,
+            (parts, _) => parts == Components::Of(dtype),
         }
     }
 }
@@ -144,11 +151,13 @@ impl Item {
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.parts {
-            Parts::Of(dtype) if dtype.size() == self.size => write!(f, "{dtype}"),
-            Parts::Of(dtype) => write!(f, "{} x {dtype}", self.size / dtype.size()),
-            Parts::Either([signed, _]) if self.passing == Passing::Value => write!(f, "{signed}"),
-            Parts::Either([signed, unsigned]) => write!(f, "{signed} or {unsigned}"),
-            Parts::Other => write!(f, "a struct of {} bytes", self.size),
+            Components::Of(dtype) if dtype.size() == self.size => write!(f, "{dtype}"),
+            Components::Of(dtype) => write!(f, "{} x {dtype}", self.size / dtype.size()),
+            Components::Either([signed, _]) if self.passing == Passing::Value => {
+                write!(f, "{signed}")
+            }
+            Components::Either([signed, unsigned]) => write!(f, "{signed} or {unsigned}"),
+            Components::Other => write!(f, "a struct of {} bytes", self.size),
         }
     }
 }

@@ -60,7 +60,7 @@ impl Accumulation {
         value_form::form(MAP, &self.map).and(value_form::form(REDUCE, &self.reduce)).map(drop)
     }
 
-    /// With whatever else `look` finds in its tokens.
+    /// Returns the body, and whatever else `look` finds in its tokens.
     pub(super) fn body<R>(&self, look: impl FnOnce(&Observer) -> R) -> Result<(Body, R)> {
         let Common { name, signature, preamble, options, reduce_dims } = &self.common;
         let fragments = [

@@ -14,9 +14,9 @@ const NO_SNIPPET: &str = "no snippet has a parameter of that type";
 type DTypes = SmallVec<[DType; 16]>;
 
 pub(crate) struct Binding {
-    /// One for each parameter.
+    /// The dtype of each parameter.
     pub dtypes: DTypes,
-    /// Of each output that is not raw.
+    /// The shape of each output that is not raw.
     pub shape: Shape,
 }
 
@@ -34,8 +34,8 @@ pub(crate) fn expect_count(
     Ok(())
 }
 
-/// `values` are the inputs, then all outputs or none. Their scalars are converted in place.
-/// `result_dtype` says what the caller asks for as each fresh output, if anything.
+/// Works out the dtype of each parameter. `values` are the inputs, then all outputs or none, and their scalars are
+/// converted in place. `result_dtype` says what the caller asks for as each fresh output, if anything.
 pub(crate) fn bind_dtypes(
     signature: &Signature,
     values: &mut [Value],

@@ -83,7 +83,7 @@ fn named<R>(caller: &impl Caller, work: impl FnOnce(&Signature) -> Result<R>) ->
     work(signature).map_err(|why| why.in_kernel(name))
 }
 
-/// `given` has `None` for what a snippet cannot take.
+/// Appends the `given` arguments to `values`. A `None` among them is one that a snippet cannot take.
 #[inline]
 fn gather<'a>(
     signature: &Signature,

@@ -8,7 +8,7 @@ use crate::{Result, bail};
 /// Words that begin a statement which is no expression, or go on with one.
 const STATEMENTS: [&str; 9] = ["return", "if", "else", "for", "while", "do", "switch", "goto", "{"];
 
-/// `name` is the fragment's, for messages.
+/// Finds out how the `code` of a fragment gives its value. Messages call the fragment `name`.
 pub(crate) fn form(name: &str, code: &str) -> Result<ValueForm> {
     let (mut tokens, mut in_directive) = (lex::tokens(code), false);
     tokens.retain(|token| {
@@ -38,7 +38,7 @@ pub(crate) fn form(name: &str, code: &str) -> Result<ValueForm> {
     }
 }
 
-/// Each with its `;`, if it has one. Empty ones are left out.
+/// The statements, each with its `;` if it has one. Empty statements are left out.
 fn statements<'a>(tokens: &'a [Token<'a>]) -> Vec<&'a [Token<'a>]> {
     let (mut found, mut start) = (Vec::new(), 0);
     for (at, token) in outermost(tokens) {

@@ -58,7 +58,7 @@ struct Factor(u128);
 pub(crate) struct Blas {
     functions: &'static Functions,
     handle: Mutex<Handle>,
-    /// In bytes; what NVIDIA recommends for the GPU.
+    /// The bytes of workspace that NVIDIA recommends for the GPU.
     pub workspace: usize,
 }
 

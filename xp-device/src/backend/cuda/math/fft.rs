@@ -39,21 +39,22 @@ functions! {
     run = "cufftXtExec"(c_int, Pointer, Pointer, c_int);
 }
 
-/// It has no workspace of its own, so it is small, and can run on several streams at once.
+/// A plan of cuFFT's. It has no workspace of its own, so it is small, and can run on several streams at once.
 pub(crate) struct FourierPlan {
     functions: &'static Functions,
     gpu: &'static Gpu,
     handle: Mutex<c_int>,
     in_use: InUse,
-    /// In bytes.
+    /// The bytes of workspace that each run needs.
     pub workspace: usize,
     direction: c_int,
-    /// cuFFT has one axis for its batch. With two, this is how often it runs, and how far apart in bytes.
+    /// How often the plan runs, and how many bytes apart. cuFFT has one axis for its batch, and a step may have
+    /// two.
     repeats: (usize, usize),
 }
 
 impl FourierPlan {
-    /// Of the most that a step can have.
+    /// The most axes that a step can have.
     pub(crate) const AXES: usize = 3;
 
     #[rustfmt::skip]

@@ -7,7 +7,7 @@ use libloading::Library;
 use libloading::os::unix;
 
 use crate::backend::cuda::gpu_archs;
-use crate::backend::cuda::toolkit::{Needs, Places, install_advice};
+use crate::backend::cuda::toolkit::{CudaNeeds, Places, install_advice};
 use crate::environment::variable;
 use crate::{Error, ErrorKind, Result, bail};
 
@@ -17,7 +17,7 @@ pub(super) struct Vendor {
     pub name: &'static str,
     /// How much its major version is below CUDA's.
     pub lag: u32,
-    /// What its codes mean.
+    /// The library's error codes, each with its kind and meaning.
     pub codes: &'static [(c_int, ErrorKind, &'static str)],
 }
 
@@ -45,14 +45,14 @@ macro_rules! functions {
         impl Functions {
             fn get(gpu: &$crate::backend::cuda::Gpu) -> $crate::Result<&'static Self> {
                 let (functions, found) = LOADED.as_ref().map_err(Clone::clone)?;
-                let needs = $crate::backend::cuda::toolkit::Needs::of(Some(gpu.arch()));
+                let needs = $crate::backend::cuda::toolkit::CudaNeeds::of(Some(gpu.arch()));
                 $vendor.expect_suitable(found, needs).map(|()| functions)
             }
         }
 
         /// Loads the library as its first use would, and gives its name, and its path if it suits every GPU.
         pub(super) fn probe() -> (&'static str, $crate::Result<std::path::PathBuf>) {
-            let needs = $crate::backend::cuda::toolkit::Needs::of_machine();
+            let needs = $crate::backend::cuda::toolkit::CudaNeeds::of_machine();
             let path = LOADED.as_ref().map_err(Clone::clone).and_then(|(_, found)| {
                 $vendor.expect_suitable(found, needs).map(|()| found.path.clone())
             });
@@ -69,7 +69,7 @@ impl Vendor {
         bind: impl FnOnce(&'static Library) -> Result<T, libloading::Error>,
     ) -> Result<(T, Installed)> {
         // The process loads one copy. Where none suits all GPUs, one that suits the newest is still of use.
-        let (all, newest) = (Needs::of_machine(), Needs::of(gpu_archs().into_iter().max()));
+        let (all, newest) = (CudaNeeds::of_machine(), CudaNeeds::of(gpu_archs().into_iter().max()));
         let found = self.locate(all).or_else(|why| self.locate(newest).map_err(|_| why))?;
         // SAFETY: the file is NVIDIA's library, going by its name.
         let library = unsafe { Library::new(&found.path) };
@@ -83,13 +83,13 @@ impl Vendor {
         }
     }
 
-    pub(super) fn expect_suitable(&self, found: &Installed, needs: Needs) -> Result<()> {
+    pub(super) fn expect_suitable(&self, found: &Installed, needs: CudaNeeds) -> Result<()> {
         let Some(objection) = found.objection(needs) else { return Ok(()) };
         let advice = install_advice(needs.best(), VARIABLE);
         bail!(Toolchain, "this GPU needs another {}: {objection}\n{advice}", self.name)
     }
 
-    fn locate(&self, needs: Needs) -> Result<Installed> {
+    fn locate(&self, needs: CudaNeeds) -> Result<Installed> {
         match self.in_process(needs).filter(|_| variable(VARIABLE).is_none()) {
             Some(found) => Ok(found),
             None => self.find(&Places::chosen_by(VARIABLE), needs),
@@ -98,7 +98,7 @@ impl Vendor {
 
     /// A copy that another library has loaded. A second one would be bound to the first one's
     /// dependencies, which may be of another version.
-    fn in_process(&self, needs: Needs) -> Option<Installed> {
+    fn in_process(&self, needs: CudaNeeds) -> Option<Installed> {
         let named = |cuda| Installed {
             path: format!("lib{}.so.{}", self.stem(), cuda - self.lag).into(),
             cuda,
@@ -111,7 +111,7 @@ impl Vendor {
     }
 
     /// The first copy that suits.
-    fn find(&self, places: &Places, needs: Needs) -> Result<Installed> {
+    fn find(&self, places: &Places, needs: CudaNeeds) -> Result<Installed> {
         let mut unsuitable = None;
         for (path, major) in places.libraries(&self.stem()) {
             let found = Installed { path, cuda: major + self.lag };
@@ -142,7 +142,7 @@ impl Vendor {
 
 impl Installed {
     /// A sentence that says why this copy does not suit.
-    fn objection(&self, needs: Needs) -> Option<String> {
+    fn objection(&self, needs: CudaNeeds) -> Option<String> {
         let objection = needs.objection(self.cuda)?;
         Some(format!("{} is of CUDA {}, which {objection}.", self.path.display(), self.cuda))
     }
@@ -163,8 +163,8 @@ mod tests {
         folder
     }
 
-    fn needs(driver: u32, arch: u32) -> Needs {
-        Needs { driver: Some(driver), arch: Some(arch) }
+    fn needs(driver: u32, arch: u32) -> CudaNeeds {
+        CudaNeeds { driver: Some(driver), arch: Some(arch) }
     }
 
     #[test]

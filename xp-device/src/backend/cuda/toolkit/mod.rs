@@ -4,7 +4,7 @@ mod needs;
 
 use std::path::{Path, PathBuf};
 
-pub use needs::Needs;
+pub use needs::CudaNeeds;
 pub use needs::install_command;
 
 use crate::environment::{search_path, variable};

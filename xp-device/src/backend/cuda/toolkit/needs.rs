@@ -13,14 +13,14 @@ const OLDEST_ARCH_OF_13: u32 = 75;
 
 /// The driver and the GPU that a part of NVIDIA's toolkit has to suit.
 #[derive(Clone, Copy, Debug)]
-pub struct Needs {
+pub struct CudaNeeds {
     /// The driver's major version of CUDA, if there is a driver that xp can use.
     pub driver: Option<u32>,
     /// The GPU's architecture, 70 for `sm_70`, if there is a GPU.
     pub arch: Option<u32>,
 }
 
-impl Needs {
+impl CudaNeeds {
     /// The needs of this architecture under this machine's driver. It does not start the driver.
     pub fn of(arch: Option<u32>) -> Self {
         let driver = driver_version().map(|version| version / 1000);
@@ -66,7 +66,7 @@ pub fn install_command(major: u32) -> String {
     if major < NEWEST_CUDA { format!("xp install --cuda {major}") } else { "xp install".into() }
 }
 
-impl fmt::Display for Needs {
+impl fmt::Display for CudaNeeds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.driver, self.arch) {
             (Some(major), Some(arch)) => {

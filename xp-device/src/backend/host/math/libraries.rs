@@ -54,7 +54,7 @@ pub(super) unsafe fn solve(number: Number, matrices: [Matrices; 2]) -> Result<()
     with_room("`solve`", || unsafe { xp_math::solve(scalar(number), matrices.map(stack)) })
 }
 
-/// Of a step along one axis.
+/// The plan of a step along one axis.
 pub(super) struct FourierPlan {
     transform: Arc<Transform>,
     outer: usize,

@@ -17,7 +17,7 @@ pub(crate) struct MapNeeds {
     pub observes: Observes,
     /// The body is long, so few copies of it should be made.
     pub heavy: bool,
-    /// It writes to arrays that it indexes itself.
+    /// The body writes to arrays that it indexes itself.
     pub scatters: bool,
     pub block_size: Option<u32>,
 }
@@ -36,7 +36,7 @@ pub(crate) struct MapPlan {
     /// Whether indices need 64 bits.
     pub wide: bool,
     pub nest: Nest,
-    /// One for each of the nest's operands.
+    /// The walk of each of the nest's operands.
     pub walks: Walks,
     /// The height and width of a block's tile of the last two axes, if the schedule has tiles.
     pub tile: Option<[usize; 2]>,

@@ -25,9 +25,9 @@ pub(crate) struct FoldNeeds {
     pub observes: Observes,
     /// The body is long, so few copies of it should be made.
     pub heavy: bool,
-    /// Its accumulator may be larger than a number, so a thread should hold few.
+    /// The body's accumulator may be larger than a number, so a thread should hold few.
     pub compound: bool,
-    /// It writes to arrays that it indexes itself.
+    /// The body writes to arrays that it indexes itself.
     pub scatters: bool,
 }
 
@@ -51,10 +51,10 @@ pub(crate) struct ReducePlan {
     /// Whether indices need 64 bits.
     pub wide: bool,
     pub folding: Folding,
-    /// One for each of the nest's operands.
+    /// The walk of each of the nest's operands.
     pub walks: Walks,
     pub division: Division,
-    /// Its columns divide the outputs, and its rows the elements of each.
+    /// The grid's columns divide the outputs, and its rows the elements of each output.
     pub grid: Grid,
 }
 

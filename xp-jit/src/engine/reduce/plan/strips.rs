@@ -10,7 +10,7 @@ const BLOCKS: usize = 256;
 const SHORT_RUN: usize = 8;
 /// Below this many elements, collapsing a strip costs more than reading them one by one.
 const SHORT_ROW: usize = 48;
-/// Of a tile, where loops run across the outputs.
+/// The width of a tile, where loops run across the outputs.
 const WIDE_TILE: usize = 2048;
 
 pub(super) fn choose(folding: &mut Folding, needs: FoldNeeds) -> Choice {

@@ -41,7 +41,7 @@ impl Seating {
 struct Loads {
     /// Whether memory runs across the outputs.
     across: bool,
-    /// In elements, and in bytes of the largest input.
+    /// The `width` of a load is in elements, and its `bytes` are those of the largest input.
     width: usize,
     bytes: usize,
     /// Whether rows may begin and end within a vector.

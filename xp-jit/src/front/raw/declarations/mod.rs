@@ -35,26 +35,26 @@ const MOST_BRACES: usize = 16;
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Declarations {
-    pub kernels: Vec<Kernel>,
-    /// Those that can be written.
+    pub kernels: Vec<DeclaredKernel>,
+    /// The variables that can be written.
     pub variables: Vec<String>,
     pub constants: Vec<String>,
-    /// For messages: one variable that can be written, and is not among `variables`.
+    /// One variable that can be written and is not among `variables`, for messages.
     pub unexported: Option<String>,
     /// Whether a launch could possibly leave something behind in the module.
     pub may_have_state: bool,
-    /// Of all names, each of which repeats its namespaces.
+    /// The length of all names together, each of which repeats its namespaces.
     name_bytes: usize,
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Kernel {
-    /// With its namespaces.
+pub(super) struct DeclaredKernel {
+    /// The kernel's name, with its namespaces.
     pub name: String,
     pub is_template: bool,
     /// The name of each parameter that has one.
     pub params: Vec<Option<String>>,
-    /// From `__launch_bounds__`, if that is a plain number.
+    /// The bound in `__launch_bounds__`, if that is a plain number.
     pub max_threads: Option<usize>,
     pub has_clusters: bool,
 }
@@ -124,7 +124,7 @@ impl Declarations {
         (self.name_bytes <= limits::TEXT.most).then(|| format!("{scope}{name}"))
     }
 
-    /// `head` is what comes before a function's body.
+    /// Notes a function. `head` is what comes before its body.
     fn note_function(&mut self, head: &[Token], scope: &str) {
         let Some(open) = parameter_list(head).filter(|&open| head[open - 1].kind == Kind::Word)
         else {
@@ -142,7 +142,7 @@ impl Declarations {
                 [Token { text: ")", .. }, ..]
                     | [Token { text: "void", .. }, Token { text: ")", .. }, ..]
             );
-            self.kernels.push(Kernel {
+            self.kernels.push(DeclaredKernel {
                 name,
                 is_template: has(head, &["template"]),
                 params: if takes_none { Vec::new() } else { declarators(params, 2) },
@@ -168,7 +168,7 @@ impl Declarations {
     }
 
     /// The kernel that `name` is, or is an instance of.
-    pub(super) fn kernel(&self, name: &str) -> Option<&Kernel> {
+    pub(super) fn kernel(&self, name: &str) -> Option<&DeclaredKernel> {
         let bare = name.split('<').next()?.trim().trim_start_matches("::");
         self.kernels.iter().find(|kernel| kernel.name == bare)
     }

@@ -33,10 +33,11 @@ fn finds_kernels_and_variables() {
     );
     assert_eq!(found.variables, ["weights", "bias", "pair", "a::next", "table", "counted"]);
     assert_eq!(found.constants, ["fixed"]);
-    let describe = |Kernel { name, is_template, params, max_threads, .. }: &Kernel| {
-        let params: Vec<_> = params.iter().map(|name| name.as_deref().unwrap_or("_")).collect();
-        format!("{name}({}) {is_template} {max_threads:?}", params.join(" "))
-    };
+    let describe =
+        |DeclaredKernel { name, is_template, params, max_threads, .. }: &DeclaredKernel| {
+            let params: Vec<_> = params.iter().map(|name| name.as_deref().unwrap_or("_")).collect();
+            format!("{name}({}) {is_template} {max_threads:?}", params.join(" "))
+        };
     assert_eq!(
         found.kernels.iter().map(describe).collect::<Vec<_>>(),
         [

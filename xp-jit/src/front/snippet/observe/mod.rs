@@ -43,12 +43,12 @@ pub(super) struct Observer<'a> {
     tokens: Vec<Token<'a>>,
     words: HashSet<&'a str>,
     params: &'a [Param],
-    /// False if there is code that the scan has not seen.
+    /// Whether the tokens are all of the code. A computed `#include` hides some.
     complete: bool,
 }
 
 impl<'a> Observer<'a> {
-    /// `code` is all of the user's text.
+    /// Reads `code`, which is all of the user's text.
     pub(super) fn new(code: &'a str, params: &'a [Param], complete: bool) -> Self {
         let tokens = lex::tokens(code);
         let words = tokens.iter().filter(|t| t.kind == Kind::Word).map(|t| t.text).collect();
@@ -63,12 +63,12 @@ impl<'a> Observer<'a> {
         self.words.iter().any(|word| word.starts_with(prefix))
     }
 
-    /// Whether it could tell how often it is run.
+    /// Whether the snippet could tell how often it is run.
     pub(super) fn has_effects(&self) -> bool {
         self.starts("atomic") || self.names("printf")
     }
 
-    /// `positions` are the names that need the loop counted.
+    /// How the snippet uses a loop's `indexer`, and the names in `positions`, which need the loop counted.
     pub(super) fn place(&self, positions: &[&str], indexer: &str) -> Place {
         let tokens = &self.tokens;
         let only_sized = |at: usize| {
