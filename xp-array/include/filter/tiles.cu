@@ -1,4 +1,4 @@
-// Each line is cut into pieces, and a block takes one for each lane, numbered by columns first. They lie side by side
+// Each line is cut into pieces, and a block takes WARP of them, numbered by columns first. They lie side by side
 // in shared memory with their margins, a lane for each. A thread slides a window of registers along its piece,
 // so that it reads one sample for each RUN products. A long filter takes several rounds.
 //

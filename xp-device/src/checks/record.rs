@@ -1,6 +1,6 @@
 //! Failed checks: those of checked mode, and those that Rust kernels always make. The kernel writes
 //! a [`Record`] and ends the thread; the host reads it when it next waits. The kernel's side is
-//! include/xp/record.cuh.
+//! xp-jit/include/xp/record.cuh.
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicU32, Ordering};

@@ -1,5 +1,5 @@
 //! What Rust kernels print. They send numbers, and the host makes the text when it next waits. The
-//! kernel's side is `rs::print` in include/xp/rust/report.cuh.
+//! kernel's side is `rs::print` in xp-jit/include/xp/rust/report.cuh.
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicU32, Ordering};

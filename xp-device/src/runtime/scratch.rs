@@ -1,5 +1,5 @@
 //! Memory in which the blocks of one launch meet. The kernel's side is `xp::Scratch` in
-//! include/xp/reduce/fold.cuh.
+//! xp-jit/src/engine/reduce/schedules/fold.cuh.
 
 use parking_lot::Mutex;
 

@@ -1,4 +1,4 @@
-// What a library shows to device/host/module.rs: an Export for each kernel and variable.
+// What a library shows to xp-device/src/backend/host/module.rs: an Export for each kernel and variable.
 #pragma once
 
 namespace xp { namespace host {

@@ -1,4 +1,4 @@
-// The kernel's side of device/host/block.rs, which runs each CUDA thread on a fiber. Thread
+// The kernel's side of xp-device/src/backend/host/block.rs, which runs each CUDA thread on a fiber. Thread
 // mirrors the struct there, and Pause the one in meet.rs.
 #pragma once
 

@@ -1,5 +1,5 @@
 // Checked mode: an index out of range writes a record for the host, and ends the thread. A trap
-// would ruin the context. The host's side is device/check.rs.
+// would ruin the context. The host's side is src/engine/guards.rs.
 #pragma once
 
 #ifdef XP_CHECKED

@@ -1,7 +1,7 @@
-// Where a kernel reports a failed check to the host. It mirrors the struct in device/check.rs.
+// Where a kernel reports a failed check to the host. It mirrors the struct in xp-device/src/checks/record.rs.
 //
 // A check that fails goes through a function that is not inlined, and has `report_failure` in its name. The
-// host looks for that name in a binary (device/cuda/module.rs), to learn whether any check is left in it.
+// host looks for that name in a binary (xp-device's backend/cuda/module.rs), to learn whether any check is left in it.
 #pragma once
 
 namespace xp {

@@ -1,5 +1,5 @@
 // Has the compiler describe a kernel's parameters, or a variable, as numbers that the host reads
-// out of the loaded module (kernel/raw/signature.rs). It goes ahead of the user's source, so it
+// out of the loaded module (src/front/raw/signature.rs). It goes ahead of the user's source, so it
 // declares nothing outside `xp::` that the toolkit does not.
 #pragma once
 

@@ -5,7 +5,7 @@
 //         if (column < x.shape(1)) y(row, column) = 2 * x(row, column);
 //     }
 //
-// Every index is checked, unless XP_CHECK=0. The host fills the struct in (kernel/raw/marshal.rs).
+// Every index is checked, unless XP_CHECK=0. The host fills the struct in (src/front/raw/marshal.rs).
 #pragma once
 #include <xp/guard.cuh>
 

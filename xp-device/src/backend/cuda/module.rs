@@ -10,7 +10,7 @@ use crate::runtime::retired::InUse;
 use crate::{Params, Result, Stream, bail, error};
 
 const NOT_FOUND: u32 = 500;
-/// Every check that fails calls a function with this in its name; see include/xp/record.cuh.
+/// Every check that fails calls a function with this in its name; see xp-jit/include/xp/record.cuh.
 const REPORTER: &[u8] = b"report_failure";
 
 /// A module on a GPU. It is unloaded once it has been dropped and its launches have run.

@@ -3,7 +3,7 @@
 //! A fiber runs the threads one after another until one of them pauses, at a barrier or a warp
 //! function; then a new fiber carries on with the rest. So a kernel that never pauses is a plain
 //! loop. When all threads have paused or ended, those that have met go on. `Thread` mirrors the
-//! struct in include/host/threads.h.
+//! struct in xp-jit/include/host/threads.h.
 
 use std::cell::Cell;
 use std::ffi::c_void;

@@ -1,5 +1,5 @@
 //! Why the threads of a block pause, and which of them may go on. `Pause` mirrors the struct in
-//! include/host/threads.h.
+//! xp-jit/include/host/threads.h.
 
 use std::ffi::{CStr, c_char};
 

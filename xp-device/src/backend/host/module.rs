@@ -25,7 +25,7 @@ impl Drop for Module {
     }
 }
 
-/// Mirrors the struct in include/host/entry.h.
+/// Mirrors the struct in xp-jit/include/host/entry.h.
 #[repr(C)]
 #[derive(Clone, Copy)]
 struct Export {

@@ -4,7 +4,7 @@
 
 namespace rs {
 
-// Mirrors the struct in device/log.rs.
+// Mirrors the struct in xp-device/src/runtime/log.rs.
 struct Log {
     static constexpr u32 length = 4096;
     u32 sent, lost;

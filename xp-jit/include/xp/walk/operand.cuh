@@ -1,5 +1,5 @@
 // What all schedules share: the loop's shape, and how each array is walked. The host
-// fills these structs in field by field (kernel/fields.rs).
+// fills these structs in field by field (src/engine/fields.rs).
 #pragma once
 #include <xp/prelude.cuh>
 
@@ -46,7 +46,7 @@ struct Space {
     }
 };
 
-// See `Walk` in plan/walk.rs.
+// See `Walk` in src/engine/loops/walk.rs.
 enum Walk { dense, rows, splat, strided, staged, in_place };
 
 template <class T> struct Access { typedef T Value; static constexpr bool writes = true; };

@@ -1,4 +1,4 @@
-//! Chooses the schedule of a scan. The schedules are in include/xp/scan/, and `Course` there explains
+//! Chooses the schedule of a scan. The schedules are in engine/scan/schedules/, and `Course` there explains
 //! columns, positions and rows.
 //!
 //! Nothing here depends on the number of cores or multiprocessors, so neither does the order in

@@ -1,4 +1,4 @@
-//! Chooses the schedule of an elementwise call. The schedules are in include/xp/map/.
+//! Chooses the schedule of an elementwise call. The schedules are in engine/map/schedules/.
 
 use xp_device::{Grid, Target};
 

@@ -1,4 +1,4 @@
-//! Chooses the schedule of a reduction. The schedules are in include/xp/reduce/.
+//! Chooses the schedule of a reduction. The schedules are in engine/reduce/schedules/.
 //!
 //! Nothing here depends on the number of cores or multiprocessors, so neither does the order in
 //! which elements are combined.

@@ -92,7 +92,7 @@ fn any_plan() -> impl Strategy<Value = ReducePlan> {
 proptest! {
     #![proptest_config(crate::proptests::seeded())]
 
-    /// What include/xp/reduce/ takes for granted.
+    /// What the schedules take for granted.
     #[test]
     fn plans_are_within_their_schedules_limits(plan in any_plan()) {
         let ReducePlan { schedule, folding, walks, division, grid, .. } = plan;

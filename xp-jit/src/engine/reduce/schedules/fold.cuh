@@ -77,7 +77,7 @@ struct Folding {
 
 // The blocks of one column of the grid share their outputs. Each leaves its partial results here,
 // and the last to arrive combines them, in an order that does not depend on which one it is.
-// Mirrors `Scratch` in device/scratch.rs.
+// Mirrors `Scratch` in xp-device/src/runtime/scratch.rs.
 struct Scratch {
     unsigned* arrivals;  // one for each column; zero between launches
     char* partials;

@@ -37,7 +37,7 @@ XP_FN void owe_arrival(const Scratch& scratch, unsigned shares) {
 XP_FN void owe_arrival(const Scratch&, unsigned) {}
 #endif
 
-// See `Team` in plan/reduce/teams.rs.
+// See `Team` in ../plan/teams.rs.
 enum Team { a_thread, in_a_block, across_blocks };
 
 template <int Width, int Runs, int Depth, Team Who, int Threads, class Loop, class Body>

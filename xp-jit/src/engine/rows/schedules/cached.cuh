@@ -1,4 +1,4 @@
-// The CPU schedule for rows that stay on chip (kernel/rows.rs). A block is one thread, which does all
+// The CPU schedule for rows that stay on chip (../mod.rs). A block is one thread, which does all
 // there is to do with one row before it goes on to the next, so the row stays in the core's cache.
 #pragma once
 #include <xp/reduce/strips.cuh>

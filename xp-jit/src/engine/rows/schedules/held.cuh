@@ -1,4 +1,4 @@
-// The GPU schedule for rows that stay on chip (kernel/rows.rs). A row has a team of Team threads, each
+// The GPU schedule for rows that stay on chip (../mod.rs). A row has a team of Team threads, each
 // with Runs vectors of Width elements, a team apart. Every thread has the first Full of them. Columns
 // teams are interleaved, for where memory runs across the rows.
 #pragma once

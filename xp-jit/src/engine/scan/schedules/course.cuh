@@ -23,7 +23,7 @@ struct Course {
     XP_FN Index depth(Index position) const { return ManyRows ? rows.at(position).along[1] : position; }
 };
 
-// Where blocks leave totals for later ones. Mirrors `Ledger` in kernel/scan/mod.rs.
+// Where blocks leave totals for later ones. Mirrors `Ledger` in ../mod.rs.
 struct Ledger {
     void* entries;
     unsigned long long tile_length, tiles, is_last_pass;
