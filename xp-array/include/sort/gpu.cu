@@ -175,7 +175,8 @@ __global__ void __launch_bounds__(THREADS, 2) distribute(const void* from, const
 #pragma unroll
     for (int k = 0; k < ITEMS; ++k) {
         const unsigned place = tile.start + own + WARP * k;
-        sorted.indices[ranks[k]] = from_indices && own + WARP * k < tile.count ? from_indices[tile.row_start + place] : place;
+        sorted.indices[ranks[k]] =
+            from_indices && own + WARP * k < tile.count ? from_indices[tile.row_start + place] : place;
     }
     __syncthreads();
 #pragma unroll

@@ -226,7 +226,11 @@ mod tests {
         #![proptest_config(crate::proptests::seeded())]
 
         #[test]
-        fn a_fitted_block_is_always_legal(threads in 1usize..=1024, extent in [1usize..300, 1usize..300, 1usize..300], warp in proptest::sample::select(&[32usize, 64])) {
+        fn a_fitted_block_is_always_legal(
+            threads in 1usize..=1024,
+            extent in [1usize..300, 1usize..300, 1usize..300],
+            warp in proptest::sample::select(&[32usize, 64]),
+        ) {
             let block = fit_block(threads, extent, warp);
             prop_assert!((1..=threads).contains(&block.iter().product()) && block[2] <= 64);
         }

@@ -16,7 +16,6 @@ const PREFERRED_BLOCK: i32 = 256;
 const DEFAULT_SHARED_LIMIT: usize = 48 << 10;
 
 /// A kernel in a module. Whoever holds it keeps the module loaded.
-
 pub(crate) struct Function {
     gpu: &'static Gpu,
     raw: sys::CUfunction,

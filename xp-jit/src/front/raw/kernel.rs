@@ -206,7 +206,7 @@ impl RawKernel {
         let mut launchable = Launchable::new(function)?;
         // The host's compiler knows neither attribute.
         if let Some(declared) =
-            declared.filter(|_| !launchable.function.device().ordinal().is_some())
+            declared.filter(|_| launchable.function.device().ordinal().is_none())
         {
             if declared.has_clusters {
                 bail!(Unsupported, "it has `__cluster_dims__`, and a cluster runs only on a GPU");
