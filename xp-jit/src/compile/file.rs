@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, FileTypeExt, OpenOptionsExt};
 use std::path::Path;
 
-use crate::limits::Limit;
+use xp_device::limits::Limit;
+
 use crate::{Error, Result, bail, error};
 
 /// A regular file, open for reading.
@@ -47,7 +48,7 @@ impl<'a> UserFile<'a> {
 }
 
 pub(crate) fn unreadable(path: &Path, why: io::Error) -> Error {
-    error!(Definition, "cannot read {}: {why}", path.display())
+    error!(Definition, "cannot read {}: {why}", path.display()).caused_by(why)
 }
 
 fn regular_len(path: &Path, metadata: &Metadata) -> Result<usize> {

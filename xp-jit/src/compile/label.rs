@@ -1,9 +1,9 @@
 //! What an entry in the cache says about itself. Its key tells nothing.
 
 use xp_cache::{Cache, Key};
+use xp_device::Target;
 
 use super::{Exports, Unit, headers, nvrtc, store};
-use crate::device::Target;
 
 /// The first four lines of a label are much shorter than this. Only the subject can be cut off.
 const PEEKED: usize = 1024;
@@ -83,7 +83,8 @@ pub(super) fn all(cache: &Cache) -> impl Iterator<Item = Label> {
 fn an_entry_serves_its_own_target_and_version_only() {
     let context = super::Context::of_source("", None, &[], &[]).unwrap();
     let names = ["a".into(), "b<1>".into()];
-    let unit = crate::emit::raw::unit("module /home/me/a.cu".into(), &context, &names, true);
+    let unit =
+        crate::compile::Unit::of_module("module /home/me/a.cu".into(), &context, &names, true);
     let label = Label::new("libnvrtc.so.12.4.99 (1 bytes)", Target::Cuda(90), &unit);
     assert_eq!((label.subject.as_str(), label.checked), ("module [a, b<1>]", Some(true)));
 

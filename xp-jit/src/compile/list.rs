@@ -9,9 +9,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use xp_cache::Key;
+use xp_device::{OnDrop, Target};
 
-use super::{Binary, Unit, ahead, key};
-use crate::device::{OnDrop, Target};
+use super::{Binary, Compilation, Unit, ahead};
 use crate::{Device, Result, error};
 
 /// An item may expect the stack of a main thread.
@@ -96,8 +96,9 @@ impl<'a> KernelList<'a> {
     fn run(&self, target: Target, both_modes: bool) -> Result<usize> {
         // The global pool runs the kernels of `cpu`, which should not wait for compilers.
         let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-        let pool =
-            pool.map_err(|why| error!(Toolchain, "cannot start threads to compile: {why}"))?;
+        let pool = pool.map_err(|why| {
+            error!(Toolchain, "cannot start threads to compile: {why}").caused_by(why)
+        })?;
         let (target, taken) = (target.to_string(), Arc::<Mutex<HashSet<Key>>>::default());
         let calls = self.0.iter().flat_map(|item| {
             item.sizes.as_deref().unwrap_or(&[0]).iter().map(move |&size| (item, size))
@@ -127,11 +128,11 @@ impl fmt::Debug for KernelList<'_> {
 pub(super) fn binary(target: Target, unit: &Unit) -> Option<Result<Binary>> {
     let Job { taken, both_modes, skips_taken } = JOB.with_borrow(Clone::clone)?;
     let keep = |unit: &Unit| {
-        let key = key(target, unit);
-        if !taken.lock().insert(key) && skips_taken {
+        let compilation = Compilation::new(target, unit);
+        if !taken.lock().insert(compilation.key) && skips_taken {
             return Ok(Binary { image: Vec::new(), exports: Vec::new() });
         }
-        ahead::keep(&key, target, unit)
+        ahead::keep(&compilation)
     };
     let other = unit.in_other_mode().filter(|_| both_modes);
     Some(keep(unit).and_then(|binary| other.as_ref().map(keep).transpose().map(|_| binary)))

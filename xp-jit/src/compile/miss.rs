@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 
 use xp_cache::{Cache, Key};
+use xp_device::Target;
 
-use super::{Label, Unit, label, store};
-use crate::device::Target;
-use crate::{Error, error};
+use super::{Compilation, Label, Unit, label, store};
+use crate::Error;
 
 /// `lack` is the error of the search for a compiler.
 #[cold]
@@ -34,7 +34,8 @@ fn preface(lack: Error, fault: impl FnOnce(&Cache) -> Option<String>) -> Error {
         return lack;
     };
     let dir = cache.dir().display();
-    error!(Toolchain, "the cache {dir} {fault}.\nNothing can be compiled here: {lack}")
+    let message = format!("the cache {dir} {fault}.\nNothing can be compiled here: {lack}");
+    lack.restated(crate::ErrorKind::Toolchain, message)
 }
 
 fn about_directory(cache: &Cache) -> Option<String> {
@@ -62,7 +63,7 @@ fn about_entry(cache: &Cache, key: &Key, target: Target, unit: &Unit) -> Option<
         }
         Err(_) => {
             let other = unit.in_other_mode()?;
-            cache.inspect(&super::key(target, &other)).ok()?;
+            cache.inspect(&Compilation::new(target, &other).key).ok()?;
             let setting = u8::from(other.is_checked()?);
             Some(format!(
                 "has this binary only for XP_CHECK={setting}; set that, or fill the cache with a \

@@ -3,6 +3,7 @@
 mod ahead;
 mod cccl;
 mod checks;
+mod compilation;
 mod context;
 mod depth;
 pub(crate) mod file;
@@ -19,27 +20,27 @@ mod log;
 mod miss;
 mod names;
 pub(crate) mod nvrtc;
+pub(crate) mod operands;
 mod options;
 mod report;
 pub(crate) mod saved;
+mod source;
 pub(crate) mod store;
-pub(crate) mod toolkit;
 
-use std::ffi::OsString;
 use std::path::Path;
 
-use xp_cache::Key;
-
+pub(crate) use compilation::Compilation;
 pub(crate) use context::{Context, Text};
 pub use label::Label;
 pub(crate) use lines::LineFiles;
 pub use list::KernelList;
-pub(crate) use loaded::{Loaded, load};
+pub(crate) use loaded::{LoadedUnit, load};
 pub(crate) use names::{Export, signature_symbol};
+pub(crate) use source::SourceText;
 pub use store::{CacheStats, cache_stats};
 
-use crate::device::Target;
 use crate::{Device, Error, Result};
+use xp_device::{KernelSupply, Target};
 
 /// The name under which compilers see a unit's source. NVRTC looks for quoted includes beside it, so
 /// it is in a directory that does not exist. `--no-source-include` would break the toolkit's headers.
@@ -100,7 +101,7 @@ pub(crate) enum Compiler {
 }
 
 /// Why a compiler gave no binary.
-enum Failure {
+enum NoBinary {
     /// It refused the source, with this log and maybe some advice.
     Refused {
         log: String,
@@ -109,7 +110,7 @@ enum Failure {
     Other(Error),
 }
 
-impl From<Error> for Failure {
+impl From<Error> for NoBinary {
     fn from(error: Error) -> Self {
         Self::Other(error)
     }
@@ -121,6 +122,9 @@ pub(crate) fn find_compiler(target: Target) -> Result<Compiler> {
         Target::Cpu | Target::Sim => host::find().map(Compiler::Host),
     }
 }
+
+// xp-device asks this before it makes a GPU the default device.
+inventory::submit!(KernelSupply(has_kernels_for));
 
 /// Whether kernels can be had for `target`: from a compiler, or else from a cache that was filled for it.
 pub(crate) fn has_kernels_for(target: Target) -> Result<()> {
@@ -143,10 +147,10 @@ impl Compiler {
     /// The binary, and what the compiler said as it made it. This goes past the cache.
     pub(crate) fn compile(
         &self,
-        target: Target,
-        unit: &Unit,
+        compilation: &Compilation,
         files: &LineFiles,
     ) -> Result<(Binary, String)> {
+        let &Compilation { target, unit, ref with_checks, ref key } = compilation;
         let is_deep = depth::check(unit.context)?;
         let run = |unit: &Unit| {
             names::compile(unit, |source, names| match (self, target) {
@@ -157,42 +161,20 @@ impl Compiler {
                 (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
             })
         };
-        let outcome = match checks::added_to(unit).map(|rewritten| run(&rewritten)) {
+        let outcome = match with_checks.as_ref().map(run) {
             // A report has to be about the text that the user wrote.
-            None | Some(Err(Failure::Refused { .. })) => run(unit),
+            None | Some(Err(NoBinary::Refused { .. })) => run(unit),
             Some(outcome) => outcome,
         };
         outcome.map_err(|failure| match failure {
-            Failure::Refused { log, advice } => {
+            NoBinary::Refused { log, advice } => {
                 let is_generated = matches!(unit.exports, Exports::Kernel(_));
-                let kept =
-                    is_generated.then(|| store::keep_source(&key(target, unit), &unit.source));
+                let kept = is_generated.then(|| store::keep_source(key, &unit.source));
                 report::refusal(unit, &log, advice, kept.flatten().as_deref())
             }
-            Failure::Other(error) => error,
+            NoBinary::Other(error) => error,
         })
     }
-}
-
-/// Covers all that the binary depends on, apart from the compiler.
-fn key(target: Target, unit: &Unit) -> Key {
-    let machine = match target {
-        Target::Cuda(arch) => nvrtc::description(arch),
-        Target::Cpu | Target::Sim => host::description(target, unit),
-    };
-    let names =
-        if let Exports::Named(names) = unit.exports { names.join("\n") } else { String::new() };
-    // Another version of xp may put other checks into the same source.
-    let checked = checks::added_to(unit).map(|checked| checked.source).unwrap_or_default();
-    Key::of([
-        store::FORMAT.as_bytes(),
-        machine.as_bytes(),
-        headers::digest().as_ref(),
-        unit.context.digest().as_ref(),
-        unit.source.as_bytes(),
-        checked.as_bytes(),
-        names.as_bytes(),
-    ])
 }
 
 /// The unit's binary, from the disk cache or else from the compiler.
@@ -201,18 +183,7 @@ pub(crate) fn binary(target: Target, unit: &Unit) -> Result<Binary> {
     // starting the compiler may take a fork.
     let _no_fork = (!matches!(target, Target::Cuda(_))).then(|| Device::cpu().postpone_forks());
     list::binary(target, unit)
-        .unwrap_or_else(|| store::get_or_compile(&key(target, unit), target, unit))
-}
-
-/// An environment variable, unless it is unset or empty.
-pub(crate) fn variable(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
-}
-
-/// The directories in a variable like `PATH`.
-fn search_path(name: &str) -> Vec<std::path::PathBuf> {
-    let list = variable(name).unwrap_or_default();
-    std::env::split_paths(&list).filter(|dir| !dir.as_os_str().is_empty()).collect()
+        .unwrap_or_else(|| store::get_or_compile(&Compilation::new(target, unit)))
 }
 
 /// Tells one build of a compiler from another without running it: its file's name and size.

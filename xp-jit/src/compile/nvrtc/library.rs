@@ -9,7 +9,7 @@ use corosensei::stack::DefaultStack;
 
 use super::negation::{REMEDY, is_at_risk};
 use crate::compile::names::Built;
-use crate::{Result, bail, error};
+use crate::{Error, Result, bail, error};
 
 type Program = *mut c_void;
 type Strings = *const *const c_char;
@@ -51,7 +51,7 @@ pub(super) struct Library {
 impl Library {
     pub(super) fn load(path: &Path) -> Result<Self> {
         // SAFETY: the file is NVRTC, going by its name.
-        unsafe { Self::bind(path) }.map_err(|why| error::cannot_load(path, &why))
+        unsafe { Self::bind(path) }.map_err(|why| Error::cannot_load(path, why))
     }
 
     /// # Safety
@@ -119,6 +119,7 @@ impl Library {
                 "cannot reserve {} MiB of addresses for NVRTC's stack: {why}",
                 STACK_BYTES >> 20
             )
+            .caused_by(why)
         })?;
         let mut program = ptr::null_mut();
         // SAFETY: the strings outlive the program, each list has the stated length, and the program
@@ -192,7 +193,9 @@ struct CStrings {
 impl CStrings {
     fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         let owned: Result<Vec<_>, _> = texts.into_iter().map(CString::new).collect();
-        let owned = owned.map_err(|why| error!(Definition, "NVRTC cannot take the text: {why}"))?;
+        let owned = owned.map_err(|why| {
+            error!(Definition, "NVRTC cannot take the text: {why}").caused_by(why)
+        })?;
         Ok(Self { pointers: owned.iter().map(|text| text.as_ptr()).collect(), _owned: owned })
     }
 }
