@@ -34,11 +34,10 @@ pub use xp_array::{
     ownership, s,
 };
 pub use xp_array::{
-    ArrayLike, Common, Field, Integer, KeepDims, MeshIndex, Pad, Promote, ReducedAxes, Rng, array,
-    concatenate, meshgrid, ops, stack,
+    ArrayLike, Common, Field, Integer, MeshIndex, Pad, Promote, Rng, array, concatenate, meshgrid,
+    ops, stack,
 };
 pub use xp_array::{NpzReader, NpzWriter, dlpack, fft, filter};
-pub use xp_jit::cudarc;
 pub use xp_jit::{
     Arg, ArgSpec, Atomic, Attributes, Axes, Axis, ByValue, CacheStats, Complex, Complex32,
     Complex64, DType, Device, Element, Elements, ElementwiseCall, ElementwiseKernel, Error,
@@ -48,6 +47,8 @@ pub use xp_jit::{
     Stream, StructType, Timing, Value, View, ViewMut, Writes, assert_no_transfers, benchmark, bf16,
     cache_stats, coordinate, f16, gpu, range, reduce,
 };
+pub use xp_jit::{Arithmetic, FusedFunction, KeepDims, ReducedAxes, Stores, Updates, Widens};
+pub use xp_jit::{cudarc, ir};
 pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 
 /// Runs the manual's examples as tests.

@@ -6,7 +6,10 @@ mod kernels;
 
 use xp::{ArgSpec, DType};
 
-fn compare(name: &str, text: &str) {
+/// Compares the texts with those that are stored under the name, each under its heading.
+fn compare(name: &str, parts: &[(&str, String)]) {
+    let text: String =
+        parts.iter().map(|(heading, text)| format!("// {heading}\n{text}\n")).collect();
     let mut settings = insta::Settings::new();
     settings.set_snapshot_path("stored");
     settings.set_prepend_module_to_snapshot(false);
@@ -24,7 +27,8 @@ macro_rules! kernels {
     ($($name:ident)*) => {$(
         #[test]
         fn $name() {
-            compare(stringify!($name), &kernels::$name::source().unwrap());
+            let (ir, source) = (kernels::$name::ir().unwrap(), kernels::$name::source().unwrap());
+            compare(stringify!($name), &[("IR", ir.to_string()), ("C++", source)]);
         }
     )*};
 }
@@ -38,8 +42,11 @@ macro_rules! fused {
         fn $name() {
             let plan = fused::$name::plan($(&ArgSpec::array(DType::F32, $shape).unwrap()),*);
             let sources = plan.unwrap().on("sm_90").unwrap().sources().unwrap();
-            let sources: Vec<_> = sources.iter().map(|source| own_part(source)).collect();
-            compare(stringify!($name), &sources.join("// The next kernel\n"));
+            let ir = fused::$name::ir().unwrap();
+            let flat = xp::ir::passes::flatten(&ir).unwrap();
+            let mut parts = vec![("IR", ir.to_string()), ("Flat IR", flat.to_string())];
+            parts.extend(sources.iter().map(|source| ("C++", own_part(source).to_owned())));
+            compare(stringify!($name), &parts);
         }
     )*};
 }

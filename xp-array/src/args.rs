@@ -1,7 +1,10 @@
 //! Arrays as the arguments and results of kernels.
 
 use xp_jit::__private::Arguments;
-use xp_jit::{Arg, DType, Elements, Fresh, Input, Output, Reads, Storable, Strided, Writes};
+use xp_jit::{
+    Arg, DType, Elements, Fresh, Input, Output, Reads, Storable, Stores, Strided, Updates, Widens,
+    Writes,
+};
 
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayView, ArrayViewMut, DynArray};
@@ -39,7 +42,15 @@ macro_rules! reads {
         #[diagnostic::do_not_recommend]
         // SAFETY: it passes one array of `T`, to be read.
         unsafe impl<T: Storable, O> Elements<T> for $ty {
-            fn pass<'a>(&'a self, name: &'static str, to: &mut Arguments<'a>) {
+            fn pass<'a>(&'a self, name: &'a str, to: &mut Arguments<'a>) {
+                to.elements(name, &self.raw, false);
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        // SAFETY: it passes one array of a type that stores a `Wide`, to be read.
+        unsafe impl<Wide, T: Stores<Wide>, O> Widens<Wide> for $ty {
+            fn pass<'a>(&'a self, name: &'a str, to: &mut Arguments<'a>) {
                 to.elements(name, &self.raw, false);
             }
         }
@@ -52,6 +63,19 @@ reads!(ArrayBase<T, O>, &ArrayBase<T, O>, &mut ArrayBase<T, O>);
 unsafe impl<T: Storable, O: Mutable> Writes<T> for &mut ArrayBase<T, O> {}
 // SAFETY: a mutable view is the only borrow of its elements.
 unsafe impl<T: Storable> Writes<T> for ArrayViewMut<'_, T> {}
+
+macro_rules! updates {
+    ($([$($generics:tt)*] $ty:ty),*) => {$(
+        // SAFETY: it is the only borrow of its elements, whose type stores a `Wide`.
+        unsafe impl<Wide, T: Stores<Wide>, $($generics)*> Updates<Wide> for $ty {
+            unsafe fn updated(&self) -> &Strided {
+                &self.raw
+            }
+        }
+    )*};
+}
+
+updates!([O: Mutable] &mut ArrayBase<T, O>, [] ArrayViewMut<'_, T>);
 
 impl<'a, T, O> From<&'a ArrayBase<T, O>> for Arg<'a> {
     fn from(array: &'a ArrayBase<T, O>) -> Self {

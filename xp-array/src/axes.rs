@@ -11,7 +11,7 @@ pub(crate) fn positions<A: Axes>(
     axes: &A,
     shape: &[usize],
 ) -> Result<List<usize>> {
-    if A::ALL {
+    if axes.is_all() {
         return Ok((0..shape.len()).collect());
     }
     distinct(operation, &numbers(axes), shape)
@@ -33,7 +33,7 @@ pub(crate) fn one_or_flat<A: Axes>(
     shape: &[usize],
 ) -> Result<Option<usize>> {
     match numbers(axis)[..] {
-        _ if A::ALL => Ok(None),
+        _ if axis.is_all() => Ok(None),
         [axis] => among(operation, axis, shape, shape.len()).map(Some),
         ref list => bail!(Shape, "`{operation}` takes one axis or `..`, not {list:?}"),
     }

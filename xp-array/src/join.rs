@@ -100,7 +100,7 @@ impl<T, O> ArrayBase<T, O> {
     ///
     /// If an axis is out of range or named twice.
     pub fn roll<A: Axes>(&self, shift: isize, axes: A) -> Result<Array<T>> {
-        match A::ALL {
+        match axes.is_all() {
             true => self.flatten()?.rolled(&[0], &|_| shift)?.reshape(self.shape()),
             false => self.rolled(&positions("roll", &axes, self.shape())?, &|_| shift),
         }

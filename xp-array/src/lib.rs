@@ -48,7 +48,6 @@ pub use operand::ArrayLike;
 pub use pad::Pad;
 pub use random::Rng;
 pub use ranges::{MeshIndex, meshgrid};
-pub use reduce::{KeepDims, ReducedAxes};
 pub use reshape::REST;
 pub use slice::{NewAxis, Slice};
 
@@ -57,6 +56,6 @@ pub use slice::{NewAxis, Slice};
 pub mod __private {
     pub use xp_jit::__private::*;
 
-    pub use crate::Array;
     pub use crate::literal::{Nested, Row, literal};
+    pub use crate::{Array, DynArray};
 }

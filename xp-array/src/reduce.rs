@@ -2,51 +2,32 @@
 
 use std::sync::LazyLock;
 
-use xp_jit::{Arg, Axes, DType, Element, ReductionCall, ReductionKernel, Result, Storable};
+use xp_jit::{Arg, DType, Element, ReducedAxes, ReductionCall, ReductionKernel, Result, Storable};
 
-use crate::axes::{List, positions};
+use crate::axes::{List, distinct, positions};
 use crate::builtin::{ORDER, PARTS, PLAIN, PRODUCT, SUMS, WELL_FORMED};
 use crate::builtin::{accumulator, is_whole, preamble, real_beside};
 use crate::{Array, ArrayBase, DynArray};
 
-/// Has a reduction leave these axes in its result, with the extent 1, so that it broadcasts against
-/// the array: `&x - x.mean(KeepDims(1))?`.
-#[derive(Clone, Copy, Debug)]
-pub struct KeepDims<A>(pub A);
-
-/// What a reduction runs along: any [`Axes`], alone or in [`KeepDims`].
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` does not name axes",
-    note = "pass an integer, `..`, or a list of integers; or one of those in `KeepDims(..)`"
-)]
-pub trait ReducedAxes {
-    #[doc(hidden)]
-    fn over(&self, operation: &str, shape: &[usize]) -> Result<Over>;
-}
-
-/// It cannot be named outside, which seals [`ReducedAxes`].
+/// The axes of one reduction.
 #[derive(Clone)]
-pub struct Over {
+struct Over {
     axes: List<usize>,
     keep: bool,
     /// The number of elements for each result.
     count: usize,
 }
 
-impl<A: Axes> ReducedAxes for A {
-    fn over(&self, operation: &str, shape: &[usize]) -> Result<Over> {
-        let axes = positions(operation, self, shape)?;
-        Ok(Over { count: axes.iter().map(|&axis| shape[axis]).product(), axes, keep: false })
-    }
-}
-
-impl<A: Axes> ReducedAxes for KeepDims<A> {
-    fn over(&self, operation: &str, shape: &[usize]) -> Result<Over> {
-        Ok(Over { keep: true, ..self.0.over(operation, shape)? })
-    }
-}
-
 impl Over {
+    fn new(axes: &dyn ReducedAxes, operation: &str, shape: &[usize]) -> Result<Self> {
+        let (numbers, keep) = axes.reduced();
+        let axes = numbers.map_or_else(
+            || positions(operation, &.., shape),
+            |numbers| distinct(operation, &numbers, shape),
+        )?;
+        Ok(Self { count: axes.iter().map(|&axis| shape[axis]).product(), axes, keep })
+    }
+
     fn of<'a>(&self, kernel: &'a ReductionKernel) -> ReductionCall<'a> {
         let call = kernel.axis(&self.axes[..]);
         if self.keep { call.keepdims() } else { call }
@@ -108,44 +89,50 @@ fn needs_scaling(dtype: DType) -> bool {
     !is_whole(dtype) && dtype != DType::F16
 }
 
-/// Each takes the axes to reduce: `..` for all, `0`, `[0, -1]`, or one of those in [`KeepDims`]. It is
+/// Each takes the axes to reduce: `..` for all, `0`, `[0, -1]`, or one of those in [`KeepDims`](xp_jit::KeepDims). It is
 /// an error if one is out of range or named twice. 16-bit floats accumulate in `f32`. A product, mean,
 /// variance, deviation or norm that fits its type does not overflow or underflow on the way.
 impl<T: Element, O> ArrayBase<T, O> {
     /// The sum. Integers are widened to 64 bits, and then wrap.
     pub fn sum(&self, axes: impl ReducedAxes) -> Result<Array<T::Sum>> {
-        axes.over("sum", self.shape())?.of(&SUM).call([self.into(), accumulator(T::Sum::DTYPE)])
+        Over::new(&axes, "sum", self.shape())?
+            .of(&SUM)
+            .call([self.into(), accumulator(T::Sum::DTYPE)])
     }
 
     /// The product. Integers are widened to 64 bits, and then wrap.
     #[doc(alias = "product")]
     pub fn prod(&self, axes: impl ReducedAxes) -> Result<Array<T::Sum>> {
         let kernel = if is_whole(T::DTYPE) { &PROD } else { &SCALED_PROD };
-        axes.over("prod", self.shape())?.of(kernel).call([self.into(), accumulator(T::Sum::DTYPE)])
+        Over::new(&axes, "prod", self.shape())?
+            .of(kernel)
+            .call([self.into(), accumulator(T::Sum::DTYPE)])
     }
 
     /// The mean, which for no elements is NaN.
     pub fn mean(&self, axes: impl ReducedAxes) -> Result<Array<T::Quotient>> {
-        self.mean_as(&axes.over("mean", self.shape())?)
+        self.mean_as(&Over::new(&axes, "mean", self.shape())?)
     }
 
     /// The sum of the squared distances from the mean, over the number of elements less `ddof`. That
     /// is 0 for a population and 1 for a sample. The mean is found first, so nothing cancels.
     pub fn var(&self, axes: impl ReducedAxes, ddof: usize) -> Result<Array<T::Norm>> {
         let kernel = if needs_scaling(T::DTYPE) { &SCALED_VAR } else { &VAR };
-        self.spread(kernel, &axes.over("var", self.shape())?, ddof)
+        self.spread(kernel, &Over::new(&axes, "var", self.shape())?, ddof)
     }
 
     /// The square root of [`var`](Self::var).
     pub fn std(&self, axes: impl ReducedAxes, ddof: usize) -> Result<Array<T::Norm>> {
         let kernel = if needs_scaling(T::DTYPE) { &SCALED_STD } else { &STD };
-        self.spread(kernel, &axes.over("std", self.shape())?, ddof)
+        self.spread(kernel, &Over::new(&axes, "std", self.shape())?, ddof)
     }
 
     /// The square root of the sum of the squared absolute values.
     pub fn norm(&self, axes: impl ReducedAxes) -> Result<Array<T::Norm>> {
         let kernel = if needs_scaling(T::DTYPE) { &SCALED_NORM } else { &NORM };
-        axes.over("norm", self.shape())?.of(kernel).call([self.into(), accumulator(T::Norm::DTYPE)])
+        Over::new(&axes, "norm", self.shape())?
+            .of(kernel)
+            .call([self.into(), accumulator(T::Norm::DTYPE)])
     }
 
     /// The least element, or NaN if there is one. That of no elements is an error.
@@ -191,7 +178,7 @@ impl<T: Element, O> ArrayBase<T, O> {
         name: &str,
         axes: &dyn ReducedAxes,
     ) -> Result<Array<Z>> {
-        axes.over(name, self.shape())?.of(kernel).call([Arg::from(self)])
+        Over::new(axes, name, self.shape())?.of(kernel).call([Arg::from(self)])
     }
 
     fn mean_as<Z: Element>(&self, over: &Over) -> Result<Array<Z>> {

@@ -111,7 +111,7 @@ impl<T, O> ArrayBase<T, O> {
     /// If a named axis has another extent.
     pub fn squeeze<A: Axes>(self, axes: A) -> Result<Self> {
         let (shape, named) = (self.shape(), positions("squeeze", &axes, self.shape())?);
-        if let Some(axis) = named.iter().find(|&&axis| !A::ALL && shape[axis] != 1) {
+        if let Some(axis) = named.iter().find(|&&axis| !axes.is_all() && shape[axis] != 1) {
             bail!(Shape, "`squeeze`: axis {axis} of shape {shape:?} does not have the extent 1");
         }
         let kept = (0..shape.len()).filter(|axis| shape[*axis] != 1 || !named.contains(axis));

@@ -1,48 +1,28 @@
-//! The holes in a function's C++, and the probes that they are filled from. See `rust::probe` and
-//! `Program::function` in xp-jit.
+//! The holes in a function's tree, and the probes that they are filled from. See `front::rust::{probe, program}` in xp-jit.
 
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 use crate::names::hidden;
-
-/// It displays as its mark in the template.
-#[derive(Clone, Copy)]
-pub(crate) struct Hole(usize);
-
-impl Hole {
-    pub(crate) const NAME: Self = Self(0);
-    /// The number of the site of the function's checks.
-    pub(crate) const SITE: Self = Self(1);
-}
-
-impl fmt::Display for Hole {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\0{}\0", self.0)
-    }
-}
+use crate::tree::Number;
 
 #[derive(Default)]
 pub(crate) struct Holes {
     pub probes: Vec<Ident>,
-    /// Expressions that give a `String`, and may use the probes and [`program`].
+    /// Statements that each fill one hole. They may use the probes and [`holes`].
     pub fillings: Vec<TokenStream>,
-    /// In a fused function: its calls, and the C++ name and the probe of each variable.
-    pub calls: Vec<Call>,
-    pub variables: Vec<(String, Ident)>,
+    /// The calls that look for rivals of methods, with the methods' names, by the number of their arguments.
+    rivals: BTreeMap<usize, (BTreeSet<Ident>, Vec<TokenStream>)>,
 }
 
-/// A call of a function, which may turn out to be a reduction or to have some.
-pub(crate) struct Call {
-    /// For the C++ name.
-    pub hole: Hole,
-    /// The probes of the function and of its result.
-    pub probes: [Ident; 2],
+/// The variable of the type `&mut Holes`.
+pub(crate) fn holes(at: Span) -> Ident {
+    hidden("holes", at)
 }
 
-/// The `&mut Program`.
+/// The variable of the type `&mut Program`.
 pub(crate) fn program(at: Span) -> Ident {
     hidden("program", at)
 }
@@ -54,19 +34,46 @@ impl Holes {
         probe
     }
 
-    pub(crate) fn add(&mut self, filling: TokenStream) -> Hole {
+    pub(crate) fn add(&mut self, filling: TokenStream) -> Number {
         self.fillings.push(filling);
-        Hole(self.fillings.len() + 1)
+        Number(self.fillings.len() - 1)
     }
 
-    /// For a hole that is not used after all.
-    pub(crate) fn empty(&mut self, Hole(number): Hole) {
-        self.fillings[number - 2] = quote!(::std::string::String::new());
+    /// A hole for the probe's type.
+    pub(crate) fn type_of(&mut self, probe: &Ident) -> Number {
+        let holes = holes(probe.span());
+        self.add(quote_spanned!(probe.span()=> #holes.ty(#probe);))
     }
 
-    /// The C++ of the probe's type.
-    pub(crate) fn type_of(&mut self, probe: &Ident) -> Hole {
-        let program = program(probe.span());
-        self.add(quote_spanned!(probe.span()=> #program.type_of(#probe)))
+    /// Adds code that calls the method `name` with so many arguments, to see whether that is ambiguous.
+    pub(crate) fn add_rivals(&mut self, name: &Ident, arguments: usize, calls: TokenStream) {
+        let (names, all) = self.rivals.entry(arguments).or_default();
+        names.insert(name.clone());
+        all.push(calls);
+    }
+
+    /// Code that never runs, and does not compile if a method of the user's own trait is called in the place of one that
+    /// device code has. `front::rust::rivals` in xp-jit says how that works.
+    pub(crate) fn rival_checks(&self, private: &TokenStream) -> TokenStream {
+        let group = |(count, (names, calls)): (&usize, &(BTreeSet<Ident>, Vec<TokenStream>))| {
+            let params = std::iter::repeat_n(quote!(, _: ()), *count).collect::<TokenStream>();
+            let names = names.iter().map(|name| {
+                let mut name = name.clone();
+                name.set_span(Span::call_site());
+                name
+            });
+            quote!({
+                trait DeviceCodeCannotCallTraitMethods: ::core::marker::Sized { #(fn #names(self #params) {})* }
+                impl<__XpAny> DeviceCodeCannotCallTraitMethods for __XpAny {}
+                #(#calls)*
+            })
+        };
+        let groups = self.rivals.iter().map(group);
+        match self.rivals.is_empty() {
+            true => TokenStream::new(),
+            false => {
+                quote!(let _ = || { use #private::Settled as _; #private::never(); #(#groups)* };)
+            }
+        }
     }
 }

@@ -1,21 +1,18 @@
 //! xp's attributes and derives. Programs use them through the `xp-kernels` crate.
 //!
-//! A function passes through three steps:
+//! A function passes through two steps:
 //!
 //! | module | turns | into |
 //! |---|---|---|
-//! | `parse` | its syntax | a small tree (`ir`), and a copy of the body with probes for its types |
-//! | `cpp` | that tree | C++, with holes for whatever only rustc knows; for `#[fuse]`, cut into steps |
-//! | `expand` | both | the items that fill the holes at run time, and a launcher |
+//! | `parse` | its syntax | a `tree` with `holes` for whatever only rustc knows, and a copy of the body with probes for its types |
+//! | `expand` | those | the items that fill the holes at run time, from which xp-jit builds the IR; and a launcher |
 
-mod cpp;
 mod expand;
 mod holes;
-mod ir;
-mod marks;
 mod names;
 mod options;
 mod parse;
+mod tree;
 
 use proc_macro::TokenStream;
 
@@ -31,7 +28,7 @@ use proc_macro::TokenStream;
 /// | `fast_math` | also allows approximate division and functions, and flushes subnormals |
 /// | `crate = path` | names xp, where it is not `::xp` |
 ///
-/// For a kernel `f`, `f::source()` gives the CUDA source, `f::compile("sm_90")` compiles it into the
+/// For a kernel `f`, `f::ir()` gives its IR, `f::source()` the CUDA source, `f::compile("sm_90")` compiles it into the
 /// cache without a GPU, and `f::attributes()` says what it uses on the current device.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -48,8 +45,15 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | a slice or a `View` | a whole array, as for a [`macro@kernel`] |
 /// | `-> T`, `-> (T, U)` | `xp::Result` of a new array, or of a tuple of them |
 ///
-/// It takes the options of [`macro@kernel`]. For a function `f`, `f::call_into(.., outputs)` writes the
-/// results to given arrays, and `f::plan(..)` tells which kernels a call would run.
+/// It takes the options of [`macro@kernel`]. A function `f` also has these forms:
+///
+/// | form | does |
+/// |---|---|
+/// | `f::call_into(.., outputs)` | writes the results to given arrays |
+/// | `f::plan(..)` | tells which kernels a call would run |
+/// | `f::widened`, `f::widened_into`, `f::widened_plan` | the same three, with arrays of 16-bit floats for `f32` |
+/// | `f::dynamic(..)` | calls a generic function on arrays whose dtype is known only at run time |
+/// | `f::ir()` | gives the function's IR |
 #[proc_macro_attribute]
 pub fn fuse(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::fuse(options.into(), item.into()).into()

@@ -1,44 +1,16 @@
-//! Rust's names and places, as C++ and messages show them.
+//! Rust's names, and the places in the source that messages show.
 
 use std::path::Path;
 
 use proc_macro2::{Ident, Span};
-use syn::Member;
 use syn::ext::IdentExt;
+use syn::{Member, Pat};
 
-/// C++'s keywords, the compilers' macros in lower case, and the types of include/xp/rust/types.cuh.
-const RESERVED: &str = "\
-    alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char16_t \
-    char32_t char8_t class co_await co_return co_yield compl concept const const_cast consteval \
-    constexpr constinit continue decltype default delete do double dynamic_cast else enum explicit \
-    export extern f32 f64 false float fn for friend goto i16 i32 i64 i8 if inline int isize linux long \
-    mutable namespace new noexcept not not_eq nullptr offsetof operator or or_eq private protected \
-    public register reinterpret_cast requires return rs short signed sizeof static static_assert \
-    static_cast struct switch template this thread_local throw true try ty typedef typeid typename \
-    typeof u16 u32 u64 u8 union unix unsigned using usize virtual void volatile wchar_t while xor xor_eq";
-
-/// Different names stay different. None begins with `_`, as the generated ones do, or is all in
-/// upper case, as macros are.
-pub(crate) fn cpp(ident: &Ident) -> String {
-    let name = ident.unraw().to_string();
-    let escape = |c: char| if c.is_ascii() { c.to_string() } else { format!("U{:x}_", c as u32) };
-    let ascii: String = name.chars().map(escape).collect();
-    if name.starts_with('_') {
-        format!("V{ascii}_")
-    } else if name.ends_with('_')
-        || !name.contains(|c: char| c.is_ascii_lowercase())
-        || RESERVED.split(' ').any(|word| word == name)
-    {
-        ascii + "_"
-    } else {
-        ascii
-    }
-}
-
+/// A field's name, or its number.
 pub(crate) fn member(member: &Member) -> String {
     match member {
-        Member::Named(name) => cpp(name),
-        Member::Unnamed(at) => format!("_{}", at.index),
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(at) => at.index.to_string(),
     }
 }
 
@@ -60,6 +32,14 @@ pub(crate) fn resolve<'a, T>(
 /// A variable of the generated Rust, which the user's code cannot name. Errors point to `at`.
 pub(crate) fn hidden(name: &str, at: Span) -> Ident {
     Ident::new(name, Span::mixed_site().located_at(at))
+}
+
+/// The name of a parameter, in a launcher and in messages.
+pub(crate) fn param(pattern: &Pat, position: usize) -> Ident {
+    match pattern {
+        Pat::Ident(name) => name.ident.clone(),
+        _ => hidden(&format!("argument{}", position + 1), Span::call_site()),
+    }
 }
 
 pub(crate) fn line(span: Span) -> usize {

@@ -3,11 +3,11 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::Parser;
-use syn::{LitStr, Path, Result};
+use syn::{Expr, Path, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Attribute {
-    /// Or `#[fuse]`.
+    /// `#[kernel]` or `#[fuse]`.
     Kernel,
     Device,
     Derive,
@@ -18,8 +18,8 @@ pub(crate) struct Options {
     pub private: TokenStream,
     pub contract: bool,
     pub fast_math: bool,
-    /// The C++ that stands for one of xp's own functions.
-    pub intrinsic: Option<LitStr>,
+    /// For one of xp's own functions: a closure that gives its operation.
+    pub intrinsic: Option<Expr>,
 }
 
 impl Default for Options {
@@ -62,12 +62,13 @@ impl Options {
         parser.parse2(tokens)
     }
 
-    pub(crate) fn for_nvrtc(&self) -> [&'static str; 2] {
-        let arithmetic = match (self.fast_math, self.contract) {
-            (true, _) => "--use_fast_math",
-            (false, true) => "--fmad=true",
-            (false, false) => "--fmad=false",
-        };
-        [arithmetic, "--disable-warnings"]
+    /// The variant of `Arithmetic` that the options ask for.
+    pub(crate) fn arithmetic(&self) -> TokenStream {
+        let private = &self.private;
+        match (self.fast_math, self.contract) {
+            (true, _) => quote!(#private::Arithmetic::FastMath),
+            (false, true) => quote!(#private::Arithmetic::Contract),
+            (false, false) => quote!(#private::Arithmetic::Exact),
+        }
     }
 }

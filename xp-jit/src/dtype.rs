@@ -66,6 +66,22 @@ macro_rules! dtypes {
                 matches!(self, Self::Struct(_))
             }
 
+            /// The type of its elements in [the IR](xp_ir), or `None` for a struct.
+            pub fn ir_type(self) -> Option<xp_ir::Type> {
+                match self {
+                    $(Self::$variant => Some(xp_ir::Type::$variant),)*
+                    Self::Struct(_) => None,
+                }
+            }
+
+            /// The dtype of a number in the IR.
+            pub(crate) fn of_ir(ty: &xp_ir::Type) -> Option<Self> {
+                match ty {
+                    $(xp_ir::Type::$variant => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
             fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::rust::{Numbers, Operand, Plain, Printed, Value};
+use crate::front::rust::{Numbers, Operand, Plain, Printed, Value};
 use crate::scalar::{Wide, round_to_odd};
 use crate::{Complex, DType, Float, Scalar, bf16, f16};
 
@@ -31,7 +31,7 @@ pub trait Element:
     + fmt::Debug
     + Default
     + Into<Scalar>
-    + Value<Methods = Numbers>
+    + Value<Methods = Numbers, Base = Self>
     + Operand
     + Convert
 {

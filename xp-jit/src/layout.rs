@@ -194,6 +194,18 @@ pub fn broadcast(shape: &mut Shape, other: &[usize]) -> bool {
     })
 }
 
+/// The error for two arrays, each given by its name and its shape.
+#[cold]
+pub(crate) fn no_broadcast(
+    (other_name, other): (&str, &[usize]),
+    (name, shape): (&str, &[usize]),
+) -> crate::Error {
+    crate::error!(
+        Shape,
+        "`{other_name}` has shape {other:?} and `{name}` has shape {shape:?}, which do not broadcast"
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;

@@ -6,6 +6,8 @@
 //! | folder | turns | into |
 //! |---|---|---|
 //! | `front` | a user's kernel and arguments | a body, dtypes, a broadcast shape, outputs |
+//! | `fuse` | a function in IR, and the arguments' shapes | the bodies of as few kernels as will do |
+//! | `cpp` | IR | C++ |
 //! | `engine` | a body and layouts | a schedule, its grid and parameter, and source text |
 //! | `compile` | source | a loaded binary, through the disk cache |
 //!
@@ -14,25 +16,24 @@
 mod args;
 mod benchmark;
 mod compile;
+mod cpp;
 #[cfg(test)]
 mod damage;
-
 mod dtype;
 mod element;
 mod engine;
-
 mod float;
 mod front;
+mod fuse;
 mod layout;
 mod limits;
 #[cfg(test)]
 mod proptests;
-mod rust;
 mod scalar;
+mod stack;
 mod strided;
 #[doc(hidden)]
 pub mod tools;
-
 mod transfers;
 
 pub use half::{bf16, f16};
@@ -42,22 +43,26 @@ pub use xp_device::cudarc;
 pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Results};
 pub use benchmark::{Timing, benchmark};
 pub use compile::{CacheStats, KernelList, cache_stats};
+pub use cpp::Arithmetic;
 pub use dtype::{DType, StructType};
 pub use element::{Element, Storable};
 pub use engine::axes::Axes;
 pub use float::Float;
-pub use front::{
-    ArgSpec, ElementwiseCall, ElementwiseKernel, Extent, HostCall, Launch, RawKernel, RawModule,
-    ReductionCall, ReductionKernel, ScanCall, ScanKernel,
+pub use front::rust::{
+    Atomic, Elements, Reads, Stores, Updates, Value, View, ViewMut, Widens, Writes, coordinate,
+    gpu, reduce,
 };
-
-pub use rust::fuse::{Axis, Elements, Fusion, coordinate, reduce};
-pub use rust::{Atomic, Reads, Value, View, ViewMut, Writes, gpu};
+pub use front::{
+    ArgSpec, ElementwiseCall, ElementwiseKernel, Extent, FusedFunction, HostCall, Launch,
+    RawKernel, RawModule, ReductionCall, ReductionKernel, ScanCall, ScanKernel,
+};
+pub use fuse::{Axis, Fusion, KeepDims, ReducedAxes};
 pub use scalar::Scalar;
 pub use transfers::assert_no_transfers;
 pub use xp_device::trace::range;
 pub use xp_device::{Attributes, Device, Event, Graph, PoolUsage, Properties, Stream};
 pub use xp_device::{Error, ErrorKind, Result};
+pub use xp_ir as ir;
 
 // What only xp-array and the `xp` command need. It may change in any version.
 #[doc(hidden)]
@@ -71,5 +76,5 @@ pub use {
 /// What the macros' code refers to. It may change in any version.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::rust::*;
+    pub use crate::front::rust::*;
 }

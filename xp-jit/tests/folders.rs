@@ -10,11 +10,6 @@ use std::path::{Path, PathBuf};
 /// For each folder, the other folders that it imports, each with a file that does so.
 type Imports = BTreeMap<String, BTreeMap<String, PathBuf>>;
 
-/// The folder that a module counts as.
-fn folder_of(module: &str) -> &str {
-    if module == "rust" { "front" } else { module }
-}
-
 /// The words and the marks of some Rust, without its comments.
 fn tokens(code: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
@@ -90,7 +85,7 @@ fn imports(src: &Path) -> Imports {
         for used in root_names(&code, steps.len() - usize::from(name == "mod.rs")) {
             let module = if src.join(used).is_dir() { Some(&used) } else { reexports.get(used) };
             let Some(module) = module.filter(|module| src.join(module).is_dir()) else { continue };
-            let (from, to) = (folder_of(own), folder_of(module));
+            let (from, to) = (own, *module);
             if from != to {
                 imports.entry(from.into()).or_default().insert(to.into(), file.clone());
             }

@@ -338,7 +338,7 @@ fn the_source_names_the_rust_file_and_its_lines() {
 
     let source = halve::source().unwrap();
     assert_shows(&source, &format!("#line {line} \"tests/calls/rust/parameters.rs\"\n"));
-    assert_shows(&source, &format!("#line {}\n    auto position = ", line + 1));
+    assert_shows(&source, &format!("#line {}\n    u64 position = ", line + 1));
     assert!(halve::attributes().unwrap().max_threads_per_block >= 256);
     assert_eq!(halve::compile("h100").unwrap_err().kind(), ErrorKind::Argument);
 }

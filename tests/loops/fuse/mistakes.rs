@@ -75,7 +75,7 @@ fn axes_must_be_there_and_have_elements() {
     refused(softmax(1.0, Axis(0)), ErrorKind::Shape, "shape [] has 0 dimensions");
     assert_eq!(
         format!("{:?}", [Axis(-1), Axis([2, 0]), Axis(..)]),
-        "[Axis(-1), Axis([0, 2]), Axis(..)]"
+        "[Axis(-1), Axis([2, 0]), Axis(..)]"
     );
 }
 

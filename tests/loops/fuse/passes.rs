@@ -25,7 +25,7 @@ fn only_reduced_values_pass_between_kernels() {
     assert_eq!(cost(softmax::plan(&floats(&[1 << 20, 64]), Axis(0))), (3, 2 * 64 * 4));
     assert_eq!(cost(softmax::plan(&floats(&[0, 64]), Axis(1))), (0, 0));
     let source = softmax::plan(&floats(&[2, 3]), Axis(1)).unwrap().sources().unwrap().remove(0);
-    assert_shows(&source, "auto e = rs::num::exp(");
+    assert_shows(&source, "f32 e = ::exp(");
     assert_shows(&source, "\"tests/loops/fuse/rows.rs\"");
 }
 

@@ -29,7 +29,11 @@ pub enum Norm {
 impl Fft {
     /// Along one axis, a list of them, or `..` for all.
     pub fn over<A: Axes>(axes: A) -> Self {
-        Self { axes: (!A::ALL).then(|| numbers(&axes)), lengths: None, norm: Norm::default() }
+        Self {
+            axes: (!axes.is_all()).then(|| numbers(&axes)),
+            lengths: None,
+            norm: Norm::default(),
+        }
     }
 
     /// The number of points along each of those axes: NumPy's `n` and `s`. The input is cut short, or

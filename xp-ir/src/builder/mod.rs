@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// How deeply blocks may nest, since every pass and every compiler follows them by recursion.
-const DEPTH: usize = 256;
+const DEPTH: usize = 1024;
 
 /// Makes a [`Function`]. Each method adds an instruction to the innermost open block, and gives its result.
 ///
@@ -55,7 +55,7 @@ impl Builder {
 
     /// Says which line of the function's file the next instructions come from, for messages and profilers.
     pub fn at(&mut self, line: u32) {
-        self.position.line = line;
+        self.position.line = line.clamp(1, i32::MAX as u32);
     }
 
     /// The type of a value that this builder has made.

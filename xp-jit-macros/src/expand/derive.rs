@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Fields, Result};
 
@@ -32,7 +33,7 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
     let (name, generics, quiet) = (&item.ident, with_values(&item.generics, private), quiet());
     let (params, args, bounds) = generics.split_for_impl();
     let members: Vec<_> = fields.members().collect();
-    let (label, labels) = (names::cpp(name), members.iter().map(names::member));
+    let (label, labels) = (name.unraw().to_string(), members.iter().map(names::member));
     let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
     // All errors about a field are at its type, and the same, so rustc shows one.
     let of: Vec<_> =
@@ -47,8 +48,8 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
 
             #[diagnostic::do_not_recommend]
             impl #params #private::Callee for #name #args #bounds {
-                fn describe(program: &mut #private::Program) -> ::std::string::String {
-                    ::std::format!("rs::construct<{}>", <Self as #private::Value>::declare(program))
+                fn describe(program: &mut #private::Program) -> #private::Called {
+                    #private::Called::constructor::<Self>(program)
                 }
             }
         }
@@ -66,7 +67,9 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
         #[diagnostic::do_not_recommend]
         impl #params #private::Receiver for #name #args #bounds {
             type Methods = Self;
-            const REFERS: bool = false #(|| #of::HAS_REFERENCES)*;
+            type Base = Self;
+            type Owned = Self;
+            type Held = #private::held::Itself;
         }
 
         #quiet
@@ -75,13 +78,14 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
         unsafe impl #params #private::Value for #name #args #bounds {
             const ALIGN: usize = #private::Packer::widest(&[::core::mem::align_of::<Self>() #(, #of::ALIGN)*]);
 
-            fn declare(program: &mut #private::Program) -> ::std::string::String {
+            fn declare(program: &mut #private::Program) -> #private::Type {
                 program.structure::<Self>(#label, |program| ::std::vec![#((#labels, #of::declare(program))),*])
             }
 
-            fn constant(&self, program: &mut #private::Program) -> ::std::string::String {
-                let fields = <[::std::string::String]>::join(&[#(#of::constant(&self.#members, program)),*], ", ");
-                ::std::format!("{}{{{}}}", <Self as #private::Value>::declare(program), fields)
+            fn constant(&self, program: &mut #private::Program) -> #private::Constant {
+                let fields = ::std::vec![#(#of::constant(&self.#members, program)),*];
+                // SAFETY: those are its fields, in order.
+                unsafe { program.aggregate::<Self>(fields) }
             }
 
             fn pack<'xp>(&'xp self, packer: &mut #private::Packer<'xp>) -> #private::Result<()> {

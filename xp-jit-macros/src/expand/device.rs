@@ -1,4 +1,4 @@
-//! `#[device]`: the item as it is, and beside it the way to its C++.
+//! `#[device]`: the item as it is, and beside it the way to its IR.
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -22,12 +22,9 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
         return quote!(#refusal #function);
     }
     let description = match &options.intrinsic {
-        Some(name) => {
+        Some(target) => {
             let types = signature.generics.type_params().map(|param| &param.ident);
-            quote!({
-                let types = [#(<#types as #private::Value>::declare(#program)),*];
-                #program.intrinsic(#name, &types)
-            })
+            quote!(#private::Called::intrinsic([#(<#types as #private::Value>::declare(#program)),*], #target))
         }
         None => description(private, (&function.attrs, signature, &function.block), Role::Free)
             .unwrap_or_else(Error::into_compile_error),
@@ -67,7 +64,7 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
         #quiet
         #[diagnostic::do_not_recommend]
         impl #params #private::Callee for #name #args #bounds {
-            fn describe(#program: &mut #private::Program) -> ::std::string::String {
+            fn describe(#program: &mut #private::Program) -> #private::Called {
                 #description
             }
         }
@@ -99,9 +96,9 @@ pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
         let description = description.unwrap_or_else(Error::into_compile_error);
         let name = signature.ident.unraw().to_string();
         let receiver = match signature.receiver().map(|receiver| &*receiver.ty) {
-            Some(Type::Reference(reference)) if reference.mutability.is_some() => quote!(Mutably),
-            Some(Type::Reference(_)) => quote!(ByReference),
-            _ => quote!(ByValue),
+            Some(Type::Reference(reference)) if reference.mutability.is_some() => quote!(Unique),
+            Some(Type::Reference(_)) => quote!(Shared),
+            _ => quote!(Owned),
         };
         let conditions = method.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
         let (params, _, bounds) = generics.split_for_impl();
@@ -111,9 +108,10 @@ pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
             #quiet
             #[diagnostic::do_not_recommend]
             impl #params #private::Method<{ #private::name_hash(#name) }> for #owner #bounds {
-                const TAKES: #private::Takes = #private::Takes::#receiver;
+                type Takes = #private::takes::#receiver;
+                type Types = ();
 
-                fn describe<#(#lifetimes),*>(#program: &mut #private::Program, _: &str) -> ::std::string::String {
+                fn describe<#(#lifetimes),*>(#program: &mut #private::Program) -> #private::Called {
                     #description
                 }
             }

@@ -1,4 +1,4 @@
-//! `#[fuse]`: a function of arrays in the function's place, and beside it the way to its steps.
+//! `#[fuse]`: a function of arrays in the function's place, and beside it its other forms.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -6,30 +6,43 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{
-    Error, FnArg, ItemFn, Lifetime, Result, ReturnType, Signature, Type, WherePredicate,
+    Error, FnArg, Generics, ItemFn, Lifetime, Result, ReturnType, Signature, Type, WherePredicate,
     parse_quote,
 };
 
 use super::params::{self, Whole};
-use super::{hidden_struct, pointer, quiet, split_attributes, with_values};
-use crate::cpp::{self, Step, Steps};
-use crate::holes::{Call, program};
-use crate::names::hidden;
+use super::{
+    description, dynamic, entry, hidden_struct, pointer, quiet, split_attributes, with_values,
+};
+use crate::holes::program;
+use crate::names::{self, hidden};
 use crate::options::Options;
-use crate::parse::{self, Parsed, Role};
+use crate::parse::{self, Role};
 
-/// One parameter, in a call and in a plan.
-struct Param {
-    name: Ident,
-    /// Of one element, unless it takes a whole array.
-    ty: Type,
-    in_place: bool,
-    /// The bound of the argument, and the statement that passes it.
-    called: [TokenStream; 2],
-    planned: [TokenStream; 2],
+/// How one form of the function takes a parameter.
+#[derive(Clone)]
+pub(super) struct Passing {
+    /// The trait that the argument's type must have.
+    pub bound: TokenStream,
+    /// The statement that hands the argument to the `Arguments`.
+    pub statement: TokenStream,
 }
 
-/// An `impl Trait` cannot have anonymous ones.
+pub(super) struct Param {
+    pub name: Ident,
+    /// The type of one element, even if the parameter takes a whole array. `None` if the parameter is refused.
+    pub element: Option<Type>,
+    /// In a call and in a plan, first for the plain forms and then for the widened ones.
+    pub passings: [[Passing; 2]; 2],
+}
+
+/// The element types of the results.
+pub(super) struct Results {
+    pub types: Vec<Type>,
+    is_tuple: bool,
+}
+
+/// Names each anonymous lifetime, since an `impl Trait` cannot have those.
 struct NameLifetimes;
 
 impl VisitMut for NameLifetimes {
@@ -44,194 +57,276 @@ impl Param {
     fn new(name: Ident, ty: &mut Type, private: &TokenStream) -> Result<Self> {
         let (label, at) = (name.unraw().to_string(), ty.span());
         let arguments = hidden("arguments", Span::call_site());
-        let elements = |ty: &Type| {
-            let passing =
-                quote_spanned!(at=> #private::Elements::pass(&#name, #label, &mut #arguments););
-            let mut ty = ty.clone();
+        let read = |ty: &Type, how: &str| {
+            let (mut ty, how) = (ty.clone(), Ident::new(how, at));
             NameLifetimes.visit_type_mut(&mut ty);
-            [quote!(#private::Elements<#ty>), passing]
+            let statement =
+                quote_spanned!(at=> #private::#how::pass(&#name, #label, &mut #arguments););
+            Passing { bound: quote!(#private::#how<#ty>), statement }
         };
         if let Some(whole) = Whole::of(ty, private) {
-            let (element, writes) = (&whole.element, whole.writes);
-            let packer = quote!(#arguments.whole(#writes));
-            let called = [whole.bound(private), whole.packing(&packer, &name, at)];
-            let planned = [quote!(#private::Elements<#element>), quote!(#packer;)];
-            return Ok(Self { name, ty: ty.clone(), in_place: false, called, planned });
+            let (element, packer) = (&whole.element, quote!(#arguments.whole()));
+            let called = Passing {
+                bound: whole.bound(private),
+                statement: whole.packing(&packer, &name, at),
+            };
+            let planned = Passing {
+                bound: quote!(#private::Elements<#element>),
+                statement: quote!(#packer;),
+            };
+            let passings = [(); 2].map(|()| [called.clone(), planned.clone()]);
+            return Ok(Self { name, element: Some(element.clone()), passings });
         }
-        match params::referent(ty) {
-            None => Ok(Self {
-                ty: ty.clone(),
-                in_place: false,
-                called: elements(ty),
-                planned: elements(ty),
-                name,
-            }),
+        let (element, passings) = match params::referent(ty) {
+            None => (ty.clone(), ["Elements", "Widens"].map(|how| [read(ty, how), read(ty, how)])),
             Some((ty, true)) => {
-                let passing = quote_spanned!(at=> #arguments.updated(#label, &#name););
-                let called = [quote!(#private::Writes<#ty>), passing];
-                Ok(Self { ty: ty.clone(), in_place: true, called, planned: elements(ty), name })
+                let forms = [
+                    ("Elements", quote!(Writes), quote!(updated)),
+                    ("Widens", quote!(Updates), quote!(updated_widened)),
+                ];
+                let passings = forms.map(|(how, bound, method)| {
+                    let statement = quote_spanned!(at=> #arguments.#method(#label, &#name););
+                    [Passing { bound: quote!(#private::#bound<#ty>), statement }, read(ty, how)]
+                });
+                (ty.clone(), passings)
             }
-            Some((_, false)) => Err(Error::new_spanned(
-                ty,
-                "a fused function takes an element by value, or as `&mut T` to update it; for a whole array, take `&[T]` or a `View`",
-            )),
+            Some((_, false)) => {
+                let message = "a fused function takes an element by value, or as `&mut T` to update it; for a whole array, take `&[T]` or a `View`";
+                return Err(Error::new_spanned(ty, message));
+            }
+        };
+        Ok(Self { name, element: Some(element), passings })
+    }
+
+    /// A parameter that takes anything, so that its refusal is the only error.
+    fn refused(name: Ident) -> Self {
+        let anything = Passing { bound: quote!(Sized), statement: quote!(let _ = #name;) };
+        Self {
+            name,
+            element: None,
+            passings: [(); 2].map(|()| [anything.clone(), anything.clone()]),
         }
     }
 }
 
-/// The element types of the results, and whether they are a tuple's.
-fn results(signature: &Signature) -> (Vec<Type>, bool) {
-    let ReturnType::Type(_, ty) = &signature.output else { return (Vec::new(), true) };
-    // Arrays hold no integers of the machine's size.
-    let stored = |ty: &mut Type| match params::bare(ty) {
-        Type::Path(path) if path.path.is_ident("usize") => parse_quote!(u64),
-        Type::Path(path) if path.path.is_ident("isize") => parse_quote!(i64),
-        other => other.clone(),
-    };
-    match params::bare(&mut ty.clone()) {
-        Type::Tuple(tuple) => (tuple.elems.iter_mut().map(stored).collect(), true),
-        single => (vec![stored(single)], false),
+impl Results {
+    fn of(signature: &Signature) -> Self {
+        let ReturnType::Type(_, ty) = &signature.output else {
+            return Self { types: Vec::new(), is_tuple: true };
+        };
+        // Arrays hold no integers of the machine's size.
+        let stored = |ty: &mut Type| match params::bare(ty) {
+            Type::Path(path) if path.path.is_ident("usize") => parse_quote!(u64),
+            Type::Path(path) if path.path.is_ident("isize") => parse_quote!(i64),
+            other => other.clone(),
+        };
+        match params::bare(&mut ty.clone()) {
+            Type::Tuple(tuple) => {
+                Self { types: tuple.elems.iter_mut().map(stored).collect(), is_tuple: true }
+            }
+            single => Self { types: vec![stored(single)], is_tuple: false },
+        }
+    }
+
+    /// A type or an expression with a part for each result.
+    pub(super) fn together(&self, parts: impl Iterator<Item = TokenStream>) -> TokenStream {
+        if self.is_tuple { quote!((#(#parts,)*)) } else { quote!(#(#parts)*) }
+    }
+
+    /// Runs the call whose arguments have been passed, and gives its arrays. `instance` is a `&Instance`.
+    pub(super) fn returned(&self, instance: &TokenStream) -> TokenStream {
+        let [arguments, fresh] = ["arguments", "fresh"].map(|name| hidden(name, Span::call_site()));
+        let taken = self.together(self.types.iter().map(|_| quote!(#fresh.take())));
+        quote! {
+            let #fresh = #instance;
+            #[allow(unused)]
+            // SAFETY: the lines above have passed each parameter as the function declares it, and named each result.
+            let mut #fresh = unsafe { #arguments.call(#fresh) }?;
+            ::core::result::Result::Ok(#taken)
+        }
     }
 }
 
-/// An expression that gives the function's `Template`.
-fn template(private: &TokenStream, function: &ItemFn, params: &[Param]) -> Result<TokenStream> {
-    let parts = (&function.attrs[..], &function.sig, &*function.block);
-    let Parsed { function: tree, mut holes, probed } =
-        parse::function(private, parts, Role::Fused)?;
-    let (results, is_tuple) = results(&function.sig);
-    let Steps { params: names, steps, calls } = cpp::steps(&tree, !results.is_empty());
-    let program = program(Span::call_site());
-    let call = |at: usize| {
-        let Call { hole, probes: [callee, result] } = &holes.calls[at];
-        (*hole, quote_spanned!(callee.span()=> #program.called(#callee, #result)))
-    };
-    let (unused, calls): (Vec<_>, Vec<_>) = calls.into_iter().map(call).unzip();
-    unused.into_iter().for_each(|hole| holes.empty(hole));
-    let params = params.iter().zip(names).map(|(Param { name: label, ty, in_place, .. }, name)| {
-        let label = label.unraw().to_string();
-        quote_spanned!(ty.span()=> #program.param::<#ty>(#label, #name, #in_place))
-    });
-    let steps = steps.iter().map(|Step { kind, line, name, ty, code }| {
-        let kind = format_ident!("{kind}");
-        quote!(#private::Step { kind: #private::StepKind::#kind, line: #line, name: #name, ty: #ty, code: #code })
-    });
-    let variables = holes.variables.iter();
-    let variables =
-        variables.map(|(name, probe)| quote_spanned!(probe.span()=> (#name, #probe.holds())));
-    let (file, fillings) = (&tree.file, &holes.fillings);
-    Ok(quote! {
-        use #private::Owner as _;
-        #probed
-        #private::Template {
-            file: #file,
-            params: ::std::vec![#(#params),*],
+/// A `where` clause by which the types can be in arrays. It is checked only at a call, since a function that only other
+/// fused ones call may return what no array can hold.
+pub(super) fn storable<'a>(
+    generics: &Generics,
+    types: impl Iterator<Item = &'a Type>,
+    private: &TokenStream,
+) -> syn::WhereClause {
+    let mut clause = generics.where_clause.clone().unwrap_or_else(|| parse_quote!(where));
+    let bounds = types.map(|ty| quote_spanned!(ty.span()=> for<'__xp> #ty: #private::Storable));
+    clause.predicates.extend(bounds.map(|bound| -> WherePredicate { parse_quote!(#bound) }));
+    clause
+}
 
-            is_tuple: #is_tuple,
-            steps: &[#(#steps),*],
-            holes: ::std::vec![#(#fillings),*],
-            calls: ::std::vec![#(#calls),*],
-            variables: ::std::vec![#(#variables),*],
+/// What the plain forms of a function, or the widened ones, are made of.
+struct Forms<'a> {
+    private: &'a TokenStream,
+    params: &'a [Param],
+    results: &'a Results,
+    is_widened: bool,
+}
+
+impl Forms<'_> {
+    /// The parameters of a call or of a plan, and the statements that pass them.
+    fn passing(&self, is_plan: bool) -> (TokenStream, TokenStream) {
+        let (private, arguments) = (self.private, hidden("arguments", Span::call_site()));
+        let each = self.params.iter().map(|Param { name, passings, .. }| {
+            let Passing { bound, statement } =
+                &passings[usize::from(self.is_widened)][usize::from(is_plan)];
+            (quote!(#name: impl #bound,), statement.clone())
+        });
+        let (inputs, statements): (TokenStream, TokenStream) = each.unzip();
+        (inputs, quote!(let mut #arguments = #private::Arguments::new(); #statements))
+    }
+
+    /// The element types of the results' arrays, and the type parameters that those need.
+    fn stored(&self) -> (Vec<TokenStream>, TokenStream) {
+        let private = self.private;
+        let each = self.results.types.iter().enumerate().map(|(at, ty)| {
+            match format_ident!("__XpResult{at}") {
+                name if self.is_widened => (quote!(#name), quote!(#name: #private::Stores<#ty>,)),
+                _ => (quote!(#ty), quote!()),
+            }
+        });
+        each.unzip()
+    }
+
+    /// The parameters, the result and the body of a call that makes new arrays. `this` is the function's struct.
+    fn call(&self, this: &TokenStream) -> [TokenStream; 3] {
+        let ((inputs, passing), (stored, _), private) =
+            (self.passing(false), self.stored(), self.private);
+        let arrays = self.results.together(stored.iter().map(|ty| quote!(#private::Array<#ty>)));
+        let (arguments, returned) = (
+            hidden("arguments", Span::call_site()),
+            self.results.returned(&quote!(#private::Instance::of::<#this>()?)),
+        );
+        [
+            inputs,
+            quote!(#private::Result<#arrays>),
+            quote!(#passing #(#arguments.result::<#stored>();)* #returned),
+        ]
+    }
+
+    /// The methods that write to given arrays and that plan a call, with these names.
+    fn methods(
+        &self,
+        [into, plan]: [TokenStream; 2],
+        signature: &Signature,
+        storable: &syn::WhereClause,
+    ) -> TokenStream {
+        let (private, unsafety, results) = (self.private, signature.unsafety, self.results);
+        let [arguments, outputs, instance] =
+            ["arguments", "outputs", "instance"].map(|name| hidden(name, Span::call_site()));
+        let (bound, method) = if self.is_widened {
+            (quote!(Updates), quote!(output_widened))
+        } else {
+            (quote!(Writes), quote!(output))
+        };
+        let given =
+            results.together(results.types.iter().map(|ty| quote!(impl #private::#bound<#ty>)));
+        let giving =
+            (0..results.types.len()).map(syn::Index::from).map(|at| match results.is_tuple {
+                true => quote!(#arguments.#method(&#outputs.#at);),
+                false => quote!(#arguments.#method(&#outputs);),
+            });
+        let ([(inputs, passing), (described, describing)], (stored, generics)) =
+            ([false, true].map(|is_plan| self.passing(is_plan)), self.stored());
+        quote! {
+            /// Writes the results to the given arrays, which they broadcast to.
+            pub #unsafety fn #into<'__xp_argument>(#inputs #outputs: #given) -> #private::Result<()> #storable {
+                #passing
+                #(#giving)*
+                let #instance = #private::Instance::of::<Self>()?;
+                // SAFETY: the lines above have passed each parameter as the function declares it, and then the outputs.
+                unsafe { #arguments.call(#instance) }.map(::core::mem::drop)
+            }
+
+            /// The kernels that a call would run. An `ArgSpec` may stand for any array.
+            pub fn #plan<'__xp_argument, #generics>(#described) -> #private::Result<#private::Fusion> #storable {
+                #describing
+                #(#arguments.result::<#stored>();)*
+                #arguments.plan(#private::Instance::of::<Self>()?)
+            }
         }
-    })
+    }
 }
 
 pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
-    let (private, at) = (&options.private, Span::call_site());
+    let private = &options.private;
     if let Some(receiver) = function.sig.receiver() {
         let message = "a fused function cannot be a method; write it outside the `impl`";
         let refusal = Error::new_spanned(receiver, message).into_compile_error();
         return quote!(#refusal #function);
     }
-    let (mut resolved, mut params, mut refusal) = (function.clone(), Vec::new(), None);
-    for (position, input) in resolved.sig.inputs.iter_mut().enumerate() {
+    let (mut resolved, mut params, mut refusal) = (function.sig.clone(), Vec::new(), None);
+    for (position, input) in resolved.inputs.iter_mut().enumerate() {
         let FnArg::Typed(typed) = input else { unreachable!("it has no receiver") };
-        let name = params::name(&typed.pat, position);
+        let name = names::param(&typed.pat, position);
         params.push(Param::new(name.clone(), &mut typed.ty, private).unwrap_or_else(|why| {
             refusal.get_or_insert(why);
-            let anything = || [quote!(Sized), quote!(let _ = #name;)];
-            Param {
-                ty: parse_quote!(()),
-                in_place: false,
-                called: anything(),
-                planned: anything(),
-                name,
-            }
+            Param::refused(name)
         }));
     }
-    let template = refusal.map_or_else(|| template(private, &resolved, &params), Err);
+    let description = refusal.map_or_else(
+        || description(private, (&function.attrs, &resolved, &function.block), Role::Fused),
+        Err,
+    );
     let (outward, mut checked) = split_attributes(function.clone());
     *checked.block = parse::for_elements(private, &checked.block);
     let checked =
-        template.is_ok().then(|| quote!(#[allow(dead_code, unstable_name_collisions)] #checked));
-    let template = template.unwrap_or_else(Error::into_compile_error);
+        description.is_ok().then(|| quote!(#[allow(dead_code, unstable_name_collisions)] #checked));
+    let entry =
+        entry(options, &function.sig, &description.unwrap_or_else(Error::into_compile_error));
 
-    let [arguments, outputs, fresh] =
-        ["arguments", "outputs", "fresh"].map(|name| hidden(name, at));
-    let [(inputs, passing), (described, describing)] = [false, true].map(|planned| {
-        let each = params.iter().map(|param| {
-            let (name, [bound, passing]) =
-                (&param.name, if planned { &param.planned } else { &param.called });
-            (quote!(#name: impl #bound), passing)
-        });
-        let (inputs, passing): (Vec<_>, Vec<_>) = each.unzip();
-        (inputs, quote!(let mut #arguments = #private::Arguments::new(); #(#passing)*))
-    });
-    let (results, is_tuple) = results(&function.sig);
-    let together =
-        |parts: Vec<TokenStream>| if is_tuple { quote!((#(#parts,)*)) } else { quote!(#(#parts)*) };
-    let arrays = together(results.iter().map(|ty| quote!(#private::Array<#ty>)).collect());
-    let taken = together(results.iter().map(|_| quote!(#fresh.take())).collect());
-    let given = together(results.iter().map(|ty| quote!(impl #private::Writes<#ty>)).collect());
-    let giving = (0..results.len()).map(syn::Index::from).map(|at| match is_tuple {
-        true => quote!(#arguments.output(&#outputs.#at);),
-        false => quote!(#arguments.output(&#outputs);),
-    });
-
-    let generics = with_values(&function.sig.generics, private);
+    let (signature, results) = (&function.sig, Results::of(&function.sig));
+    let generics = with_values(&signature.generics, private);
     let (generic, args, bounds) = generics.split_for_impl();
     let mut launching = generics.clone();
     launching.params.insert(0, parse_quote!('__xp_argument));
-    let launching = launching.split_for_impl().0;
-    // A function that only other fused ones call may return what no array can hold.
-    let mut storable = bounds.cloned().unwrap_or_else(|| parse_quote!(where));
-    let stored =
-        results.iter().map(|ty| quote_spanned!(ty.span()=> for<'__xp> #ty: #private::Storable));
-    storable.predicates.extend(stored.map(|bound| -> WherePredicate { parse_quote!(#bound) }));
-    let (name, unsafety, visibility) = (&function.sig.ident, function.sig.unsafety, &function.vis);
-    let (label, nvrtc, program) = (name.unraw().to_string(), options.for_nvrtc(), program(at));
-    let (hidden, quiet, pointer) = (hidden_struct(&function), quiet(), pointer(&function.sig));
+    let (launching, storable) =
+        (launching.split_for_impl().0, storable(&generics, results.types.iter(), private));
+    let (name, unsafety, visibility) = (&signature.ident, signature.unsafety, &function.vis);
+    let [plain, widened] = [false, true].map(|is_widened| Forms {
+        private,
+        params: &params,
+        results: &results,
+        is_widened,
+    });
+    let ([inputs, arrays, body], [wide_inputs, wide_arrays, wide_body]) =
+        (plain.call(&quote!(#name #args)), widened.call(&quote!(Self)));
+    let methods = plain.methods([quote!(call_into), quote!(plan)], signature, &storable);
+    let (wide_methods, stored) = (
+        widened.methods([quote!(widened_into), quote!(widened_plan)], signature, &storable),
+        widened.stored().1,
+    );
+    let (dynamic, program) =
+        (dynamic::expand(private, signature, &params, &results), program(Span::call_site()));
+    let (hidden, quiet, pointer) = (hidden_struct(&function), quiet(), pointer(signature));
     quote! {
         #(#outward)*
         #[allow(dead_code, unused_lifetimes, single_use_lifetimes, clippy::extra_unused_lifetimes)]
         #[allow(clippy::too_many_arguments, clippy::type_complexity)]
         #[allow(clippy::multiple_bound_locations, clippy::used_underscore_binding)]
-        #visibility #unsafety fn #name #launching(#(#inputs),*) -> #private::Result<#arrays> #storable {
+        #visibility #unsafety fn #name #launching(#inputs) -> #arrays #storable {
             #checked
-            #passing
-            #[allow(unused)]
-            // SAFETY: the lines above have passed each parameter as the function declares it.
-            let mut #fresh = unsafe { #arguments.call::<#name #args>() }?;
-            ::core::result::Result::Ok(#taken)
+            #body
         }
 
         #hidden
 
         #quiet
         impl #generic #name #args #bounds {
-            /// Writes the results to the given arrays, which they broadcast to.
-            pub #unsafety fn call_into<'__xp_argument>(#(#inputs,)* #outputs: #given) -> #private::Result<()> #storable {
-                #passing
-                #(#giving)*
-                // SAFETY: the same, and then the outputs.
-                unsafe { #arguments.call::<Self>() }.map(::core::mem::drop)
+            #methods
+
+            /// A call in which arrays of `f16` and `bf16` can stand for those of `f32`. Their elements are widened when
+            /// they are loaded, and each result is rounded once, to the type that the caller names for it.
+            pub #unsafety fn widened<'__xp_argument, #stored>(#wide_inputs) -> #wide_arrays #storable {
+                #wide_body
             }
 
-            /// The kernels that a call would run. An `ArgSpec` may stand for any array.
-            pub fn plan<'__xp_argument>(#(#described),*) -> #private::Result<#private::Fusion> #storable {
-                #describing
-                #arguments.plan::<Self>()
-            }
+            #wide_methods
 
             // Other device code that calls it would get arrays.
             #[doc(hidden)]
@@ -245,33 +340,14 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             }
         }
 
+        #dynamic
+        #entry
+
         #quiet
         #[diagnostic::do_not_recommend]
         impl #generic #private::Callee for #name #args #bounds {
-            fn describe(#program: &mut #private::Program) -> ::std::string::String {
-                #program.unfused::<Self>()
-            }
-
-            fn called(_: &mut #private::Program) -> #private::Called {
-                #private::Called::fused::<Self>()
-            }
-        }
-
-        #quiet
-        #[diagnostic::do_not_recommend]
-        impl #generic #private::Returns for #name #args #storable {
-            fn results(#program: &mut #private::Program) -> ::std::vec::Vec<#private::Stored> {
-                ::std::vec![#(#program.result::<#results>()),*]
-            }
-        }
-
-        #quiet
-        impl #generic #private::Fused for #name #args #bounds {
-            const NAME: &'static str = #label;
-            const OPTIONS: &'static [&'static str] = &[#(#nvrtc),*];
-
-            fn template(#program: &mut #private::Program) -> #private::Template {
-                #template
+            fn describe(#program: &mut #private::Program) -> #private::Called {
+                <Self as #private::Entry>::entry(#program)
             }
         }
     }

@@ -7,18 +7,16 @@ use syn::spanned::Spanned;
 use syn::{Error, FnArg, ItemFn, ReturnType};
 
 use super::params::{self, Whole};
-use super::{description, hidden_struct, quiet, split_attributes, with_values};
-use crate::holes::program;
-use crate::names::hidden;
+use super::{description, entry, hidden_struct, quiet, split_attributes, with_values};
+use crate::names::{self, hidden};
 use crate::options::Options;
 use crate::parse::Role;
 
 pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     let (private, at) = (&options.private, Span::call_site());
-    let (launch, packer, program) = (hidden("launch", at), hidden("packer", at), program(at));
+    let (launch, packer) = (hidden("launch", at), hidden("packer", at));
     let mut signature = function.sig.clone();
-    let (mut inputs, mut packing, mut types, mut refusal) =
-        (Vec::new(), Vec::new(), Vec::new(), None);
+    let (mut inputs, mut packing, mut refusal) = (Vec::new(), Vec::new(), None);
     let mut names = Vec::new();
     if let ReturnType::Type(_, ty) = &signature.output {
         refusal = Some(Error::new_spanned(
@@ -35,7 +33,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             let refusal = refusal.into_compile_error();
             return quote!(#refusal #function);
         };
-        let name = params::name(&typed.pat, position);
+        let name = names::param(&typed.pat, position);
         let (label, place) = (name.unraw().to_string(), typed.ty.span());
         match Whole::of(&mut typed.ty, private) {
             Some(whole) => {
@@ -56,24 +54,19 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
                 packing.push(quote_spanned!(place=> #packer.value(#label, &#name);));
             }
         }
-        types.push(typed.ty.clone());
         names.push(name);
     }
     let parts = (&function.attrs[..], &signature, &*function.block);
     let description = refusal.map_or_else(|| description(private, parts, Role::Free), Err);
     let description = description.unwrap_or_else(|refusal| {
         packing = names.iter().map(|name| quote!(let _ = #name;)).collect();
-        types.clear();
         refusal.into_compile_error()
     });
 
-    let declarations = types
-        .iter()
-        .map(|ty| quote_spanned!(ty.span()=> <#ty as #private::Value>::declare(#program)));
     let generics = with_values(&signature.generics, private);
     let (params, args, bounds) = generics.split_for_impl();
     let (name, unsafety, visibility) = (&signature.ident, signature.unsafety, &function.vis);
-    let (label, nvrtc) = (name.unraw().to_string(), options.for_nvrtc());
+    let entry = entry(options, &signature, &description);
     let (hidden, quiet) = (hidden_struct(&function), quiet());
     let (outward, checked) = split_attributes(function.clone());
     quote! {
@@ -93,16 +86,19 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
         #quiet
         impl #params #name #args #bounds {
             /// The kernel's CUDA source.
+            #[inline]
             pub fn source() -> #private::Result<::std::string::String> {
                 #private::source::<Self>()
             }
 
             /// Compiles it into the cache, for `cpu`, `sim` or a GPU such as `sm_90`.
+            #[inline]
             pub fn compile(target: &str) -> #private::Result<::std::vec::Vec<u8>> {
                 #private::compile::<Self>(target)
             }
 
             /// What it uses on the current device.
+            #[inline]
             pub fn attributes() -> #private::Result<#private::Attributes> {
                 #private::attributes::<Self>()
             }
@@ -122,14 +118,6 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             }
         }
 
-        #quiet
-        impl #params #private::Kernel for #name #args #bounds {
-            const NAME: &'static str = #label;
-            const OPTIONS: &'static [&'static str] = &[#(#nvrtc,)* "--generate-line-info"];
-
-            fn describe(#program: &mut #private::Program) -> #private::Entry {
-                #private::Entry(#description, ::std::vec![#(#declarations),*])
-            }
-        }
+        #entry
     }
 }

@@ -3,12 +3,14 @@
 
 mod derive;
 mod device;
+mod dynamic;
 mod fuse;
 mod kernel;
 mod params;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
+use syn::ext::IdentExt;
 use syn::{
     Attribute, Block, Error, FnArg, GenericParam, Generics, Item, ItemFn, Result, Signature, Type,
     parse_quote,
@@ -16,10 +18,9 @@ use syn::{
 
 pub(crate) use derive::derive;
 
-use crate::holes::program;
+use crate::holes::{holes, program};
 use crate::options::{self, Options};
 use crate::parse::{self, Parsed, Role};
-use crate::{cpp, names};
 
 pub(crate) fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     attribute(options, item, options::Attribute::Kernel, |options, item| match item {
@@ -148,22 +149,46 @@ fn ties(private: &TokenStream, pointer: &TokenStream, function: TokenStream) -> 
     }
 }
 
-/// An expression that adds the function to [`program`], and gives its C++ name. `Self` tells it from
+/// An expression that adds the function to [`program`], and gives its `Called`. `Self` tells it from
 /// others.
 fn description(
     private: &TokenStream,
     parts: (&[Attribute], &Signature, &Block),
     role: Role,
 ) -> Result<TokenStream> {
-    let Parsed { function, holes, probed } = parse::function(private, parts, role)?;
-    let (name, file, template) =
-        (names::cpp(&parts.1.ident), &function.file, cpp::template(&function));
-    let (program, fillings) = (program(Span::call_site()), holes.fillings);
-    Ok(quote! {
-        #program.function::<Self>([#name, #file, #template], |#program| {
-            use #private::Owner as _;
-            #probed
-            ::std::vec![#(#fillings),*]
-        })
-    })
+    let Parsed { tree, filling } = parse::function(private, parts, role)?;
+    let (program, holes) = (program(Span::call_site()), holes(Span::call_site()));
+    Ok(
+        quote!(#program.function::<Self>({ static TREE: #private::tree::Tree = #tree; &TREE }, |#holes| { #filling })),
+    )
+}
+
+/// What a kernel's or a fused function's struct has in order to give its IR. `description` adds it to [`program`].
+fn entry(options: &Options, signature: &Signature, description: &TokenStream) -> TokenStream {
+    let (private, name, unsafety, quiet) =
+        (&options.private, &signature.ident, signature.unsafety, quiet());
+    let (label, arithmetic, program) =
+        (name.unraw().to_string(), options.arithmetic(), program(Span::call_site()));
+    let generics = with_values(&signature.generics, private);
+    let (params, args, bounds) = generics.split_for_impl();
+    quote! {
+        #quiet
+        impl #params #name #args #bounds {
+            /// The function's IR, with the values that its constants have now.
+            #[inline]
+            pub #unsafety fn ir() -> #private::Result<::std::sync::Arc<#private::Function>> {
+                #private::ir::<Self>()
+            }
+        }
+
+        #quiet
+        impl #params #private::Entry for #name #args #bounds {
+            const NAME: &'static str = #label;
+            const ARITHMETIC: #private::Arithmetic = #arithmetic;
+
+            fn entry(#program: &mut #private::Program) -> #private::Called {
+                #description
+            }
+        }
+    }
 }

@@ -3,24 +3,14 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{GenericArgument, Pat, PathArguments, Type, parse_quote};
-
-use crate::names::hidden;
+use syn::{GenericArgument, PathArguments, Type, parse_quote};
 
 /// A parameter that is given a whole array: a slice or a view.
 pub(super) struct Whole {
     pub element: Type,
     pub writes: bool,
-    /// Of a view.
+    /// The rank of a view.
     rank: Option<GenericArgument>,
-}
-
-/// In the launcher.
-pub(super) fn name(pattern: &Pat, position: usize) -> Ident {
-    match pattern {
-        Pat::Ident(name) => name.ident.clone(),
-        _ => hidden(&format!("argument{}", position + 1), Span::call_site()),
-    }
 }
 
 pub(super) fn bare(ty: &mut Type) -> &mut Type {
@@ -39,7 +29,7 @@ pub(super) fn referent(ty: &mut Type) -> Option<(&mut Type, bool)> {
 }
 
 /// If `ty` has one of these names: which, and its arguments other than lifetimes. It is replaced by
-/// xp's own type of that name, so that what is packed is what the C++ declares.
+/// xp's own type of that name, so that what is packed is what the IR declares.
 fn named(
     ty: &mut Type,
     names: &[&str],
@@ -81,7 +71,7 @@ impl Whole {
         Some(whole)
     }
 
-    /// Of the argument's type.
+    /// The trait that the argument's type must have.
     pub(super) fn bound(&self, private: &TokenStream) -> TokenStream {
         let element = &self.element;
         if self.writes {

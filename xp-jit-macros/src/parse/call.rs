@@ -1,23 +1,18 @@
-//! Calls. A function is found by the hidden struct that has its name; a method or an associated
-//! function by its type and the hash of its name.
+//! Calls. A function is found by the hidden struct that has its name; a method or an associated function by its type and
+//! the hash of its name.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr as Syntax, ExprCall, ExprPath, PathArguments, PathSegment, Result};
 
-use super::expr::{Access, pure};
-use super::{Parser, node, refuse, site};
-use crate::holes::{Hole, program};
-use crate::ir::{Apply, Expr, Form, Kind};
-use crate::marks;
+use super::expr::Access;
+use super::{Parser, refuse};
+use crate::holes::holes;
+use crate::names::hidden;
+use crate::tree::{Node, Number, node, optional};
 
 const PRIMITIVES: &str = "bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64";
-
-/// Whether a built-in method of this name takes `&mut self`.
-fn mutates(name: &str) -> bool {
-    name.contains("_mut") || ["copy_from_slice", "fill", "swap"].contains(&name)
-}
 
 fn is_type(segment: &PathSegment) -> bool {
     let name = segment.ident.to_string();
@@ -27,7 +22,7 @@ fn is_type(segment: &PathSegment) -> bool {
 /// What a call's path refers to.
 #[derive(PartialEq, Eq)]
 pub(super) enum Callee {
-    /// One without arguments, whose result the host can work out.
+    /// A function without arguments, whose result the host can work out.
     Constant,
     Axis,
     Result,
@@ -57,7 +52,7 @@ pub(super) fn callee(call: &ExprCall) -> Option<(&ExprPath, Callee)> {
     Some((path, kind))
 }
 
-/// That of the function's own name.
+/// The span of the function's own name.
 pub(super) fn last_span(path: &ExprPath) -> Span {
     path.path.segments.last().expect("a path has a segment").ident.span()
 }
@@ -86,13 +81,8 @@ pub(super) fn through_struct(
     }))
 }
 
-pub(super) fn calling(callee: Hole, at: Span, args: Vec<Expr>, form: Form) -> Expr {
-    let before = format!("{callee}({}{}", site(at), if args.is_empty() { "" } else { ", " });
-    node(Kind::Apply(Apply { before, args, after: ")", acts: true, form }), at)
-}
-
 impl Parser<'_> {
-    pub(super) fn call(&mut self, syntax: &mut Syntax) -> Result<Expr> {
+    pub(super) fn call(&mut self, syntax: &mut Syntax) -> Result<Node> {
         let Syntax::Call(call) = syntax else { unreachable!("it is a call") };
         let is_item =
             |path: &ExprPath| path.path.get_ident().is_none_or(|name| self.local(name).is_none());
@@ -103,52 +93,74 @@ impl Parser<'_> {
             );
         };
         let path = path.clone();
-        let at = last_span(&path);
+        let (at, holes) = (last_span(&path), holes(last_span(&path)));
         if path.path.get_ident().is_some_and(|name| self.own_name.as_ref() == Some(name)) {
             return refuse(&path, "device code has no recursion; write a loop");
         }
-        match kind {
-            Callee::Constant => Ok(self.constant(syntax)),
+        let kind = match kind {
+            Callee::Constant => {
+                let (probe, name) =
+                    (self.probe(syntax, at), path.to_token_stream().to_string().replace(' ', ""));
+                let hole =
+                    self.in_scope(quote_spanned!(at=> #holes.default(#probe, #path, #name);));
+                quote!(Constant(#hole))
+            }
             Callee::Result => {
-                refuse(&path, "device code has no `Result`; use `Option`, or fail with `assert!`")
+                return refuse(
+                    &path,
+                    "device code has no `Result`; use `Option`, or fail with `assert!`",
+                );
             }
             Callee::Some => {
-                let args = self.values(&mut call.args)?;
-                Ok(node(pure(format!("{}{{true, ", self.typed(syntax, at)), args, "}"), at))
+                let (value, ty) = (self.values(&mut call.args)?.pop(), self.typed(syntax, at));
+                // With another number of arguments, rustc reports that.
+                value.map_or(quote!(Constant(#ty)), |value| quote!(Wrap(#ty, &#value)))
             }
             Callee::Associated => {
-                let mut args = self.values(&mut call.args)?;
-                // If it is a method, it takes its receiver as a method call gives it.
-                if !args.is_empty() {
-                    let first = args.remove(0);
-                    args.insert(0, node(pure("rs::own(".into(), vec![first], ")"), at));
-                }
-                let call = calling(self.associated(syntax, &path, at), at, args, Form::Other);
-                Ok(self.apart(syntax, call, at))
+                let arguments = self.values(&mut call.args)?;
+                let (callee, result) = self.associated(syntax, &path, at)?;
+                quote!(Call(#callee, Some(#result), &[#(#arguments),*]))
             }
-            Callee::Axis if self.is_fused => self.axis(syntax),
-            Callee::Free if self.is_fused => self.fused_call(syntax, &path, at),
+            Callee::Axis if self.is_fused => return self.axis(syntax),
+            Callee::Free if self.is_fused => self.fused_call(syntax, &path, at)?,
             Callee::Axis | Callee::Free => {
-                let args = self.values(&mut call.args)?;
-                let (probe, callee) = self.callee_hole(at);
-                let tie = quote_spanned!(at=> __xp_tie(#probe, #path));
+                let (arguments, probe) = (self.values(&mut call.args)?, self.holes.probe(at));
+                let (callee, tie) =
+                    (self.callee_hole(&probe, false), quote_spanned!(at=> __xp_tie(#probe, #path)));
                 *call.func = Syntax::Verbatim(through_struct(self.private, &path, tie));
-                Ok(calling(callee, at, args, Form::Other))
+                quote!(Call(#callee, None, &[#(#arguments),*]))
             }
-        }
+        };
+        Ok(node(kind, at))
     }
 
-    /// A probe for a function's struct, and a hole for its C++ name.
-    pub(super) fn callee_hole(&mut self, at: Span) -> (Ident, Hole) {
-        let (probe, program) = (self.holes.probe(at), program(at));
+    /// A hole for the function whose struct the probe has. With `may_look_along`, it can be a reduction too.
+    pub(super) fn callee_hole(&mut self, probe: &Ident, may_look_along: bool) -> Number {
+        let (at, holes) = (probe.span(), holes(probe.span()));
         // An error about the probe itself would point to the attribute.
-        let hole = self.holes.add(quote_spanned!(at=> #program.callee([#probe][0])));
-        (probe, hole)
+        self.holes.add(match may_look_along {
+            true => quote_spanned!(at=> #holes.operation(#probe);),
+            false => quote_spanned!(at=> #holes.callee([#probe][0]);),
+        })
     }
 
-    fn associated(&mut self, call: &mut Syntax, path: &ExprPath, at: Span) -> Hole {
+    /// The holes of an associated function, and of the type of its result.
+    fn associated(
+        &mut self,
+        call: &mut Syntax,
+        path: &ExprPath,
+        at: Span,
+    ) -> Result<(Number, Number)> {
         let mut prefix = path.path.clone();
-        let name = prefix.segments.pop().expect("a path has a segment").into_value().ident;
+        let name = prefix.segments.pop().expect("a path has a segment").into_value();
+        if let Some(syn::QSelf { ty, position: 1.., .. }) = &path.qself
+            && let Syntax::Call(call) = call
+        {
+            let own = self.known_trait(prefix.segments.last().expect("the position is not 0"))?;
+            let private = self.private;
+            *call.func =
+                Syntax::Verbatim(quote_spanned!(at=> #private::same(#path, <#ty as #own>::#name)));
+        }
         let result = self.probe(call, at);
         // These leave part of their type to inference, and return that type.
         let is_result = path.qself.is_none()
@@ -164,17 +176,33 @@ impl Parser<'_> {
                 .map_or(quote!(#prefix), |syn::QSelf { ty, .. }| quote!(<#ty>::));
             *call = Syntax::Verbatim(quote_spanned!(at=> ({ #prefix __xp_owner(#owner); #call })));
         }
-        let program = program(at);
-        self.method_hole(
-            &owner,
-            &name.unraw().to_string(),
-            quote_spanned!(at=> #program.type_of(#result)),
-        )
+        Ok((
+            self.method_hole(&owner, &name.ident.unraw().to_string()).0,
+            self.holes.type_of(&result),
+        ))
     }
 
-    pub(super) fn method(&mut self, syntax: &mut Syntax) -> Result<Kind> {
+    /// The full path of a trait whose functions device code has.
+    fn known_trait(&self, named: &PathSegment) -> Result<TokenStream> {
+        let private = self.private;
+        Ok(match named.ident.to_string().as_str() {
+            "Float" | "Element" => quote!(#private::#named),
+            "From" | "Into" => quote!(::core::convert::#named),
+            "Ord" => quote!(::core::cmp::#named),
+            "Clone" => quote!(::core::clone::#named),
+            _ => {
+                return refuse(
+                    named,
+                    "device code cannot call a trait's methods; write a `#[device]` function",
+                );
+            }
+        })
+    }
+
+    pub(super) fn method(&mut self, syntax: &mut Syntax) -> Result<TokenStream> {
         let Syntax::MethodCall(call) = syntax else { unreachable!("it is a method call") };
-        let (name, at) = (call.method.unraw().to_string(), call.method.span());
+        let (method, name, at) =
+            (call.method.clone(), call.method.unraw().to_string(), call.method.span());
         // A trait of the user's could have a safe method of that name.
         if name.starts_with("get_unchecked") && !self.is_unsafe {
             return refuse(
@@ -182,34 +210,25 @@ impl Parser<'_> {
                 "this method leaves out a check, so it needs an `unsafe` block",
             );
         }
-        let access = Access { written: mutates(&name), borrowed: false };
-        let receiver = Box::new(self.place(&mut call.receiver, access)?);
-        let constant = receiver.is_in_constant();
+        let receiver = self.place(&mut call.receiver, Access::default())?;
         let probe = self.receiver(&mut call.receiver, at);
-        let args = self.values(&mut call.args)?;
-        let (private, program) = (self.private, program(at));
-        let holder = (constant || args.iter().any(Expr::has_effects)).then(|| {
-            self.holes.add(
-                quote_spanned!(at=> #program.holder::<{ #private::name_hash(#name) }, _>(#probe, #constant)),
-            )
+        let arguments = self.values(&mut call.args)?;
+        let told = (name == "into" || name == "cast").then(|| {
+            let (result, holes) = (self.probe(syntax, at), holes(at));
+            self.holes.add(quote_spanned!(at=> #holes.number_type(#result);))
         });
-        let result = if name == "into" || name == "cast" {
-            let result = self.probe(syntax, at);
-            quote_spanned!(at=> #program.number_type(#result))
-        } else {
-            quote_spanned!(at=> ::std::string::String::new())
-        };
-        let access = match name.as_str() {
-            _ if !self.is_fused => String::new(),
-            _ if mutates(&name) => marks::LENT.into(),
-            name => {
-                let measures = ["len", "shape", "is_empty"].contains(&name);
-                let access = quote_spanned!(at=> #program.access::<{ #private::name_hash(#name) }, _>(#probe, #measures));
-                self.holes.add(access).to_string()
-            }
-        };
-        let callee = self.method_hole(&probe, &name, result);
-        Ok(Kind::Method { callee, holder, access, receiver, args })
+        let ((callee, rivals), told) = (self.method_hole(&probe, &name), optional(told));
+        // The standard library has these two for every reference, so each call would seem to have a rival.
+        if name != "into" && name != "clone" {
+            let private = self.private;
+            let nothing = vec![quote!(#private::never()); arguments.len()];
+            let calls = ["owned", "shared", "unique"]
+                .map(|way| Ident::new(way, at))
+                .map(|way| quote_spanned!(at=> #rivals.#way().#method(#(#nothing),*);));
+            let calls = self.with_items(quote_spanned!(at=> #probe.settle(); #(#calls)*));
+            self.holes.add_rivals(&method, arguments.len(), calls);
+        }
+        Ok(quote!(Method(#callee, #told, &#receiver, &[#(#arguments),*])))
     }
 
     /// Puts a probe around a place.
@@ -219,11 +238,11 @@ impl Parser<'_> {
         probe
     }
 
-    pub(super) fn method_hole(&mut self, owner: &Ident, name: &str, result: TokenStream) -> Hole {
-        let (private, program, at) = (self.private, program(owner.span()), owner.span());
-        self.holes.add(quote_spanned!(at=> {
-            let result = #result;
-            #program.method::<{ #private::name_hash(#name) }, _>(#owner, &result)
-        }))
+    /// The hole of a method, and the variable that has the receivers of its rivals.
+    pub(super) fn method_hole(&mut self, owner: &Ident, name: &str) -> (Number, Ident) {
+        let (private, holes, at) = (self.private, holes(owner.span()), owner.span());
+        let rivals = hidden(&format!("rivals{}", self.holes.fillings.len()), at);
+        let filling = quote_spanned!(at=> let #rivals = #holes.method::<{ #private::name_hash(#name) }, _, _, _>(#owner););
+        (self.holes.add(filling), rivals)
     }
 }

@@ -1,13 +1,14 @@
 //! Expressions in general, places, and aggregates.
 
-use quote::{ToTokens, quote_spanned};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr as Syntax, Lit, RangeLimits, Result, Stmt, UnOp};
 
-use super::{Parser, node, refuse};
-use crate::holes::program;
-use crate::ir::{Apply, Expr, Form, Kind};
+use super::{Parser, refuse};
+use crate::holes::holes;
 use crate::names::{self, hidden};
+use crate::tree::{Node, Sort, node, optional_ref};
 
 /// What may become of a place, which matters where it turns out to be a constant or a value.
 #[derive(Clone, Copy, Default)]
@@ -32,10 +33,6 @@ pub(super) fn is_literal(expr: &Syntax) -> bool {
     }
 }
 
-pub(super) fn pure(before: String, args: Vec<Expr>, after: &'static str) -> Kind {
-    Kind::Apply(Apply { before, args, after, acts: false, form: Form::Other })
-}
-
 /// A token on the line where it begins, found without going through all of it.
 fn start(expr: &Syntax) -> proc_macro2::Span {
     match expr {
@@ -54,23 +51,24 @@ fn start(expr: &Syntax) -> proc_macro2::Span {
 
 impl Parser<'_> {
     /// An expression whose value is needed where it stands.
-    pub(super) fn value(&mut self, syntax: &mut Syntax) -> Result<Expr> {
+    pub(super) fn value(&mut self, syntax: &mut Syntax) -> Result<Node> {
         let (at, expr) = (start(syntax), self.onward(syntax)?);
-        Ok(match expr.is_statement() {
-            true => node(Kind::Typed(self.typed(syntax, at), expr.into()), at),
-            false => expr,
-        })
+        if expr.sort != Sort::Statement {
+            return Ok(expr);
+        }
+        let ty = self.typed(syntax, at);
+        Ok(node(quote!(Typed(#ty, &#expr)), at))
     }
 
     pub(super) fn values<'s>(
         &mut self,
         all: impl IntoIterator<Item = &'s mut Syntax>,
-    ) -> Result<Vec<Expr>> {
+    ) -> Result<Vec<Node>> {
         all.into_iter().map(|syntax| self.value(syntax)).collect()
     }
 
     /// An expression whose value is dropped, or is that of something larger.
-    pub(super) fn onward(&mut self, syntax: &mut Syntax) -> Result<Expr> {
+    pub(super) fn onward(&mut self, syntax: &mut Syntax) -> Result<Node> {
         let at = start(syntax);
         let is_constant = is_literal(syntax);
         let kind = match syntax {
@@ -89,7 +87,7 @@ impl Parser<'_> {
             Syntax::Const(_) => return Ok(self.constant(syntax)),
             Syntax::Cast(cast) if is_literal(&cast.expr) => return Ok(self.constant(syntax)),
             Syntax::Path(_) => {
-                return Ok(self.variable(syntax).unwrap_or_else(|| self.constant(syntax)));
+                return Ok(self.named(syntax).unwrap_or_else(|| self.constant(syntax)));
             }
             Syntax::Field(_)
             | Syntax::Index(_)
@@ -100,24 +98,21 @@ impl Parser<'_> {
                 let access = Access { written: reference.mutability.is_some(), borrowed: true };
                 let place = self.place(&mut reference.expr, access)?;
                 // An iterator would be copied where it is used, and so must not be lent.
-                if access.written && matches!(place.kind, Kind::Local { .. }) {
+                if access.written && place.sort == Sort::Variable {
                     let probe = self.receiver(&mut reference.expr, at);
                     self.holes.type_of(&probe);
                 }
-                Kind::Borrow { place: place.into(), mutable: access.written }
+                quote!(Borrow(&#place))
             }
             Syntax::Cast(cast) => {
-                let args = vec![self.value(&mut cast.expr)?];
-                pure(format!("rs::cast<{}>(", self.typed(syntax, at)), args, ")")
+                let (operand, ty) = (self.value(&mut cast.expr)?, self.typed(syntax, at));
+                quote!(Cast(#ty, &#operand))
             }
             Syntax::Unary(_) | Syntax::Binary(_) | Syntax::Assign(_) => {
-                self.operator(syntax, at)?
+                return self.operator(syntax, at);
             }
             Syntax::Call(_) => return self.call(syntax),
-            Syntax::MethodCall(_) => {
-                let call = node(self.method(syntax)?, at);
-                return Ok(self.apart(syntax, call, at));
-            }
+            Syntax::MethodCall(_) => self.method(syntax)?,
             Syntax::Macro(_) => return self.invocation(syntax),
             Syntax::Tuple(_)
             | Syntax::Array(_)
@@ -144,18 +139,18 @@ impl Parser<'_> {
         Ok(node(kind, at))
     }
 
-    fn variable(&mut self, syntax: &mut Syntax) -> Option<Expr> {
+    fn named(&mut self, syntax: &mut Syntax) -> Option<Node> {
         let Syntax::Path(path) = syntax else { return None };
         let name = path.path.get_ident().filter(|_| path.qself.is_none())?.clone();
         let local = self.local(&name)?;
         if name == "self" {
             *syntax = Syntax::Verbatim(hidden("this", name.span()).into_token_stream());
         }
-        Some(node(local, name.span()))
+        Some(local)
     }
 
-    pub(super) fn place(&mut self, syntax: &mut Syntax, access: Access) -> Result<Expr> {
-        if let Some(variable) = self.variable(syntax) {
+    pub(super) fn place(&mut self, syntax: &mut Syntax, access: Access) -> Result<Node> {
+        if let Some(variable) = self.named(syntax) {
             return Ok(variable);
         }
         let at = start(syntax);
@@ -164,39 +159,36 @@ impl Parser<'_> {
             Syntax::Paren(inner) => return self.place(&mut inner.expr, access),
             Syntax::Group(inner) => return self.place(&mut inner.expr, access),
             Syntax::Path(_) if !access.written => {
-                let (probe, program) = (self.holes.probe(at), program(at));
-                let hole = self.in_scope(quote_spanned!(at=> #program.stored(#probe.at(&#syntax))));
+                let (probe, holes) = (self.holes.probe(at), holes(at));
+                let hole =
+                    self.in_scope(quote_spanned!(at=> #holes.constant(#probe.at(&#syntax));));
                 *syntax = Syntax::Verbatim(quote_spanned!(at=> (*#probe.at(&#syntax))));
-                Kind::Stored(hole)
+                quote!(Stored(#hole))
             }
             _ if is_promoted => {
-                self.probe(syntax, at);
-                let program = program(at);
-                Kind::Stored(self.in_scope(quote_spanned!(at=> #program.stored(&#syntax))))
+                let (_, holes) = (self.probe(syntax, at), holes(at));
+                let hole = self.in_scope(quote_spanned!(at=> #holes.constant(&#syntax);));
+                quote!(Stored(#hole))
             }
-            Syntax::Field(field) => Kind::Field(
-                self.place(&mut field.base, access)?.into(),
-                names::member(&field.member),
-            ),
+            Syntax::Field(field) => {
+                let (base, name) =
+                    (self.place(&mut field.base, access)?, names::member(&field.member));
+                quote!(Field(&#base, #name))
+            }
             Syntax::Index(index) => {
                 let at = index.bracket_token.span.join();
-                let base = self.place(&mut index.expr, access)?.into();
+                let base = self.place(&mut index.expr, access)?;
+                // The hole only has rustc check that device code can index such a value.
                 let probe = self.receiver(&mut index.expr, at);
-                let callee = self.method_hole(
-                    &probe,
-                    "index",
-                    quote_spanned!(at=> ::std::string::String::new()),
-                );
-                let index = self.value(&mut index.index)?.into();
-                return Ok(node(Kind::Index { callee, base, index }, at));
+                self.method_hole(&probe, "index");
+                let index = self.value(&mut index.index)?;
+                return Ok(node(quote!(Index(&#base, &#index)), at));
             }
             Syntax::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => {
-                Kind::Deref(self.value(expr)?.into())
+                let reference = self.value(expr)?;
+                quote!(Deref(&#reference))
             }
-            _ => {
-                let value = self.value(syntax)?;
-                Kind::Temporary(value.into(), access.borrowed.then(|| self.typed(syntax, at)))
-            }
+            _ => return self.value(syntax),
         };
         Ok(node(kind, at))
     }
@@ -243,44 +235,38 @@ impl Parser<'_> {
         }
     }
 
-    fn aggregate(&mut self, syntax: &mut Syntax, at: proc_macro2::Span) -> Result<Kind> {
+    fn aggregate(&mut self, syntax: &mut Syntax, at: proc_macro2::Span) -> Result<TokenStream> {
         Ok(match syntax {
-            Syntax::Tuple(tuple) => {
-                let args = self.values(&mut tuple.elems)?;
-                let ty = self.typed(syntax, at);
-                let (before, form) = (format!("{ty}{{"), Form::Tuple(ty));
-                Kind::Apply(Apply { before, args, after: "}", acts: false, form })
-            }
-            Syntax::Array(array) => {
-                let args = self.values(&mut array.elems)?;
-                pure(format!("{}{{{{", self.typed(syntax, at)), args, "}}")
+            Syntax::Tuple(syn::ExprTuple { elems, .. })
+            | Syntax::Array(syn::ExprArray { elems, .. }) => {
+                let (parts, ty) = (self.values(elems)?, self.typed(syntax, at));
+                quote!(List(#ty, &[#(#parts),*]))
             }
             Syntax::Repeat(repeat) => {
-                let args = vec![self.value(&mut repeat.expr)?];
-                pure(format!("rs::repeat<{}>(", self.typed(syntax, at)), args, ")")
+                let (item, ty) = (self.value(&mut repeat.expr)?, self.typed(syntax, at));
+                quote!(Repeat(#ty, &#item))
             }
             Syntax::Struct(literal) => {
                 let mut fields = Vec::new();
                 for field in &mut literal.fields {
                     field.colon_token.get_or_insert_default();
-                    fields.push((names::member(&field.member), self.value(&mut field.expr)?));
+                    let (name, value) =
+                        (names::member(&field.member), self.value(&mut field.expr)?);
+                    fields.push(quote!((#name, #value)));
                 }
-                let base = literal.rest.as_mut().map(|base| self.value(base)).transpose()?;
+                let base =
+                    optional_ref(literal.rest.as_mut().map(|base| self.value(base)).transpose()?);
                 let at = literal.path.span();
-                Kind::Struct { ty: self.typed(syntax, at), fields, base: base.map(Box::new) }
+                let ty = self.typed(syntax, at);
+                quote!(Struct(#ty, &[#(#fields),*], #base))
             }
             Syntax::Range(range) => {
-                let name = match (&range.start, &range.end) {
-                    (Some(_), Some(_)) => "range",
-                    (Some(_), None) => "range_from",
-                    (None, Some(_)) => "range_to",
-                    (None, None) => "range_full",
+                let mut bound = |bound: &mut Option<Box<Syntax>>| {
+                    bound.as_mut().map(|bound| self.value(bound)).transpose().map(optional_ref)
                 };
-                let closed =
-                    if let RangeLimits::Closed(_) = range.limits { "_inclusive" } else { "" };
-                let ends =
-                    [&mut range.start, &mut range.end].into_iter().filter_map(Option::as_deref_mut);
-                pure(format!("rs::{name}{closed}("), self.values(ends)?, ")")
+                let (start, end) = (bound(&mut range.start)?, bound(&mut range.end)?);
+                let is_inclusive = matches!(range.limits, RangeLimits::Closed(_));
+                quote!(Range(#start, #end, #is_inclusive))
             }
             _ => unreachable!("it is no aggregate"),
         })

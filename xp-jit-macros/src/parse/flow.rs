@@ -1,17 +1,17 @@
 //! Blocks, branches and loops.
 
-use proc_macro2::Span;
-use quote::quote_spanned;
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Block, Expr as Syntax, Item, Lifetime, Local, LocalInit, Pat, Result, Stmt};
 
 use super::expr::Access;
-use super::{Parser, Target, node, refuse};
-use crate::ir::{Arm, Condition, Expr, Kind, Label, Pattern, Statement};
+use super::{Parser, Target, refuse};
 use crate::names::{self, hidden};
+use crate::tree::{Node, Number, node, optional, optional_ref, statement};
 
 /// Whether a condition binds.
-pub(super) fn has_let(syntax: &Syntax) -> bool {
+fn has_let(syntax: &Syntax) -> bool {
     match syntax {
         Syntax::Binary(both) => {
             matches!(both.op, BinOp::And(_)) && (has_let(&both.left) || has_let(&both.right))
@@ -21,7 +21,7 @@ pub(super) fn has_let(syntax: &Syntax) -> bool {
 }
 
 impl Parser<'_> {
-    pub(super) fn flow(&mut self, syntax: &mut Syntax, at: Span) -> Result<Expr> {
+    pub(super) fn flow(&mut self, syntax: &mut Syntax, at: Span) -> Result<Node> {
         let kind = match syntax {
             Syntax::Block(syn::ExprBlock { label: name @ Some(_), block, .. }) => {
                 return self
@@ -35,48 +35,51 @@ impl Parser<'_> {
                 return block;
             }
             Syntax::If(branch) => {
-                let mut arms = vec![self.arm(&mut branch.cond, &mut branch.then_branch)?];
-                if let Some((_, otherwise)) = &mut branch.else_branch {
-                    match self.flow(otherwise, at)? {
-                        Expr { kind: Kind::Cases(others), .. } => arms.extend(others),
-                        body => arms.push(Arm { conditions: Vec::new(), body }),
-                    }
-                }
-                Kind::Cases(arms)
+                let arm = self.arm(&mut branch.cond, &mut branch.then_branch)?;
+                let otherwise = branch
+                    .else_branch
+                    .as_mut()
+                    .map(|(_, other)| self.in_branch(|parser| parser.flow(other, at)));
+                let otherwise = otherwise.transpose()?.into_iter();
+                quote!(Cases(&[#arm #(, (&[], #otherwise))*]))
             }
             Syntax::Match(choice) => self.choice(choice, at)?,
             Syntax::Loop(forever) => self.targeted(&forever.label, true, |parser, label| {
-                Ok(Kind::Loop {
-                    label,
-                    over: None,
-                    body: parser.block(&mut forever.body, None)?.into(),
-                })
+                let body = parser.block(&mut forever.body, None)?;
+                Ok(quote!(Loop(#label, None, &#body)))
             })?,
             Syntax::While(repeat) => self.targeted(&repeat.label, true, |parser, label| {
-                let leave =
-                    Arm { conditions: Vec::new(), body: node(Kind::Break(label, None), at) };
-                let arms = vec![parser.arm(&mut repeat.cond, &mut repeat.body)?, leave];
-                Ok(Kind::Loop { label, over: None, body: node(Kind::Cases(arms), at).into() })
+                let (arm, leave) = (
+                    parser.arm(&mut repeat.cond, &mut repeat.body)?,
+                    statement(quote!(Break(#label, None)), at),
+                );
+                let body = statement(quote!(Cases(&[#arm, (&[], #leave)])), at);
+                Ok(quote!(Loop(#label, None, &#body)))
             })?,
             Syntax::ForLoop(each) => {
-                let items = self.value(&mut each.expr)?.into();
+                let items = self.value(&mut each.expr)?;
                 self.targeted(&each.label, true, |parser, label| {
-                    let over = Some((parser.pattern(&mut each.pat, false)?, items));
-                    Ok(Kind::Loop { label, over, body: parser.block(&mut each.body, None)?.into() })
+                    let (pattern, body) = (
+                        parser.pattern(&mut each.pat, false)?,
+                        parser.block(&mut each.body, None)?,
+                    );
+                    Ok(quote!(Loop(#label, Some((&#pattern, &#items)), &#body)))
                 })?
             }
             Syntax::Break(leave) => {
-                let label = self.find_target(leave.label.as_ref(), at)?;
-                Kind::Break(label, self.carried(&mut leave.expr)?)
+                let (label, value) =
+                    (self.find_target(leave.label.as_ref(), at)?, self.carried(&mut leave.expr)?);
+                quote!(Break(#label, #value))
             }
-            Syntax::Continue(again) => Kind::Continue(self.find_target(again.label.as_ref(), at)?),
-            Syntax::Return(leave) if !self.may_return => {
-                return refuse(
-                    leave.return_token,
-                    "a fused function cannot `return` from within a macro; move this out of it",
-                );
+            Syntax::Continue(again) => {
+                let label = self.find_target(again.label.as_ref(), at)?;
+                quote!(Continue(#label))
             }
-            Syntax::Return(leave) => Kind::Return(self.carried(&mut leave.expr)?),
+            Syntax::Return(leave) => {
+                let value = self.carried(&mut leave.expr)?;
+                self.may_have_returned = true;
+                quote!(Return(#value))
+            }
             _ => {
                 return refuse(
                     syntax,
@@ -84,28 +87,28 @@ impl Parser<'_> {
                 );
             }
         };
-        Ok(node(kind, at))
+        Ok(statement(kind, at))
     }
 
-    fn carried(&mut self, value: &mut Option<Box<Syntax>>) -> Result<Option<Box<Expr>>> {
-        value.as_mut().map(|value| self.onward(value).map(Box::new)).transpose()
+    fn carried(&mut self, value: &mut Option<Box<Syntax>>) -> Result<TokenStream> {
+        value.as_mut().map(|value| self.onward(value)).transpose().map(optional_ref)
     }
 
     fn targeted<T>(
         &mut self,
         name: &Option<syn::Label>,
         is_loop: bool,
-        parse: impl FnOnce(&mut Self, Label) -> Result<T>,
+        parse: impl FnOnce(&mut Self, Number) -> Result<T>,
     ) -> Result<T> {
         self.labels += 1;
-        let (name, label) = (name.as_ref().map(|label| label.name.clone()), self.labels);
+        let (name, label) = (name.as_ref().map(|label| label.name.clone()), Number(self.labels));
         self.targets.push(Target { name, label, is_loop });
-        let parsed = self.scoped(|parser| parse(parser, label));
+        let parsed = self.in_branch(|parser| parser.scoped(|parser| parse(parser, label)));
         self.targets.pop();
         parsed
     }
 
-    fn find_target(&self, name: Option<&Lifetime>, at: Span) -> Result<Label> {
+    fn find_target(&self, name: Option<&Lifetime>, at: Span) -> Result<Number> {
         let found = match name {
             Some(name) => {
                 let named = self
@@ -125,54 +128,69 @@ impl Parser<'_> {
         })
     }
 
-    fn arm(&mut self, condition: &mut Syntax, body: &mut Block) -> Result<Arm> {
+    fn arm(&mut self, condition: &mut Syntax, body: &mut Block) -> Result<TokenStream> {
         self.scoped(|parser| {
-            let conditions = parser.conditions(condition)?;
-            Ok(Arm { conditions, body: parser.block(body, None)? })
+            let (conditions, body) = (
+                parser.conditions(condition)?,
+                parser.in_branch(|parser| parser.block(body, None))?,
+            );
+            Ok(quote!((&[#conditions], #body)))
         })
     }
 
-    /// Takes a chain apart if it has a `let`.
-    fn conditions(&mut self, syntax: &mut Syntax) -> Result<Vec<Condition>> {
+    /// A list of conditions, each with a comma after it. A chain is taken apart if it has a `let`.
+    fn conditions(&mut self, syntax: &mut Syntax) -> Result<TokenStream> {
         let binds = has_let(syntax);
         Ok(match syntax {
             Syntax::Let(test) => {
-                let subject = self.place(&mut test.expr, Access::default())?;
-                vec![Condition::Matches(self.pattern(&mut test.pat, true)?, subject)]
+                let (subject, pattern) = (
+                    self.place(&mut test.expr, Access::default())?,
+                    self.pattern(&mut test.pat, true)?,
+                );
+                quote!(Matches(#pattern, #subject),)
             }
             Syntax::Binary(both) if binds => {
-                let mut conditions = self.conditions(&mut both.left)?;
-                conditions.extend(self.conditions(&mut both.right)?);
-                conditions
+                let first = self.conditions(&mut both.left)?;
+                let second = self.in_branch(|parser| parser.conditions(&mut both.right))?;
+                quote!(#first #second)
             }
-            _ => vec![Condition::Test(self.value(syntax)?)],
+            _ => {
+                let test = self.value(syntax)?;
+                quote!(Test(#test),)
+            }
         })
     }
 
-    fn choice(&mut self, choice: &mut syn::ExprMatch, at: Span) -> Result<Kind> {
-        let subject = self.place(&mut choice.expr, Access::default())?;
-        let name = self.fresh(&hidden("subject", at));
-        let arm = |arm: &mut syn::Arm| {
+    fn choice(&mut self, choice: &mut syn::ExprMatch, at: Span) -> Result<TokenStream> {
+        let (subject, held) =
+            (self.place(&mut choice.expr, Access::default())?, self.variable(None, false));
+        let count = choice.arms.len();
+        let arm = |(position, arm): (usize, &mut syn::Arm)| {
             arm.comma.get_or_insert_default();
-            self.scoped(|parser| {
-                let subject = node(
-                    Kind::Local { name: name.clone(), mutable: true },
-                    arm.fat_arrow_token.span(),
-                );
-                let mut conditions =
-                    vec![Condition::Matches(parser.pattern(&mut arm.pat, true)?, subject)];
-                if let Some((_, guard)) = &mut arm.guard {
-                    conditions.extend(parser.conditions(guard)?);
-                }
-                Ok(Arm { conditions, body: parser.onward(&mut arm.body)? })
+            self.in_branch(|parser| {
+                parser.scoped(|parser| {
+                    let (place, pattern) = (
+                        node(quote!(Local(#held)), arm.fat_arrow_token.span()),
+                        parser.pattern(&mut arm.pat, true)?,
+                    );
+                    // rustc has seen that some arm matches.
+                    let how = if position + 1 == count { quote!(Binds) } else { quote!(Matches) };
+                    let guard = arm
+                        .guard
+                        .as_mut()
+                        .map(|(_, guard)| parser.conditions(guard))
+                        .transpose()?;
+                    let body = parser.onward(&mut arm.body)?;
+                    Ok(quote!((&[#how(#pattern, #place), #guard], #body)))
+                })
             })
         };
-        let arms = choice.arms.iter_mut().map(arm).collect::<Result<_>>()?;
-        let tail = Some(node(Kind::Cases(arms), at).into());
-        Ok(Kind::Block { label: None, statements: vec![Statement::Hold(name, subject)], tail })
+        let arms = choice.arms.iter_mut().enumerate().map(arm).collect::<Result<Vec<_>>>()?;
+        let cases = statement(quote!(Cases(&[#(#arms),*])), at);
+        Ok(quote!(Block(None, &[Hold(#held, #subject)], Some(&#cases))))
     }
 
-    pub(super) fn block(&mut self, block: &mut Block, label: Option<Label>) -> Result<Expr> {
+    pub(super) fn block(&mut self, block: &mut Block, label: Option<Number>) -> Result<Node> {
         let at = block.brace_token.span.open();
         self.scoped(|parser| {
             for statement in &mut block.stmts {
@@ -192,46 +210,42 @@ impl Parser<'_> {
                 }
             }
             let (mut statements, mut tail, count) = (Vec::new(), None, block.stmts.len());
-            let mut watches = Vec::new();
-            for (position, statement) in block.stmts.iter_mut().enumerate() {
-                match statement {
-                    Stmt::Local(local) => {
-                        let known = parser.scopes.last().expect("one is open").variables.len();
-                        statements.push(parser.declaration(local)?);
-                        watches.extend(parser.watch_variables(known).map(|watch| (position + 1, watch)));
-                    }
-                    Stmt::Expr(syntax, None) if position + 1 == count => tail = Some(parser.onward(syntax)?.into()),
+            for (position, step) in block.stmts.iter_mut().enumerate() {
+                match step {
+                    Stmt::Local(local) => statements.push(parser.declaration(local)?),
+                    Stmt::Expr(syntax, None) if position + 1 == count => tail = Some(parser.onward(syntax)?),
                     Stmt::Expr(syntax, semicolon) => {
                         semicolon.get_or_insert_default();
-                        statements.push(Statement::Run(parser.onward(syntax)?));
+                        let expr = parser.onward(syntax)?;
+                        statements.push(quote!(Run(#expr)));
                     }
                     Stmt::Item(_) | Stmt::Macro(_) => {}
                 }
             }
-            for (position, watch) in watches.into_iter().rev() {
-                block.stmts.insert(position, Stmt::Expr(Syntax::Verbatim(watch), None));
-            }
-            Ok(node(Kind::Block { label, statements, tail }, at))
+            let (label, tail) = (optional(label), optional_ref(tail));
+            Ok(statement(quote!(Block(#label, &[#(#statements),*], #tail)), at))
         })
     }
 
-    fn declaration(&mut self, local: &mut Local) -> Result<Statement> {
+    fn declaration(&mut self, local: &mut Local) -> Result<TokenStream> {
         let at = local.let_token.span;
         let (syntax, ty) = match &mut local.pat {
             Pat::Type(typed) => (&mut *typed.pat, Some(&typed.ty)),
             untyped => (untyped, None),
         };
         let Some(LocalInit { expr, diverge, .. }) = &mut local.init else {
-            let Pattern::Bind { name, and: None, .. } = self.pattern(syntax, false)? else {
+            let Pat::Ident(syn::PatIdent { subpat: None, .. }) = syntax else {
                 return refuse(
                     syntax,
                     "device code needs a `let` for each variable that has no value yet",
                 );
             };
-            let probe = self.holes.probe(syntax.span());
+            let (variable, probe) = (Number(self.variables.len()), self.holes.probe(syntax.span()));
+            self.pattern(syntax, false)?;
             let expr = Box::new(Syntax::Verbatim(quote_spanned!(at=> #probe.any())));
             local.init = Some(LocalInit { eq_token: Default::default(), expr, diverge: None });
-            return Ok(Statement::Declare(self.holes.type_of(&probe), name));
+            let ty = self.holes.type_of(&probe);
+            return Ok(quote!(Declare(#ty, #variable)));
         };
         let is_name =
             matches!(syntax, Pat::Ident(syn::PatIdent { subpat: None, .. })) && diverge.is_none();
@@ -242,11 +256,16 @@ impl Parser<'_> {
                 // The value may be coerced, so the probe goes around the outcome.
                 let (value, name) = (self.onward(expr)?, hidden("value", at));
                 **expr = Syntax::Verbatim(quote_spanned!(at=> { let #name: #ty = #expr; #name }));
-                let value = node(Kind::Typed(self.typed(expr, ty.span()), value.into()), at);
-                if is_name { value } else { node(Kind::Temporary(value.into(), None), at) }
+                let ty = self.typed(expr, ty.span());
+                node(quote!(Typed(#ty, &#value)), at)
             }
         };
-        let otherwise = diverge.as_mut().map(|(_, block)| self.flow(block, at)).transpose()?;
-        Ok(Statement::Let { pattern: self.pattern(syntax, otherwise.is_some())?, value, otherwise })
+        let otherwise = diverge
+            .as_mut()
+            .map(|(_, block)| self.in_branch(|parser| parser.flow(block, at)))
+            .transpose()?;
+        let (pattern, otherwise) =
+            (self.pattern(syntax, otherwise.is_some())?, optional(otherwise));
+        Ok(quote!(Let(#pattern, #value, #otherwise)))
     }
 }

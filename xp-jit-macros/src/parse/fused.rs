@@ -5,14 +5,13 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr as Syntax, ExprCall, ExprPath, Lifetime, Pat, Result, Stmt};
+use syn::{Block, Expr as Syntax, ExprCall, ExprPath, Pat, Result};
 
-use super::call::{Callee, callee, calling, last_span, through_struct};
-use super::flow::has_let;
-use super::{Parser, macros, node, refuse};
-use crate::holes::{Call, Hole};
-use crate::ir::{Expr, Form, Kind};
+use super::call::{Callee, callee, last_span, through_struct};
+use super::expr::is_literal;
+use super::{Parser, macros, refuse};
 use crate::names::hidden;
+use crate::tree::{Node, node};
 
 /// The body as rustc is to check it. There a fused function's name must stand for the function of
 /// single elements, and not for its launcher.
@@ -67,7 +66,10 @@ fn has_closure(call: &ExprCall) -> bool {
 fn name_arguments(call: &mut ExprCall) {
     let Some((path, Callee::Free)) = callee(call) else { return };
     let names: Vec<_> = path.path.segments.iter().map(|one| one.ident.to_string()).collect();
-    let has_axis = matches!(call.args.iter().nth(1), Some(Syntax::Call(axis)) if matches!(callee(axis), Some((_, Callee::Axis))));
+    let has_axis = call.args.iter().nth(1).is_some_and(|axes| match axes {
+        Syntax::Call(axis) => matches!(callee(axis), Some((_, Callee::Axis))),
+        other => is_literal(other) || matches!(other, Syntax::Range(_)),
+    });
     if (names.ends_with(&["reduce".into(), "with".into()]) || (names == ["with"] && has_axis))
         && let Some(function @ Syntax::Path(_)) = call.args.iter_mut().nth(2)
     {
@@ -77,86 +79,9 @@ fn name_arguments(call: &mut ExprCall) {
     }
 }
 
-/// Everything from the first statement that may return is a branch. It becomes a labelled block, which
-/// a `break` leaves.
-pub(super) fn gather_returns(body: &mut Block) {
-    struct Returns(Lifetime, bool);
-    impl VisitMut for Returns {
-        fn visit_expr_mut(&mut self, expr: &mut Syntax) {
-            if !matches!(expr, Syntax::Closure(_)) {
-                visit_mut::visit_expr_mut(self, expr);
-            }
-            if let Syntax::Return(syn::ExprReturn { return_token, expr: value, .. }) = expr {
-                let (break_token, label) =
-                    (syn::Token![break](return_token.span), Some(self.0.clone()));
-                *expr =
-                    syn::ExprBreak { attrs: Vec::new(), break_token, label, expr: value.take() }
-                        .into();
-                self.1 = true;
-            }
-        }
-
-        fn visit_item_mut(&mut self, _: &mut syn::Item) {}
-    }
-    if let Some(Stmt::Expr(last, semicolon)) = body.stmts.last_mut()
-        && let Syntax::Return(syn::ExprReturn { expr: Some(value), .. }) = last
-    {
-        (*last, *semicolon) = ((**value).clone(), None);
-    }
-    let label = Lifetime::new("'__xp_body", Span::call_site());
-    let mut returns = Returns(label.clone(), false);
-    let (mut first, mut condition) = (None, None);
-    for (position, statement) in body.stmts.iter_mut().enumerate() {
-        let mut test = match statement {
-            Stmt::Expr(Syntax::If(branch), _) if first.is_none() && !has_let(&branch.cond) => {
-                Some(&mut *branch.cond)
-            }
-            _ => None,
-        };
-        test.iter_mut().for_each(|test| returns.visit_expr_mut(test));
-        let is_before = test.is_some() && !returns.1;
-        returns.visit_stmt_mut(statement);
-        if let (true, true, Stmt::Expr(Syntax::If(branch), _)) = (is_before, returns.1, statement) {
-            // The condition of the first such `if` is outside the branch still.
-            let name = hidden("condition", branch.if_token.span);
-            let test = std::mem::replace(&mut *branch.cond, syn::parse_quote!(#name));
-            condition = Some(syn::parse_quote!(let #name: bool = #test;));
-        }
-        first = first.or(returns.1.then_some(position));
-    }
-    let Some(first) = first else { return };
-    let (items, stmts): (Vec<_>, _) =
-        body.stmts.drain(first..).partition(|statement| matches!(statement, Stmt::Item(_)));
-    let label = Some(syn::Label { name: label, colon_token: Default::default() });
-    let block = Block { brace_token: body.brace_token, stmts };
-    body.stmts.extend(items.into_iter().chain(condition));
-    body.stmts.push(Stmt::Expr(syn::ExprBlock { attrs: Vec::new(), label, block }.into(), None));
-}
-
 impl Parser<'_> {
-    /// Statements that probe the innermost scope's variables, but for the first `known`.
-    pub(super) fn watch_variables(&mut self, known: usize) -> Option<TokenStream> {
-        let variables = &self.scopes.last().filter(|_| self.is_fused)?.variables[known..];
-        let watch = |(ident, name, _): &(syn::Ident, String, bool)| {
-            let probe = self.holes.probe(ident.span());
-            self.holes.variables.push((name.clone(), probe.clone()));
-            quote!(#probe.at(&#ident);)
-        };
-        Some(variables.iter().map(watch).collect())
-    }
-
-    /// What a method changes must not take on the shape of the expression around it.
-    pub(super) fn apart(&mut self, syntax: &mut Syntax, call: Expr, at: Span) -> Expr {
-        if !self.is_fused {
-            return call;
-        }
-        let (name, probe) = (format!("_m{}", self.holes.probes.len()), self.probe(syntax, at));
-        self.holes.variables.push((name.clone(), probe));
-        node(Kind::Apart(name, call.into()), at)
-    }
-
-    /// The host needs it before any kernel runs.
-    pub(super) fn axis(&mut self, syntax: &mut Syntax) -> Result<Expr> {
+    /// `Axis(..)`, whose value the host needs before any kernel runs.
+    pub(super) fn axis(&mut self, syntax: &mut Syntax) -> Result<Node> {
         match self.first_variable(syntax.to_token_stream()) {
             Some(variable) => refuse(
                 variable,
@@ -179,20 +104,18 @@ impl Parser<'_> {
         syntax: &mut Syntax,
         path: &ExprPath,
         at: Span,
-    ) -> Result<Expr> {
+    ) -> Result<TokenStream> {
         let Syntax::Call(call) = syntax else { unreachable!("it is a call") };
         name_arguments(call);
-        let result = self.holes.probe(at);
         let combines = has_closure(call);
         let argument = |(position, arg): (usize, &mut Syntax)| match arg {
-            Syntax::Closure(closure) if combines && position == 2 => {
-                let ty = self.holes.type_of(&result);
-                self.closure(closure, ty)
-            }
+            Syntax::Closure(closure) if combines && position == 2 => self.closure(closure),
             _ => self.value(arg),
         };
-        let args = call.args.iter_mut().enumerate().map(argument).collect::<Result<_>>()?;
-        let (probe, hole) = self.callee_hole(at);
+        let arguments =
+            call.args.iter_mut().enumerate().map(argument).collect::<Result<Vec<_>>>()?;
+        let probe = self.holes.probe(at);
+        let callee = self.callee_hole(&probe, !self.is_in_branch && !self.may_have_returned);
         // A closure learns its parameters' types only from a callee that has not left a block.
         let given = &call.args;
         let call = match combines {
@@ -205,23 +128,24 @@ impl Parser<'_> {
                 quote_spanned!(at=> #function(#given))
             }
         };
-        *syntax = Syntax::Verbatim(quote_spanned!(at=> #result.is(#call)));
-        self.holes.calls.push(Call { hole, probes: [probe, result] });
-        Ok(calling(hole, at, args, Form::Call(self.holes.calls.len() - 1)))
+        *syntax = Syntax::Verbatim(call);
+        Ok(quote!(Call(#callee, None, &[#(#arguments),*])))
     }
 
-    fn closure(&mut self, closure: &mut syn::ExprClosure, ty: Hole) -> Result<Expr> {
-        let outside =
-            (std::mem::take(&mut self.targets), std::mem::replace(&mut self.may_return, true));
-        let kind = self.scoped(|parser| {
-            let param = |input: &mut Pat| match input {
-                Pat::Type(typed) => parser.pattern(&mut typed.pat, false),
-                untyped => parser.pattern(untyped, false),
-            };
-            let params = closure.inputs.iter_mut().map(param).collect::<Result<_>>()?;
-            Ok(Kind::Closure { ty, params, body: parser.onward(&mut closure.body)?.into() })
+    fn closure(&mut self, closure: &mut syn::ExprClosure) -> Result<Node> {
+        let outside = (std::mem::take(&mut self.targets), self.may_have_returned);
+        let kind = self.in_branch(|parser| {
+            parser.scoped(|parser| {
+                let param = |input: &mut Pat| match input {
+                    Pat::Type(typed) => parser.pattern(&mut typed.pat, false),
+                    untyped => parser.pattern(untyped, false),
+                };
+                let params = closure.inputs.iter_mut().map(param).collect::<Result<Vec<_>>>()?;
+                let body = parser.onward(&mut closure.body)?;
+                Ok(quote!(Closure(&[#(#params),*], &#body)))
+            })
         });
-        (self.targets, self.may_return) = outside;
+        (self.targets, self.may_have_returned) = outside;
         Ok(node(kind?, closure.or1_token.span))
     }
 }

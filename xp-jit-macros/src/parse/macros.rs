@@ -7,10 +7,10 @@ use syn::parse::{ParseStream, Parser as _};
 use syn::punctuated::Punctuated;
 use syn::{Expr as Syntax, Lit, LitStr, Macro, Pat, Result, Token};
 
-use super::{Parser, node, refuse};
-use crate::holes::program;
-use crate::ir::{Apply, Expr, Form, Kind};
-use crate::names::{self, hidden};
+use super::{Parser, refuse};
+use crate::holes::holes;
+use crate::names::hidden;
+use crate::tree::{Node, statement};
 
 pub(super) fn arguments(call: &Macro) -> Result<Vec<Syntax>> {
     let list = call.parse_body_with(Punctuated::<Syntax, Token![,]>::parse_terminated)?;
@@ -69,7 +69,7 @@ fn headed(heading: &str, format: &LitStr, ending: &str) -> LitStr {
 }
 
 impl Parser<'_> {
-    pub(super) fn invocation(&mut self, syntax: &mut Syntax) -> Result<Expr> {
+    pub(super) fn invocation(&mut self, syntax: &mut Syntax) -> Result<Node> {
         let Syntax::Macro(syn::ExprMacro { mac: call, .. }) = &*syntax else {
             unreachable!("it is a macro")
         };
@@ -127,7 +127,7 @@ impl Parser<'_> {
         mut args: Vec<Syntax>,
         fails: bool,
         at: Span,
-    ) -> Result<Expr> {
+    ) -> Result<Node> {
         let named = |arg: &Syntax| match arg {
             Syntax::Assign(assign) => Some(assign.left.to_token_stream()),
             _ => None,
@@ -154,31 +154,28 @@ impl Parser<'_> {
             let probe = self.probe(&mut value, place);
             let read = hidden(&format!("read{}", readers.len()), place);
             copies.push(quote!(#name #value));
-            let program = program(place);
-            readers.push(quote_spanned!(read.span()=> let #read = #program.reader(#probe);));
+            let holes = holes(place);
+            readers.push(quote_spanned!(read.span()=> let #read = #holes.reader(#probe);));
             formatted.push(quote_spanned!(place=> #name #reader.next(#read)));
         }
-        let (private, file, program) = (self.private, &self.file, program(at));
-        let (file, ending) = match fails {
-            true => (quote!(::core::option::Option::Some(#file)), quote!(#private::never())),
-            false => (quote!(::core::option::Option::None), quote!()),
+        let (private, holes, text) = (self.private, holes(at), format.value());
+        let (kind, ending) = if fails {
+            (quote!(Fail), quote!(#private::never()))
+        } else {
+            (quote!(Print), quote!())
         };
-        let site = self.holes.add(quote!({
+        let message = self.holes.add(quote!({
             #(#readers)*
-            #program.message(#file, move |#reader| ::std::format!(#format #(, #formatted)*))
+            #holes.message(#text, move |#reader| ::std::format!(#format #(, #formatted)*));
         }));
         // A format can decide a type: a width is a `usize`.
         *syntax =
             Syntax::Verbatim(quote!(({ ::core::format_args!(#format #(, #copies)*); #ending })));
-        let (function, comma) =
-            (if fails { "panic" } else { "print" }, if values.is_empty() { "" } else { ", " });
-        let before = format!("rs::{function}(_xp({site}, {}){comma}", names::line(at));
-        let report = Apply { before, args: values, after: ")", acts: true, form: Form::Other };
-        Ok(node(Kind::Report(report), at))
+        Ok(statement(quote!(#kind(#message, &[#(#values),*])), at))
     }
 }
 
-/// The same with `if` and `panic!`.
+/// An assertion, written with `if` and `panic!`.
 fn assertion(name: &str, args: &[Syntax], at: Span) -> Result<TokenStream> {
     let panic = quote_spanned!(at=> panic);
     match (name, args) {

@@ -1,7 +1,7 @@
 //! Checks that a function is within the subset, and makes its tree.
 //!
 //! Each method takes syntax by `&mut`, and leaves in its place the same code with probes around the
-//! expressions whose types the C++ needs. Since that copy is never borrow-checked, it is free to move
+//! expressions whose types the IR needs. Since that copy is never borrow-checked, it is free to move
 //! and borrow; it only has to infer as the original does. So no pattern is wrapped, and no literal
 //! that takes its type from a cast.
 
@@ -14,26 +14,26 @@ mod operator;
 mod pattern;
 mod prepare;
 
-use std::collections::HashSet;
 use std::fmt::Display;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Block, Error, FnArg, Item, Lifetime, Result, ReturnType, Signature};
 
 pub(crate) use fused::for_elements;
 pub(crate) use prepare::keep_groups;
 
-use crate::holes::{Hole, Holes, program};
-use crate::ir::{Expr, Function, Kind, Label};
+use crate::holes::{Holes, holes};
 use crate::names::{self, hidden};
+use crate::tree::{Node, Number, Sort, node};
 
 pub(crate) struct Parsed {
-    pub function: Function,
-    pub holes: Holes,
-    /// Statements that declare the probes, and give them their types.
-    pub probed: TokenStream,
+    /// A constant expression of the type `Tree`.
+    pub tree: TokenStream,
+    /// Statements that declare the probes, give them their types, and fill the holes.
+    pub filling: TokenStream,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,41 +56,43 @@ pub(crate) fn function(
     let file = names::file(at);
     let (is_free, is_fused) = (role != Role::Method, role == Role::Fused);
     let block = if is_fused { for_elements(private, block) } else { block.clone() };
-    if is_fused {
-        fused::gather_returns(&mut body);
-    }
     let mut parser = Parser {
         private,
         own_name: is_free.then(|| signature.ident.clone()),
-        file: file.clone(),
         holes: Holes::default(),
         scopes: vec![Scope::default()],
-        taken: HashSet::new(),
+        variables: Vec::new(),
         targets: Vec::new(),
         labels: 0,
         is_unsafe: signature.unsafety.is_some(),
         is_fused,
-        may_return: !is_fused,
+        is_in_branch: false,
+        may_have_returned: false,
     };
     let original =
         (is_free && signature.generics.params.is_empty()).then(|| signature.inputs.clone());
     let (mut params, mut heads, mut types) = (Vec::new(), Vec::new(), Vec::new());
-    for input in &mut signature.inputs {
-        let (pattern, head, ty) = match input {
+    for (position, input) in signature.inputs.iter_mut().enumerate() {
+        let (name, pattern, head, ty) = match input {
             FnArg::Typed(typed) => {
-                (parser.pattern(&mut typed.pat, false)?, typed.pat.to_token_stream(), &typed.ty)
+                let name = names::param(&typed.pat, position);
+                (
+                    name,
+                    parser.pattern(&mut typed.pat, false)?,
+                    typed.pat.to_token_stream(),
+                    &typed.ty,
+                )
             }
             FnArg::Receiver(receiver) => {
                 let name = Ident::new("self", receiver.self_token.span);
-                let mutable = receiver.mutability.is_some() && receiver.reference.is_none();
-                (
-                    parser.bind(&name, mutable, None),
-                    hidden("this", name.span()).into_token_stream(),
-                    &receiver.ty,
-                )
+                let variable = parser
+                    .bind(&name, receiver.mutability.is_some() && receiver.reference.is_none());
+                let head = hidden("this", name.span()).into_token_stream();
+                (name, quote!(Bind(#variable, None)), head, &receiver.ty)
             }
         };
-        params.push((parser.declared(ty), pattern));
+        let (name, hole) = (name.unraw().to_string(), parser.declared(ty));
+        params.push(quote!((#name, #hole, #pattern)));
         heads.push(head);
         types.push(ty.clone());
     }
@@ -99,7 +101,6 @@ pub(crate) fn function(
         ReturnType::Type(_, ty) => ty.to_token_stream(),
     };
     let result_hole = parser.declared(&result);
-    let watched = parser.watch_variables(0);
     let tree = parser.block(&mut body, None)?;
     let never_inline = attrs.iter().any(|attr| {
         attr.path().is_ident("inline") && attr.parse_args::<Ident>().is_ok_and(|how| how == "never")
@@ -113,71 +114,71 @@ pub(crate) fn function(
         quote!({ const __XP_LENGTH: usize = { let _ = #original; 0 }; [(); __XP_LENGTH] })
     });
     let (gated, fresh) = (hidden("gated", at), probes.iter().map(|_| quote!(#private::Probe::NEW)));
-    let probed = quote! {
+    let (fillings, rivals) = (&parser.holes.fillings, parser.holes.rival_checks(private));
+    let filling = quote! {
+        use #private::Owner as _;
         let (#gated, #(#probes,)*) = (#gate, #(#fresh,)*);
         let _ = || -> #result {
+            // A trait of the user's with a method of these two is then ambiguous.
+            use #private::{Element as _, Float as _};
             #private::never();
             let (_, #(#heads,)*) = (#gated, #(#private::Probe::<#types>::NEW.any(),)*);
-            #watched
             #unsafety #body
         };
+        #(#fillings)*
+        #rivals
     };
-    Ok(Parsed {
-        function: Function {
-            params,
-            result: result_hole,
-            body: tree,
-            file,
-            line: names::line(at),
-            never_inline,
-        },
-        holes: parser.holes,
-        probed,
-    })
+    let (name, line) = (signature.ident.unraw().to_string(), Number(names::line(at)));
+    let variables = parser.variables.iter().map(|(name, is_mutable)| quote!((#name, #is_mutable)));
+    let tree = quote!({
+        use #private::tree::all::*;
+        Tree {
+            name: #name,
+            file: #file,
+            line: #line,
+            never_inline: #never_inline,
+            variables: &[#(#variables),*],
+            params: &[#(#params),*],
+            result: #result_hole,
+            body: #tree,
+        }
+    });
+    Ok(Parsed { tree, filling })
 }
 
 struct Parser<'a> {
     private: &'a TokenStream,
     own_name: Option<Ident>,
-    file: String,
     holes: Holes,
     scopes: Vec<Scope>,
-    /// The C++ names of all variables so far.
-    taken: HashSet<String>,
+    /// The name of each variable so far, and whether it is mutable.
+    variables: Vec<(String, bool)>,
     /// The loops and labelled blocks that are open.
     targets: Vec<Target>,
-    labels: Label,
+    labels: usize,
     is_unsafe: bool,
     is_fused: bool,
-    /// In a fused function, each `return` outside a closure has become a `break`.
-    may_return: bool,
+    /// Whether the code may be skipped or repeated, and whether code before it may have returned. A fused function
+    /// cannot look along axes there.
+    is_in_branch: bool,
+    may_have_returned: bool,
 }
 
 #[derive(Default)]
 struct Scope {
-    /// Their Rust names, their C++ names, and whether they are mutable.
-    variables: Vec<(Ident, String, bool)>,
+    variables: Vec<(Ident, Number)>,
     /// The block's constants and imports.
     items: Vec<Item>,
 }
 
 struct Target {
     name: Option<Lifetime>,
-    label: Label,
+    label: Number,
     is_loop: bool,
 }
 
 fn refuse<T>(at: impl ToTokens, message: impl Display) -> Result<T> {
     Err(Error::new_spanned(at, message))
-}
-
-fn node(kind: Kind, at: Span) -> Expr {
-    Expr { kind, line: names::line(at) }
-}
-
-/// The C++ for the place of a check or a call.
-fn site(at: Span) -> String {
-    format!("_xp({})", names::line(at))
 }
 
 impl Parser<'_> {
@@ -188,27 +189,31 @@ impl Parser<'_> {
         parsed
     }
 
-    /// The C++ name of a new variable.
-    fn fresh(&mut self, name: &Ident) -> String {
-        let base = names::cpp(name);
-        let candidates = (1..).map(|k| if k == 1 { base.clone() } else { format!("{base}_{k}") });
-        candidates
-            .into_iter()
-            .find(|name| self.taken.insert(name.clone()))
-            .expect("there is no end to them")
+    /// Parses code that may be skipped or repeated.
+    fn in_branch<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outside = std::mem::replace(&mut self.is_in_branch, true);
+        let parsed = parse(self);
+        self.is_in_branch = outside;
+        parsed
     }
 
-    fn local(&self, name: &Ident) -> Option<Kind> {
+    /// Adds a variable, which has a name if it is the user's.
+    fn variable(&mut self, name: Option<&Ident>, is_mutable: bool) -> Number {
+        self.variables
+            .push((name.map(|name| name.unraw().to_string()).unwrap_or_default(), is_mutable));
+        Number(self.variables.len() - 1)
+    }
+
+    fn local(&self, name: &Ident) -> Option<Node> {
         let variables = self.scopes.iter().flat_map(|scope| &scope.variables);
-        let (_, name, mutable) =
-            names::resolve(name, variables.map(|variable| (&variable.0, variable)))?;
-        Some(Kind::Local { name: name.clone(), mutable: *mutable })
+        let variable = names::resolve(name, variables.map(|(ident, variable)| (ident, variable)))?;
+        Some(Node::new(Sort::Variable, quote!(Local(#variable)), name.span()))
     }
 
     /// A hole for a type that is written out.
-    fn declared(&mut self, ty: &impl ToTokens) -> Hole {
-        let (private, program) = (self.private, program(ty.span()));
-        self.holes.add(quote_spanned!(ty.span()=> <#ty as #private::Value>::declare(#program)))
+    fn declared(&mut self, ty: &impl ToTokens) -> Number {
+        let holes = holes(ty.span());
+        self.holes.add(quote_spanned!(ty.span()=> #holes.declared::<#ty>();))
     }
 
     /// Puts a probe around an expression.
@@ -218,30 +223,28 @@ impl Parser<'_> {
         probe
     }
 
-    /// The same, and a hole for its type.
-    fn typed(&mut self, expr: &mut syn::Expr, at: Span) -> Hole {
+    /// Puts a probe around an expression, and gives a hole for its type.
+    fn typed(&mut self, expr: &mut syn::Expr, at: Span) -> Number {
         let probe = self.probe(expr, at);
         self.holes.type_of(&probe)
     }
 
-    /// A hole whose filling sees the constants and imports that are in scope here.
-    fn in_scope(&mut self, filling: TokenStream) -> Hole {
+    /// Statements that see the constants and imports that are in scope here.
+    fn with_items(&self, statements: TokenStream) -> TokenStream {
         let with_items = self.scopes.iter().rev().filter(|scope| !scope.items.is_empty());
-        let filling =
-            with_items.fold(filling, |inner, Scope { items, .. }| quote!({ #(#items)* #inner }));
-        self.holes.add(filling)
+        with_items.fold(statements, |inner, Scope { items, .. }| quote!({ #(#items)* #inner }))
+    }
+
+    /// A hole whose filling sees those too.
+    fn in_scope(&mut self, filling: TokenStream) -> Number {
+        self.holes.add(self.with_items(filling))
     }
 
     /// Has the host evaluate an expression that uses no variable.
-    fn constant(&mut self, expr: &mut syn::Expr) -> Expr {
-        let (private, at) = (self.private, expr.span());
+    fn constant(&mut self, expr: &mut syn::Expr) -> Node {
+        let (at, holes) = (expr.span(), holes(expr.span()));
         self.probe(expr, at);
-        let program = program(at);
-        node(
-            Kind::Constant(
-                self.in_scope(quote_spanned!(at=> #private::Value::constant(&#expr, #program))),
-            ),
-            at,
-        )
+        let hole = self.in_scope(quote_spanned!(at=> #holes.constant(&#expr);));
+        node(quote!(Constant(#hole)), at)
     }
 }

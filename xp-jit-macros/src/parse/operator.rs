@@ -1,32 +1,33 @@
 //! Operators and assignments. Their copies check that the operands are numbers.
 
-use proc_macro2::Span;
-use quote::{ToTokens, quote_spanned};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::{BinOp, Expr as Syntax, Result, UnOp};
 
-use super::expr::{Access, pure};
-use super::{Parser, node, refuse, site};
-use crate::ir::{Expr, Kind, Pattern, Statement};
+use super::expr::Access;
+use super::pattern::numbered;
+use super::{Parser, refuse};
 use crate::names::hidden;
+use crate::tree::{Node, node, statement};
 
 const WRITTEN: Access = Access { written: true, borrowed: false };
 
-/// The function in include/xp/rust/operators.cuh, and whether the operator assigns too.
-fn function(op: &BinOp) -> Option<(&'static str, bool)> {
+/// The variant of `Binary` for an operator, and whether the operator assigns too.
+fn variant(op: &BinOp) -> Option<(&'static str, bool)> {
     let text = op.to_token_stream().to_string();
     let comparisons =
-        [("==", "eq"), ("!=", "ne"), ("<", "lt"), ("<=", "le"), (">", "gt"), (">=", "ge")];
+        [("==", "Eq"), ("!=", "Ne"), ("<", "Lt"), ("<=", "Le"), (">", "Gt"), (">=", "Ge")];
     let arithmetic = [
-        ("+", "add"),
-        ("-", "sub"),
-        ("*", "mul"),
-        ("/", "div"),
-        ("%", "rem"),
-        ("&", "bit_and"),
-        ("|", "bit_or"),
-        ("^", "bit_xor"),
-        ("<<", "shl"),
-        (">>", "shr"),
+        ("+", "Add"),
+        ("-", "Sub"),
+        ("*", "Mul"),
+        ("/", "Div"),
+        ("%", "Rem"),
+        ("&", "BitAnd"),
+        ("|", "BitOr"),
+        ("^", "BitXor"),
+        ("<<", "Shl"),
+        (">>", "Shr"),
     ];
     let named = |list: &[(&str, &'static str)], text: &str| {
         list.iter().find(|one| one.0 == text).map(|one| one.1)
@@ -36,7 +37,7 @@ fn function(op: &BinOp) -> Option<(&'static str, bool)> {
 }
 
 impl Parser<'_> {
-    pub(super) fn operator(&mut self, syntax: &mut Syntax, at: Span) -> Result<Kind> {
+    pub(super) fn operator(&mut self, syntax: &mut Syntax, at: Span) -> Result<Node> {
         let (private, [a, b]) = (self.private, ["a", "b"].map(|name| hidden(name, at)));
         let both = hidden("both", at);
         let check = |left, right| quote_spanned!(both.span()=> let #both = (#left, #right); #private::operands(#both););
@@ -45,8 +46,11 @@ impl Parser<'_> {
                 return self.assignment(&mut assign.left, &mut assign.right, at);
             }
             Syntax::Unary(syn::ExprUnary { op, expr, .. }) => {
-                let name = if let UnOp::Neg(_) = op { "neg" } else { "invert" };
-                let kind = pure(format!("rs::{name}("), vec![self.value(expr)?], ")");
+                let (name, operand) = (
+                    if let UnOp::Neg(_) = op { quote!(Neg) } else { quote!(Not) },
+                    self.value(expr)?,
+                );
+                let kind = node(quote!(Prefix(Unary::#name, &#operand)), at);
                 let check = check(&a, &a);
                 (kind, quote_spanned!(at=> (match (#expr) { #a => { #check #op #a } })))
             }
@@ -56,25 +60,22 @@ impl Parser<'_> {
                 right,
                 ..
             }) => {
-                let and = matches!(op, BinOp::And(_));
-                return Ok(Kind::Lazy {
-                    and,
-                    left: self.value(left)?.into(),
-                    right: self.value(right)?.into(),
-                });
+                let name = if let BinOp::And(_) = op { quote!(And) } else { quote!(Or) };
+                let (left, right) =
+                    (self.value(left)?, self.in_branch(|parser| parser.value(right))?);
+                return Ok(node(quote!(#name(&#left, &#right)), at));
             }
             Syntax::Binary(syn::ExprBinary { left, op, right, .. }) => {
-                let Some((name, assigns)) = function(op) else {
+                let Some((name, assigns)) = variant(op) else {
                     return refuse(op, "device code lacks this operator");
                 };
-                let checked =
-                    if let "div" | "rem" = name { site(at) + ", " } else { String::new() };
-                let before = format!("rs::{name}({checked}");
+                let name = Ident::new(name, Span::call_site());
                 let kind = if assigns {
-                    let place = self.place(left, WRITTEN)?.into();
-                    Kind::Assign { place, operator: Some(before), value: self.value(right)?.into() }
+                    let (value, place) = (self.value(right)?, self.place(left, WRITTEN)?);
+                    statement(quote!(Assign(&#place, Some(Binary::#name), &#value)), at)
                 } else {
-                    pure(before, vec![self.value(left)?, self.value(right)?], ")")
+                    let (left, right) = (self.value(left)?, self.value(right)?);
+                    node(quote!(Infix(Binary::#name, &#left, &#right)), at)
                 };
                 let check = check(&a, &b);
                 let applied = quote_spanned!(at=> { #check #a #op #b });
@@ -86,21 +87,22 @@ impl Parser<'_> {
         Ok(kind)
     }
 
-    fn assignment(&mut self, left: &mut Syntax, right: &mut Syntax, at: Span) -> Result<Kind> {
+    fn assignment(&mut self, left: &mut Syntax, right: &mut Syntax, at: Span) -> Result<Node> {
         let value = self.value(right)?;
         if !matches!(left, Syntax::Tuple(_) | Syntax::Array(_) | Syntax::Infer(_)) {
-            let place = self.target(left)?.into();
-            return Ok(Kind::Assign { place, operator: None, value: value.into() });
+            let place = self.target(left)?;
+            return Ok(statement(quote!(Assign(&#place, None, &#value)), at));
         }
         // The parts get names, and are then assigned in order.
         let mut assignments = Vec::new();
         let pattern = self.destructure(left, &mut assignments, at)?;
-        let value = node(Kind::Temporary(value.into(), None), at);
-        assignments.insert(0, Statement::Let { pattern, value, otherwise: None });
-        Ok(Kind::Block { label: None, statements: assignments, tail: None })
+        Ok(statement(
+            quote!(Block(None, &[Let(#pattern, #value, None) #(, Run(#assignments))*], None)),
+            at,
+        ))
     }
 
-    fn target(&mut self, left: &mut Syntax) -> Result<Expr> {
+    fn target(&mut self, left: &mut Syntax) -> Result<Node> {
         match left {
             Syntax::Call(_) | Syntax::Struct(_) | Syntax::Range(_) => refuse(
                 left,
@@ -113,28 +115,23 @@ impl Parser<'_> {
     fn destructure(
         &mut self,
         left: &mut Syntax,
-        then: &mut Vec<Statement>,
+        then: &mut Vec<Node>,
         at: Span,
-    ) -> Result<Pattern> {
+    ) -> Result<TokenStream> {
         let is_tuple = matches!(left, Syntax::Tuple(_));
         match left {
-            Syntax::Infer(_) => Ok(Pattern::Any),
+            Syntax::Infer(_) => Ok(quote!(Any)),
             Syntax::Tuple(syn::ExprTuple { elems, .. })
             | Syntax::Array(syn::ExprArray { elems, .. }) => {
                 let items = elems.iter_mut().map(|part| self.destructure(part, then, at));
-                let items = items.collect::<Result<_>>()?;
-                Ok(if is_tuple {
-                    Pattern::numbered(items)
-                } else {
-                    Pattern::Items { items, more: false }
-                })
+                let items = items.collect::<Result<Vec<_>>>()?;
+                Ok(if is_tuple { numbered(items) } else { quote!(Items(&[#(#items),*], false)) })
             }
             _ => {
-                let name = self.fresh(&hidden("part", at));
-                let value = node(Kind::Local { name: name.clone(), mutable: false }, at).into();
-                let place = self.target(left)?.into();
-                then.push(Statement::Run(node(Kind::Assign { place, operator: None, value }, at)));
-                Ok(Pattern::Bind { name, mutable: false, and: None })
+                let (variable, place) = (self.variable(None, false), self.target(left)?);
+                let value = node(quote!(Local(#variable)), at);
+                then.push(statement(quote!(Assign(&#place, None, &#value)), at));
+                Ok(quote!(Bind(#variable, None)))
             }
         }
     }

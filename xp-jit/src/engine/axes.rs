@@ -11,14 +11,16 @@ use crate::{Layout, Result, bail};
 /// Wide enough for any integer that a user can pass.
 pub(crate) type AxisList = SmallVec<[i128; 2]>;
 
-/// One axis, a list of them in any order, or `..` for all. Negative ones count from the last.
+/// One axis, a list of them in any order, `..` for all, or an [`Axis`](struct@crate::Axis). Negative ones count from the last.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not name axes",
-    note = "pass an integer, `..`, or an array, slice or `Vec` of integers"
+    note = "pass an integer, `..`, an `Axis`, or an array, slice or `Vec` of integers"
 )]
 pub trait Axes {
     #[doc(hidden)]
-    const ALL: bool = false;
+    fn is_all(&self) -> bool {
+        false
+    }
 
     #[doc(hidden)]
     fn append_to(&self, list: &mut impl Extend<i128>);
@@ -28,11 +30,13 @@ pub trait Axes {
 pub(crate) fn listed<A: Axes>(axes: A) -> Option<AxisList> {
     let mut list = AxisList::new();
     axes.append_to(&mut list);
-    (!A::ALL).then_some(list)
+    (!axes.is_all()).then_some(list)
 }
 
 impl Axes for RangeFull {
-    const ALL: bool = true;
+    fn is_all(&self) -> bool {
+        true
+    }
 
     fn append_to(&self, _: &mut impl Extend<i128>) {}
 }
@@ -52,7 +56,9 @@ integers!(i32 i64 isize u32 u64 usize);
 macro_rules! lists {
     ($($list:ty $(, const $len:ident)?;)*) => {$(
         impl<A: Axes $(, const $len: usize)?> Axes for $list {
-            const ALL: bool = A::ALL;
+            fn is_all(&self) -> bool {
+                self.iter().any(A::is_all)
+            }
 
             fn append_to(&self, list: &mut impl Extend<i128>) {
                 self.iter().for_each(|axis| axis.append_to(list));

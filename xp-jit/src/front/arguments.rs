@@ -1,6 +1,6 @@
 //! Checks of a call's arguments that every front end makes.
 
-use crate::{Arg, Device, Error, Result, bail, error};
+use crate::{Arg, Device, Result, bail};
 
 /// The device of all the arrays, or the current one if there are none. `describe` names the
 /// argument at a position.
@@ -18,15 +18,4 @@ pub(crate) fn common_device(args: &[Arg], describe: impl Fn(usize) -> String) ->
         ),
         None => Ok(device),
     }
-}
-
-#[cold]
-pub(crate) fn no_broadcast(
-    (other_name, other): (&str, &[usize]),
-    (name, shape): (&str, &[usize]),
-) -> Error {
-    error!(
-        Shape,
-        "`{other_name}` has shape {other:?} and `{name}` has shape {shape:?}, which do not broadcast"
-    )
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::nodes::{Id, Kind, Nodes};
+use super::nodes::{Id, Kind, Nodes, Number};
 use crate::Type;
 
 /// One run of a loop, a scope or a call.
@@ -97,6 +97,21 @@ impl Nodes {
             Exits::Never => self.undefined(Type::Bool),
             leaf => self.constant(wanted(leaf).into()),
         }
+    }
+
+    /// The number of a [restricted](Self::restricted) node, or of the one node that it is at all wanted leaves.
+    pub(super) fn number_at(&self, id: Id, exits: &Exits, wanted: Wanted) -> Number {
+        if let (Exits::Split(split), Kind::Choice(branch, nodes)) = (exits, &self[id].kind)
+            && *branch == split.branch
+        {
+            let sides = split.sides.iter().zip(nodes).filter(|(side, _)| side.has(wanted));
+            let numbers: Vec<_> =
+                sides.map(|(side, &id)| self.number_at(id, side, wanted)).collect();
+            if numbers.first() == numbers.last() && !numbers.is_empty() {
+                return numbers[0];
+            }
+        }
+        self[id].number
     }
 
     /// What a node is for the threads at the wanted leaves. It no longer needs what only other threads have put into it.

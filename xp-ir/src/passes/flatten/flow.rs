@@ -2,7 +2,7 @@
 //! branch of its own.
 
 use super::exits::Exits;
-use super::nodes::{Id, Item};
+use super::nodes::{Id, Item, Number};
 use super::{Enclosing, Flattener, Frame, Outcome, Stop};
 use crate::{Block, Instruction, Label, Op};
 
@@ -63,7 +63,8 @@ impl Flattener<'_> {
                 self.cells[cell] = merged;
             } else {
                 let left = self.nodes.restricted(merged, &exits, &Exits::is_leaving);
-                self.merge_cell(branch, cell, left);
+                let number = self.nodes.number_at(left, &exits, &Exits::is_leaving);
+                self.merge_cell(branch, cell, left, number);
             }
         }
         let leaving = exits.replaced(&Exits::is_running, &Exits::Never);
@@ -71,10 +72,10 @@ impl Flattener<'_> {
     }
 
     /// Gives a cell its node after a branch. It holds that of the second side, and `first` is that of the first.
-    fn merge_cell(&mut self, branch: Id, cell: usize, first: Id) {
+    fn merge_cell(&mut self, branch: Id, cell: usize, first: Id, number: Number) {
         let (second, known) = (self.cells[cell], self.nodes.len());
         if first != second {
-            self.cells[cell] = self.nodes.merge(branch, [first, second]);
+            self.cells[cell] = self.nodes.merge(branch, [first, second], number);
             if self.cells[cell] >= known && !self.is_address(cell) {
                 self.nodes.name(self.cells[cell], &self.slot(cell).name.clone());
             }
@@ -107,10 +108,9 @@ impl Flattener<'_> {
                 (0, first)
             }
             (first, second) => {
-                after_first
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(cell, id)| self.merge_cell(branch, cell, id));
+                after_first.into_iter().enumerate().for_each(|(cell, id)| {
+                    self.merge_cell(branch, cell, id, self.nodes[id].number)
+                });
                 return Ok(Exits::split(branch, [first, second], None));
             }
         };

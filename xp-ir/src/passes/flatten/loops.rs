@@ -207,7 +207,8 @@ impl Flattener<'_> {
         self.nodes.enter(after);
         for (cell, id) in last.iter_mut().enumerate() {
             let (inner, is_cell) = (*id, cell < self.cells.len());
-            *id = self.nodes.invariant(inner).unwrap_or_else(|| {
+            let number = self.nodes.number_at(inner, exits, &Exits::is_leaving);
+            *id = self.nodes.invariant(number).unwrap_or_else(|| {
                 let ty: Type = self.nodes[inner].ty.clone();
                 let memory = if ty.has_references() { Memory::Any } else { Memory::Unchanging };
                 let result = self.nodes.handed(ty, memory);

@@ -368,9 +368,10 @@ impl Nodes {
     }
 
     /// As [`choice`](Self::choice), for a branch that has just been appended. A value that both sides compute in the
-    /// same way is computed once more after the branch, so that it does not depend on the condition.
-    pub(super) fn merge(&mut self, branch: Id, nodes: [Id; 2]) -> Id {
-        let [first, second] = nodes.map(|id| self[id].number);
+    /// same way is computed once more after the branch, so that it does not depend on the condition. `first` is the
+    /// number of the first node, as far as the threads go that take the first side.
+    pub(super) fn merge(&mut self, branch: Id, nodes: [Id; 2], first: Number) -> Id {
+        let second = self[nodes[1]].number;
         let number = self.where_defined(first);
         let is_always_run = first == number && second == number;
         if number == self.where_defined(second)
@@ -381,10 +382,10 @@ impl Nodes {
         self.choice(branch, nodes)
     }
 
-    /// A node in the current region that equals one from a round of a loop, if that needs nothing from the loop.
-    pub(super) fn invariant(&mut self, id: Id) -> Option<Id> {
-        let number = self.where_defined(self[id].number);
-        self.can_rebuild(number, number == self[id].number, &mut FxHashMap::default())
+    /// A node in the current region that has the number of one in a loop, if that needs nothing from the loop.
+    pub(super) fn invariant(&mut self, inner: Number) -> Option<Id> {
+        let number = self.where_defined(inner);
+        self.can_rebuild(number, number == inner, &mut FxHashMap::default())
             .then(|| self.rebuild(number))
     }
 

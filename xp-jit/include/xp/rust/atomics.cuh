@@ -73,10 +73,10 @@ XP_METHOD T fetch_add(Site site, Atomic<T>& cell, T value) {
         if constexpr (Kind<T>::real && (sizeof(T) == 4 || adds_doubles)) {
             if (!would_flush(value)) return atomicAdd(&cell.value, value);
         }
-        return update(cell.value, [=](T old) XP_INLINE { return on::add(old, value); });
+        return update(cell.value, [=](T old) XP_INLINE { return rs::add(old, value); });
     }
 }
-XP_METHOD T fetch_sub(Site site, Atomic<T>& cell, T value) { return fetch_add(site, cell, on::neg(value)); }
+XP_METHOD T fetch_sub(Site site, Atomic<T>& cell, T value) { return fetch_add(site, cell, rs::neg(value)); }
 
 #define XP_FETCH(name, native, Type, changed)                                  \
     XP_METHOD T name(Site site, Atomic<T>& cell, T value) {                    \
@@ -84,9 +84,9 @@ XP_METHOD T fetch_sub(Site site, Atomic<T>& cell, T value) { return fetch_add(si
         else return update(cell.value, [=](T old) XP_INLINE { return changed; }); \
     }
 XP_FETCH(swap, atomicExch, Word<sizeof(T)>, value)
-XP_FETCH(fetch_and, atomicAnd, Word<sizeof(T)>, on::bit_and(old, value))
-XP_FETCH(fetch_or, atomicOr, Word<sizeof(T)>, on::bit_or(old, value))
-XP_FETCH(fetch_xor, atomicXor, Word<sizeof(T)>, on::bit_xor(old, value))
+XP_FETCH(fetch_and, atomicAnd, Word<sizeof(T)>, rs::bit_and(old, value))
+XP_FETCH(fetch_or, atomicOr, Word<sizeof(T)>, rs::bit_or(old, value))
+XP_FETCH(fetch_xor, atomicXor, Word<sizeof(T)>, rs::bit_xor(old, value))
 XP_FETCH(fetch_min, atomicMin, T, num::min(site, old, value))
 XP_FETCH(fetch_max, atomicMax, T, num::max(site, old, value))
 #undef XP_FETCH

@@ -17,13 +17,6 @@ namespace num {
 #define XP_METHOD template <class T> XP_FN
 #define Z Complex<T>
 
-template <class To, class T> XP_FN To new_(Site, T re, T im) { return {re, im}; }
-template <class To> XP_FN To i(Site) { return {0, 1}; }
-template <class To, class T> XP_FN To cis(Site, T angle) { return {::cos(angle), ::sin(angle)}; }
-template <class To, class T> XP_FN To from_polar(Site site, T radius, T angle) {
-    return radius * cis<To>(site, angle);
-}
-
 XP_METHOD Z conj(Site, Z z) { return {z.re, -z.im}; }
 XP_METHOD Z scale(Site, Z z, T by) { return z * by; }
 XP_METHOD Z unscale(Site, Z z, T by) { return z / by; }
@@ -31,7 +24,6 @@ XP_METHOD T norm_sqr(Site, Z z) { return z.re * z.re + z.im * z.im; }
 XP_METHOD T l1_norm(Site, Z z) { return ::fabs(z.re) + ::fabs(z.im); }
 XP_METHOD T norm(Site, Z z) { return ::hypot(z.re, z.im); }
 XP_METHOD T arg(Site, Z z) { return ::atan2(z.im, z.re); }
-XP_METHOD Tuple<T, T> to_polar(Site site, Z z) { return {norm(site, z), arg(site, z)}; }
 XP_METHOD Z inv(Site, Z z) {
     const Z inverse = T(1) / z;
     return {::copysign(inverse.re, z.re), ::copysign(inverse.im, -z.im)};

@@ -1,6 +1,5 @@
 // The intrinsics of the module `gpu`, which documents them.
 #pragma once
-#include <xp/rust/iterators.cuh>
 #include <xp/rust/numbers.cuh>
 
 namespace rs { namespace gpu {
@@ -10,9 +9,6 @@ XP_FN Array<usize, 3> block_index(Site) { return {{blockIdx.x, blockIdx.y, block
 XP_FN Array<usize, 3> block_size(Site) { return {{blockDim.x, blockDim.y, blockDim.z}}; }
 XP_FN Array<usize, 3> grid_size(Site) { return {{gridDim.x, gridDim.y, gridDim.z}}; }
 XP_FN usize index(Site) { return usize(blockIdx.x) * blockDim.x + threadIdx.x; }
-XP_FN Stepped<Range<usize>> grid_stride(Site site, usize len) {
-    return {{index(site), len}, usize(gridDim.x) * blockDim.x};
-}
 
 #ifdef XP_HOST
 // The simulator tells barriers apart by their places, and names them in its reports.
@@ -25,10 +21,10 @@ XP_FN Unit barrier(Site) { return __syncthreads(), Unit{}; }
 XP_FN Unit fence(Site) { return __threadfence(), Unit{}; }
 
 // The padding lets a small atomic at the end be changed within its word.
-template <class T, int Call> XP_FN Ref<T> shared(Site) {
+template <class T, int Call> XP_FN T* shared(Site) {
     struct alignas(alignof(T) > 16 ? alignof(T) : 16) Padded { T value; };
     static __shared__ Padded memory;
-    return memory.value;
+    return &memory.value;
 }
 
 template <class T> XP_FN Slice<T> dynamic_shared(Site site) {
@@ -40,11 +36,14 @@ template <class T> XP_FN Slice<T> dynamic_shared(Site site) {
     return {(T*)memory, site.context.shared_bytes / sizeof(T)};
 }
 
+constexpr u32 width = xp::warp_size;
+static_assert(width <= 32, "a ballot has a bit for each lane");
+
 XP_FN u32 rank_in_block() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
 XP_FN u32 block_len() { return blockDim.x * blockDim.y * blockDim.z; }
 
 struct Sum {
-    template <class T> XP_FN T operator()(Site, T a, T b) const { return on::add(a, b); }
+    template <class T> XP_FN T operator()(Site, T a, T b) const { return rs::add(a, b); }
 };
 struct Min {
     template <class T> XP_FN T operator()(Site site, T a, T b) const { return num::min(site, a, b); }
@@ -55,12 +54,12 @@ struct Max {
 
 namespace warp {
 
-XP_FN u32 lane(Site) { return rank_in_block() % 32; }
+XP_FN u32 lane(Site) { return rank_in_block() % width; }
 
 // The lanes that the block has in this warp.
 XP_FN u32 lanes() {
-    const u32 left = block_len() - rank_in_block() / 32 * 32;
-    return left >= 32 ? ~0u : (1u << left) - 1;
+    const u32 left = block_len() - rank_in_block() / width * width;
+    return left >= width ? ~0u : (1u << left) - 1;
 }
 
 XP_FN Unit sync(Site) { return __syncwarp(lanes()), Unit{}; }
@@ -77,7 +76,7 @@ template <class T> XP_FN T fetch(u32 present, T value, u32 source) {
 
 template <class T> XP_FN T shuffle(Site site, T value, u32 source) {
     const u32 present = ballot(site, true);
-    return fetch(present, value, source < 32 && (present >> source & 1) ? source : lane(site));
+    return fetch(present, value, source < width && (present >> source & 1) ? source : lane(site));
 }
 
 // The combination of all lanes, and with Scan, in `below`, the sum of those before this one.
@@ -85,7 +84,7 @@ template <bool Scan, class T, class Combine> XP_FN T combine(Site site, T value,
     const u32 present = ballot(site, true), me = lane(site);
     if (present == ~0u) {
 #pragma unroll
-        for (u32 flip = 1; flip < 32; flip *= 2) {
+        for (u32 flip = 1; flip < width; flip *= 2) {
             const T other = fetch(~0u, value, me ^ flip);
             if (Scan && (me & flip)) below = op(site, other, below);
             value = op(site, value, other);
@@ -116,9 +115,9 @@ namespace block {
 
 // Each thread's warp has `total`. Returns the combination of the first `count` warps', at least one.
 template <class Combine, class T> XP_FN T of_warps(Site site, T total, u32 count) {
-    auto& totals = (*shared<Array<T, 32>, -1>(site)).items;
+    auto& totals = shared<Array<T, 1024 / width>, -1>(site)->items;
     barrier(site);
-    if (warp::lane(site) == 0) totals[rank_in_block() / 32] = total;
+    if (warp::lane(site) == 0) totals[rank_in_block() / width] = total;
     barrier(site);
     total = totals[0];
     for (u32 k = 1; k < count; ++k) total = Combine()(site, total, totals[k]);
@@ -126,14 +125,14 @@ template <class Combine, class T> XP_FN T of_warps(Site site, T total, u32 count
 }
 
 template <class Combine, class T> XP_FN T reduce(Site site, T value) {
-    return of_warps<Combine>(site, warp::reduce<Combine>(site, value), (block_len() + 31) / 32);
+    return of_warps<Combine>(site, warp::reduce<Combine>(site, value), (block_len() + width - 1) / width);
 }
 
 template <class T> XP_FN T exclusive_sum(Site site, T value) {
     T below{};
-    const u32 warps_before = rank_in_block() / 32;
+    const u32 warps_before = rank_in_block() / width;
     const T before = of_warps<Sum>(site, warp::combine<true>(site, value, Sum(), below), warps_before);
-    return warps_before ? on::add(before, below) : below;
+    return warps_before ? rs::add(before, below) : below;
 }
 
 }  // namespace block

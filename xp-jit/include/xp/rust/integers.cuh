@@ -1,5 +1,6 @@
 // The methods that only integers have. Each takes the place of its call first.
 #pragma once
+#include <xp/rust/operators.cuh>
 #include <xp/rust/tuples.cuh>
 
 namespace rs { namespace num {
@@ -13,38 +14,31 @@ XP_METHOD Bool is_positive(Site, T a) { return a > 0; }
 XP_METHOD Unsigned<T> cast_unsigned(Site, T a) { return a; }
 XP_METHOD typename Kind<T>::Signed cast_signed(Site, T a) { return a; }
 
-XP_METHOD T wrapping_add(Site, T a, T b) { return on::add(a, b); }
-XP_METHOD T wrapping_add_signed(Site, T a, typename Kind<T>::Signed b) { return on::add(a, T(b)); }
-XP_METHOD T wrapping_sub(Site, T a, T b) { return on::sub(a, b); }
-XP_METHOD T wrapping_mul(Site, T a, T b) { return on::mul(a, b); }
-XP_METHOD T wrapping_neg(Site, T a) { return on::neg(a); }
-XP_METHOD T wrapping_abs(Site site, T a) { return is_negative(site, a) ? on::neg(a) : a; }
-XP_METHOD T wrapping_shl(Site, T a, u32 by) { return on::shl(a, by); }
-XP_METHOD T wrapping_shr(Site, T a, u32 by) { return on::shr(a, by); }
-XP_METHOD T wrapping_div(Site site, T a, T b) { return on::quotient_overflows(a, b) ? a : on::div(site, a, b); }
-XP_METHOD T wrapping_rem(Site site, T a, T b) { return on::quotient_overflows(a, b) ? T(0) : on::rem(site, a, b); }
+XP_METHOD T wrapping_add_signed(Site, T a, typename Kind<T>::Signed b) { return rs::add(a, T(b)); }
+XP_METHOD T wrapping_abs(Site site, T a) { return is_negative(site, a) ? rs::neg(a) : a; }
+XP_METHOD T wrapping_div(Site site, T a, T b) { return rs::quotient_overflows(a, b) ? a : rs::div(site, a, b); }
+XP_METHOD T wrapping_rem(Site site, T a, T b) { return rs::quotient_overflows(a, b) ? T(0) : rs::rem(site, a, b); }
 XP_METHOD Unsigned<T> unsigned_abs(Site site, T a) { return wrapping_abs(site, a); }
-XP_METHOD Unsigned<T> abs_diff(Site, T a, T b) { return a < b ? on::sub(b, a) : on::sub(a, b); }
+XP_METHOD Unsigned<T> abs_diff(Site, T a, T b) { return a < b ? rs::sub(b, a) : rs::sub(a, b); }
 
 XP_METHOD T pow(Site, T base, u32 exponent) {
     T product = 1;
-    for (; exponent; exponent /= 2, base = on::mul(base, base)) {
-        if (exponent & 1) product = on::mul(product, base);
+    for (; exponent; exponent /= 2, base = rs::mul(base, base)) {
+        if (exponent & 1) product = rs::mul(product, base);
     }
     return product;
 }
-XP_METHOD T wrapping_pow(Site site, T base, u32 exponent) { return pow(site, base, exponent); }
 
 XP_METHOD Flagged<T> overflowing_add(Site site, T a, T b) {
-    const T sum = on::add(a, b);
+    const T sum = rs::add(a, b);
     return {sum, (sum < a) != is_negative(site, b)};
 }
 XP_METHOD Flagged<T> overflowing_sub(Site site, T a, T b) {
-    const T difference = on::sub(a, b);
+    const T difference = rs::sub(a, b);
     return {difference, (difference > a) != is_negative(site, b)};
 }
 XP_METHOD Flagged<T> overflowing_mul(Site, T a, T b) {
-    const T product = on::mul(a, b);
+    const T product = rs::mul(a, b);
     if constexpr (sizeof(T) < 8) return {product, u64(product) != u64(a) * u64(b)};
     else if constexpr (Kind<T>::is_signed) return {product, __mul64hi(a, b) != product >> 63};
     else return {product, __umul64hi(a, b) != 0};
@@ -56,10 +50,10 @@ XP_METHOD Option<T> checked_sub(Site site, T a, T b) { return unless(overflowing
 XP_METHOD Option<T> checked_mul(Site site, T a, T b) { return unless(overflowing_mul(site, a, b)); }
 XP_METHOD Option<T> checked_neg(Site site, T a) { return checked_sub(site, T(0), a); }
 XP_METHOD Option<T> checked_div(Site, T a, T b) {
-    return b == 0 || on::quotient_overflows(a, b) ? Option<T>{} : Option<T>{true, T(a / b)};
+    return b == 0 || rs::quotient_overflows(a, b) ? Option<T>{} : Option<T>{true, T(a / b)};
 }
 XP_METHOD Option<T> checked_rem(Site, T a, T b) {
-    return b == 0 || on::quotient_overflows(a, b) ? Option<T>{} : Option<T>{true, T(a % b)};
+    return b == 0 || rs::quotient_overflows(a, b) ? Option<T>{} : Option<T>{true, T(a % b)};
 }
 
 XP_METHOD T saturated(Flagged<T> result, bool downwards) {
@@ -87,7 +81,7 @@ XP_METHOD u32 trailing_zeros(Site site, T a) { return leading_zeros(site, revers
 XP_METHOD u32 count_zeros(Site site, T a) { return count_ones(site, T(~a)); }
 XP_METHOD u32 leading_ones(Site site, T a) { return leading_zeros(site, T(~a)); }
 XP_METHOD u32 trailing_ones(Site site, T a) { return trailing_zeros(site, T(~a)); }
-XP_METHOD T rotate_left(Site, T a, u32 by) { return on::shl(a, by) | T(on::shr(Unsigned<T>(a), 0 - by)); }
+XP_METHOD T rotate_left(Site, T a, u32 by) { return rs::shl(a, by) | T(rs::shr(Unsigned<T>(a), 0 - by)); }
 XP_METHOD T rotate_right(Site site, T a, u32 by) { return rotate_left(site, a, 0 - by); }
 XP_METHOD T swap_bytes(Site, T a) {
     typename Kind<T>::Work swapped = 0;
@@ -97,14 +91,14 @@ XP_METHOD T swap_bytes(Site, T a) {
 
 XP_METHOD Bool is_power_of_two(Site site, T a) { return count_ones(site, a) == 1; }
 XP_METHOD T next_power_of_two(Site site, T a) {
-    return a <= 1 ? T(1) : on::add(T(Kind<T>::most >> leading_zeros(site, T(a - 1))), T(1));
+    return a <= 1 ? T(1) : rs::add(T(Kind<T>::most >> leading_zeros(site, T(a - 1))), T(1));
 }
 XP_METHOD Bool is_multiple_of(Site, T a, T b) { return b == 0 ? a == 0 : a % b == 0; }
 XP_METHOD T div_ceil(Site site, T a, T b) {
-    const T quotient = on::div(site, a, b);
+    const T quotient = rs::div(site, a, b);
     return quotient + (a % b > 0);
 }
-XP_METHOD T next_multiple_of(Site site, T a, T b) { return on::mul(div_ceil(site, a, b), b); }
+XP_METHOD T next_multiple_of(Site site, T a, T b) { return rs::mul(div_ceil(site, a, b), b); }
 
 XP_METHOD u32 ilog2(Site site, T a) {
     require(site, a > 0, bad_logarithm);

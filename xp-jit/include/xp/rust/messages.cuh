@@ -1,4 +1,4 @@
-// Panics and printing, whose values the host formats (rust/site.rs).
+// Panics and printing, whose values the host formats (cpp/reports.rs).
 #pragma once
 #include <xp/rust/report.cuh>
 
@@ -34,12 +34,12 @@ template <class Sent> static __device__ __noinline__ void report_failure(xp::Rec
 }
 
 template <class... T> [[noreturn]] XP_FN void panic(Site site, T... values) {
-    report_failure(site.context.record, site.context.first_site + site.number, payload(site.line, own(values)...));
+    report_failure(site.context.record, site.context.first_site + site.number, payload(site.line, values...));
     abandon();
 }
 
 template <class... T> XP_FN void print(Site site, T... values) {
-    const auto sent = payload(site.line, own(values)...);
+    const auto sent = payload(site.line, values...);
     Log& log = *site.context.log;
     const u32 number = atomicAdd(&log.sent, 1u);
     volatile Log::Entry& entry = log.entries[number % Log::length];

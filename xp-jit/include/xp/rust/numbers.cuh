@@ -1,14 +1,23 @@
-// The methods of floats that are not in functions.cuh, and those that they share with integers.
+// The methods of floats that are no single function of CUDA's, and those that floats share with integers.
+// A 16-bit float's are computed in f32 and rounded.
 #pragma once
-#include <xp/rust/functions.cuh>
 #include <xp/rust/integers.cuh>
 
 namespace rs { namespace num {
 
 #define XP_METHOD template <class T> XP_FN
 
-XP_METHOD T mul_add(Site, T a, T b, T c) { return rs::cast<T>(::fma(widened(a), widened(b), widened(c))); }
-XP_METHOD Tuple<T, T> sin_cos(Site site, T a) { return {sin(site, a), cos(site, a)}; }
+XP_METHOD auto widened(T a) {
+    if constexpr (is_half<T>) return a.wide();
+    else return a;
+}
+template <class T> using Wide = decltype(widened(T()));
+
+XP_METHOD T fract(Site, T a) { return rs::cast<T>(widened(a) - ::trunc(widened(a))); }
+XP_METHOD T recip(Site, T a) { return rs::cast<T>(1 / widened(a)); }
+XP_METHOD T to_degrees(Site, T a) { return rs::cast<T>(widened(a) * Wide<T>(180 / XP_PI)); }
+XP_METHOD T to_radians(Site, T a) { return rs::cast<T>(widened(a) * (Wide<T>(XP_PI) / 180)); }
+XP_METHOD T log(Site, T a, T base) { return rs::cast<T>(::log(widened(a)) / ::log(widened(base))); }
 
 // By squaring, as Rust's run-time library does it. But a subnormal result of a negative exponent, whose
 // reciprocal overflows, is made from the powers of the base's reciprocal.
@@ -30,7 +39,7 @@ XP_METHOD auto to_bits(Site, T a) {
 }
 
 // Doubling the bits drops the sign.
-XP_METHOD auto doubled_bits(Site site, T a) { return on::shl(to_bits(site, a), 1); }
+XP_METHOD auto doubled_bits(Site site, T a) { return rs::shl(to_bits(site, a), 1); }
 XP_METHOD Bool is_sign_negative(Site site, T a) { return to_bits(site, a) >> (8 * sizeof a - 1) != 0; }
 XP_METHOD Bool is_sign_positive(Site site, T a) { return !is_sign_negative(site, a); }
 XP_METHOD Bool is_nan(Site, T a) { return widened(a) != widened(a); }
@@ -51,7 +60,7 @@ XP_METHOD T abs(Site site, T a) {
 
 XP_METHOD T signum(Site site, T a) {
     if constexpr (Kind<T>::integer) return (a > 0) - is_negative(site, a);
-    else return is_nan(site, a) ? a : copysign(site, rs::cast<T>(1.0f), a);
+    else return is_nan(site, a) ? a : rs::cast<T>(::copysign(Wide<T>(1), widened(a)));
 }
 
 XP_METHOD T min(Site, T a, T b) {
@@ -73,15 +82,15 @@ XP_METHOD T div_euclid(Site site, T a, T b) {
     if constexpr (is_half<T>) {
         return T::of(div_euclid(site, a.wide(), b.wide()));
     } else {
-        T quotient = on::div(site, a, b);
+        T quotient = rs::div(site, a, b);
         if constexpr (Kind<T>::real) quotient = ::trunc(quotient);
-        return !lt(on::rem(site, a, b), T(0)) ? quotient : b > 0 ? T(quotient - 1) : T(quotient + 1);
+        return !lt(rs::rem(site, a, b), T(0)) ? quotient : b > 0 ? T(quotient - 1) : T(quotient + 1);
     }
 }
 
 XP_METHOD T rem_euclid(Site site, T a, T b) {
-    const T rest = on::rem(site, a, b);
-    return lt(rest, T{}) ? on::add(rest, abs(site, b)) : rest;
+    const T rest = rs::rem(site, a, b);
+    return lt(rest, T{}) ? rs::add(rest, abs(site, b)) : rest;
 }
 
 #undef XP_METHOD

@@ -5,6 +5,38 @@
 
 namespace rs {
 
+// The second parameter keeps the compiler from instantiating the kinds that a kernel does not use.
+template <class T, class Lazy = void> struct Kind { static constexpr bool integer = false, real = false; };
+template <> struct Kind<f32> { static constexpr bool integer = false, real = true; typedef u32 Bits; };
+template <> struct Kind<f64> { static constexpr bool integer = false, real = true; typedef u64 Bits; };
+
+// Work is an unsigned type that C++ does not promote.
+template <class T, class Signed_, class Unsigned_, class Lazy> struct Integer {
+    typedef Signed_ Signed;
+    typedef Unsigned_ Unsigned;
+    typedef typename xp::conditional<sizeof(T) == 8, u64, u32>::type Work;
+    static constexpr bool integer = true, real = false, is_signed = T(-1) < 0;
+    static constexpr u32 bits = 8 * sizeof(T);
+    static constexpr T most = Unsigned(-1) >> is_signed, least = T(~most);
+};
+#define XP_INTEGERS(Signed, Unsigned)                                                            \
+    template <class Lazy> struct Kind<Signed, Lazy> : Integer<Signed, Signed, Unsigned, Lazy> {}; \
+    template <class Lazy> struct Kind<Unsigned, Lazy> : Integer<Unsigned, Signed, Unsigned, Lazy> {};
+XP_INTEGERS(i8, u8) XP_INTEGERS(i16, u16) XP_INTEGERS(i32, u32) XP_INTEGERS(i64, u64)
+#undef XP_INTEGERS
+
+template <class T> constexpr bool is_half = false;
+template <class Format> constexpr bool is_half<Half<Format>> = true;
+template <class T> constexpr bool is_complex = false;
+template <class T> constexpr bool is_complex<Complex<T>> = true;
+template <class T> constexpr bool is_bool = xp::is_same<T, Bool>::value;
+
+template <class To, class From> XP_FN To same_bits(From from) {
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
 #define XP_ARITHMETIC(op)                                                          \
     template <class F> XP_FN Half<F> operator op(Half<F> a, Half<F> b) {           \
         return Half<F>::of(a.wide() op b.wide());                                  \
@@ -18,7 +50,11 @@ XP_COMPLEX operator-(Complex<T> a) { return {-a.re, -a.im}; }
 XP_COMPLEX operator+(Complex<T> a, Complex<T> b) { return {a.re + b.re, a.im + b.im}; }
 XP_COMPLEX operator-(Complex<T> a, Complex<T> b) { return {a.re - b.re, a.im - b.im}; }
 XP_COMPLEX operator*(Complex<T> a, Complex<T> b) {
+#ifdef XP_CONTRACT
+    return {contracted(a.re, b.re, -(a.im * b.im)), contracted(a.re, b.im, a.im * b.re)};
+#else
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+#endif
 }
 XP_COMPLEX operator+(Complex<T> a, T b) { return {a.re + b, a.im}; }
 XP_COMPLEX operator-(Complex<T> a, T b) { return {a.re - b, a.im}; }
@@ -41,9 +77,6 @@ template <class To, class From> XP_FN To wrap(From value) {
 #endif
     return To(value);
 }
-
-// The operators on values; those further down take references too.
-namespace on {
 
 #define XP_WRAPPING(name, op)                                          \
     template <class A, class B> XP_FN auto name(A a, B b) {            \
@@ -95,61 +128,24 @@ template <class T> XP_FN T invert(T a) {
     else return T(~a);
 }
 
-// Applies `test` to the first pair of parts that differ, or else to a pair that does not.
-template <class T, class Test> XP_FN bool compare(T a, T b, Test test);
-struct Equal { template <class T> XP_FN bool operator()(T a, T b) const { return a == b; } };
-
-template <class T, usize Len, class Test>
-XP_FN bool compare(Array<T, Len> a, Array<T, Len> b, Test test);
-template <class T, class Test> XP_FN bool compare(Option<T> a, Option<T> b, Test test);
-template <class... T, class Test> XP_FN bool compare(Tuple<T...> a, Tuple<T...> b, Test test);
-
-template <class T, class Test> XP_FN bool compare(T a, T b, Test test) {
-    if constexpr (is_ref<T>) return compare(*a, *b, test);
-    else if constexpr (is_half<T>) return test(a.wide(), b.wide());
-    else if constexpr (is_complex<T>) return a.re == b.re ? test(a.im, b.im) : test(a.re, b.re);
-    else if constexpr (is_bool<T>) return test(bool(a), bool(b));
-    else return test(a, b);
+// A number as C++ compares it.
+template <class T> XP_FN auto comparable(T a) {
+    if constexpr (is_half<T>) return a.wide();
+    else if constexpr (is_bool<T>) return bool(a);
+    else return a;
 }
 
-template <class T, usize Len, class Test>
-XP_FN bool compare(Array<T, Len> a, Array<T, Len> b, Test test) {
-    for (usize k = 0; k != Len; ++k) {
-        if (!compare(a.items[k], b.items[k], Equal())) return compare(a.items[k], b.items[k], test);
-    }
-    return test(0, 0);
-}
-
-template <class T, class Test> XP_FN bool compare(Option<T> a, Option<T> b, Test test) {
-    return a.some && b.some ? compare(a.value, b.value, test) : compare(a.some, b.some, test);
-}
-
-}  // namespace on
-
-#define XP_BINARY(name) \
-    template <class A, class B> XP_FN auto name(A a, B b) { return on::name(own(a), own(b)); }
-XP_BINARY(add) XP_BINARY(sub) XP_BINARY(mul) XP_BINARY(shl) XP_BINARY(shr)
-XP_BINARY(bit_and) XP_BINARY(bit_or) XP_BINARY(bit_xor)
-#undef XP_BINARY
-template <class A, class B> XP_FN auto div(Site site, A a, B b) { return on::div(site, own(a), own(b)); }
-template <class A, class B> XP_FN auto rem(Site site, A a, B b) { return on::rem(site, own(a), own(b)); }
-template <class T> XP_FN auto neg(T a) { return on::neg(own(a)); }
-template <class T> XP_FN auto invert(T a) { return on::invert(own(a)); }
-
-#define XP_COMPARISON(name, op)                                                         \
-    template <class A, class B> XP_FN Bool name(A a, B b) {                             \
-        return on::compare(own(a), own(b), [](auto x, auto y) XP_INLINE { return x op y; }); \
-    }
+#define XP_COMPARISON(name, op) \
+    template <class T> XP_FN bool name(T a, T b) { return comparable(a) op comparable(b); }
 XP_COMPARISON(eq, ==) XP_COMPARISON(ne, !=) XP_COMPARISON(lt, <)
 XP_COMPARISON(le, <=) XP_COMPARISON(gt, >) XP_COMPARISON(ge, >=)
 #undef XP_COMPARISON
-
-// A pattern's integer, in the type of what it is matched against.
-template <class T> XP_FN T like(const T&, u64 bits) { return T(bits); }
+template <class T> XP_FN bool eq(Complex<T> a, Complex<T> b) { return a.re == b.re && a.im == b.im; }
+template <class T> XP_FN bool ne(Complex<T> a, Complex<T> b) { return !eq(a, b); }
 
 // `as`, and `Element::cast` for the types that `as` does not take.
 template <class To, class From> XP_FN To cast(From from) {
-    if constexpr (xp::is_same<To, From>::value || is_ref<From>) {
+    if constexpr (xp::is_same<To, From>::value) {
         return from;
     } else if constexpr (is_bool<From>) {
         return cast<To>(u8(bool(from)));

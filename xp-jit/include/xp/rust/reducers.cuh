@@ -23,7 +23,7 @@ template <class T> struct Widened {
 template <class T> struct Sum : Widened<T> {
     typedef typename Widened<T>::Total Total;
     static XP_FN Total identity() { return {}; }
-    static XP_FN Total combine(Total a, Total b) { return on::add(a, b); }
+    static XP_FN Total combine(Total a, Total b) { return rs::add(a, b); }
 };
 
 // Floats and complex numbers are multiplied with an exponent of their own, so that no partial product is
@@ -46,7 +46,7 @@ template <class T> struct Prod<Complex<T>, false> {
 
 template <class T> struct Prod<T, true> : Widened<T> {
     static XP_FN T identity() { return 1; }
-    static XP_FN T combine(T a, T b) { return on::mul(a, b); }
+    static XP_FN T combine(T a, T b) { return rs::mul(a, b); }
 };
 
 template <class T> struct Mean {

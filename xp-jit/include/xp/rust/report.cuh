@@ -1,20 +1,11 @@
-// Failed checks. A kernel sends numbers, and the host makes the text (rust/site.rs).
+// Failed checks. A kernel sends numbers, and the host makes the text (cpp/reports.rs).
 #pragma once
 #include <xp/record.cuh>
 #include <xp/rust/types.cuh>
 
 namespace rs {
 
-struct Log;
-
-// The start of every kernel's parameter.
-struct Context {
-    xp::Record* record;
-    u32 first_site, shared_bytes;
-    Log* log;
-};
-
-// A place in the Rust source. Every function takes that of its call as its first argument.
+// A place in the user's source. Each function of these headers that may fail takes that of its call first.
 struct Site {
     const Context& context;
     const char* file;
@@ -24,10 +15,7 @@ struct Site {
     XP_FN Site operator()(u32 number, u32 line) const { return {context, file, number, line}; }
 };
 
-// The function that a tuple struct's name stands for.
-template <class T, class... Fields> XP_FN T construct(Site, Fields... fields) { return {fields...}; }
-
-// The order is that of `REASONS` in rust/site.rs.
+// The order is that of `REASONS` in cpp/reports.rs.
 enum Reason : u32 {
     message, bad_index, bad_axis_index, bad_range, zero_divisor, overflowing_quotient, no_value,
     bad_bounds, zero_step, bad_logarithm, negative_root, other_length

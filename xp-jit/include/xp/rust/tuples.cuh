@@ -1,6 +1,6 @@
-// Tuples that are not empty, and the comparison of tuples.
+// Tuples that are not empty.
 #pragma once
-#include <xp/rust/operators.cuh>
+#include <xp/rust/types.cuh>
 
 namespace rs {
 
@@ -24,20 +24,5 @@ template <class A, class B, class C, class D, class E, class F, class G, class H
 struct Tuple<A, B, C, D, E, F, G, H, I, J, K> { A _0; B _1; C _2; D _3; E _4; F _5; G _6; H _7; I _8; J _9; K _10; };
 template <class A, class B, class C, class D, class E, class F, class G, class H, class I, class J, class K, class L>
 struct Tuple<A, B, C, D, E, F, G, H, I, J, K, L> { A _0; B _1; C _2; D _3; E _4; F _5; G _6; H _7; I _8; J _9; K _10; L _11; };
-
-namespace on {
-
-template <class... T, class Test> XP_FN bool compare(Tuple<T...> a, Tuple<T...> b, Test test) {
-#define XP_PART(k)                                                                \
-    if constexpr (sizeof...(T) > k) {                                             \
-        if (!compare(a._##k, b._##k, Equal())) return compare(a._##k, b._##k, test); \
-    }
-    XP_PART(0) XP_PART(1) XP_PART(2) XP_PART(3) XP_PART(4) XP_PART(5)
-    XP_PART(6) XP_PART(7) XP_PART(8) XP_PART(9) XP_PART(10) XP_PART(11)
-#undef XP_PART
-    return test(0, 0);
-}
-
-}  // namespace on
 
 }  // namespace rs

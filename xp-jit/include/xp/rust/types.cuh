@@ -1,8 +1,8 @@
-// Rust's types, for the source that #[kernel] and #[device] become. Every expression there has
-// exactly the C++ type that stands for its Rust type. Nothing is const: rustc has seen to that.
+// The C++ types of the IR's types. A reference is a pointer. Nothing is const, since the front end has
+// checked what may be written.
 #pragma once
 
-#include <xp/prelude.cuh>
+#include <xp/base.cuh>
 
 #if !defined(XP_HOST) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 2
 #error kernels in Rust need NVRTC 12.2 or later; an older one crashes on some of them
@@ -21,7 +21,9 @@ typedef u64 usize;
 typedef float f32;
 typedef double f64;
 
-// Constant expressions, unlike CUDART_INF and CUDART_NAN.
+// Constant expressions of the type double, unlike CUDART_INF and CUDART_NAN.
+#undef XP_INFINITY
+#undef XP_NAN
 #ifdef XP_HOST
 #define XP_INFINITY __builtin_inf()
 #define XP_NAN __builtin_nan("")
@@ -39,9 +41,19 @@ namespace xp {
 struct Binary16;
 struct Brain16;
 template <class Double> XP_FN float round_to_odd(Double value);
+struct Record;
 }
 
 namespace rs {
+
+struct Log;
+
+// The start of every kernel's parameter. It says where failures and printed lines go.
+struct Context {
+    xp::Record* record;
+    u32 first_site, shared_bytes;
+    Log* log;
+};
 
 // An array may hold any byte for a bool.
 struct Bool {
@@ -63,36 +75,13 @@ template <class T> struct Complex { T re, im; };
 template <class T, usize Len> struct Array { T items[Len ? Len : 1]; };
 template <class T> struct Option { Bool some; T value; };
 template <class T> struct Atomic { T value; };
-struct Axis { i32 unused; };
+struct Axes { i32 unused; };
 
 template <class... T> struct Tuple;  // in tuples.cuh
 template <> struct Tuple<> {};
 typedef Tuple<> Unit;
 
-// `&T` and `&mut T`. The conversions are Rust's coercions, and the borrowing of a method's receiver.
-template <class T> struct Ref {
-    T* to;
-    Ref() = default;
-    XP_FN constexpr Ref(T& place) : to(&place) {}
-    template <class Inner> XP_FN Ref(Ref<Ref<Inner>> outer) : Ref(*outer) {}
-    XP_FN T& operator*() const { return *to; }
-};
-
-template <class T> struct Unsized;
-
-// `&[T]` and `&mut [T]`.
-template <class T> struct Slice {
-    T* items;
-    usize len;
-    Slice() = default;
-    XP_FN constexpr Slice(T* items, usize len) : items(items), len(len) {}
-    template <usize Len> XP_FN constexpr Slice(Array<T, Len>& array) : items(array.items), len(Len) {}
-    template <class Inner> XP_FN Slice(Ref<Inner> outer) : Slice(*outer) {}
-    XP_FN Unsized<T> operator*() const { return {*this}; }
-};
-
-// The place `[T]`.
-template <class T> struct Unsized : Slice<T> {};
+template <class T> struct Slice { T* items; usize len; };
 
 template <class T, usize Rank> struct View {
     T* first;
@@ -100,66 +89,22 @@ template <class T, usize Rank> struct View {
     Array<isize, Rank> strides;
 };
 
-template <class T> XP_FN Ref<T> ref(T& place) { return Ref<T>(place); }
-template <class T> XP_FN Slice<T> ref(Unsized<T> place) { return place; }
+template <class T> XP_FN constexpr T* stored(const T* constant) { return const_cast<T*>(constant); }
 
-// What is behind any number of references.
-template <class T> XP_FN T&& own(T&& value) { return static_cast<T&&>(value); }
-template <class T> XP_FN Unsized<T> own(Unsized<T> place) { return place; }
-template <class T> XP_FN decltype(auto) own(Ref<T> reference) { return own(*reference); }
-
-template <class T> XP_FN usize length(Slice<T> slice) { return slice.len; }
-template <class T, usize Len> XP_FN usize length(const Array<T, Len>&) { return Len; }
-
-template <class T> constexpr bool is_ref = false;
-template <class T> constexpr bool is_ref<Ref<T>> = true;
-template <class T> constexpr bool is_ref<Slice<T>> = true;
-
-// What a pattern binds: a reference, if the way to the place led through one.
-template <class T, class... Outer> XP_FN auto bind(T& place, const Outer&...) {
-    if constexpr ((is_ref<Outer> || ...)) return Ref<T>(place);
-    else return place;
+// `a * b + c`, rounded once if the device has an instruction for that.
+template <class T> XP_FN T contracted(T a, T b, T c) {
+#if defined(XP_HOST) && !defined(__FMA__) && !defined(__ARM_FEATURE_FMA)
+    return a * b + c;
+#else
+    return ::fma(a, b, c);
+#endif
 }
-
-template <class T> XP_FN constexpr T& stored(const T& constant) { return const_cast<T&>(constant); }
 
 template <class Whole, class T> XP_FN Whole repeat(T item) {
     static_assert(sizeof(Whole) <= 512 << 10, "a thread's arrays can have at most 512 KB");
     Whole whole;
     for (auto& one : whole.items) one = item;
     return whole;
-}
-
-// The second parameter keeps the compiler from instantiating the kinds that a kernel does not use.
-template <class T, class Lazy = void> struct Kind { static constexpr bool integer = false, real = false; };
-template <> struct Kind<f32> { static constexpr bool integer = false, real = true; typedef u32 Bits; };
-template <> struct Kind<f64> { static constexpr bool integer = false, real = true; typedef u64 Bits; };
-
-// Work is an unsigned type that C++ does not promote.
-template <class T, class Signed_, class Unsigned_, class Lazy> struct Integer {
-    typedef Signed_ Signed;
-    typedef Unsigned_ Unsigned;
-    typedef typename xp::conditional<sizeof(T) == 8, u64, u32>::type Work;
-    static constexpr bool integer = true, real = false, is_signed = T(-1) < 0;
-    static constexpr u32 bits = 8 * sizeof(T);
-    static constexpr T most = Unsigned(-1) >> is_signed, least = T(~most);
-};
-#define XP_INTEGERS(Signed, Unsigned)                                                            \
-    template <class Lazy> struct Kind<Signed, Lazy> : Integer<Signed, Signed, Unsigned, Lazy> {}; \
-    template <class Lazy> struct Kind<Unsigned, Lazy> : Integer<Unsigned, Signed, Unsigned, Lazy> {};
-XP_INTEGERS(i8, u8) XP_INTEGERS(i16, u16) XP_INTEGERS(i32, u32) XP_INTEGERS(i64, u64)
-#undef XP_INTEGERS
-
-template <class T> constexpr bool is_half = false;
-template <class Format> constexpr bool is_half<Half<Format>> = true;
-template <class T> constexpr bool is_complex = false;
-template <class T> constexpr bool is_complex<Complex<T>> = true;
-template <class T> constexpr bool is_bool = xp::is_same<T, Bool>::value;
-
-template <class To, class From> XP_FN To same_bits(From from) {
-    To to;
-    memcpy(&to, &from, sizeof to);
-    return to;
 }
 
 }  // namespace rs

@@ -5,7 +5,7 @@ use xp_device::message::listed;
 
 use crate::engine::signature::{Param, Signature, Type};
 use crate::engine::value::{Value, View};
-use crate::front::arguments::no_broadcast;
+use crate::layout::no_broadcast;
 use crate::layout::{Shape, broadcast, element_count};
 use crate::{DType, Result, bail, error};
 

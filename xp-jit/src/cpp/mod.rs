@@ -1,0 +1,75 @@
+//! Prints IR as C++ over include/xp/rust/. People read the result in errors and profilers, so it keeps the user's names
+//! and lines, and a value that is used once is written where it is used.
+//!
+//! | module | prints |
+//! |---|---|
+//! | `types` | types and constants |
+//! | `expressions` | operations that give a value |
+//! | `statements` | blocks, branches and loops |
+//! | `kernel` | functions, and the entry point of a `#[kernel]` |
+//!
+//! `names` makes identifiers, and `reports` numbers the places that can fail or print.
+
+mod expressions;
+mod kernel;
+mod names;
+mod reports;
+mod statements;
+mod types;
+
+use std::collections::{BTreeSet, HashMap};
+
+pub use kernel::Arithmetic;
+pub(crate) use kernel::{begin_params, kernel, set_context};
+pub(crate) use names::{Names, identifier};
+pub(crate) use reports::Reports;
+pub(crate) use statements::Writer;
+use xp_ir::{Constant, Function, Type};
+
+/// The includes and the declarations of one source. Each is added when it is first asked for, after those that it needs.
+pub(crate) struct Program<'a> {
+    reports: &'a Reports,
+    arithmetic: Arithmetic,
+    /// The names of headers in xp/, without their endings.
+    headers: BTreeSet<&'static str>,
+    declarations: String,
+    /// The names of the structs and of the functions.
+    names: Names,
+    structs: HashMap<Type, String>,
+    functions: HashMap<*const Function, String>,
+    /// The arrays of constants that have an address.
+    stored: HashMap<Constant, String>,
+    /// How many places ask for shared memory of their own.
+    shared_places: usize,
+}
+
+impl<'a> Program<'a> {
+    pub(crate) fn new(reports: &'a Reports, arithmetic: Arithmetic) -> Self {
+        Self {
+            reports,
+            arithmetic,
+            headers: BTreeSet::new(),
+            declarations: String::new(),
+            names: Names::default(),
+            structs: HashMap::new(),
+            functions: HashMap::new(),
+            stored: HashMap::new(),
+            shared_places: 0,
+        }
+    }
+
+    /// Each header costs a few percent of the time to compile, so a source has only those that it needs.
+    pub(crate) fn include(&mut self, header: &'static str) {
+        self.headers.insert(header);
+    }
+
+    /// The text that must come before any code that has been printed for this program.
+    pub(crate) fn preamble(&self) -> String {
+        let contract =
+            if self.arithmetic == Arithmetic::Exact { "" } else { "#define XP_CONTRACT\n" };
+        let headers = ["rust/types"].iter().chain(&self.headers);
+        let headers: String =
+            headers.map(|header| format!("#include <xp/{header}.cuh>\n")).collect();
+        [contract, &headers, &self.declarations].concat()
+    }
+}

@@ -1,0 +1,142 @@
+//! Compiles and launches a `#[kernel]` function.
+
+use std::any::TypeId;
+use std::sync::LazyLock;
+
+use dashmap::DashMap;
+use rustc_hash::FxBuildHasher;
+use xp_device::{Log, Sites, WHOLE};
+
+use super::instance::{FrozenDefault, describe};
+use super::{Called, Entry, Packer, Program};
+use crate::compile::{self, Context, Exports, Unit};
+use crate::cpp::{self, Reports};
+use crate::front::launchable::Launchable;
+use crate::stack::with_large_stack;
+use crate::{Arithmetic, Attributes, Device, Launch, Result};
+
+struct Loaded {
+    launchable: Launchable,
+    sites: Sites,
+    /// Where the kernel prints, if it does.
+    log: Option<&'static Log>,
+    defaults: Vec<FrozenDefault>,
+}
+
+/// A kernel's source, and what its launches need beside the binary.
+struct Generated {
+    name: &'static str,
+    symbol: String,
+    source: String,
+    context: Context,
+    reports: Reports,
+    defaults: Vec<FrozenDefault>,
+}
+
+impl Generated {
+    fn new(
+        name: &'static str,
+        arithmetic: Arithmetic,
+        entry: fn(&mut Program) -> Called,
+    ) -> Result<Self> {
+        let options = [arithmetic.options(), vec!["--generate-line-info".into()]].concat();
+        let context = Context::of_fragments(&[], &options)?;
+        with_large_stack(|| {
+            let (function, defaults) = describe(entry)?;
+            let function = arithmetic.contracted(&function).map_or(function, Into::into);
+            let reports = Reports::of(&function);
+            let (symbol, source) = cpp::kernel(&function, &reports, arithmetic);
+            Ok(Self { name, symbol, source, context, reports, defaults })
+        })
+    }
+
+    fn of<K: Entry>() -> Result<Self> {
+        Self::new(K::NAME, K::ARITHMETIC, K::entry)
+    }
+
+    fn unit(&self) -> Unit<'_> {
+        Unit {
+            subject: format!("kernel `{}`", self.name),
+            exports: Exports::Kernel(self.symbol.clone()),
+            source: self.source.clone(),
+            context: &self.context,
+            bindings: String::new(),
+        }
+    }
+
+    fn load(self, device: Device) -> Result<Loaded> {
+        let function =
+            compile::load(device, &self.unit(), true)?.module.function(&self.symbol, self.name)?;
+        let log = self.reports.prints().then(|| Log::of(&device.stream()));
+        Ok(Loaded {
+            launchable: Launchable::new(function)?,
+            log: log.transpose()?,
+            sites: self.reports.register(self.name),
+            defaults: self.defaults,
+        })
+    }
+}
+
+/// A function is never dropped, so its kernels stay loaded. A program has only so many.
+fn loaded(key: (TypeId, Device), generate: fn() -> Result<Generated>) -> Result<&'static Loaded> {
+    static ALL: LazyLock<DashMap<(TypeId, Device), &Loaded, FxBuildHasher>> =
+        LazyLock::new(DashMap::default);
+    if let Some(known) = ALL.get(&key) {
+        return Ok(*known);
+    }
+    let new = generate()?.load(key.1)?;
+    Ok(*ALL.entry(key).or_insert_with(|| Box::leak(Box::new(new))))
+}
+
+/// Launches a kernel.
+///
+/// # Safety
+///
+/// `packer` has been given the arguments of `K` in order, each as its parameter declares it. An array that
+/// is written came from a [`Writes`](super::Writes).
+#[inline]
+pub unsafe fn launch<K: Entry>(launch: Launch, packer: &mut Packer) -> Result<()> {
+    run(typeid::of::<K>(), Generated::of::<K>, &launch, packer)
+        .map_err(|why| why.in_kernel(K::NAME))
+}
+
+fn run(
+    kernel: TypeId,
+    generate: fn() -> Result<Generated>,
+    launch: &Launch,
+    packer: &mut Packer,
+) -> Result<()> {
+    let device = packer.device()?;
+    packer.params.check_size(0)?;
+    let Loaded { launchable, sites, log, defaults } = loaded((kernel, device), generate)?;
+    FrozenDefault::check_all(defaults)?;
+    if launch.is_empty() {
+        return Ok(());
+    }
+    let (grid, stream) = (launchable.grid(launch)?, device.stream());
+    cpp::set_context(&mut packer.params, [sites.first(), grid.shared], *log);
+    // SAFETY: the launcher has packed what the source declares, and the arrays are on this device.
+    // The source is that of a Rust function whose accesses are checked, or vouched for in `unsafe`.
+    let outcome = unsafe {
+        launchable.function.launch(&stream, &grid, (&mut packer.params, WHOLE), &mut packer.uses)
+    };
+    log.inspect(|log| log.print_if_over(&stream));
+    outcome
+}
+
+/// The CUDA source of a kernel.
+pub fn source<K: Entry>() -> Result<String> {
+    Generated::of::<K>().map(|generated| generated.source).map_err(|why| why.in_kernel(K::NAME))
+}
+
+/// A kernel's binary for a target.
+pub fn compile<K: Entry>(target: &str) -> Result<Vec<u8>> {
+    let binary = || Ok(compile::binary(target.parse()?, &Generated::of::<K>()?.unit())?.image);
+    binary().map_err(|why: crate::Error| why.in_kernel(K::NAME))
+}
+
+/// What a kernel uses on the current device.
+pub fn attributes<K: Entry>() -> Result<Attributes> {
+    let loaded = loaded((typeid::of::<K>(), Device::current()?), Generated::of::<K>);
+    loaded.map(|loaded| loaded.launchable.attributes).map_err(|why| why.in_kernel(K::NAME))
+}

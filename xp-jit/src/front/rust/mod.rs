@@ -1,0 +1,48 @@
+//! What `#[kernel]`, `#[device]` and `#[fuse]` need at run time.
+//!
+//! A macro knows a function's syntax, but none of its types. So it writes the body down as a `tree` with holes, and emits
+//! code that fills them: with the types that rustc has inferred (`probe`), with constants, and with the functions that
+//! are called, which are added to the same [`Program`]. `lower` makes IR of the two, once for each instance of a generic
+//! function. Then `launch` runs a kernel, and `call` a fused function.
+
+mod atomic;
+mod axis;
+mod call;
+mod elements;
+pub mod gpu;
+mod instance;
+mod launch;
+mod lower;
+mod methods;
+mod packer;
+mod printed;
+mod probe;
+mod program;
+pub mod reduce;
+mod rivals;
+pub mod tree;
+mod value;
+mod view;
+
+pub use atomic::Atomic;
+pub use axis::coordinate;
+pub use call::Arguments;
+pub(crate) use call::untyped_dtype;
+pub use elements::{Elements, Stores, Updates, Widens};
+pub use instance::{Admitted, Entry, Instance, NotAdmitted, ir};
+pub use launch::{attributes, compile, launch, source};
+pub use methods::{Method, Numbers, Receiver, name_hash};
+pub use packer::{Packer, Reads, Writes};
+pub use printed::{Printed, Reader};
+pub use probe::{IsDevice, NotDevice, Operand, Owner, Probe, never, operands, same};
+pub use program::{Called, Callee, Holes, Program};
+pub use rivals::{Settled, held, takes};
+pub use value::{Field, Plain, Value, field_size};
+pub use view::{View, ViewMut};
+pub use xp_ir::{Constant, Function, Type};
+
+pub use crate::dtype::StructType;
+pub use crate::{
+    Arithmetic, Attributes, Complex32, Complex64, DType, Element, Float, Fusion, Input, Launch,
+    Result, Storable, bf16, f16,
+};

@@ -1,0 +1,141 @@
+//! Has rustc say what the types in a body are.
+//!
+//! A macro emits a second copy of the body, in which some expressions pass through [`Probe::is`].
+//! That copy stands behind a call of [`never`], so it is type-checked but not borrow-checked, and no
+//! code is made of it. Outside the copy, each probe's type is then known.
+
+use std::marker::PhantomData;
+
+use super::methods::Numbers;
+use super::{Called, Callee, Holes, Printed, Program, Reader, Value};
+
+/// Stands for the type of one expression.
+pub struct Probe<T: ?Sized>(PhantomData<T>);
+
+impl<T: ?Sized> Clone for Probe<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Probe<T> {}
+
+/// Makes what follows unreachable.
+pub fn never() -> ! {
+    unreachable!("the copy of a body that is made for its types is never run")
+}
+
+impl<T: ?Sized> Probe<T> {
+    /// Its type is left to inference.
+    pub const NEW: Self = Self(PhantomData);
+
+    /// Takes the type of a value.
+    pub fn is(self, value: T) -> T
+    where
+        T: Sized,
+    {
+        value
+    }
+
+    /// Takes the type of a place.
+    pub fn at(self, place: &T) -> &T {
+        place
+    }
+
+    /// Takes the type of a variable that has no value yet.
+    pub fn any(self) -> T
+    where
+        T: Sized,
+    {
+        never()
+    }
+}
+
+impl Holes<'_> {
+    /// The type of a conversion's result.
+    pub fn number_type<T: Value<Methods = Numbers>>(&mut self, _: Probe<T>) {
+        self.declared::<T>();
+    }
+
+    /// A constant in a pattern.
+    pub fn compared<T: Value>(&mut self, constant: &T)
+    where
+        (T, T): Operands,
+    {
+        self.constant(constant);
+    }
+
+    /// What gets a printed value back from a kernel's message. It fills no hole.
+    pub fn reader<T: Printed>(&self, _: Probe<T>) -> fn(&mut Reader) -> T::Read {
+        T::read
+    }
+}
+
+/// Checks that two paths lead to the same function.
+pub fn same<F>(function: F, _: F) -> F {
+    function
+}
+
+/// Takes the type that a path such as `T::of` begins with.
+pub trait Owner {
+    /// It does nothing.
+    fn __xp_owner(_: Probe<Self>) {}
+}
+
+impl<T: ?Sized> Owner for T {}
+
+/// What a call refers to if its function has no hidden struct of the same name.
+pub struct NotDevice;
+
+/// Nothing implements it.
+#[diagnostic::on_unimplemented(
+    message = "device code can call only functions that are marked `#[xp::device]`",
+    label = "not a `#[device]` function",
+    note = "put `#[xp::device]` on it; for one of the standard library's, look for a method, as in `a.min(b)`"
+)]
+pub trait IsDevice {}
+
+impl NotDevice {
+    /// It cannot be called.
+    pub fn __xp_tie<F: IsDevice>(_: Probe<Self>, function: F) -> F {
+        function
+    }
+
+    /// Nor can this.
+    pub fn __xp_call<F>(_: Probe<Self>) -> F
+    where
+        for<'a> &'a Self: IsDevice,
+    {
+        never()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Callee for NotDevice {
+    fn describe(_: &mut Program) -> Called {
+        never()
+    }
+}
+
+/// A type whose operators device code has: a number, or something made of numbers alone.
+pub trait Operand {}
+
+impl<T: Operand> Operand for &T {}
+impl<T: Operand> Operand for &mut T {}
+impl<T: Operand> Operand for Option<T> {}
+impl<T: Operand, const N: usize> Operand for [T; N] {}
+
+/// A pair of them.
+#[diagnostic::on_unimplemented(
+    message = "device code has no operators for `{Self}`",
+    label = "not on numbers",
+    note = "operators work on numbers, and comparisons on tuples and arrays of them too",
+    note = "for a struct write a method in a `#[xp::device] impl`; for a generic type add the bound `xp::Element`"
+)]
+pub trait Operands {}
+
+#[diagnostic::do_not_recommend]
+impl<A: Operand, B: Operand> Operands for (A, B) {}
+
+/// Checks an operator's operands.
+pub fn operands<Both: Operands>(_: Both) {}

@@ -1,0 +1,235 @@
+//! The IR of one function and of all that it uses, and the fillings of each function's holes.
+
+use std::any::TypeId;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use xp_ir::{Constant, Data, Function, Message, Reducer, Struct, Thread, Type};
+
+use super::instance::FrozenDefault;
+use super::lower::{Builtin, lower};
+use super::tree::Tree;
+use super::{Probe, Reader, Value};
+use crate::{Error, error};
+
+/// The hidden struct that has a function's name, and the same generic parameters.
+#[diagnostic::on_unimplemented(
+    message = "this looks along the axes of whole arrays, which cannot be done here",
+    label = "needs all elements at once",
+    note = "it stands only in a `#[xp::fuse]` function, outside branches and loops, and before anything that may `return`",
+    note = "give it a `let` of its own further up; `&&` and `||` are branches too"
+)]
+pub trait Callee {
+    /// Adds the function to the program.
+    fn describe(program: &mut Program) -> Called;
+}
+
+/// The hidden struct of anything that a fused function can call outside its branches and loops.
+pub trait Operation {
+    /// Adds what the operation needs to the program.
+    fn what(program: &mut Program) -> Called;
+}
+
+#[diagnostic::do_not_recommend]
+impl<F: Callee> Operation for F {
+    fn what(program: &mut Program) -> Called {
+        F::describe(program)
+    }
+}
+
+/// What a call turns out to be.
+#[derive(Clone)]
+pub struct Called(pub(super) Target);
+
+#[derive(Clone)]
+pub(super) enum Target {
+    Function(Arc<Function>),
+    /// The name of a tuple struct.
+    Construct(Type),
+    Builtin(Builtin),
+    Thread(Thread),
+    GridStride,
+    Reduce(Reducer),
+    Count,
+    Coordinate,
+    /// The program has failed.
+    Refused,
+}
+
+impl Called {
+    /// One of the functions of `gpu`, for these type parameters.
+    pub(super) fn intrinsic<const N: usize>(
+        types: [Type; N],
+        target: fn([Type; N]) -> Target,
+    ) -> Self {
+        Self(target(types))
+    }
+
+    /// The function that a tuple struct's name stands for.
+    pub fn constructor<T: Value>(program: &mut Program) -> Self {
+        Self(Target::Construct(T::declare(program)))
+    }
+}
+
+/// Types and functions are added as they are asked for. The first failure is kept.
+#[derive(Default)]
+pub struct Program {
+    /// By the type of a function's hidden struct, or of a method's owner, and by the name. `None` while the function is
+    /// being described.
+    functions: HashMap<(TypeId, &'static str), Option<Called>>,
+    /// `None` while the struct is being described.
+    structs: HashMap<TypeId, Option<Type>>,
+    pub(super) defaults: Vec<FrozenDefault>,
+    pub(super) failure: Option<Error>,
+}
+
+impl Program {
+    /// Notes that something has no meaning on a device.
+    pub(super) fn refuse(&mut self, why: Error) {
+        self.failure.get_or_insert(why);
+    }
+
+    fn refuse_recursion(&mut self, name: &str) {
+        let why = "device code has no recursion, so write it with a loop and indices";
+        self.refuse(error!(Definition, "`{name}` leads back to itself; {why}"));
+    }
+
+    /// The function with the tree, of which `F` tells this instance from others.
+    #[inline]
+    pub fn function<F: ?Sized>(&mut self, tree: &'static Tree, fill: fn(&mut Holes)) -> Called {
+        self.instance(typeid::of::<F>(), tree, fill)
+    }
+
+    fn instance(&mut self, id: TypeId, tree: &'static Tree, fill: fn(&mut Holes)) -> Called {
+        match self.functions.get(&(id, tree.name)) {
+            Some(Some(known)) => return known.clone(),
+            Some(None) => self.refuse_recursion(tree.name),
+            None => {
+                self.functions.insert((id, tree.name), None);
+                let mut holes = Holes { program: self, fillings: Vec::new() };
+                fill(&mut holes);
+                let fillings = holes.fillings;
+                match self.failure.clone().map_or_else(|| lower(tree, &fillings), Err) {
+                    Ok(function) => {
+                        let called = Called(Target::Function(function.into()));
+                        self.functions.insert((id, tree.name), Some(called.clone()));
+                        return called;
+                    }
+                    Err(why) => self.refuse(why),
+                }
+            }
+        }
+        Called(Target::Refused)
+    }
+
+    /// The type of a struct. `fields` gives the name and the type of each field.
+    pub fn structure<T: Value>(
+        &mut self,
+        name: &str,
+        fields: fn(&mut Self) -> Vec<(&'static str, Type)>,
+    ) -> Type {
+        if std::mem::needs_drop::<T>() {
+            self.refuse(error!(
+                Definition,
+                "`{name}` has a `Drop`, which device code would not run"
+            ));
+        }
+        let id = typeid::of::<T>();
+        match self.structs.get(&id) {
+            Some(Some(known)) => return known.clone(),
+            Some(None) => {
+                self.refuse_recursion(name);
+                return Type::unit();
+            }
+            None => self.structs.insert(id, None),
+        };
+        let fields = fields(self).into_iter().map(|(name, ty)| (name.into(), ty)).collect();
+        let ty = Type::Struct(Struct { name: name.into(), fields, alignment: T::ALIGN }.into());
+        self.structs.insert(id, Some(ty.clone()));
+        ty
+    }
+
+    /// A constant of the type `T`, which is an aggregate.
+    ///
+    /// # Safety
+    ///
+    /// The parts are those of a `T`, in order.
+    pub unsafe fn aggregate<T: Value>(&mut self, parts: Vec<Constant>) -> Constant {
+        // SAFETY: the caller promises that the data fits the type.
+        unsafe { Constant::new(T::declare(self), Data::Parts(parts.into())) }
+    }
+
+    /// Refuses a constant that has no meaning on a device, and gives a stand-in.
+    pub(super) fn refuse_constant(&mut self, why: &str) -> Constant {
+        self.refuse(error!(Definition, "{why}"));
+        false.into()
+    }
+}
+
+pub(super) enum Filling {
+    Type(Type),
+    /// The type of a parameter that is a slice whose items may be written.
+    WritableSlice(Type),
+    Constant(Constant),
+    /// With whether it changes its receiver.
+    Called(Called, bool),
+    Message(Message),
+}
+
+/// Takes the fillings of one function's holes, in order.
+pub struct Holes<'a> {
+    pub(super) program: &'a mut Program,
+    pub(super) fillings: Vec<Filling>,
+}
+
+impl Holes<'_> {
+    /// A type that is written out.
+    pub fn declared<T: Value>(&mut self) {
+        let ty = T::declare(self.program);
+        self.fillings.push(if T::IS_WRITABLE_SLICE {
+            Filling::WritableSlice(ty)
+        } else {
+            Filling::Type(ty)
+        });
+    }
+
+    /// A type that rustc has inferred.
+    pub fn ty<T: Value>(&mut self, _: Probe<T>) {
+        self.declared::<T>();
+    }
+
+    /// A value that the host has computed.
+    pub fn constant<T: Value>(&mut self, value: &T) {
+        let constant = value.constant(self.program);
+        self.fillings.push(Filling::Constant(constant));
+    }
+
+    /// The result of a function without parameters, such as `T::default`, which must give the same each time.
+    pub fn default<T: Value>(&mut self, _: Probe<T>, function: fn() -> T, name: &'static str) {
+        let default = FrozenDefault::new(function, name, self.program);
+        self.fillings.push(Filling::Constant(default.value.clone()));
+        self.program.defaults.push(default);
+    }
+
+    /// A function.
+    pub fn callee<F: Callee>(&mut self, probe: Probe<F>) {
+        self.operation(probe);
+    }
+
+    /// A function, or something that looks along axes.
+    pub fn operation<F: Operation>(&mut self, _: Probe<F>) {
+        let called = F::what(self.program);
+        self.fillings.push(Filling::Called(called, false));
+    }
+
+    /// The message of a panic or a printed line. `text` is its format, which `format` applies to the values.
+    pub fn message(
+        &mut self,
+        text: &str,
+        format: impl Fn(&mut Reader) -> String + Send + Sync + 'static,
+    ) {
+        self.fillings.push(Filling::Message(Message::formatted(text, move |bytes| {
+            format(&mut Reader::new(bytes))
+        })));
+    }
+}
