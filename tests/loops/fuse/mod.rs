@@ -1,9 +1,13 @@
 //! Fused functions on the current device, against plain Rust over ndarray. What their statements mean
 //! is in tests/answers/differential, and failed checks are in tests/processes.
 
+mod built;
 mod elements;
+mod forms;
 mod host;
+mod meaning;
 mod mistakes;
 mod passes;
 mod reductions;
 mod rows;
+mod shapes;

@@ -163,6 +163,7 @@ pub(super) fn storable<'a>(
 /// What the plain forms of a function, or the widened ones, are made of.
 struct Forms<'a> {
     private: &'a TokenStream,
+    signature: &'a Signature,
     params: &'a [Param],
     results: &'a Results,
     is_widened: bool,
@@ -181,12 +182,23 @@ impl Forms<'_> {
         (inputs, quote!(let mut #arguments = #private::Arguments::new(); #statements))
     }
 
+    /// Whether the caller chooses the dtype of a result. Where there is only one choice, rustc could not infer it.
+    fn may_narrow(&self, ty: &Type) -> bool {
+        let may_be_f32 = |name: &Ident| {
+            name == "f32" || self.signature.generics.type_params().any(|param| param.ident == *name)
+        };
+        self.is_widened
+            && matches!(ty, Type::Path(path) if path.path.get_ident().is_some_and(may_be_f32))
+    }
+
     /// The element types of the results' arrays, and the type parameters that those need.
     fn stored(&self) -> (Vec<TokenStream>, TokenStream) {
         let private = self.private;
         let each = self.results.types.iter().enumerate().map(|(at, ty)| {
             match format_ident!("__XpResult{at}") {
-                name if self.is_widened => (quote!(#name), quote!(#name: #private::Stores<#ty>,)),
+                name if self.may_narrow(ty) => {
+                    (quote!(#name), quote!(#name: #private::Stores<#ty>,))
+                }
                 _ => (quote!(#ty), quote!()),
             }
         });
@@ -210,27 +222,22 @@ impl Forms<'_> {
     }
 
     /// The methods that write to given arrays and that plan a call, with these names.
-    fn methods(
-        &self,
-        [into, plan]: [TokenStream; 2],
-        signature: &Signature,
-        storable: &syn::WhereClause,
-    ) -> TokenStream {
-        let (private, unsafety, results) = (self.private, signature.unsafety, self.results);
+    fn methods(&self, [into, plan]: [TokenStream; 2], storable: &syn::WhereClause) -> TokenStream {
+        let (private, unsafety, results) = (self.private, self.signature.unsafety, self.results);
         let [arguments, outputs, instance] =
             ["arguments", "outputs", "instance"].map(|name| hidden(name, Span::call_site()));
-        let (bound, method) = if self.is_widened {
-            (quote!(Updates), quote!(output_widened))
-        } else {
-            (quote!(Writes), quote!(output))
+        let output = |(at, ty): (usize, &Type)| {
+            let (bound, method) = if self.may_narrow(ty) {
+                (quote!(Updates), quote!(output_widened))
+            } else {
+                (quote!(Writes), quote!(output))
+            };
+            let part = results.is_tuple.then(|| syn::Index::from(at)).into_iter();
+            (quote!(impl #private::#bound<#ty>), quote!(#arguments.#method(&#outputs #(.#part)*);))
         };
-        let given =
-            results.together(results.types.iter().map(|ty| quote!(impl #private::#bound<#ty>)));
-        let giving =
-            (0..results.types.len()).map(syn::Index::from).map(|at| match results.is_tuple {
-                true => quote!(#arguments.#method(&#outputs.#at);),
-                false => quote!(#arguments.#method(&#outputs);),
-            });
+        let (given, giving): (Vec<_>, Vec<_>) =
+            results.types.iter().enumerate().map(output).unzip();
+        let given = results.together(given.into_iter());
         let ([(inputs, passing), (described, describing)], (stored, generics)) =
             ([false, true].map(|is_plan| self.passing(is_plan)), self.stored());
         quote! {
@@ -290,15 +297,16 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     let (name, unsafety, visibility) = (&signature.ident, signature.unsafety, &function.vis);
     let [plain, widened] = [false, true].map(|is_widened| Forms {
         private,
+        signature,
         params: &params,
         results: &results,
         is_widened,
     });
     let ([inputs, arrays, body], [wide_inputs, wide_arrays, wide_body]) =
         (plain.call(&quote!(#name #args)), widened.call(&quote!(Self)));
-    let methods = plain.methods([quote!(call_into), quote!(plan)], signature, &storable);
+    let methods = plain.methods([quote!(call_into), quote!(plan)], &storable);
     let (wide_methods, stored) = (
-        widened.methods([quote!(widened_into), quote!(widened_plan)], signature, &storable),
+        widened.methods([quote!(widened_into), quote!(widened_plan)], &storable),
         widened.stored().1,
     );
     let (dynamic, program) =

@@ -48,7 +48,7 @@ impl<'a> Program<'a> {
         Self {
             reports,
             arithmetic,
-            headers: BTreeSet::new(),
+            headers: ["rust/types"].into(),
             declarations: String::new(),
             names: Names::default(),
             structs: HashMap::new(),
@@ -67,9 +67,8 @@ impl<'a> Program<'a> {
     pub(crate) fn preamble(&self) -> String {
         let contract =
             if self.arithmetic == Arithmetic::Exact { "" } else { "#define XP_CONTRACT\n" };
-        let headers = ["rust/types"].iter().chain(&self.headers);
         let headers: String =
-            headers.map(|header| format!("#include <xp/{header}.cuh>\n")).collect();
+            self.headers.iter().map(|header| format!("#include <xp/{header}.cuh>\n")).collect();
         [contract, &headers, &self.declarations].concat()
     }
 }

@@ -67,7 +67,7 @@ impl Body {
     }
 
     pub(crate) fn symbol(&self) -> String {
-        let ascii = self.name.replace(|c: char| !c.is_ascii(), "_");
+        let ascii = self.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         format!("xp_{ascii}_kernel")
     }
 

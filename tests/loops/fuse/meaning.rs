@@ -1,0 +1,116 @@
+//! A fused function means what its Rust means, although its statements run apart and more than once.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use xp::{Array, Axis, ErrorKind, Launch, Value, array, device, fuse, kernel, reduce};
+
+use crate::common::assert_shows;
+
+#[track_caller]
+fn fails(outcome: xp::Result<Array<f32>>, part: &str) {
+    assert_shows(&outcome.and_then(|result| result.to_vec()).unwrap_err().to_string(), part);
+}
+
+#[test]
+fn a_variable_has_one_value_under_every_option() {
+    macro_rules! with {
+        ($($option:ident)*) => {$({
+            #[fuse($option)]
+            fn excess(x: f32, scale: f32) -> f32 {
+                let v = x * scale;
+                v - reduce::min(v, Axis(-1))
+            }
+            #[kernel($option)]
+            fn rest(x: &mut [f32]) {
+                let v = x[0] * x[1];
+                x[2] = v;
+                x[0] = v - x[3];
+            }
+            assert_eq!(excess(array![3f32, 7.0, 11.0].unwrap(), 0.1).unwrap().to_vec().unwrap()[0], 0.0);
+            let mut x = array![3.0, 0.1, 0.0, 3.0 * 0.1f32].unwrap();
+            rest(Launch::over(1).block(1), &mut x).unwrap();
+            assert_eq!(x.to_vec().unwrap()[0], 0.0);
+        })*};
+    }
+    with!(contract fast_math);
+}
+
+#[test]
+fn a_check_in_an_unused_let_runs() {
+    #[device]
+    fn validated(x: f32) -> f32 {
+        assert!(x >= 0.0, "{x} is negative");
+        x
+    }
+    #[fuse]
+    fn unused(x: f32, at: u8, divisor: i32, table: &[f32]) -> f32 {
+        let (_checked, _item, _quotient) = (validated(x), table[at as usize], 1 / divisor);
+        x
+    }
+    let one = array![1f32].unwrap();
+    assert_eq!(unused(&one, 0, 1, &one).unwrap().to_vec().unwrap(), [1.0]);
+    fails(unused(array![-1f32].unwrap(), 0, 1, &one), "-1 is negative");
+    fails(unused(&one, array![0, 1].unwrap(), 1, &one), "index 1 is out of range for length 1");
+    fails(unused(&one, 0, 0, &one), "the divisor is zero");
+}
+
+#[test]
+fn an_unchecked_access_stays_behind_the_check_that_it_relies_on() {
+    /// The access runs once for each row, after the reduction, where no assertion would run by itself.
+    #[fuse]
+    fn named(x: f32, names: &[f32]) -> (f32, f32) {
+        let at = reduce::argmax(x, -1) << 40;
+        assert!(at < names.len(), "there is no such name");
+        // SAFETY: the assertion has checked the index.
+        (unsafe { *names.get_unchecked(at) }, *names.get(at + 1).unwrap())
+    }
+    let names = array![7f32, 8.0].unwrap();
+    assert_eq!(named(array![2f32, 1.0].unwrap(), &names).unwrap().1.item().unwrap(), 8.0);
+    fails(named(array![1f32, 2.0].unwrap(), &names).map(|both| both.0), "there is no such name");
+}
+
+#[test]
+fn a_default_that_changes_is_refused() {
+    static GAIN: AtomicU32 = AtomicU32::new(2);
+    #[derive(Value)]
+    struct Gain(f32);
+    impl Default for Gain {
+        fn default() -> Self {
+            Self(GAIN.load(Ordering::Relaxed) as f32)
+        }
+    }
+    #[fuse]
+    fn amplified(x: f32) -> f32 {
+        x * Gain::default().0
+    }
+    #[kernel]
+    fn amplify(x: &mut [f32]) {
+        x[0] *= Gain::default().0;
+    }
+    let (mut x, launch) = (array![3f32].unwrap(), Launch::over(1).block(1));
+    amplify(launch, &mut x).unwrap();
+    assert_eq!(amplified(&x).unwrap().to_vec().unwrap(), [12.0]);
+    GAIN.store(5, Ordering::Relaxed);
+    for refusal in [amplified(&x).unwrap_err(), amplify(launch, &mut x).unwrap_err()] {
+        assert_eq!(refusal.kind(), ErrorKind::Definition);
+        assert_shows(&refusal.to_string(), "`Gain::default()` does not always give the same value");
+    }
+}
+
+#[test]
+fn a_trait_method_that_rustc_does_not_choose_is_no_obstacle() {
+    #[allow(dead_code)]
+    trait Rival {
+        fn abs(&self) -> f32 {
+            -1.0
+        }
+    }
+    impl Rival for f32 {}
+    use xp::Float;
+    #[fuse]
+    fn size(x: f32) -> f32 {
+        let undecided = 4.0;
+        x.abs() + undecided.sqrt() as f32 + <f32 as Float>::erf(0.0)
+    }
+    assert_eq!(size(-3.0).unwrap().item().unwrap(), 5.0);
+}

@@ -1,0 +1,10 @@
+trait Size {
+    fn abs(self) -> Self;
+}
+
+#[xp::device]
+fn size<T: xp::Element + Size>(x: T) -> T {
+    x.abs()
+}
+
+fn main() {}
