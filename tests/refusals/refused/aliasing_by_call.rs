@@ -9,6 +9,6 @@ fn clear(y: &mut [f32]) {
 fn main() {
     let a = xp::Array::<f32>::ones(1).unwrap();
     let mut arguments = xp::__private::Arguments::new();
-    arguments.whole(true).slice::<f32>("y", &a, true);
-    let _ = arguments.call::<clear>();
+    arguments.whole().slice::<f32>("y", &a, true);
+    let _ = arguments.call(xp::__private::Instance::of::<clear>().unwrap());
 }

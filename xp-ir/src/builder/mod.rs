@@ -139,7 +139,11 @@ impl Builder {
     }
 
     /// Adds a variable without a value to the open block at this depth, so that it outlives the blocks within.
-    pub fn lasting_variable(&mut self, depth: usize, ty: Type) -> Result<Value> {
+    ///
+    /// # Safety
+    ///
+    /// As for [`push`](Self::push): no reference is loaded from the variable before one has been stored there.
+    pub unsafe fn lasting_variable(&mut self, depth: usize, ty: Type) -> Result<Value> {
         Ok(self.add(depth, Op::Variable(ty), &[], Vec::new())?[0])
     }
 

@@ -19,6 +19,7 @@ use syn::{
 pub(crate) use derive::derive;
 
 use crate::holes::{holes, program};
+use crate::names::hidden;
 use crate::options::{self, Options};
 use crate::parse::{self, Parsed, Role};
 
@@ -157,10 +158,13 @@ fn description(
     role: Role,
 ) -> Result<TokenStream> {
     let Parsed { tree, filling } = parse::function(private, parts, role)?;
-    let (program, holes) = (program(Span::call_site()), holes(Span::call_site()));
-    Ok(
-        quote!(#program.function::<Self>({ static TREE: #private::tree::Tree = #tree; &TREE }, |#holes| { #filling })),
-    )
+    let (program, holes, fill) =
+        (program(Span::call_site()), holes(Span::call_site()), hidden("fill", Span::call_site()));
+    Ok(quote!({
+        let #fill: fn(&mut #private::Holes) = |#holes| { #filling };
+        // SAFETY: both come from the function, which rustc checks too.
+        unsafe { #program.function::<Self>({ static TREE: #private::tree::Tree = #tree; &TREE }, #fill) }
+    }))
 }
 
 /// What a kernel's or a fused function's struct has in order to give its IR. `description` adds it to [`program`].

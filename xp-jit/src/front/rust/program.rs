@@ -95,8 +95,16 @@ impl Program {
     }
 
     /// The function with the tree, of which `F` tells this instance from others.
+    ///
+    /// # Safety
+    ///
+    /// The tree and the fillings are those of a Rust function that rustc has checked.
     #[inline]
-    pub fn function<F: ?Sized>(&mut self, tree: &'static Tree, fill: fn(&mut Holes)) -> Called {
+    pub unsafe fn function<F: ?Sized>(
+        &mut self,
+        tree: &'static Tree,
+        fill: fn(&mut Holes),
+    ) -> Called {
         self.instance(typeid::of::<F>(), tree, fill)
     }
 

@@ -80,10 +80,10 @@ impl Lowering<'_> {
                 Ok(self.constant(unsafe { Constant::new(ty, data) }))
             }
             Place::Value(value) => {
-                let variable = self
-                    .builder
-                    .lasting_variable(self.outermost, self.ty(*value))
-                    .map_err(ill_formed)?;
+                // SAFETY: the next instruction gives the variable its value.
+                let variable =
+                    unsafe { self.builder.lasting_variable(self.outermost, self.ty(*value)) };
+                let variable = variable.map_err(ill_formed)?;
                 self.op(Op::Store, &[variable, *value]).map(|_| variable)
             }
         }
