@@ -55,6 +55,7 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arrays.md")]
+#[doc = include_str!("../docs/builder.md")]
 #[doc = include_str!("../docs/cupy.md")]
 #[doc = include_str!("../docs/deployment.md")]
 #[doc = include_str!("../docs/devices.md")]
