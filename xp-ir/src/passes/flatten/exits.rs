@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::nodes::{Id, Kind, Nodes, Number};
+use super::nodes::{Id, Kind, Nodes};
+use super::numbers::Number;
 use crate::Type;
 
 /// One run of a loop, a scope or a call.
@@ -116,10 +117,15 @@ impl Nodes {
 
     /// What a node is for the threads at the wanted leaves. It no longer needs what only other threads have put into it.
     pub(super) fn restricted(&mut self, id: Id, exits: &Exits, wanted: Wanted) -> Id {
+        self.restriction(id, exits, wanted).0
+    }
+
+    /// The [restricted](Self::restricted) node, and whether it has a value for wanted threads for which `id` has none.
+    pub(super) fn restriction(&mut self, id: Id, exits: &Exits, wanted: Wanted) -> (Id, bool) {
         if !exits.has(wanted) {
-            return self.undefined(self[id].ty.clone());
+            return (self.undefined(self[id].ty.clone()), false);
         }
-        let Exits::Split(split) = exits else { return id };
+        let Exits::Split(split) = exits else { return (id, false) };
         let nodes = match (&self[id].kind, &split.before) {
             (Kind::Choice(branch, nodes), _) if *branch == split.branch => *nodes,
             _ if id == self.branches[split.branch].condition => {
@@ -128,14 +134,22 @@ impl Nodes {
             // The code that is skipped has left the node alone, so an earlier branch may have chosen it.
             (Kind::Choice(..), Some(before)) => {
                 return match split.sides.each_ref().map(|side| side.has(wanted)) {
-                    [false, true] => self.restricted(id, before, &Exits::is_running),
-                    [true, false] => self.restricted(id, &split.sides[0], wanted),
-                    _ => id,
+                    [false, true] => self.restriction(id, before, &Exits::is_running),
+                    [true, false] => self.restriction(id, &split.sides[0], wanted),
+                    _ => (id, false),
                 };
             }
-            _ => return id,
+            _ => return (id, false),
         };
-        let nodes = [0, 1].map(|side| self.restricted(nodes[side], &split.sides[side], wanted));
-        self.choice(split.branch, nodes)
+        let found = [0, 1].map(|side| self.restriction(nodes[side], &split.sides[side], wanted));
+        let choice = self.choice(split.branch, found.map(|(id, _)| id));
+        let is_filled = |side: usize| {
+            let takes_other = choice == found[1 - side].0 && !self.is_undefined(choice);
+            found[side].1
+                || (takes_other
+                    && self.is_undefined(found[side].0)
+                    && split.sides[side].has(wanted))
+        };
+        (choice, is_filled(0) || is_filled(1))
     }
 }

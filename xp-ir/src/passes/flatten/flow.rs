@@ -2,7 +2,8 @@
 //! branch of its own.
 
 use super::exits::Exits;
-use super::nodes::{Id, Item, Number};
+use super::nodes::{Id, Item};
+use super::numbers::Number;
 use super::{Enclosing, Flattener, Frame, Outcome, Stop};
 use crate::{Block, Instruction, Label, Op};
 
@@ -50,16 +51,17 @@ impl Flattener<'_> {
             (self.nodes.is_at(&exits, &Exits::is_leaving), self.cells.clone());
         let running: Vec<_> = merged
             .iter()
-            .map(|&id| self.nodes.restricted(id, &exits, &Exits::is_running))
+            .map(|&id| self.nodes.restriction(id, &exits, &Exits::is_running))
             .collect();
         let branch = self.nodes.new_branch(is_leaving);
-        self.cells.clone_from(&running);
+        self.cells = running.iter().map(|&(id, _)| id).collect();
         self.nodes.enter(self.nodes.branches[branch].sides[1]);
         let later = rest(self)?;
         self.nodes.leave();
         self.nodes.append(Item::Branch(branch));
-        for (cell, (merged, running)) in merged.into_iter().zip(running).enumerate() {
-            if self.cells[cell] == running {
+        for (cell, (merged, (running, is_filled))) in merged.into_iter().zip(running).enumerate() {
+            // A cell that had no value may have been given the very node that was filled in for it.
+            if self.cells[cell] == running && !is_filled {
                 self.cells[cell] = merged;
             } else {
                 let left = self.nodes.restricted(merged, &exits, &Exits::is_leaving);
@@ -127,10 +129,11 @@ impl Flattener<'_> {
         let condition = frame.cells_of(&instruction.operands)[0];
         for last in instruction.blocks.iter().filter_map(|side| side.instructions.last()) {
             if let Op::Exit(label) = last.op
-                && let Enclosing { target, is_counted: Some(is_counted @ false), .. } =
+                && let Enclosing { target, is_counted: Some(is_counted @ false), bounds, .. } =
                     enclosing(frame, label)
             {
                 *is_counted = self.nodes.integer(condition).is_some();
+                *bounds = std::mem::take(&mut self.compared);
                 if !*is_counted {
                     return Err(Stop::Roll { target: *target, is_counted: false });
                 }
@@ -150,7 +153,7 @@ impl Flattener<'_> {
         label: Label,
     ) -> Outcome<Exits> {
         let target = self.new_target();
-        frame.labels.push(Enclosing { label, target, is_counted: None });
+        frame.labels.push(Enclosing { label, target, is_counted: None, bounds: Vec::new() });
         let exits = self.run(frame, block, 0, None)?;
         frame.labels.pop();
         Ok(exits.arrived_at(target))

@@ -13,7 +13,7 @@ impl Nodes {
         let constant = match (op, operands, &integers[..]) {
             (Op::Binary(Binary::Add | Binary::Sub) | Op::Offset, &[same, _], [None, Some(0)])
             | (Op::Binary(Binary::Add), &[_, same], [Some(0), None])
-            | (Op::Binary(Binary::Mul), &[same, _], [None, Some(1)])
+            | (Op::Binary(Binary::Mul | Binary::Div), &[same, _], [None, Some(1)])
             | (Op::Assume, &[same, _], [Some(_), Some(_)])
             | (Op::Check(_), &[_, same, ..], [Some(1), _])
             | (Op::Overwrite, &[_, same, _], [Some(1), _])

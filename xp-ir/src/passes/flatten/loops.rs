@@ -47,12 +47,19 @@ impl Flattener<'_> {
         self.write(params, &frame.cells_of(&instruction.operands));
         let yields = self.reserve(&function.types_of(&round.yields));
         let run = Loop { instruction, label, target: self.new_target(), params, yields };
-        frame.labels.push(Enclosing { label, target: run.target, is_counted: None });
+        frame.labels.push(Enclosing {
+            label,
+            target: run.target,
+            is_counted: None,
+            bounds: Vec::new(),
+        });
 
         let (before, depth, labels) = (self.cells.clone(), self.nodes.depth(), frame.labels.len());
         let (start, trial) =
             (Start { size: self.nodes.size, indexings: self.indexings }, self.nodes.new_region());
         self.nodes.enter(trial);
+        let loops = self.loops;
+        self.loops += 1;
         let exits = match self.unrolled(frame, &run, 0, start) {
             Ok(exits) => {
                 self.nodes.leave();
@@ -62,7 +69,7 @@ impl Flattener<'_> {
             Err(Stop::Roll { target, is_counted }) if target == run.target => {
                 self.nodes.leave_to(depth);
                 self.release(before.len());
-                (self.cells, self.nodes.size) = (before, start.size);
+                (self.cells, self.nodes.size, self.loops) = (before, start.size, loops + 1);
                 frame.labels.truncate(labels);
                 enclosing(frame, label).is_counted = None;
                 // What a first round overwrites for certain has no part in the results.
@@ -72,6 +79,10 @@ impl Flattener<'_> {
             Err(other) => return Err(other),
         };
         frame.labels.pop();
+        self.loops = loops;
+        if loops == 0 {
+            self.too_long.clear();
+        }
         let results = self.release(params).split_off(2 * (yields - params) + 1);
         Ok((results, exits.arrived_at(run.target)))
     }
@@ -113,11 +124,23 @@ impl Flattener<'_> {
             return Err(Stop::Roll { target: run.target, is_counted: true });
         }
         enclosing(frame, run.label).is_counted = Some(false);
+        self.compared.clear();
         let exits = self.round(frame, run)?;
         if exits.has(&Exits::is_running) && enclosing(frame, run.label).is_counted == Some(false) {
             return Err(Stop::Roll { target: run.target, is_counted: false });
         }
-        self.then(exits, |this| this.unrolled(frame, run, done + 1, start))
+        let own = enclosing(frame, run.label);
+        let key = (done == 0).then(|| (std::ptr::from_ref(run.instruction), own.bounds.clone()));
+        // Without this memory, each loop around another would multiply the time by its number of tried rounds.
+        if key.as_ref().is_some_and(|key| self.too_long.contains(key)) {
+            own.is_counted = None;
+            return self.then(exits, |this| this.rolled(frame, run));
+        }
+        let outcome = self.then(exits, |this| this.unrolled(frame, run, done + 1, start));
+        if matches!(outcome, Err(Stop::Roll { target, is_counted: true }) if target == run.target) {
+            self.too_long.extend(key);
+        }
+        outcome
     }
 
     /// Makes a loop of the rounds that are left. A round is tried until the cells that it changes, and the places that
@@ -148,9 +171,7 @@ impl Flattener<'_> {
             let (mut changed, mut next, mut is_settled) = (BTreeSet::new(), Vec::new(), true);
             for (cell, start) in starts.into_iter().enumerate() {
                 next.push(self.nodes.restricted(self.cells[cell], &exits, &Exits::is_running));
-                let [old, new] =
-                    [start, next[cell]].map(|id| self.nodes.where_defined(self.nodes[id].number));
-                if old != new && !self.nodes.is_undefined(next[cell]) {
+                if !self.nodes.can_stand_for(start, next[cell]) {
                     changed.insert(cell);
                     let known = carried.get(&cell).cloned();
                     let more = if self.is_address(cell) {

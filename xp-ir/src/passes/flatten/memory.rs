@@ -1,13 +1,13 @@
 //! Variables, and the references that lead to their cells.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::cells::{self, ELSEWHERE, width};
 use super::exits::Exits;
 use super::nodes::{Id, Kind, Memory};
 use super::{Flattener, Outcome, Stop};
-use crate::{Binary, Function, Op, Type, Value};
+use crate::{Binary, Function, Math, Op, Type, Value};
 
 /// A store at a varying index replaces each item that it may hit. If those are more than this, the variable stays in
 /// memory instead.
@@ -120,7 +120,9 @@ impl Flattener<'_> {
                 addresses: [ELSEWHERE.min(constant as usize)].into(),
                 by_index: false,
             };
-        } else if let Some(known) = self.pointees.get(&self.nodes[address].number) {
+        }
+        let number = self.nodes[address].number;
+        if let Some(known) = self.chosen_pointees.get(&number) {
             return known.clone();
         }
         let found = match self.nodes[address].kind.clone() {
@@ -130,14 +132,20 @@ impl Flattener<'_> {
             }
             _ => Pointees::default(),
         };
-        self.pointees.insert(self.nodes[address].number, found.clone());
+        let found = found.join(self.pointees.get(&number).cloned().unwrap_or_default());
+        self.chosen_pointees.insert(number, found.clone());
         found
     }
 
     /// Notes where an address that has been computed may point.
     pub(super) fn note_pointees(&mut self, address: Id, more: Pointees) {
-        let known = self.pointees.entry(self.nodes[address].number).or_default();
-        *known = std::mem::take(known).join(more);
+        let number = self.nodes[address].number;
+        let known = self.pointees.entry(number).or_default();
+        let all = known.clone().join(more);
+        // An equal address may have pointed into a shorter array, which had the same cells before.
+        if std::mem::replace(known, all) != *known && self.chosen_pointees.contains_key(&number) {
+            self.chosen_pointees = HashMap::new();
+        }
     }
 
     /// The types that hold a cell, from its variable's inwards, with their addresses.
@@ -307,9 +315,12 @@ impl Flattener<'_> {
             }
             return cells;
         }
-        let [first, stride] = [first, stride].map(|number| self.constant(number));
+        let [first, stride, last] =
+            [first, stride, candidates.len() - 1].map(|number| self.constant(number));
         let distance = self.nodes.op(Op::Binary(Binary::Sub), &[address, first]);
         let index = self.nodes.op(Op::Binary(Binary::Div), &[distance, stride]);
+        // A kernel may lack the check that makes the address valid, such as an `unwrap`. It must still keep to the table.
+        let index = self.nodes.op(Op::Math(Math::Min), &[index, last]);
         let column = |at: usize| {
             let items: Vec<_> =
                 candidates.iter().map(|candidate| self.cells[candidate + at]).collect();
@@ -321,6 +332,12 @@ impl Flattener<'_> {
             self.nodes.op(Op::Item, &[table, index])
         };
         (0..count).map(column).collect()
+    }
+
+    /// The node that a cell gets for a new value. An element that is updated in place keeps its parameter's shape.
+    fn spread(&mut self, cell: usize, new: Id) -> Id {
+        let param = self.slot(cell).param.filter(|_| new != self.cells[cell]);
+        param.map_or(new, |param| self.nodes.op(Op::Spread, &[new, param]))
     }
 
     pub(super) fn store(&mut self, ty: &Type, reference: &[Id], value: &[Id]) -> Outcome<()> {
@@ -336,13 +353,13 @@ impl Flattener<'_> {
             }
             for &address in candidates {
                 let is_hit = (candidates.len() > 1).then(|| this.is_at(reference[0], address));
+                // The branch hands these nodes on, so they must come before it.
+                let stored: Vec<_> =
+                    (address..).zip(value).map(|(cell, &new)| this.spread(cell, new)).collect();
                 let branch =
                     is_hit.filter(|_| !by_index).map(|is_hit| this.nodes.empty_branch(is_hit));
-                for (cell, &new) in (address..).zip(value) {
-                    let (old, param) = (this.cells[cell], this.slot(cell).param);
-                    let new = param
-                        .filter(|_| new != old)
-                        .map_or(new, |param| this.nodes.op(Op::Spread, &[new, param]));
+                for (cell, new) in (address..).zip(stored) {
+                    let old = this.cells[cell];
                     this.cells[cell] = match (is_hit, branch) {
                         (_, Some(branch)) => this.nodes.choice(branch, [new, old]),
                         (Some(is_hit), None) => this.nodes.op(Op::Overwrite, &[is_hit, new, old]),

@@ -7,7 +7,8 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | `nodes` | the nodes, the regions that they stand in, and which of them are equal |
+//! | `nodes` | the nodes, and the regions that they stand in |
+//! | `numbers` | which nodes are equal, and computing one again after its branch or loop |
 //! | `fold` | operations on constants |
 //! | `cells` | the cells of each type |
 //! | `memory` | variables, and references to them |
@@ -23,12 +24,14 @@ mod fold;
 mod loops;
 mod memory;
 mod nodes;
+mod numbers;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use exits::{Exits, Target};
 use memory::{Pointees, Slot, VariableKey};
-use nodes::{Id, Nodes, Number};
+use nodes::{Id, Nodes};
+use numbers::Number;
 
 use crate::error::bail;
 use crate::{Constant, Error, Function, Instruction, Label, Op, Result, Type, Value};
@@ -51,7 +54,7 @@ pub fn flatten(function: &Function) -> Result<Function> {
     let mut in_memory = HashSet::new();
     loop {
         match Flattener::new(function, &in_memory).function(function) {
-            Ok(flat) => return Ok(super::prune(&flat)),
+            Ok(flat) => return Ok(super::prune(&super::verified(flat))),
             Err(Stop::Refused(why)) => return Err(why),
             Err(Stop::Spill(variables)) => in_memory.extend(variables),
             Err(Stop::Roll { .. }) => unreachable!("the loop that is being unrolled takes this"),
@@ -85,8 +88,10 @@ struct Flattener<'a> {
     cells: Vec<Id>,
     /// The variables that the cells belong to, in the same order.
     slots: Vec<Slot>,
-    /// Where each address that is no constant may point.
+    /// Where each address that has been computed, or that a loop hands on, may point.
     pointees: HashMap<Number, Pointees>,
+    /// The same for each address that has been asked about, with what follows from the choices in it.
+    chosen_pointees: HashMap<Number, Pointees>,
     in_memory: &'a HashSet<VariableKey>,
     /// How many loops, scopes and calls have been entered.
     targets: Target,
@@ -94,6 +99,12 @@ struct Flattener<'a> {
     indexings: usize,
     /// For each loop, the cells that it changed when it was last met.
     carried: HashMap<*const Instruction, BTreeSet<usize>>,
+    /// The constants that have been compared since a round of unrolling began.
+    compared: Vec<i128>,
+    /// The loops within the outermost one that have proved too long to unroll, with their bounds at that time.
+    too_long: HashSet<(*const Instruction, Vec<i128>)>,
+    /// How many loops are open, those of callers included.
+    loops: usize,
 }
 
 /// One call of a function.
@@ -114,6 +125,8 @@ struct Enclosing {
     target: Target,
     /// For a loop that is being unrolled: whether a constant has decided that this round goes on.
     is_counted: Option<bool>,
+    /// The constants that were compared to decide that.
+    bounds: Vec<i128>,
 }
 
 impl Frame<'_> {
@@ -129,10 +142,14 @@ impl<'a> Flattener<'a> {
             cells: Vec::new(),
             slots: Vec::new(),
             pointees: HashMap::new(),
+            chosen_pointees: HashMap::new(),
             in_memory,
             targets: 0,
             indexings: 0,
             carried: HashMap::new(),
+            compared: Vec::new(),
+            too_long: HashSet::new(),
+            loops: 0,
         }
     }
 
@@ -211,6 +228,9 @@ impl<'a> Flattener<'a> {
         self.nodes.position = instruction.position.clone();
         let Instruction { op, operands, results, .. } = instruction;
         let cells = frame.cells_of(operands);
+        if matches!(op, Op::Binary(operator) if operator.compares()) {
+            self.compared.extend(cells.iter().filter_map(|&id| self.nodes.integer(id)));
+        }
         let (found, exits) = match op {
             Op::If => self.conditional(frame, instruction)?,
             Op::Loop(label) => self.repeat(frame, instruction, *label)?,

@@ -1,18 +1,14 @@
 //! The nodes that stand for a flat function's values while it is being made.
 //!
-//! Each node lies in a region: the function's body, a side of a branch, or a round of a loop. Nodes that are computed
-//! in the same way from the same nodes have the same number, whatever their regions.
+//! Each node lies in a region: the function's body, a side of a branch, or a round of a loop.
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
+use super::numbers::{Number, Numbers, Recipe};
 use crate::{Constant, Data, Op, Position, Type, typing};
 
 /// The position of a node, a region or a branch in its list.
 pub(super) type Id = usize;
-/// What equal nodes have in common.
-pub(super) type Number = usize;
 
 pub(super) struct Node {
     pub kind: Kind,
@@ -42,15 +38,6 @@ pub(super) enum Memory {
     Local,
     /// Any memory, even a whole array that the function writes.
     Any,
-}
-
-/// How the nodes of one number are computed.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Recipe {
-    Op(Op, Vec<Number>),
-    Choice(Number, [Number; 2]),
-    /// The number has a single node.
-    Unique,
 }
 
 #[derive(Default)]
@@ -101,9 +88,7 @@ pub(super) struct Nodes {
     pub size: usize,
     /// The open regions, from the body inwards.
     open: Vec<Id>,
-    numbers: FxHashMap<Recipe, Number>,
-    /// For each number, its recipe and the node that was last made of it.
-    recipes: Vec<(Recipe, Id)>,
+    pub numbers: Numbers,
 }
 
 impl std::ops::Index<Id> for Nodes {
@@ -124,8 +109,7 @@ impl Nodes {
             position,
             size: 0,
             open: vec![0],
-            numbers: FxHashMap::default(),
-            recipes: Vec::new(),
+            numbers: Numbers::default(),
         }
     }
 
@@ -152,7 +136,7 @@ impl Nodes {
         heirs.last().expect("there is a first")
     }
 
-    fn is_visible(&self, id: Id) -> bool {
+    pub(super) fn is_visible(&self, id: Id) -> bool {
         self.regions[self.region_of(id)].is_open
     }
 
@@ -190,17 +174,7 @@ impl Nodes {
 
     /// Makes a node, without giving it a place among its region's items.
     fn add(&mut self, kind: Kind, ty: Type, memory: Memory, recipe: Recipe, region: Id) -> Id {
-        let (id, next) = (self.all.len(), self.recipes.len());
-        let number = if recipe == Recipe::Unique {
-            next
-        } else {
-            *self.numbers.entry(recipe.clone()).or_insert(next)
-        };
-        if number == next {
-            self.recipes.push((recipe, id));
-        } else if self.visible_node(number).is_none() {
-            self.recipes[number].1 = id;
-        }
+        let (id, number) = (self.len(), self.number_next_node(recipe));
         self.all.push(Node {
             kind,
             ty,
@@ -211,10 +185,6 @@ impl Nodes {
             region,
         });
         id
-    }
-
-    fn visible_node(&self, number: Number) -> Option<Id> {
-        Some(self.recipes[number].1).filter(|&id| self.is_visible(id))
     }
 
     /// A node that the current region is handed, or that a loop in it gives.
@@ -286,8 +256,7 @@ impl Nodes {
             || (op == Op::Load && memory == Memory::Unchanging);
         let numbers = operands.iter().map(|&id| self[id].number).collect();
         let recipe = if repeats { Recipe::Op(op.clone(), numbers) } else { Recipe::Unique };
-        if let Some(known) = self.numbers.get(&recipe).and_then(|&number| self.visible_node(number))
-        {
+        if let Some(known) = self.numbers.node_of(&recipe).filter(|&id| self.is_visible(id)) {
             return known;
         }
         let types: Vec<_> = operands.iter().map(|&id| &self[id].ty).collect();
@@ -355,7 +324,7 @@ impl Nodes {
         }
         let recipe = Recipe::Choice(self[condition].number, [first.number, second.number]);
         let (ty, memory) = (first.ty.clone(), first.memory.max(second.memory));
-        let known = self.numbers.get(&recipe).map(|&number| self.recipes[number].1);
+        let known = self.numbers.node_of(&recipe);
         if let Some(known) =
             known.filter(|&known| matches!(self[known].kind, Kind::Choice(own, _) if own == branch))
         {
@@ -364,97 +333,6 @@ impl Nodes {
         let id = self.add(Kind::Choice(branch, nodes), ty, memory, recipe, parent);
         self.branches[branch].choices.push(id);
         self.size += 1;
-        id
-    }
-
-    /// As [`choice`](Self::choice), for a branch that has just been appended. A value that both sides compute in the
-    /// same way is computed once more after the branch, so that it does not depend on the condition. `first` is the
-    /// number of the first node, as far as the threads go that take the first side.
-    pub(super) fn merge(&mut self, branch: Id, nodes: [Id; 2], first: Number) -> Id {
-        let second = self[nodes[1]].number;
-        let number = self.where_defined(first);
-        let is_always_run = first == number && second == number;
-        if number == self.where_defined(second)
-            && self.can_rebuild(number, is_always_run, &mut FxHashMap::default())
-        {
-            return self.rebuild(number);
-        }
-        self.choice(branch, nodes)
-    }
-
-    /// A node in the current region that has the number of one in a loop, if that needs nothing from the loop.
-    pub(super) fn invariant(&mut self, inner: Number) -> Option<Id> {
-        let number = self.where_defined(inner);
-        self.can_rebuild(number, number == inner, &mut FxHashMap::default())
-            .then(|| self.rebuild(number))
-    }
-
-    /// Looks through choices of which one side has no value.
-    pub(super) fn where_defined(&self, mut number: Number) -> Number {
-        while let Recipe::Choice(_, sides) = self.recipes[number].0
-            && let Some(side) =
-                sides.iter().position(|&side| self.is_undefined(self.recipes[side].1))
-        {
-            number = sides[1 - side];
-        }
-        number
-    }
-
-    /// Unless the program has computed the value anyway, it must be one that can neither fail nor read memory.
-    fn can_rebuild(
-        &self,
-        number: Number,
-        is_always_run: bool,
-        known: &mut FxHashMap<Number, bool>,
-    ) -> bool {
-        if let Some(&known) = known.get(&number) {
-            return known;
-        }
-        let needed = match &self.recipes[number].0 {
-            _ if self.visible_node(number).is_some() => return true,
-            Recipe::Unique => return false,
-            Recipe::Choice(condition, [first, second]) => vec![*condition, *first, *second],
-            Recipe::Op(op, operands) => {
-                let may_fail = |&first: &Number| op.may_fail(&self[self.recipes[first].1].ty);
-                if !is_always_run && (*op == Op::Load || operands.first().is_some_and(may_fail)) {
-                    return false;
-                }
-                operands.clone()
-            }
-        };
-        let can = needed.into_iter().all(|number| self.can_rebuild(number, is_always_run, known));
-        known.insert(number, can);
-        can
-    }
-
-    fn rebuild(&mut self, number: Number) -> Id {
-        if let Some(known) = self.visible_node(number) {
-            return known;
-        }
-        let (recipe, model) = self.recipes[number].clone();
-        let (name, position) = (self[model].name.clone(), self[model].position.clone());
-        let id = match recipe {
-            Recipe::Op(op, operands) => {
-                let operands: Vec<_> =
-                    operands.into_iter().map(|operand| self.rebuild(operand)).collect();
-                self.position = position;
-                self.op(op, &operands)
-            }
-            Recipe::Choice(condition, sides) => {
-                let condition = self.rebuild(condition);
-                let branch = self.new_branch(condition);
-                let nodes = [0, 1].map(|side| {
-                    self.enter(self.branches[branch].sides[side]);
-                    let id = self.rebuild(sides[side]);
-                    self.leave();
-                    id
-                });
-                self.append(Item::Branch(branch));
-                self.choice(branch, nodes)
-            }
-            Recipe::Unique => unreachable!("`can_rebuild` has refused it"),
-        };
-        self.name(id, &name);
         id
     }
 }
