@@ -146,7 +146,7 @@ impl Flattener<'_> {
     /// Makes a loop of the rounds that are left. A round is tried until the cells that it changes, and the places that
     /// the addresses among them may point to, are those that were assumed.
     fn rolled(&mut self, frame: &mut Frame, run: &Loop) -> Outcome<Exits> {
-        let (before, size, key) =
+        let (mut before, mut size, key) =
             (self.cells.clone(), self.nodes.size, std::ptr::from_ref(run.instruction));
         // Without this guess, the time would double with each loop around another.
         let mut guess = self.carried.remove(&key);
@@ -171,7 +171,9 @@ impl Flattener<'_> {
             let (mut changed, mut next, mut is_settled) = (BTreeSet::new(), Vec::new(), true);
             for (cell, start) in starts.into_iter().enumerate() {
                 next.push(self.nodes.restricted(self.cells[cell], &exits, &Exits::is_running));
-                if !self.nodes.can_stand_for(start, next[cell]) {
+                // Only a thread that leaves the loop writes the results of what lies around it.
+                let is_result = cell < run.params && !self.is_variable(cell);
+                if !is_result && !self.nodes.can_stand_for(start, next[cell]) {
                     changed.insert(cell);
                     let known = carried.get(&cell).cloned();
                     let more = if self.is_address(cell) {
@@ -195,6 +197,14 @@ impl Flattener<'_> {
                 return Ok(self.close_loop(run, round, [starts, next], &exits));
             }
             self.nodes.leave();
+            // A cell without a value may as well start with the one that it gets, if that needs nothing from the loop.
+            self.nodes.size = size;
+            carried.retain(|&cell, _| {
+                let is_empty = self.nodes.is_undefined(before[cell]);
+                let start = is_empty.then(|| self.nodes.foreseen(next[cell])).flatten();
+                start.map(|start| before[cell] = start).is_none()
+            });
+            size = self.nodes.size;
         }
     }
 

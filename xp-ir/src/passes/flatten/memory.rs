@@ -7,6 +7,7 @@ use super::cells::{self, ELSEWHERE, width};
 use super::exits::Exits;
 use super::nodes::{Id, Kind, Memory};
 use super::{Flattener, Outcome, Stop};
+use crate::error::bail;
 use crate::{Binary, Function, Math, Op, Type, Value};
 
 /// A store at a varying index replaces each item that it may hit. If those are more than this, the variable stays in
@@ -84,6 +85,10 @@ impl Flattener<'_> {
         &self.slots[self.slots.partition_point(|slot| slot.start <= address) - 1]
     }
 
+    pub(super) fn is_variable(&self, cell: usize) -> bool {
+        self.slot(cell).key.is_some()
+    }
+
     pub(super) fn is_address(&self, cell: usize) -> bool {
         let slot = self.slot(cell);
         slot.addresses[cell - slot.start]
@@ -101,6 +106,12 @@ impl Flattener<'_> {
             (&function.values[reference.0], (std::ptr::from_ref(function), reference));
         let ty = facts.ty.referent().expect("a variable is a reference");
         if self.in_memory.contains(&key) || ty.contains(&cells::is_whole) {
+            if ty.has_references() {
+                bail!(
+                    "the variable at {} holds both a reference and a large array; keep them in two variables",
+                    self.nodes.position
+                );
+            }
             let variable = self.nodes.op(Op::Variable(ty.clone()), &[]);
             self.nodes.name(variable, &facts.name);
             start.iter().for_each(|cells| self.store_elsewhere(ty, variable, cells));

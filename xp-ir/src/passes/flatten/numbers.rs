@@ -74,6 +74,12 @@ impl Nodes {
         self.can_rebuild(number, number == inner).then(|| self.rebuild(number))
     }
 
+    /// As [`invariant`](Self::invariant), before a loop that may never compute the node.
+    pub(super) fn foreseen(&mut self, inner: Id) -> Option<Id> {
+        let number = self.where_defined(self[inner].number);
+        (!self.is_undefined(inner) && self.can_rebuild(number, false)).then(|| self.rebuild(number))
+    }
+
     /// The number, and then those that are found by looking through choices of which one side has no value.
     fn through_undefined(&self, number: Number) -> impl Iterator<Item = Number> {
         std::iter::successors(Some(number), |&number| {
