@@ -2,8 +2,11 @@
 //! is in tests/answers/differential, and failed checks are in tests/processes.
 
 mod elements;
+mod formulas;
 mod host;
+mod large_arrays;
 mod mistakes;
 mod passes;
 mod reductions;
+mod refactorings;
 mod rows;

@@ -48,8 +48,9 @@ pub enum Origin {
         /// What was stored.
         new: Value,
     },
-    /// It is loaded from a fixed place in a variable that stays in memory. It is one of these stored values, each of
-    /// which comes with whether it was stored at a varying index.
+    /// It is loaded from a variable that stays in memory. Each of its numbers is one of these stored values, each of
+    /// which comes with whether it was stored at a varying index. If an index that varies chooses among them all, the
+    /// node is computed from them, and they are not listed here.
     Recalled(Vec<(Value, bool)>),
 }
 
@@ -209,6 +210,10 @@ struct Step<'a> {
     instruction: &'a Instruction,
     /// The number of the outermost loop around it, if it is in one.
     outermost_loop: Option<usize>,
+    /// How many loops are around it.
+    loops: usize,
+    /// The position of the first step after its block.
+    block_end: usize,
 }
 
 struct Survey<'a> {
@@ -245,6 +250,7 @@ impl<'a> Survey<'a> {
     }
 
     fn block(&mut self, block: &'a Block) {
+        let first = self.steps.len();
         for instruction in &block.instructions {
             instruction
                 .results
@@ -257,6 +263,8 @@ impl<'a> Survey<'a> {
                 _ => self.step(instruction),
             }
         }
+        let end = self.steps.len();
+        self.steps[first..].iter_mut().for_each(|step| step.block_end = step.block_end.min(end));
     }
 
     fn branch(&mut self, Instruction { operands, blocks, results, position, .. }: &'a Instruction) {
@@ -330,6 +338,8 @@ impl<'a> Survey<'a> {
         self.steps.push(Step {
             instruction,
             outermost_loop: (self.loops > 0).then_some(self.last_round),
+            loops: self.loops,
+            block_end: usize::MAX,
         });
     }
 
