@@ -18,7 +18,12 @@ impl Survey<'_> {
             let mut changed = false;
             for (number, node) in self.nodes.iter().enumerate() {
                 let needed = node.from.iter().chain(node.after.iter().filter(|_| follows_control));
-                let all = needed.fold(bits[number], |all, value| all | bits[value.0]);
+                let stored = if let Origin::Overwritten { new, .. } = &node.origin {
+                    Some(new)
+                } else {
+                    None
+                };
+                let all = needed.chain(stored).fold(bits[number], |all, value| all | bits[value.0]);
                 changed |= std::mem::replace(&mut bits[number], all) != all;
             }
             if !changed {

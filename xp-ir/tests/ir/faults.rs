@@ -1,7 +1,7 @@
 //! Small functions that a pass once got wrong.
 
 use xp_ir::passes::flatten;
-use xp_ir::{Binary, Builder, Message, Op, Reason, Type, Value};
+use xp_ir::{Binary, Builder, Constant, Data, Message, Op, Reason, Type, Value};
 
 use crate::properties::{assert_flattening_keeps, assert_slices_suffice};
 use crate::writer::Writer;
@@ -147,4 +147,25 @@ fn a_value_that_leaves_nested_loops_does_not_take_on_their_counts() {
         let flat = flatten(&builder.finish(&[result]).unwrap()).unwrap();
         assert_eq!(flat.body().yields, flat.body().params[..1], "{flat}");
     }
+}
+
+#[test]
+fn a_reference_that_is_stored_at_a_varying_index_keeps_its_guard() {
+    assert_sound(|builder, [a, b, _, _]| {
+        let (ty, table) =
+            (Type::U64.reference(), Data::Stored([5u64, 6].map(Constant::from).into()));
+        // SAFETY: the items have the type that the reference points to.
+        let first = builder.constant(unsafe { Constant::new(ty, table) });
+        let (len, fits) = (builder.int(2), builder.with(Binary::Lt, a, 2));
+        builder.assert(fits, "outside").unwrap();
+        let index = builder.op(Op::Assume, &[a, len]);
+        let (item, references) =
+            (builder.op(Op::Offset, &[first, index]), builder.op(Op::Repeat(2), &[first]));
+        let references = builder.var(references);
+        let head = builder.op(Op::PartOf(0), &[references]);
+        let place = builder.item([head, len], b);
+        builder.set(place, item);
+        let reference = builder.get(head);
+        builder.get(reference)
+    });
 }

@@ -8,6 +8,7 @@ use fastrand::Rng;
 use xp_ir::{Binary, Builder, Function, Label, Message, Op, Struct, Type, Value};
 
 use super::writer::Writer;
+use values::Use;
 
 /// The position of the result that no condition has a part in.
 pub const STEADY: usize = 3;
@@ -251,7 +252,10 @@ impl Generator {
     fn assign(&mut self) {
         let ty = if self.one_in(4) { self.plain_type() } else { Type::U64 };
         let mut value = self.value(&ty);
-        let Some(place) = self.place(&ty, true, self.locals.len()) else { return };
+        let Some(place) = self.place(&ty, Use { writes: true, is_kept: false }, self.locals.len())
+        else {
+            return;
+        };
         if ty == Type::U64 && self.rng.bool() {
             let old = self.get(place);
             value = self.op(Op::Binary(Binary::Add), &[old, value]);
@@ -276,12 +280,14 @@ impl Generator {
     fn call(&mut self) {
         let Some(helper) = self.rng.choice(&self.helpers).cloned() else { return };
         let mut argument = |&param| match helper.type_of(param) {
-            Type::Ref(ty) => self.place(ty, true, self.locals.len()).unwrap_or_else(|| {
-                let start = self.value(ty);
-                let reference = self.var(start);
-                self.locals.push(Local { reference, is_mutable: true });
-                reference
-            }),
+            Type::Ref(ty) => self
+                .place(ty, Use { writes: true, is_kept: true }, self.locals.len())
+                .unwrap_or_else(|| {
+                    let start = self.value(ty);
+                    let reference = self.var(start);
+                    self.locals.push(Local { reference, is_mutable: true });
+                    reference
+                }),
             ty => self.value(ty),
         };
         let arguments: Vec<_> = helper.body().params.iter().map(&mut argument).collect();

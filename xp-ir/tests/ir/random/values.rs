@@ -1,12 +1,31 @@
 //! Random expressions, places and references.
 
-use xp_ir::{Binary, Constant, Data, Math, Op, Reason, Type, Unary, Value};
+use xp_ir::{Binary, Constant, Data, Math, Message, Op, Reason, Type, Unary, Value};
 
 use super::{Generator, Writer};
 
+/// What is done with a place.
+#[derive(Clone, Copy)]
+pub(super) struct Use {
+    pub writes: bool,
+    /// Whether the reference is kept. Then it must not point into an option, which may be emptied meanwhile.
+    pub is_kept: bool,
+}
+
+const READ: Use = Use { writes: false, is_kept: false };
+
 /// Whether a place of the type `whole` is, holds or refers to one of the type `wanted`.
-fn leads_to(whole: &Type, wanted: &Type) -> bool {
-    whole.contains(&|ty| ty == wanted || ty.referent().is_some_and(|ty| leads_to(ty, wanted)))
+fn leads_to(whole: &Type, wanted: &Type, is_kept: bool) -> bool {
+    match whole {
+        _ if whole == wanted => true,
+        Type::Option(item) if is_kept && !item.has_references() => false,
+        Type::Slice(inner) | Type::Ref(inner) | Type::Array(inner, _) => {
+            leads_to(inner, wanted, is_kept)
+        }
+        // The flag of an option is never written by itself, and so is never borrowed.
+        Type::Option(item) if is_kept => leads_to(item, wanted, is_kept),
+        _ => whole.parts().any(|part| leads_to(&part, wanted, is_kept)),
+    }
 }
 
 impl Generator {
@@ -30,7 +49,7 @@ impl Generator {
             }
             2..12 => {
                 let place = this
-                    .place(&Type::U64, false, this.locals.len())
+                    .place(&Type::U64, READ, this.locals.len())
                     .expect("a parameter is a number");
                 this.get(place)
             }
@@ -60,7 +79,7 @@ impl Generator {
     pub(super) fn condition(&mut self) -> Value {
         self.nested(|this| {
             if this.one_in(4)
-                && let Some(place) = this.place(&Type::Bool, false, this.locals.len())
+                && let Some(place) = this.place(&Type::Bool, READ, this.locals.len())
             {
                 return this.get(place);
             }
@@ -96,7 +115,7 @@ impl Generator {
     pub(super) fn value(&mut self, ty: &Type) -> Value {
         if !ty.is_number()
             && self.one_in(3)
-            && let Some(place) = self.place(ty, false, self.locals.len())
+            && let Some(place) = self.place(ty, READ, self.locals.len())
         {
             return self.get(place);
         }
@@ -128,12 +147,13 @@ impl Generator {
     }
 
     /// A reference to a place of the type, which one of the first `visible` variables leads to.
-    pub(super) fn place(&mut self, wanted: &Type, writes: bool, visible: usize) -> Option<Value> {
+    pub(super) fn place(&mut self, wanted: &Type, usage: Use, visible: usize) -> Option<Value> {
+        let Use { writes, is_kept } = usage;
         let fits = |at: &usize| {
             let (local, ty) = (self.locals[*at], self.builder.type_of(self.locals[*at].reference));
             // The flag of an option is never written by itself.
             (local.is_mutable || !writes)
-                && leads_to(ty, wanted)
+                && leads_to(ty, wanted, is_kept)
                 && (!writes || *wanted != Type::Bool || ty.referent() == Some(wanted))
         };
         let fitting: Vec<_> = (0..visible).filter(fits).collect();
@@ -157,7 +177,8 @@ impl Generator {
                     self.op(Op::PartOf(1), &[place])
                 }
                 ty => {
-                    let parts = ty.parts().enumerate().filter(|(_, part)| leads_to(part, wanted));
+                    let parts =
+                        ty.parts().enumerate().filter(|(_, part)| leads_to(part, wanted, is_kept));
                     let at = self.pick(&parts.map(|(at, _)| at).collect::<Vec<_>>());
                     self.op(Op::PartOf(at), &[place])
                 }
@@ -187,7 +208,14 @@ impl Generator {
                 _ => self.op(Op::Binary(Binary::Rem), &[number, len]),
             }
         };
-        self.item([first, len], index)
+        if !self.one_in(6) {
+            return self.item([first, len], index);
+        }
+        // This is `get_unchecked` after an assertion.
+        let is_outside = self.op(Op::Binary(Binary::Ge), &[index, len]);
+        self.when(is_outside, |this| _ = this.op(Op::Fail(Message::plain("outside")), &[]));
+        let index = self.op(Op::Assume, &[index, len]);
+        self.op(Op::Offset, &[first, index])
     }
 
     /// The items of a slice, of an array of numbers, or of a constant table.
@@ -204,7 +232,7 @@ impl Generator {
         while !matches!(&ty, Type::Array(item, _) | Type::Slice(item) if **item == Type::U64) {
             ty = ty.referent().cloned().or_else(|| ty.part(1))?;
         }
-        self.place(&ty, writes, visible).map(|place| self.items(place))
+        self.place(&ty, Use { writes, is_kept: true }, visible).map(|place| self.items(place))
     }
 
     /// A value that refers to what the first `visible` variables lead to.
@@ -221,7 +249,7 @@ impl Generator {
 
     fn borrowed_once(&mut self, ty: &Type, writes: bool, visible: usize) -> Option<Value> {
         if let Type::Ref(referent) = ty {
-            return self.place(referent, writes, visible);
+            return self.place(referent, Use { writes, is_kept: true }, visible);
         } else if let Type::Array(item, _) = ty {
             let items = [
                 self.borrowed_once(item, writes, visible)?,
