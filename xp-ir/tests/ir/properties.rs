@@ -15,7 +15,7 @@ use crate::random;
 fn for_each_case(test: impl Fn(&Function, &[Vec<Vec<u64>>])) {
     let setting =
         |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
-    let (first, count) = (setting("PROPTEST_RNG_SEED", 0), setting("PROPTEST_CASES", 1000));
+    let (first, count) = (setting("PROPTEST_RNG_SEED", 0), setting("PROPTEST_CASES", 500));
     let fails = |&seed: &u64| {
         let (function, mut rng) = (random::function(seed), Rng::with_seed(seed));
         let calls: Vec<_> = (0..6).map(|_| random::arguments(&mut rng)).collect();

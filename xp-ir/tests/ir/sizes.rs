@@ -109,3 +109,22 @@ fn two_hundred_early_returns() {
         x
     });
 }
+
+#[test]
+fn choices_that_would_double_without_end_are_refused() {
+    let mut builder = Builder::new("large");
+    let x = builder.param("x", Type::U64);
+    let step = |builder: &mut Builder, value, bound| {
+        let [outer, inner] = [bound, bound + 50].map(|bound| builder.with(Binary::Lt, x, bound));
+        let quotient = builder.op(Op::Binary(Binary::Div), &[value, x]);
+        builder.choose(outer, |builder, side| {
+            let other = builder.int(side.into());
+            builder.choose(inner, |_, holds| if holds { quotient } else { other })
+        })
+    };
+    let is_one = builder.with(Binary::Eq, x, 1);
+    let result =
+        builder.choose(is_one, |builder, _| (0..40).fold(x, |value, at| step(builder, value, at)));
+    let message = flatten(&builder.finish(&[result]).unwrap()).unwrap_err().to_string();
+    assert!(message.contains("repeats too many choices"), "{message}");
+}

@@ -177,6 +177,7 @@ impl<'a> Flattener<'a> {
             let cells = self.load(ty, &reference)?;
             yields.push(self.nodes.pack(ty, &cells));
         }
+        self.expect_room()?;
         Ok(self.nodes.into_function(function, &yields))
     }
 
@@ -219,12 +220,22 @@ impl<'a> Flattener<'a> {
         }
     }
 
-    fn instruction(&mut self, frame: &mut Frame, instruction: &Instruction) -> Outcome<Exits> {
-        if self.nodes.len() > NODES {
+    fn expect_room(&self) -> Outcome<()> {
+        if self.nodes.numbers.is_exhausted() {
+            bail!(
+                "the branch or the loop at {} repeats too many choices; compute what does not depend on it beforehand",
+                self.nodes.position
+            );
+        } else if self.nodes.len() > NODES {
             bail!(
                 "it has more than {NODES} operations once its calls are inlined; split it, or write a `#[kernel]`"
             );
         }
+        Ok(())
+    }
+
+    fn instruction(&mut self, frame: &mut Frame, instruction: &Instruction) -> Outcome<Exits> {
+        self.expect_room()?;
         self.nodes.position = instruction.position.clone();
         let Instruction { op, operands, results, .. } = instruction;
         let cells = frame.cells_of(operands);

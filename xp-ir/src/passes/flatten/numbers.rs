@@ -8,6 +8,10 @@ use rustc_hash::FxHashMap;
 use super::nodes::{Id, Item, Nodes};
 use crate::Op;
 
+/// How many choices may be rebuilt. A step that may fail is repeated in each side that needs it, so a row of choices with
+/// such steps can double the code with each.
+const MOST_REBUILT: usize = 1 << 16;
+
 /// What equal nodes have in common.
 pub(super) type Number = usize;
 
@@ -25,9 +29,15 @@ pub(super) struct Numbers {
     by_recipe: FxHashMap<Recipe, Number>,
     /// For each number, its recipe and the node that was last made of it.
     recipes: Vec<(Recipe, Id)>,
+    rebuilt_choices: usize,
 }
 
 impl Numbers {
+    /// Whether the rebuilding has been given up, so that some nodes are wrong.
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.rebuilt_choices > MOST_REBUILT
+    }
+
     /// The node that was last made of a recipe.
     pub(super) fn node_of(&self, recipe: &Recipe) -> Option<Id> {
         self.by_recipe.get(recipe).map(|&number| self.recipes[number].1)
@@ -162,7 +172,11 @@ impl Nodes {
                 self.position = position;
                 self.op(op, &operands)
             }
+            Recipe::Choice(..) if self.numbers.is_exhausted() => {
+                self.undefined(self[model].ty.clone())
+            }
             Recipe::Choice(condition, sides) => {
+                self.numbers.rebuilt_choices += 1;
                 self.rebuild_before(sides);
                 let branch = self.new_branch(self.made_or_visible(condition, made));
                 let nodes = [0, 1].map(|side| {
