@@ -4,10 +4,14 @@
 mod built;
 mod elements;
 mod forms;
+mod formulas;
 mod host;
+mod host;
+mod large_arrays;
 mod meaning;
 mod mistakes;
 mod passes;
 mod reductions;
+mod refactorings;
 mod rows;
 mod shapes;
