@@ -129,7 +129,7 @@ fn mistakes_in_building_and_calling_are_named() {
             "shape [] has 0 dimensions, at tests/loops/fuse/built.rs:",
         ),
         (
-            softmax.call_into(&x, &[xp::Arg::from(&x)]).err(),
+            softmax.call_into(&x, [xp::Arg::from(&x)]).err(),
             ErrorKind::Argument,
             "an output is `&mut array`",
         ),

@@ -114,3 +114,57 @@ fn a_trait_method_that_rustc_does_not_choose_is_no_obstacle() {
     }
     assert_eq!(size(-3.0).unwrap().item().unwrap(), 5.0);
 }
+
+#[test]
+fn a_function_of_floats_gives_one_value_wherever_it_is_computed() {
+    #[fuse]
+    fn excess(x: f32) -> f32 {
+        let e = x.exp() + x.sin();
+        e - reduce::max(e, Axis(-1))
+    }
+    for width in [3, 37] {
+        let values: Vec<f32> = (0..64 * width).map(|at| (at * 37 % 101) as f32 / 17.0).collect();
+        let x = Array::from_slice([64, width], &values).unwrap();
+        for row in excess(&x).unwrap().to_vec().unwrap().chunks(width) {
+            assert_eq!(row.iter().copied().fold(f32::MIN, f32::max), 0.0);
+        }
+    }
+}
+
+#[test]
+fn a_loop_carries_the_reference_that_it_had_before_the_next_was_taken() {
+    const ROWS: [[f32; 2]; 4] = [[1., 2.], [3., 4.], [5., 6.], [7., 8.]];
+    #[fuse]
+    #[allow(clippy::needless_range_loop)]
+    fn lagged(n: u32) -> f32 {
+        let mut row = &ROWS[0];
+        let mut previous: &[f32] = &ROWS[0];
+        let mut sum = 0.0;
+        for at in 1..n as usize {
+            sum += previous[0];
+            previous = row;
+            row = &ROWS[at];
+        }
+        sum
+    }
+    assert_eq!(lagged(array![4u32, 2].unwrap()).unwrap().to_vec().unwrap(), [5.0, 1.0]);
+}
+
+#[test]
+fn a_reference_to_a_promoted_constant_outlives_its_function() {
+    const PAIR: (f32, f32) = (1.0, 2.0);
+    #[device]
+    fn fields() -> &'static [f32] {
+        &[PAIR.0, PAIR.1]
+    }
+    #[device]
+    fn quarters() -> &'static [f32] {
+        [1.0 / 4.0, 3.0 / 4.0].as_slice()
+    }
+    #[fuse]
+    fn pick(at: u32) -> f32 {
+        let (first, second) = (fields(), quarters());
+        first[at as usize] + second[at as usize]
+    }
+    assert_eq!(pick(array![0u32, 1].unwrap()).unwrap().to_vec().unwrap(), [1.25, 2.75]);
+}

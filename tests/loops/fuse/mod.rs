@@ -6,7 +6,6 @@ mod elements;
 mod forms;
 mod formulas;
 mod host;
-mod host;
 mod large_arrays;
 mod meaning;
 mod mistakes;

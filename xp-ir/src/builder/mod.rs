@@ -30,6 +30,8 @@ pub struct Builder {
     constants: Vec<Option<Constant>>,
     /// The references that `store` may write through.
     variables: Vec<Value>,
+    /// The parameters and variables, in order. Any other reference may be one that no check has covered.
+    readable: Vec<Value>,
 }
 
 impl Builder {
@@ -50,7 +52,15 @@ impl Builder {
             values: Vec::new(),
         };
         let open = vec![Block::default()];
-        Self { function, open, position, labels: 0, constants: Vec::new(), variables: Vec::new() }
+        Self {
+            function,
+            open,
+            position,
+            labels: 0,
+            constants: Vec::new(),
+            variables: Vec::new(),
+            readable: Vec::new(),
+        }
     }
 
     /// Says which line of the function's file the next instructions come from, for messages and profilers.

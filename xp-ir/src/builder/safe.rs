@@ -48,6 +48,7 @@ impl Builder {
         self.name(param, name);
         self.open[0].params.push(param);
         self.variables.extend(is_updated.then_some(param));
+        self.readable.push(param);
         param
     }
 
@@ -105,7 +106,7 @@ impl Builder {
         let fits = self.binary(Binary::Lt, index, len)?;
         let index = self.one(Op::Check(Reason::Index), &[fits, index, len])?;
         let item = self.one(Op::Offset, &[first, index])?;
-        self.load(item)
+        self.one(Op::Load, &[item])
     }
 
     /// A variable that starts with the value. The result is a reference, for [`load`](Self::load) and
@@ -114,11 +115,15 @@ impl Builder {
         self.expect_plain(&[start])?;
         let variable = self.one(Op::Variable(self.type_of(start).clone()), &[start])?;
         self.variables.push(variable);
+        self.readable.push(variable);
         Ok(variable)
     }
 
     /// The value that a variable, or a parameter that is updated in place, has now.
     pub fn load(&mut self, reference: Value) -> Result<Value> {
+        if self.readable.binary_search(&reference).is_err() {
+            bail!("`load` takes a variable, or a parameter that is a reference");
+        }
         self.one(Op::Load, &[reference])
     }
 

@@ -210,7 +210,12 @@ impl Parser<'_> {
                 "this method leaves out a check, so it needs an `unsafe` block",
             );
         }
-        let receiver = self.place(&mut call.receiver, Access::default())?;
+        // What these methods return can point into the receiver.
+        let borrowed = matches!(
+            name.as_str(),
+            "as_slice" | "iter" | "get" | "get_unchecked" | "split_at" | "first" | "last"
+        );
+        let receiver = self.place(&mut call.receiver, Access { written: false, borrowed })?;
         let probe = self.receiver(&mut call.receiver, at);
         let arguments = self.values(&mut call.args)?;
         let told = (name == "into" || name == "cast").then(|| {

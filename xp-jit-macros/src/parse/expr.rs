@@ -154,7 +154,10 @@ impl Parser<'_> {
             return Ok(variable);
         }
         let at = start(syntax);
-        let is_promoted = !access.written && self.is_promoted(syntax, access.borrowed);
+        // A part of a constant is a place within the stored whole.
+        let is_promoted = !access.written
+            && !matches!(syntax, Syntax::Field(_) | Syntax::Index(_))
+            && self.is_promoted(syntax, access.borrowed);
         let kind = match syntax {
             Syntax::Paren(inner) => return self.place(&mut inner.expr, access),
             Syntax::Group(inner) => return self.place(&mut inner.expr, access),
@@ -211,6 +214,8 @@ impl Parser<'_> {
             | Syntax::Repeat(syn::ExprRepeat { expr, .. })
             | Syntax::Unary(syn::ExprUnary { expr, op: UnOp::Neg(_) | UnOp::Not(_), .. })
             | Syntax::Reference(syn::ExprReference { expr, mutability: None, .. }) => is(expr),
+            Syntax::Field(field) => computed && is(&field.base),
+            Syntax::Index(index) => computed && is(&index.expr) && is(&index.index),
             Syntax::Binary(both) => computed && is(&both.left) && is(&both.right),
             Syntax::Tuple(syn::ExprTuple { elems, .. })
             | Syntax::Array(syn::ExprArray { elems, .. }) => elems.iter().all(is),

@@ -59,6 +59,7 @@ const COMMON: &[Header] = embed![
     "xp/rust/numbers.cuh",
     "xp/rust/operators.cuh",
     "xp/rust/reducers.cuh",
+    "xp/rust/repeatable.cuh",
     "xp/rust/report.cuh",
     "xp/rust/tuples.cuh",
     "xp/rust/types.cuh",

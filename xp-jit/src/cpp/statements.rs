@@ -28,7 +28,7 @@ struct Target {
     label: Label,
     /// The statement that leaves it from within the innermost loop, if there is one.
     shortcut: Option<&'static str>,
-    /// The number of loops that are open within it, or around it.
+    /// The number of loops around it, counting itself if it is a loop.
     loops: usize,
     /// The C++ label of its end, once a `goto` leads there.
     end: Option<String>,
@@ -345,7 +345,8 @@ impl<'a, 'p> Writer<'a, 'p> {
         let names: Vec<_> =
             round.params.iter().map(|param| self.texts[param].code.clone()).collect();
         for (at, text) in next.iter_mut().enumerate().skip(1) {
-            if !text.is_cheap || text.is_compound || names[..at].contains(&text.code) {
+            let is_name = text.code.chars().all(|letter| letter == '_' || letter.is_alphanumeric());
+            if !is_name || names[..at].contains(&text.code) {
                 let copy = self.temporary("t");
                 self.write(Some(position), format!("auto {copy} = {};", text.code));
                 *text = Text::cheap(copy);

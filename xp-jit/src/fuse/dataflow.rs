@@ -181,6 +181,12 @@ impl Dataflow {
         }
     }
 
+    /// Whether a value can be computed in more than one stage or kernel.
+    pub(super) fn may_recompute(&self) -> bool {
+        let duties = self.results.len() + self.updates.len() + self.acts.len() + self.checks.len();
+        duties > 1 || !self.reductions.is_empty()
+    }
+
     pub(super) fn takes(&self, value: Value) -> Reductions {
         self.takes[value.number()]
     }

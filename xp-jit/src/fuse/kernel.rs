@@ -63,6 +63,9 @@ impl PassKernel {
     pub(super) fn new(definition: &Definition, work: &Work, storage: &Storage) -> Result<Self> {
         let (dataflow, mut program) =
             (&definition.dataflow, Program::new(&definition.reports, definition.arithmetic));
+        if dataflow.may_recompute() {
+            program.include("rust/repeatable");
+        }
         let writer = Stages { dataflow, work, storage };
         let (functions, [elements, rows]) = writer.functions(&mut program);
         let [inputs, outputs] = [

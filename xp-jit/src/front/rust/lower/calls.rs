@@ -52,6 +52,12 @@ impl Lowering<'_> {
             let place = self.place(receiver).and_then(|place| self.behind_references(place))?;
             // As in Rust, a constant is copied before it is changed.
             if *changes_receiver && receiver.is_in_constant() {
+                if matches!(place, Place::Items(_)) {
+                    bail!(
+                        Definition,
+                        "this changes a range of a constant; copy the constant with `let mut` first"
+                    );
+                }
                 self.read(&place).map(Place::Value)
             } else {
                 Ok(place)
@@ -107,9 +113,19 @@ impl Lowering<'_> {
         if receiver.is_none()
             && let Some(first) = arguments.split_off_first()
         {
-            receiver = Some(
-                self.value(first).and_then(|first| self.behind_references(Place::Value(first)))?,
-            );
+            let first = self.value(first)?;
+            let mut owner = self.ty(first);
+            while let Type::Ref(target) = owner {
+                owner = Type::clone(&target);
+            }
+            // An array only borrows the methods of a slice, so such a path can name a trait of the user's.
+            if matches!((builtin, owner), (Builtin::Sequence(_), Type::Array(..))) {
+                bail!(
+                    Definition,
+                    "device code cannot call a trait's methods; call a method of an array with a dot"
+                );
+            }
+            receiver = Some(self.behind_references(Place::Value(first))?);
         }
         // A receiver that is passed by value is read before the arguments can change it.
         if !matches!(builtin, Builtin::Sequence(_) | Builtin::Atomic(_)) {
