@@ -1,6 +1,8 @@
 //! Each number keeps its own shape, wherever the code puts it. `x` has the shape [4, 3] and `w` has [3], so the sum of the
 //! squares of `w` is 14, and would be 56 if it took on the shape of `x`.
 
+#![allow(clippy::unnecessary_literal_unwrap, reason = "a case wraps a value only to unwrap it")]
+
 use xp::{Array, Axis, Complex32, ErrorKind, Value, array, coordinate, device, fuse, reduce};
 
 use crate::common::assert_shows;
