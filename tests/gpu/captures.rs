@@ -174,13 +174,14 @@ fn graphs_are_built_while_another_library_waits_for_the_gpu() {
 
 fn products_and_transforms_are_captured_although_another_library_waits() {
     let a = gpu().scope(|| Array::<f32>::ones([8, 8])).unwrap();
-    among_foreign_waits(|| {
-        for _ in 0..200 {
+    let failed_waits = among_foreign_waits(|| {
+        for _ in 0..2000 {
             let (graph, spectrum) = Graph::capture(|| a.matmul(&a)?.rfft(1)).unwrap();
             graph.replay().unwrap();
             assert_eq!(spectrum.to_vec().unwrap()[0].re, 64.0);
         }
     });
+    assert_eq!(failed_waits, 0, "drivers before CUDA 12.5 cannot do better");
 }
 
 fn a_graph_keeps_cooperative_launches_and_clusters() {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 
+use super::capture::GreenStream;
 use super::driver::{self, Relaxed, check, fetch};
 use super::graph::Graph;
 use super::memory;
@@ -45,7 +46,7 @@ pub(crate) struct Gpu {
     stream: OnceLock<StreamState<Stream>>,
     opened: OnceLock<OpenDevice>,
     /// Written while xp captures a library's call, which a wait for the whole device would ruin.
-    pub(super) capturing: RwLock<()>,
+    pub(super) capturing: RwLock<GreenStream>,
 }
 
 // SAFETY: the driver's handles may be used from any thread.

@@ -1,15 +1,16 @@
 //! CUDA graphs, built node by node.
 //!
 //! Capturing a stream would be shorter to write. But any thread that waited for the GPU meanwhile would
-//! fail, and ruin the capture. Only a call of cuBLAS or cuFFT has to be captured, each by itself.
+//! fail, and ruin the capture. Only a call of cuBLAS or cuFFT has to be [captured](super::capture), each by itself.
 
 use std::ffi::{c_uint, c_void};
-use std::ptr::{self, null_mut};
+use std::ptr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::driver::{RELAXED, check, fetch};
+use super::capture::Captured;
+use super::driver::{check, fetch};
 use super::sys::{self, CUgraphNode, CUresult};
 use super::{Gpu, Queue};
 use crate::checks::outcome::{Check, GraphRecord};
@@ -18,9 +19,6 @@ use crate::{Grid, Result, Sites, Stream};
 
 const DOING: &str = "building a graph";
 const UNIFIED_MEMORY: c_uint = 4;
-const CAPTURE_INVALIDATED: CUresult = 901;
-/// How often a library's call is captured, if other threads keep ruining that.
-const CAPTURE_ATTEMPTS: usize = 100;
 /// An edge that lets a kernel start once the previous one has called `xp::await_stream`.
 const PROGRAMMATIC_EDGE: [u8; 8] = [1, 0, 1, 0, 0, 0, 0, 0];
 
@@ -129,30 +127,14 @@ impl Builder {
         node.map(drop)
     }
 
-    /// Appends what `call` has a library queue on `stream`, which nobody else knows.
-    fn capture(&mut self, stream: sys::CUstream, call: impl Fn() -> Result<()>) -> Result<()> {
-        let (gpu, mut attempts) = (self.gpu, 1..CAPTURE_ATTEMPTS);
-        let _no_waits = gpu.capturing.write();
-        loop {
-            // SAFETY: the stream is open, the capture ends on the thread that began it, and its graph is
-            // destroyed once, after it has been copied.
-            unsafe {
-                check(DOING, sys::cuStreamBeginCapture_v2(stream, RELAXED))?;
-                let (queued, mut child) = (call(), null_mut());
-                let ended = sys::cuStreamEndCapture(stream, &mut child);
-                let added = queued.and(check(DOING, ended)).and_then(|()| {
-                    self.append(|to, graph, after, count| {
-                        sys::cuGraphAddChildGraphNode(to, graph, after, count, child)
-                    })
-                });
-                if !child.is_null() {
-                    sys::cuGraphDestroy(child);
-                }
-                if ended != CAPTURE_INVALIDATED || attempts.next().is_none() {
-                    return added.map(drop);
-                }
-            }
-        }
+    fn append_captured(&mut self, child: &Captured) -> Result<()> {
+        // SAFETY: the call fills in the node, with a copy of the child.
+        let node = unsafe {
+            self.append(|to, graph, after, count| {
+                sys::cuGraphAddChildGraphNode(to, graph, after, count, child.raw())
+            })
+        };
+        node.map(drop)
     }
 }
 
@@ -164,11 +146,14 @@ impl Drop for Builder {
 }
 
 impl Queue {
-    /// Runs a `call` of one of NVIDIA's libraries, which queues work here. The context is current.
-    pub(super) fn call_library(&self, call: impl Fn() -> Result<()>) -> Result<()> {
+    /// Runs a `call` of one of NVIDIA's libraries, which queues this queue's work on the open stream that it is given. The
+    /// context is current.
+    pub(super) fn call_library(&self, call: impl Fn(sys::CUstream) -> Result<()>) -> Result<()> {
         match &self.builder {
-            Some(builder) => builder.lock().capture(self.raw(), call),
-            None => call(),
+            Some(builder) => {
+                builder.lock().append_captured(&Captured::new(self.gpu(), self.raw(), call)?)
+            }
+            None => call(self.raw()),
         }
     }
 }

@@ -4,6 +4,7 @@
 //! whose event tracking costs more than a launch does.
 
 mod archs;
+mod capture;
 mod device;
 mod driver;
 mod event;

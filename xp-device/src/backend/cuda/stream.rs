@@ -30,7 +30,7 @@ use crate::runtime::stream::StreamState;
 use crate::{Log, Owner, Result, bail};
 
 const PER_THREAD: usize = 2;
-const NON_BLOCKING: u32 = 1;
+pub(super) const NON_BLOCKING: u32 = 1;
 
 /// A CUDA stream, which keeps its queue open.
 pub(crate) struct Stream {

@@ -34,6 +34,19 @@ pub(super) struct KernelNode {
     pub extra: usize,
 }
 
+/// `CUDA_KERNEL_NODE_PARAMS_v2`
+#[repr(C)]
+pub(super) struct KernelNodeInContext {
+    pub launch: KernelNode,
+    pub kernel: usize,
+    pub context: CUcontext,
+}
+
+/// `CUdevResource_v1`, which only the driver looks into.
+#[repr(C)]
+#[derive(Default)]
+pub(super) struct Resource([u64; 18]);
+
 /// `CUDA_MEMSET_NODE_PARAMS`
 #[repr(C)]
 pub(super) struct FillNode {
@@ -99,6 +112,12 @@ functions! {
     cuCtxSetCurrent(context: CUcontext);
     cuCtxSynchronize();
 
+    cuDeviceGetDevResource(device: CUdevice, resource: *mut Resource, kind: c_uint);
+    cuDevResourceGenerateDesc(share: *mut *mut c_void, resources: *const Resource, count: c_uint);
+    cuGreenCtxCreate(context: *mut *mut c_void, share: *mut c_void, device: CUdevice, flags: c_uint);
+    cuGreenCtxDestroy(context: *mut c_void);
+    cuGreenCtxStreamCreate(stream: *mut CUstream, context: *mut c_void, flags: c_uint, priority: c_int);
+
     cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     cuMemAlloc_v2(address: *mut u64, size: usize);
     cuMemFree_v2(address: u64);
@@ -150,6 +169,10 @@ functions! {
 
     cuGraphCreate(graph: *mut CUgraph, flags: c_uint);
     cuGraphDestroy(graph: CUgraph);
+    cuGraphGetNodes(graph: CUgraph, nodes: *mut CUgraphNode, count: *mut usize);
+    cuGraphNodeGetType(node: CUgraphNode, kind: *mut c_uint);
+    cuGraphKernelNodeGetParams_v2(node: CUgraphNode, kernel: *mut KernelNodeInContext);
+    cuGraphKernelNodeSetParams_v2(node: CUgraphNode, kernel: *const KernelNodeInContext);
     cuGraphAddKernelNode(
         node: *mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize, kernel: *const KernelNode);
     cuGraphKernelNodeSetAttribute(node: CUgraphNode, which: CUlaunchAttributeID, value: *const CUlaunchAttributeValue);

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::library::{Vendor, functions};
 use super::{Handle, PerGpu, Pointer, data_type, pointer};
+use crate::backend::cuda::sys::CUstream;
 use crate::backend::cuda::{Gpu, Queue};
 use crate::math::{Matrices, Number};
 use crate::{ErrorKind, Result};
@@ -80,16 +81,17 @@ impl Blas {
 
     /// # Safety
     ///
-    /// `workspace` is the address of that much memory, for this call alone.
+    /// The GPU's context is current, the stream is open, and `workspace` is the address of that much memory, for this call
+    /// alone.
     unsafe fn call(
         &self,
-        (doing, queue, workspace): (&str, &Queue, usize),
+        (doing, stream, workspace): (&str, CUstream, usize),
         call: impl FnOnce(Pointer) -> c_int,
     ) -> Result<()> {
-        let (_current, handle) = (queue.gpu().enter()?, self.handle.lock());
+        let handle = self.handle.lock();
         // SAFETY: the handle is locked and the stream is open. Setting a stream forgets the workspace.
         unsafe {
-            CUBLAS.check(doing, (self.functions.set_stream)(handle.0, queue.raw().cast()))?;
+            CUBLAS.check(doing, (self.functions.set_stream)(handle.0, stream.cast()))?;
             CUBLAS.check(
                 doing,
                 (self.functions.set_workspace)(handle.0, pointer(workspace), self.workspace),
@@ -125,8 +127,8 @@ impl Blas {
         let ty = data_type(number);
         let _current = queue.gpu().enter()?;
         // SAFETY: the caller's promises.
-        let product = || unsafe {
-            self.call(("multiplying matrices", queue, workspace), |handle| {
+        let product = |stream| unsafe {
+            self.call(("multiplying matrices", stream, workspace), |handle| {
                 (self.functions.multiply)(
                     handle, turn_a, turn_b, m, n, k, &one,
                     pointer(a.address), ty, lda, a.strides[0] as i64,
@@ -161,7 +163,8 @@ impl Blas {
             _ => (all.factor_z, all.solve_z),
         };
         let [a, b, pivots, codes] = [a, b, pivots, codes].map(pointer);
-        let on = ("solving linear systems", queue, workspace);
+        let (_current, on) =
+            (queue.gpu().enter()?, ("solving linear systems", queue.raw(), workspace));
         // SAFETY: the caller's promises.
         unsafe {
             self.call(on, |handle| factor(handle, size, a, size, pivots, codes, count))?;

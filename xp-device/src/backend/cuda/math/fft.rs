@@ -113,8 +113,8 @@ impl FourierPlan {
         let check = |code| CUFFT.check("running a Fourier transform", code);
         self.in_use.note(queue);
         // SAFETY: the handle is locked, the stream is open, and the rest is the caller's promise.
-        queue.call_library(|| unsafe {
-            check((functions.set_stream)(*handle, queue.raw().cast()))?;
+        queue.call_library(|stream| unsafe {
+            check((functions.set_stream)(*handle, stream.cast()))?;
             if self.workspace > 0 {
                 check((functions.set_workspace)(*handle, pointer(workspace)))?;
             }

@@ -74,15 +74,15 @@ impl BackendMath for Gpu {
     ) -> Result<()> {
         static PLANS: Recent<(Device, FourierStep), FourierPlan> = Recent::new();
         let plan = PLANS.get((stream.device(), step), |key| {
-if Queue::behind(stream).is_capturing() {
-bail!(
-Device,
-"a Fourier transform cannot be planned while the stream is captured into a graph; run it \
+            if Queue::behind(stream).is_capturing() {
+                bail!(
+                    Device,
+                    "a Fourier transform cannot be planned while the stream is captured into a graph; run it \
                      once before"
-);
-}
-self.with_room(|| FourierPlan::new(self, &key.1))
-})?;
+                );
+            }
+            self.with_room(|| FourierPlan::new(self, &key.1))
+        })?;
         let workspace = Buffer::new(stream, plan.workspace)?;
         let addresses = [ends[0], ends[1], workspace.address()];
         let uses = &mut [from, to, Use { buffer: &workspace, writes: true }];
