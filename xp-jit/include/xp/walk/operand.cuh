@@ -1,7 +1,7 @@
 // What all schedules share: the loop's shape, and how each array is walked. The host
 // fills these structs in field by field (src/engine/fields.rs).
 #pragma once
-#include <xp/prelude.cuh>
+#include <xp/base.cuh>
 
 namespace xp {
 

@@ -1,5 +1,6 @@
 // A loop whose last two axes are cut into tiles, one for each block.
 #pragma once
+#include <xp/prelude.cuh>
 #include <xp/walk/operand.cuh>
 
 namespace xp {

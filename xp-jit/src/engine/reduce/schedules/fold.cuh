@@ -4,6 +4,7 @@
 // element is folded in as `b`, into an `a` that began as the identity; snippets such as
 // max(a, abs(b)) rest on that.
 #pragma once
+#include <xp/prelude.cuh>
 #include <xp/walk/operand.cuh>
 
 namespace xp {
