@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Op, Type};
+use crate::error::bail;
+use crate::{Op, Result, Type};
 
 /// A value of one function: a parameter of a block, or a result of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -93,6 +94,42 @@ pub(crate) struct Facts {
     pub writable: bool,
 }
 
+/// How large a block would be with all its calls inlined. Calls can double that at each level, so it is kept with each
+/// function, and known before anything follows them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Extent {
+    pub operations: usize,
+    /// The most blocks and calls that lie within each other.
+    pub depth: usize,
+}
+
+impl Extent {
+    /// The most operations that are inlined.
+    pub const OPERATIONS: usize = 1 << 20;
+
+    pub fn of(block: &Block) -> Self {
+        let mut all = Self { operations: block.instructions.len(), depth: 0 };
+        for Instruction { op, blocks, .. } in &block.instructions {
+            let callee = if let Op::Call(callee) = op { Some(callee.extent) } else { None };
+            for inner in blocks.iter().map(Self::of).chain(callee) {
+                all.operations = all.operations.saturating_add(inner.operations);
+                all.depth = all.depth.max(inner.depth + 1);
+            }
+        }
+        all
+    }
+
+    pub fn expect_room_for(operations: usize) -> Result<()> {
+        if operations > Self::OPERATIONS {
+            bail!(
+                "it has more than {} operations once its calls are inlined; split it, or write a `#[kernel]`",
+                Self::OPERATIONS
+            );
+        }
+        Ok(())
+    }
+}
+
 /// A function whose types and scopes have been [verified](crate::verify). It displays in a form for people to read.
 ///
 /// Two functions are equal if they have the same structure, names and positions.
@@ -103,9 +140,17 @@ pub struct Function {
     pub(crate) never_inline: bool,
     pub(crate) body: Block,
     pub(crate) values: Vec<Facts>,
+    pub(crate) extent: Extent,
 }
 
 impl Function {
+    /// A function with this one's name and position, and other code.
+    pub(crate) fn rewritten(&self, body: Block, values: Vec<Facts>) -> Self {
+        let (name, position, extent) =
+            (self.name.clone(), self.position.clone(), Extent::of(&body));
+        Self { name, position, never_inline: self.never_inline, body, values, extent }
+    }
+
     /// The name that sources and messages show.
     pub fn name(&self) -> &str {
         &self.name

@@ -1,6 +1,8 @@
 //! Fused functions that are built at run time.
 
-use xp::ir::{Binary, Builder, Constant, Math, Reducer, Type};
+use std::sync::Arc;
+
+use xp::ir::{Binary, Builder, Constant, Function, Math, Reducer, Type};
 use xp::{ArgSpec, Array, DType, DynArray, ErrorKind, FusedFunction, array, fuse, reduce};
 
 use crate::common::assert_shows;
@@ -138,4 +140,52 @@ fn mistakes_in_building_and_calling_are_named() {
         assert_shows(&refusal.to_string(), text);
         assert_eq!(refusal.kind(), kind, "{text}");
     }
+}
+
+/// Functions that each call the one before them so many times, down to `x + x`.
+fn tower(levels: usize, calls: usize) -> xp::ir::Result<Arc<Function>> {
+    let level = |below: Option<Arc<Function>>| {
+        let mut builder = Builder::new("level");
+        let x = builder.param("x", Type::F32);
+        let result = match below {
+            Some(below) => {
+                (0..calls).try_fold(x, |x, _| builder.call(&below, &[x]).map(|y| y[0]))?
+            }
+            None => builder.binary(Binary::Add, x, x)?,
+        };
+        builder.finish(&[result]).map(Arc::new)
+    };
+    (0..levels).try_fold(level(None)?, |below, _| level(Some(below)))
+}
+
+#[test]
+fn calls_are_followed_up_to_the_limits_and_refused_past_them() {
+    let [deepest, equal] = [(); 2].map(|()| FusedFunction::new(tower(1024, 1).unwrap()).unwrap());
+    for function in [deepest, equal] {
+        assert_eq!(function.call::<Array<f32>>(1.5).unwrap().item().unwrap(), 3.0);
+    }
+    assert_shows(&tower(1025, 1).unwrap_err().to_string(), "1024 branches, loops and calls");
+    assert_shows(&tower(40, 2).unwrap_err().to_string(), "more than 1048576 operations");
+}
+
+#[test]
+fn huge_types_and_unchecked_references_are_refused() {
+    let refusal = |fill: fn(&mut Builder) -> xp::ir::Result<xp::ir::Value>| {
+        FusedFunction::build("f", |builder| Ok(vec![fill(builder)?])).unwrap_err().to_string()
+    };
+    let doubled = refusal(|builder| {
+        let x = builder.param("x", Type::F32);
+        (0..60).try_fold(x, |pair, _| builder.tuple(&[pair, pair]))
+    });
+    assert_shows(&doubled, "a tuple can have 1024 parts");
+    let huge = refusal(|builder| {
+        builder.param("table", Type::Array(Type::F32.reference().into(), 1 << 40));
+        Ok(builder.constant(1u8))
+    });
+    assert_shows(&huge, "`table` has the type [&f32; 1099511627776]");
+    let loaded = refusal(|builder| {
+        let outer = builder.param("outer", Type::F32.reference().reference());
+        builder.load(outer).and_then(|inner| builder.load(inner))
+    });
+    assert_shows(&loaded, "`load` takes a variable");
 }

@@ -67,6 +67,19 @@ fn an_unchecked_access_stays_behind_the_check_that_it_relies_on() {
     let names = array![7f32, 8.0].unwrap();
     assert_eq!(named(array![2f32, 1.0].unwrap(), &names).unwrap().1.item().unwrap(), 8.0);
     fails(named(array![1f32, 2.0].unwrap(), &names).map(|both| both.0), "there is no such name");
+
+    #[fuse]
+    fn from_constants(x: f32) -> f32 {
+        const TABLE: [f32; 2] = [1.0, 2.0];
+        let mut root = 0usize;
+        while root * root < 1 << 20 {
+            root += 1;
+        }
+        assert!(root << 30 < TABLE.len(), "the table is too short");
+        // SAFETY: the assertion has checked the index.
+        x / reduce::sum(x * unsafe { *TABLE.get_unchecked(root << 30) }, ..)
+    }
+    fails(from_constants(&names), "the table is too short");
 }
 
 #[test]
@@ -113,6 +126,47 @@ fn a_trait_method_that_rustc_does_not_choose_is_no_obstacle() {
         x.abs() + undecided.sqrt() as f32 + <f32 as Float>::erf(0.0)
     }
     assert_eq!(size(-3.0).unwrap().item().unwrap(), 5.0);
+}
+
+#[test]
+fn a_trait_of_the_users_is_not_taken_for_a_built_in_method() {
+    trait Padded {
+        fn len(&self) -> usize {
+            5
+        }
+    }
+    impl Padded for [f32; 3] {}
+    #[derive(Clone, Copy, Value)]
+    struct Metres {
+        length: f32,
+    }
+    impl From<Metres> for f32 {
+        fn from(metres: Metres) -> Self {
+            metres.length * 100.0
+        }
+    }
+    #[fuse]
+    fn by_path(x: f32) -> f32 {
+        <[f32; 3]>::len(&[x; 3]) as f32
+    }
+    #[fuse]
+    fn converted(length: f32) -> f32 {
+        f32::from(Metres { length })
+    }
+    fails(by_path(1.0), "device code cannot call a trait's method");
+    fails(converted(1.0), "device code cannot call a trait's method");
+}
+
+#[test]
+fn a_change_to_a_range_of_a_constant_is_refused() {
+    const TABLE: [f32; 4] = [1.0; 4];
+    #[fuse]
+    #[allow(const_item_mutation)]
+    fn cleared(x: f32) -> f32 {
+        TABLE[1..].fill(x);
+        TABLE[2]
+    }
+    fails(cleared(0.0), "this changes a range of a constant");
 }
 
 #[test]

@@ -192,3 +192,29 @@ fn a_store_at_a_varying_index_is_refused_only_where_the_shape_would_show() {
         );
     }
 }
+
+#[test]
+fn a_long_constant_loop_that_exchanges_shapes_is_refused() {
+    #[fuse]
+    fn swapped<const N: usize>(x: f32, w: f32) -> f32 {
+        let (mut a, mut b) = (x, w);
+        for _ in 0..N {
+            (a, b) = (b, a);
+        }
+        reduce::sum(b, ..)
+    }
+    #[fuse]
+    fn mixed(x: f32, w: f32) -> f32 {
+        let (mut previous, mut current, mut newest) = (x, w, w);
+        for _ in 0..100 {
+            (previous, current, newest) = (current, newest, newest.max(previous));
+        }
+        reduce::sum(previous, ..)
+    }
+    let ((x, w), line) = (arguments(), line!() - 13);
+    assert_eq!(swapped::<4>(&x, &w).unwrap().item().unwrap(), 6.0);
+    assert_eq!(swapped::<100>(&w, &w * 2.0).unwrap().item().unwrap(), 12.0);
+    assert_eq!(mixed(&x, &w).unwrap().item().unwrap(), 24.0);
+    let refusal = swapped::<100>(&x, &w).unwrap_err().to_string();
+    assert_shows(&refusal, &format!("shapes.rs:{line} exchanges values of different shapes"));
+}

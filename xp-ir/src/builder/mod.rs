@@ -6,13 +6,13 @@ mod safe;
 use std::panic::Location;
 
 use crate::error::bail;
-use crate::function::Facts;
+use crate::function::{Extent, Facts};
 use crate::{
     Block, Constant, Function, Instruction, Label, Op, Position, Result, Type, Value, typing,
     verify,
 };
 
-/// How deeply blocks may nest, since every pass and every compiler follows them by recursion.
+/// How deeply blocks and calls may nest, since every pass and every compiler follows them by recursion.
 const DEPTH: usize = 1024;
 
 /// Makes a [`Function`]. Each method adds an instruction to the innermost open block, and gives its result.
@@ -32,6 +32,8 @@ pub struct Builder {
     variables: Vec<Value>,
     /// The parameters and variables, in order. Any other reference may be one that no check has covered.
     readable: Vec<Value>,
+    /// The operations of all callees so far, with their own calls inlined.
+    called: usize,
 }
 
 impl Builder {
@@ -50,6 +52,7 @@ impl Builder {
             never_inline: false,
             body: Block::default(),
             values: Vec::new(),
+            extent: Extent::default(),
         };
         let open = vec![Block::default()];
         Self {
@@ -60,6 +63,7 @@ impl Builder {
             constants: Vec::new(),
             variables: Vec::new(),
             readable: Vec::new(),
+            called: 0,
         }
     }
 
@@ -88,11 +92,21 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// If a value is used outside the branch or the loop that has made it.
+    /// If a value is used outside the branch or the loop that has made it, or if calls lie too deep within each other.
     pub fn finish(mut self, results: &[Value]) -> Result<Function> {
         self.expect_own(results)?;
         self.function.body = Block { yields: results.into(), ..self.open.swap_remove(0) };
+        self.function.extent = Extent::of(&self.function.body);
+        self.expect_depth(self.function.extent.depth)?;
         verify(&self.function).map(|()| self.function)
+    }
+
+    fn expect_depth(&self, depth: usize) -> Result<()> {
+        if depth > DEPTH {
+            let name = &self.function.name;
+            bail!("`{name}` nests more than {DEPTH} branches, loops and calls; split it");
+        }
+        Ok(())
     }
 
     fn expect_own(&self, values: &[Value]) -> Result<()> {
@@ -166,9 +180,7 @@ impl Builder {
 
     /// Begins a block within the current one, and gives its parameters.
     pub fn open(&mut self, params: &[Type]) -> Result<Vec<Value>> {
-        if self.depth() == DEPTH {
-            bail!("`{}` nests more than {DEPTH} branches and loops; split it", self.function.name);
-        }
+        self.expect_depth(self.depth() + 1)?;
         let params: Vec<_> = params.iter().map(|ty| self.fresh(ty.clone())).collect();
         self.open.push(Block { params: params.clone(), ..Block::default() });
         Ok(params)

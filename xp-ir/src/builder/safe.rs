@@ -5,10 +5,20 @@ use std::sync::Arc;
 
 use super::Builder;
 use crate::error::bail;
+use crate::function::Extent;
 use crate::{
     Binary, Block, Constant, Function, Math, Message, Op, Reason, Reducer, Result, Type, Unary,
     Value,
 };
+
+/// The most parts of a tuple, with the parts of those. Each walk over a type takes a step for each of them.
+const PARTS: usize = 1024;
+
+/// The parts of a type at all depths, where the items of an array count once.
+fn part_count(ty: &Type) -> usize {
+    let distinct = if matches!(ty, Type::Array(..)) { 1 } else { usize::MAX };
+    ty.parts().take(distinct).map(|part| 1 + part_count(&part)).sum()
+}
 
 impl Builder {
     fn one(&mut self, op: Op, operands: &[Value]) -> Result<Value> {
@@ -80,7 +90,11 @@ impl Builder {
     /// A tuple of the values.
     pub fn tuple(&mut self, parts: &[Value]) -> Result<Value> {
         self.expect_plain(parts)?;
-        self.one(Op::Aggregate(Type::Tuple(self.function.types_of(parts).into())), parts)
+        let ty = Type::Tuple(self.function.types_of(parts).into());
+        if part_count(&ty) > PARTS {
+            bail!("a tuple can have {PARTS} parts, with those of the tuples in it");
+        }
+        self.one(Op::Aggregate(ty), parts)
     }
 
     /// One part of a tuple, a struct, an array or a complex number; or the length of a slice, which is its part 1.
@@ -177,7 +191,10 @@ impl Builder {
     /// Calls another function, and gives its results. Neither they nor the arguments can hold references.
     pub fn call(&mut self, callee: &Arc<Function>, arguments: &[Value]) -> Result<Vec<Value>> {
         self.expect_plain(arguments)?;
+        let called = self.called.saturating_add(callee.extent.operations);
+        Extent::expect_room_for(called)?;
         let results = self.add(self.depth(), Op::Call(callee.clone()), arguments, Vec::new())?;
+        self.called = called;
         self.expect_plain(&results).map(|()| results)
     }
 

@@ -11,6 +11,9 @@ use crate::{Op, Value};
 /// A set of arguments, reductions and coordinates. Past 128 of them some share a bit, which only adds checks.
 type Sources = u128;
 
+/// Stands in for the sources of a value that is computed from constants alone.
+const CONSTANTS: Sources = 1;
+
 impl Survey<'_> {
     /// Gives each value the bits of all values that it needs.
     fn spread_bits(&self, bits: &mut [Sources], follows_control: bool) {
@@ -59,9 +62,13 @@ impl Survey<'_> {
         let mut sources: Vec<_> = own.collect();
         self.spread_bits(&mut sources, true);
         // A length counts only for an index that is a constant, or every check of that slice would be a guard.
-        let first =
-            |value| self.vouchers(value).iter().map(|one| sources[one.0]).find(|&bits| bits != 0);
-        let mut relied_on: Vec<_> = values().map(|value| first(value).unwrap_or(0)).collect();
+        let first = |value| match self.vouchers(value) {
+            [] => 0,
+            all => {
+                all.iter().map(|one| sources[one.0]).find(|&bits| bits != 0).unwrap_or(CONSTANTS)
+            }
+        };
+        let mut relied_on: Vec<_> = values().map(first).collect();
         self.spread_bits(&mut relied_on, false);
 
         let mut checks = Vec::<Value>::new();
@@ -70,7 +77,8 @@ impl Survey<'_> {
             let node = &mut self.nodes[result.0];
             if matches!(instruction.op, Op::Load | Op::Store | Op::Atomic(_)) {
                 let relied_on = relied_on[instruction.operands[0].0];
-                node.after.extend(checks.iter().filter(|check| sources[check.0] & relied_on != 0));
+                let bears = |check: &&Value| sources[check.0].max(CONSTANTS) & relied_on != 0;
+                node.after.extend(checks.iter().filter(bears));
             } else if matches!(node.duty, Some(Duty::Check | Duty::Assertion)) {
                 checks.push(result);
             }

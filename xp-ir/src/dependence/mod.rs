@@ -3,6 +3,7 @@
 
 mod guards;
 mod memory;
+mod rounds;
 
 use crate::passes::retain;
 use crate::{Binary, Block, Constant, Data, Function, Instruction, Op, Position, Value};
@@ -52,6 +53,9 @@ pub enum Origin {
     /// which comes with whether it was stored at a varying index. If an index that varies chooses among them all, the
     /// node is computed from them, and they are not listed here.
     Recalled(Vec<(Value, bool)>),
+    /// A loop with a constant count hands it on, and it is computed from other start values in one round than in the
+    /// next. These are the start values of each turn.
+    InTurns(Vec<Vec<Value>>),
 }
 
 /// A reduction, a count or a coordinate.
@@ -258,7 +262,10 @@ impl<'a> Survey<'a> {
                 .for_each(|result| self.definitions[result.0] = Some(instruction));
             match instruction.op {
                 Op::If => self.branch(instruction),
-                Op::Loop(_) => self.repeat(instruction),
+                Op::Loop(_) => {
+                    self.repeat(instruction);
+                    self.follow_rounds(instruction);
+                }
                 _ if instruction.op.looks_along_axes() => self.along(instruction),
                 _ => self.step(instruction),
             }

@@ -25,7 +25,7 @@ fn contracted(function: &Function, done: &mut Done) -> Function {
     let mut contractor =
         Contractor { values: function.values.clone(), uses, products: HashMap::new(), done };
     let body = contractor.block(&function.body);
-    verified(Function { body, values: contractor.values, ..function.clone() })
+    verified(function.rewritten(body, contractor.values))
 }
 
 struct Contractor<'a> {

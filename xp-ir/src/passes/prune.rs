@@ -19,9 +19,7 @@ pub(crate) fn prune(function: &Function) -> Function {
         values: Vec::new(),
     };
     numbering.block(&mut body);
-    let Function { name, position, never_inline, .. } = function;
-    let (name, position, values) = (name.clone(), position.clone(), numbering.values);
-    verified(Function { name, position, never_inline: *never_inline, body, values })
+    verified(function.rewritten(body, numbering.values))
 }
 
 /// The instructions of a flat function's block that define the values for which `kept` holds. Branches and loops hand

@@ -52,17 +52,17 @@ impl Drop for Shared {
 
 impl Shared {
     fn new(key: Key) -> Result<Self> {
-        let definition = Definition::new(&key.0, key.1)?;
-        if let Some(param) =
-            definition.params().iter().find(|param| untyped_dtype(&param.ty).is_none())
-        {
-            bail!(
-                Definition,
-                "`{}` has the type {}, but a call can pass only numbers and arrays of them",
-                param.name,
-                param.ty
-            );
+        for &param in &key.0.body().params {
+            let declared = key.0.type_of(param);
+            if untyped_dtype(declared.referent().unwrap_or(declared)).is_none() {
+                bail!(
+                    Definition,
+                    "`{}` has the type {declared}, but a call can pass only numbers and arrays of them",
+                    key.0.name_of(param).unwrap_or_default()
+                );
+            }
         }
+        let definition = Definition::new(&key.0, key.1)?;
         let dtype = |ty| {
             DType::of_ir(ty)
                 .ok_or_else(|| error!(Definition, "a result has the type {ty}, which is no number"))

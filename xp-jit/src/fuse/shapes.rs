@@ -167,17 +167,24 @@ impl<'a> Shapes<'a> {
         let is_cause = |&cause: &Value| {
             matches!(
                 self.dataflow.dependence[cause].origin,
-                Origin::Overwritten { .. } | Origin::Recalled(_)
+                Origin::Overwritten { .. } | Origin::Recalled(_) | Origin::InTurns(_)
             ) && self.bounds(cause).is_ok_and(|bounds| bounds.least != bounds.most)
         };
         let why = match self.dataflow.needed([value], Reach::Kernel).find(is_cause) {
+            Some(cause) if matches!(self.dataflow.dependence[cause].origin, Origin::InTurns(_)) => {
+                format!(
+                    "the loop at {} exchanges values of different shapes; give them one shape before it",
+                    self.dataflow.position(cause)
+                )
+            }
             Some(cause) => format!(
                 "the array at {} is written at an index that varies, with values of another shape; give all its items \
                  one shape, or use constant indices",
                 self.dataflow.position(cause)
             ),
             None => format!(
-                "the value at {} is valid only under a condition of a larger shape; compute it before that condition",
+                "the value at {} needs a condition or a loop of a larger shape, which has no part in it; compute it \
+                 before that",
                 self.dataflow.position(value)
             ),
         };
@@ -284,9 +291,23 @@ impl<'a> Shapes<'a> {
                     .reduce(|a, b| a.meet(&b));
                 common.iter().try_for_each(|common| add(Some(common), common))?;
             }
+            Origin::InTurns(turns) => {
+                let turns: Vec<_> =
+                    turns.iter().map(|starts| self.least_of_all(starts)).collect::<Result<_>>()?;
+                let common = turns.into_iter().reduce(|a, b| a.meet(&b));
+                common.iter().try_for_each(|common| add(Some(common), common))?;
+            }
             _ => {}
         }
         element_count(&bounds.most.shape).map(|_| bounds)
+    }
+
+    /// The broadcast of the values' least shapes. If they clash, their greatest shapes do too, and those are reported.
+    fn least_of_all(&self, values: &[Value]) -> Result<ValueShape> {
+        values.iter().try_fold(self.whole(&[]), |mut all, &value| {
+            _ = all.join(&self.bounds(value)?.least);
+            Ok(all)
+        })
     }
 
     fn infer_along(&self, value: Value, along: &Along) -> Result<ValueShape> {

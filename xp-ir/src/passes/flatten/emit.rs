@@ -24,13 +24,7 @@ impl Nodes {
         for (new, old) in body.params.iter().zip(&source.body.params) {
             values[new.0].writable = source.values[old.0].writable;
         }
-        Function {
-            name: source.name.clone(),
-            position: source.position.clone(),
-            never_inline: false,
-            body,
-            values,
-        }
+        source.rewritten(body, values)
     }
 
     fn instruction(&self, id: Id, blocks: Vec<Block>) -> Instruction {

@@ -34,10 +34,8 @@ use nodes::{Id, Nodes};
 use numbers::Number;
 
 use crate::error::bail;
+use crate::function::Extent;
 use crate::{Constant, Error, Function, Instruction, Label, Op, Result, Type, Value};
-
-/// How many nodes the pass may make, those of abandoned attempts included.
-const NODES: usize = 1 << 20;
 
 /// Gives a flat function: one without calls, scopes, exits or returns, whose variables have become plain values.
 ///
@@ -51,6 +49,7 @@ const NODES: usize = 1 << 20;
 ///
 /// If the function needs a kernel's threads, looks along axes in a branch or a loop, or is too large.
 pub fn flatten(function: &Function) -> Result<Function> {
+    Extent::expect_room_for(function.extent.operations)?;
     let mut in_memory = HashSet::new();
     loop {
         match Flattener::new(function, &in_memory).function(function) {
@@ -226,12 +225,9 @@ impl<'a> Flattener<'a> {
                 "the branch or the loop at {} repeats too many choices; compute what does not depend on it beforehand",
                 self.nodes.position
             );
-        } else if self.nodes.len() > NODES {
-            bail!(
-                "it has more than {NODES} operations once its calls are inlined; split it, or write a `#[kernel]`"
-            );
         }
-        Ok(())
+        // The nodes of abandoned attempts count too.
+        Ok(Extent::expect_room_for(self.nodes.len())?)
     }
 
     fn instruction(&mut self, frame: &mut Frame, instruction: &Instruction) -> Outcome<Exits> {

@@ -123,10 +123,7 @@ template <class T> XP_FN T neg(T a) {
     else return -a;
 }
 
-template <class T> XP_FN T invert(T a) {
-    if constexpr (is_bool<T>) return !bool(a);
-    else return T(~a);
-}
+template <class T> XP_FN T invert(T a) { return T(~a); }
 
 // A number as C++ compares it.
 template <class T> XP_FN auto comparable(T a) {

@@ -35,8 +35,10 @@ pub struct Tree {
 /// An expression and its line.
 pub struct Expr(pub u32, pub Kind);
 
-/// The kinds of expressions. The first five are places, and those from `Assign` on are statements. A statement's value
-/// goes wherever that of the expression around it does, so it is an operand only within `Typed`.
+/// The kinds of expressions. The first five are places, and those from `Assign` on are statements.
+///
+/// A statement, such as an `if` or a block, gives no value itself: it sends that to the `lower::flow::Sink` of the code
+/// around it. To use it as an operand, the macro wraps it in `Typed`, which makes a variable for the value.
 pub enum Kind {
     /// A variable.
     Local(Variable),

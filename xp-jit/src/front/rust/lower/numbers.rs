@@ -41,7 +41,12 @@ impl Lowering<'_> {
             (OfNumber::Same, _, &[value]) => Ok(value),
             (OfNumber::Operator(operator), _, _) => self.op(Op::Binary(operator), operands),
             (OfNumber::Negate, _, _) => self.op(Op::Unary(Unary::Neg), operands),
-            (OfNumber::Convert, Some(to), _) => self.op(Op::Cast(to), operands),
+            // A conversion from or to any other type is a `From` of the user's.
+            (OfNumber::Convert, Some(to), &[from])
+                if to.is_number() && self.ty(from).is_number() =>
+            {
+                self.op(Op::Cast(to), operands)
+            }
             (OfNumber::ThroughF32, Some(to), _) => self
                 .op(Op::Cast(Type::F32), operands)
                 .and_then(|single| self.op(Op::Cast(to), &[single])),
