@@ -48,7 +48,7 @@ pub use xp_jit::{
     cache_stats, coordinate, f16, gpu, range, reduce,
 };
 pub use xp_jit::{Arithmetic, FusedFunction, KeepDims, ReducedAxes, Stores, Updates, Widens};
-pub use xp_jit::{cudarc, ir};
+pub use xp_jit::{Boundary, Offsets, cudarc, ir, neighbour, running};
 pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 
 /// Runs the manual's examples as tests.

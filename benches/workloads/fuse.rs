@@ -165,7 +165,9 @@ pub fn peers_rows(bench: &Bench) -> Result<()> {
 pub fn softmax_rows(bench: &Bench) -> Result<()> {
     let len = 64 * bench.sizes().0;
     let powers = (5..=15).map(|bits| 1 << bits);
-    for length in powers.chain([3, 10, 100, 1000, 1001, 5000, 20001, 50000]) {
+    for length in powers
+        .chain([3, 10, 100, 1000, 1001, 5000, 20001, 50000, 7, 33, 129, 513, 131_072, 262_144])
+    {
         softmaxes::<f32>(bench, &format!("softmax/rows-{length:05}"), &[len / length, length], 1)?;
     }
     softmaxes::<f16>(bench, "softmax/f16-00128", &[2 * len / 128, 128], 1)?;

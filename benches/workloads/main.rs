@@ -9,6 +9,7 @@ mod fuse;
 mod graph;
 mod growth;
 mod jit;
+mod jobs;
 mod map;
 mod operations;
 mod raw;
@@ -16,6 +17,7 @@ mod reduce;
 mod rust;
 mod science;
 mod sparse;
+mod stencil;
 mod timing;
 mod unchecked;
 
@@ -41,6 +43,8 @@ fn main() -> xp::Result<()> {
     reduce::sweep(&bench)?;
     fuse::peers_rows(&bench)?;
     fuse::softmax_rows(&bench)?;
+    jobs::rows(&bench)?;
+    stencil::rows(&bench)?;
     operations::rows(&bench)?;
     science::rows(&bench)?;
     sparse::rows(&bench)?;
@@ -52,6 +56,7 @@ fn main() -> xp::Result<()> {
     } else {
         map::rayon_rows(&bench)?;
         reduce::rayon_rows(&bench)?;
+        stencil::rayon_rows(&bench)?;
     }
     jit::rows(&bench);
     Ok(())

@@ -72,12 +72,18 @@ kernels! {
     SCALED_NORM = "norm", "T x, S zero", "xp::Squares<S>", "op::squared_distance<S>(op::Wide<T>(x))",
         "a + b", "0, 0, 0", "a.root_of_mean(1)", SUMS;
 
+    // These read floats of up to 32 bits only once.
+    QUICK_VAR = "var", "T x, T origin, float64 count, float64 divisor", "op::Moments",
+        "op::Moments::of(x, origin)", "a + b", "0, 0", "a.variance(count, divisor)", SUMS;
+    QUICK_STD = "std", "T x, T origin, float64 count, float64 divisor", "op::Moments",
+        "op::Moments::of(x, origin)", "a + b", "0, 0", "sqrt(a.variance(count, divisor))", SUMS;
+
     MIN = "min", "Z x", "Z", "x", "op::lesser(a, b)", "", "a", ORDER;
     MAX = "max", "Z x", "Z", "x", "op::greater(a, b)", "", "a", ORDER;
-    ARGMIN = "argmin", "T x", "op::Candidate<T, IndexT>", "_type_reduce{x, IndexT(_J)}",
-        "op::first_extreme<false>(a, b)", "", "a.at", ORDER;
-    ARGMAX = "argmax", "T x", "op::Candidate<T, IndexT>", "_type_reduce{x, IndexT(_J)}",
-        "op::first_extreme<true>(a, b)", "", "a.at", ORDER;
+    ARGMIN = "argmin", "T x", "op::Best<T, IndexT>", "op::candidate<false>(x, IndexT(_J))",
+        "op::first_extreme<false>(a, b)", "", "op::position(a)", ORDER;
+    ARGMAX = "argmax", "T x", "op::Best<T, IndexT>", "op::candidate<true>(x, IndexT(_J))",
+        "op::first_extreme<true>(a, b)", "", "op::position(a)", ORDER;
     ANY = "any", "T x", "unsigned char", "x != T()", "a | b", "0", "a", PLAIN;
     ALL = "all", "T x", "unsigned char", "x != T()", "a & b", "1", "a", PLAIN;
     COUNT = "count_nonzero", "T x", "Z", "x != T()", "a + b", "0", "a", PLAIN;
@@ -115,16 +121,17 @@ impl<T: Element, O> ArrayBase<T, O> {
     }
 
     /// The sum of the squared distances from the mean, over the number of elements less `ddof`. That
-    /// is 0 for a population and 1 for a sample. The mean is found first, so nothing cancels.
+    /// is 0 for a population and 1 for a sample. A large mean costs no precision. Floats of up to 32 bits
+    /// are read once, and other elements twice.
     pub fn var(&self, axes: impl ReducedAxes, ddof: usize) -> Result<Array<T::Norm>> {
         let kernel = if needs_scaling(T::DTYPE) { &SCALED_VAR } else { &VAR };
-        self.spread(kernel, &Over::new(&axes, "var", self.shape())?, ddof)
+        self.spread([&QUICK_VAR, kernel], &Over::new(&axes, "var", self.shape())?, ddof)
     }
 
     /// The square root of [`var`](Self::var).
     pub fn std(&self, axes: impl ReducedAxes, ddof: usize) -> Result<Array<T::Norm>> {
         let kernel = if needs_scaling(T::DTYPE) { &SCALED_STD } else { &STD };
-        self.spread(kernel, &Over::new(&axes, "std", self.shape())?, ddof)
+        self.spread([&QUICK_STD, kernel], &Over::new(&axes, "std", self.shape())?, ddof)
     }
 
     /// The square root of the sum of the squared absolute values.
@@ -187,13 +194,30 @@ impl<T: Element, O> ArrayBase<T, O> {
         over.of(kernel).call([self.into(), accumulator(Z::DTYPE), count])
     }
 
-    fn spread(&self, kernel: &ReductionKernel, over: &Over, ddof: usize) -> Result<Array<T::Norm>> {
+    /// The first kernel needs one element of each result, and the second their mean.
+    fn spread(
+        &self,
+        [quick, kernel]: [&ReductionKernel; 2],
+        over: &Over,
+        ddof: usize,
+    ) -> Result<Array<T::Norm>> {
+        let divisor = over.count.saturating_sub(ddof) as f64;
+        if matches!(T::DTYPE, DType::F16 | DType::BF16 | DType::F32) && over.count > 0 {
+            let first =
+                over.axes.iter().try_fold(self.view(), |view, &axis| view.narrow(axis, 0..1))?;
+            return over.of(quick).call([
+                Arg::from(self),
+                (&first).into(),
+                (over.count as f64).into(),
+                divisor.into(),
+            ]);
+        }
         let kept = Over { keep: true, ..over.clone() };
         let mean: DynArray = match T::DTYPE {
             DType::F16 | DType::BF16 => self.mean_as::<f32>(&kept)?.into_dyn(),
             _ => self.mean_as::<T::Quotient>(&kept)?.into_dyn(),
         };
-        let count = real_beside(mean.dtype(), over.count.saturating_sub(ddof) as f64);
+        let count = real_beside(mean.dtype(), divisor);
         over.of(kernel).call([self.into(), (&mean).into(), count])
     }
 }

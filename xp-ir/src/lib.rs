@@ -20,6 +20,7 @@
 //! # Ok::<(), xp_ir::Error>(())
 //! ```
 
+mod boundary;
 mod builder;
 mod constant;
 #[doc(hidden)]
@@ -34,6 +35,7 @@ mod types;
 mod typing;
 mod verify;
 
+pub use boundary::Boundary;
 pub use builder::Builder;
 pub use constant::{Constant, Data};
 pub use error::{Error, Result};

@@ -82,6 +82,15 @@ pub enum Op {
     },
     /// `(value, axes)`: where the value's element lies along the axes.
     Coordinate,
+    /// `(value, axes)`: the total of each element and of those before it along the axes. [`Reducer::With`] has a block, as
+    /// in a reduction.
+    Running(Reducer),
+    /// `(value, axes, offsets, kind, fill)`: the value's element that lies so much further along the axes. The offsets are a
+    /// list of integers, for which the type of axes serves. The last two operands are the parts of a
+    /// [`Boundary`](crate::Boundary), with the constant in the type of the value.
+    Neighbour,
+    /// `(value)`: the value, as a kernel has left it in memory for later ones.
+    Stored,
 
     /// `(condition)`: runs the first of two blocks if the condition holds, or else the second. The results are what
     /// that block yields.
@@ -126,6 +135,20 @@ impl Op {
     /// Whether the operation looks at other elements than the current one.
     pub fn looks_along_axes(&self) -> bool {
         matches!(self, Self::Reduce { .. } | Self::Count { .. } | Self::Coordinate)
+            || matches!(self, Self::Running(_) | Self::Neighbour | Self::Stored)
+    }
+
+    /// How a reduction or a running total puts elements together.
+    pub fn reducer(&self) -> Option<Reducer> {
+        match *self {
+            Self::Reduce { reducer, .. } | Self::Running(reducer) => Some(reducer),
+            _ => None,
+        }
+    }
+
+    /// Whether the operation goes through all elements of its operand, and its results can be handed to later kernels.
+    pub fn needs_a_pass(&self) -> bool {
+        self.reducer().is_some() || *self == Self::Stored
     }
 }
 

@@ -64,6 +64,7 @@ pub(crate) fn op_name(op: &Op) -> String {
         Op::Thread(crate::Thread::Shared(_) | crate::Thread::DynamicShared(_)) => "shared".into(),
         Op::Call(callee) => format!("call {}", callee.name),
         Op::Reduce { reducer, keep } => format!("reduce::{}{}", lower(reducer), keeping(keep)),
+        Op::Running(reducer) => format!("running::{}", lower(reducer)),
         Op::Count { keep } => format!("count{}", keeping(keep)),
         Op::Loop(label) => format!("loop '{}", label.0),
         Op::Scope(label) => format!("scope '{}", label.0),

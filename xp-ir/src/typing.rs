@@ -38,7 +38,7 @@ pub(crate) fn results(
         (Op::Exit(_), [], []) | (Op::Return, _, []) => Some(Vec::new()),
         (Op::Call(callee), _, []) => (callee.types_of(&callee.body.params) == types)
             .then(|| callee.types_of(&callee.body.yields)),
-        (Op::Reduce { reducer: Reducer::With, .. }, [item, Type::Axes], [[params, yields]]) => {
+        (_, [item, Type::Axes], [[params, yields]]) if op.reducer() == Some(Reducer::With) => {
             let fits = params.iter().eq([item, item]) && yields.iter().eq([item]);
             (fits && !item.has_references()).then(|| yields.clone())
         }
@@ -105,7 +105,12 @@ pub(crate) fn result(op: &Op, operands: &[&Type]) -> Option<Type> {
 
         (Op::Axes, numbers) => only_if(numbers.iter().all(|ty| ty.is_integer()), &Type::Axes),
         (Op::Count { .. } | Op::Coordinate, [_, Type::Axes]) => Some(Type::U64),
-        (Op::Reduce { reducer, .. }, [item, Type::Axes]) => {
+        (Op::Neighbour, [item, Type::Axes, Type::Axes, Type::U32, fill]) => {
+            only_if(item.is_number() && item == fill, item)
+        }
+        (Op::Stored, [item]) => only_if(!item.has_references(), item),
+        (Op::Running(Reducer::Mean | Reducer::ArgMin | Reducer::ArgMax), _) => None,
+        (Op::Reduce { reducer, .. } | Op::Running(reducer), [item, Type::Axes]) => {
             let fits = match reducer {
                 Reducer::Sum | Reducer::Prod => item.is_number() && **item != Type::Bool,
                 Reducer::Mean => item.is_float(),

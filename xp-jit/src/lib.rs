@@ -49,8 +49,8 @@ pub use element::{Element, Storable};
 pub use engine::axes::Axes;
 pub use float::Float;
 pub use front::rust::{
-    Atomic, Elements, Reads, Stores, Updates, Value, View, ViewMut, Widens, Writes, coordinate,
-    gpu, reduce,
+    Atomic, Elements, Offsets, Reads, Stores, Updates, Value, View, ViewMut, Widens, Writes,
+    coordinate, gpu, neighbour, reduce, running,
 };
 pub use front::{
     ArgSpec, ElementwiseCall, ElementwiseKernel, Extent, FusedFunction, HostCall, Launch,
@@ -62,7 +62,7 @@ pub use transfers::assert_no_transfers;
 pub use xp_device::trace::range;
 pub use xp_device::{Attributes, Device, Event, Graph, PoolUsage, Properties, Stream};
 pub use xp_device::{Error, ErrorKind, Result};
-pub use xp_ir as ir;
+pub use xp_ir::{self as ir, Boundary};
 
 // What only xp-array and the `xp` command need. It may change in any version.
 #[doc(hidden)]

@@ -274,3 +274,19 @@ fn mistakes_are_named() -> Result<()> {
     refused! { Device: a.matmul(&elsewhere) => &*message, }
     Ok(())
 }
+
+#[test]
+fn a_stack_of_single_rows_or_columns_is_one_product() -> Result<()> {
+    let (x, w) = (whole(&[3, 4, 5, 40], 1)?, whole(&[70, 40], 2)?);
+    for part in [s![.., .., -1..], s![.., 1..3, 2..3], s![..;-1, ..;2, ..1]] {
+        let rows = x.slice(part)?;
+        let (flat, outer) = (rows.to_owned()?.reshape([xp::REST, 40])?, &rows.shape()[..2]);
+        let expected = flat.matmul(w.t())?.to_vec()?;
+        let (as_rows, as_columns) =
+            (rows.matmul(w.t())?, w.matmul(rows.view().matrix_transpose()?)?);
+        assert_eq!(as_rows.shape(), [outer, &[1, 70]].concat());
+        assert_eq!(as_columns.shape(), [outer, &[70, 1]].concat());
+        assert_eq!((as_rows.to_vec()?, as_columns.to_vec()?), (expected.clone(), expected));
+    }
+    Ok(())
+}

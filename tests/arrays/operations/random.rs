@@ -194,6 +194,9 @@ fn two_distributions_of_one_counter_are_independent() -> Result<()> {
     for (first, second) in (0..7).flat_map(|second| (0..second).map(move |first| (first, second))) {
         assert_near(share(&tosses, |toss| toss[first] == toss[second]), 0.5, 0.02);
     }
-    assert_eq!(random::normal(9, 1), random::normals(9, 1)[0]);
+    assert_eq!([4, 5, 6, 7].map(|at| random::uniform(9, at)), random::uniforms(9, 1));
+    assert_eq!([4, 5, 6, 7].map(|at| random::normal(9, at)), random::normals(9, 1));
+    assert_eq!([2, 3].map(|at| random::uniform_f64(9, at)), random::uniforms_f64(9, 1));
+    assert_eq!([2, 3].map(|at| random::normal_f64(9, at)), random::normals_f64(9, 1));
     Ok(())
 }

@@ -209,3 +209,25 @@ fn random_numbers_have_their_moments() {
 fn the_host_has_no_threads() {
     gpu::position();
 }
+
+#[test]
+fn threads_that_never_meet_each_run_once_and_know_their_places() {
+    #[xp::device]
+    fn flat(at: [usize; 3], extents: [usize; 3]) -> usize {
+        at[0] + extents[0] * (at[1] + extents[1] * at[2])
+    }
+    #[xp::kernel]
+    fn number(out: &mut [u32]) {
+        let [x, y, z] = gpu::block_size();
+        let own = flat(gpu::block_index(), gpu::grid_size()) * x * y * z
+            + flat(gpu::thread_index(), [x, y, z]);
+        out[own] += own as u32;
+    }
+    let (launch, count) = (Launch::grid([7, 11, 5]).block([3, 2, 4]), 7 * 11 * 5 * 24);
+    let mut out = Array::zeros(count).unwrap();
+    number(launch, &mut out).unwrap();
+    assert!(out.to_vec().unwrap().into_iter().eq(0..count as u32));
+    let mut short = Array::zeros(count - 1).unwrap();
+    let failure = number(launch, &mut short).and_then(|()| short.to_vec()).unwrap_err();
+    crate::common::assert_shows(&failure.to_string(), "by thread (2, 1, 3), in block (6, 10, 4)");
+}

@@ -27,7 +27,7 @@ fn a_built_function_has_the_results_and_the_plans_of_a_written_one() {
     let mut out = Array::<f32>::zeros([5, 300]).unwrap();
     softmax.call_into(&on_x, &mut out).unwrap();
     assert_near(&out, &host::softmax(&x, &[1]));
-    for (length, kernels) in [(32768, 1), (32769, 3)] {
+    for (length, kernels) in [(262_144, 1), (262_145, 3)] {
         let plan = softmax.plan(&[ArgSpec::array(DType::F32, [9, length]).unwrap()]).unwrap();
         assert_eq!(plan.on("sm_90").unwrap().kernel_count(), kernels);
     }

@@ -71,12 +71,13 @@ fn a_widened_softmax_over_a_whole_vocabulary_is_right() {
     let expected = host::softmax(&x, &[1]);
     let (wide, _): (Array<f32>, _) = softmax::widened(&on_x).unwrap();
     assert_within(&wide, &expected, 1e-5, 0.0);
-    // Each result is the wide one, rounded once.
+    // Each result is rounded once, and so is the nearest `bf16` unless the sum's last digit decides.
     let (narrow, _) = softmax::widened::<bf16>(&on_x).unwrap();
-    assert_eq!(
-        narrow.to_vec().unwrap(),
-        wide.to_vec().unwrap().into_iter().map(bf16::from_f32).collect::<Vec<_>>()
-    );
+    for (narrow, wide) in narrow.to_vec().unwrap().into_iter().zip(wide.to_vec().unwrap()) {
+        assert!(
+            [1.0 - 1e-6, 1.0 + 1e-6].map(|factor| bf16::from_f32(wide * factor)).contains(&narrow)
+        );
+    }
     let (mut halves, mut places) =
         (Array::<f16>::zeros(on_x.shape()).unwrap(), Array::zeros(2).unwrap());
     softmax::widened_into(&on_x, (&mut halves, &mut places)).unwrap();

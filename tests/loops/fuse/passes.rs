@@ -20,12 +20,12 @@ fn floats(shape: &[usize]) -> ArgSpec {
 #[test]
 fn only_reduced_values_pass_between_kernels() {
     assert_eq!(cost(softmax::plan(&floats(&[1 << 20, 32768]), Axis(1))), (1, 0));
-    assert_eq!(cost(softmax::plan(&floats(&[1000, 32769]), Axis(1))), (3, 2 * 1000 * 4));
+    assert_eq!(cost(softmax::plan(&floats(&[1000, 2_000_000]), Axis(1))), (3, 2 * 1000 * 4));
     assert_eq!(cost(softmax::plan(&floats(&[64, 21, 256, 256]), Axis(1))), (1, 0));
     assert_eq!(cost(softmax::plan(&floats(&[1 << 20, 64]), Axis(0))), (3, 2 * 64 * 4));
     assert_eq!(cost(softmax::plan(&floats(&[0, 64]), Axis(1))), (0, 0));
     let source = softmax::plan(&floats(&[2, 3]), Axis(1)).unwrap().sources().unwrap().remove(0);
-    assert_shows(&source, "f32 e = ::exp(");
+    assert_shows(&source, "f32 e = _carry.keep(::exp(");
     assert_shows(&source, "\"tests/loops/fuse/rows.rs\"");
 }
 

@@ -191,7 +191,7 @@ fn a_closure_combines_tuples_and_sees_scalars() {
 
     let (x, on_x) = values(&[3, 100_001], 1);
     assert_within(&softmax(&on_x).unwrap(), &host::softmax(&x, &[1]), 1e-5, 0.0);
-    assert_eq!(softmax::plan(&on_x).unwrap().kernel_count(), 2);
+    assert_eq!(softmax::plan(&on_x).unwrap().on("cpu").unwrap().kernel_count(), 2);
     // By Wilson's theorem.
     assert_eq!(
         product(Array::from_vec((1..1009).collect()).unwrap(), 1008).unwrap().item().unwrap(),
@@ -225,4 +225,46 @@ fn the_work_after_a_reduction_reads_arrays_of_its_own() {
         let expected = without(host::sum(&(&x * &w), &[0]), &[0]) * &w;
         assert_within(&scaled(&on_x, &on_w, &on_w).unwrap(), &expected, 1e-5, 50.0);
     }
+}
+
+#[test]
+fn the_few_channels_of_narrow_pixels_are_loaded_as_vectors() {
+    #[fuse]
+    fn weigh(x: u8, weight: i16, axis: Axis) -> (i32, u8) {
+        (reduce::sum(i32::from(x) * i32::from(weight), axis), reduce::max(x, axis))
+    }
+    for shape in [[87_403, 3], [52_480, 5], [200_001, 7]] {
+        let x = (values(&shape, 1).0 * 60.0 + 125.0).floor();
+        let weights = (values(&shape[1..], 2).0 * 9.0).floor();
+        let (bytes, halves, on_weights) =
+            (on_device::<u8>(&x), on_device::<xp::f16>(&x), on_device::<i16>(&weights));
+        for axis in [0, 1] {
+            let plan = weigh::plan(&bytes, &on_weights, Axis(axis)).unwrap().on("sim").unwrap();
+            crate::common::assert_shows(&plan.sources().unwrap()[0], "xp::pixels<");
+            let (sums, greatest) = weigh(&bytes, &on_weights, Axis(axis)).unwrap();
+            assert_within(&sums, &without(host::sum(&(&x * &weights), &[axis]), &[axis]), 0.0, 0.0);
+            assert_near(&greatest, &without(host::max(&x, &[axis]), &[axis]));
+            assert_within(
+                &halves.mean(axis).unwrap(),
+                &without(host::mean(&x, &[axis]), &[axis]),
+                1e-3,
+                0.0,
+            );
+            let first_greatest = x.map_axis(ndarray::Axis(axis), |lane| {
+                let most = lane.fold(0.0, |most: f64, &one| most.max(one));
+                lane.iter().position(|&one| one == most).unwrap() as f64
+            });
+            assert_within(&bytes.argmax(axis).unwrap(), &first_greatest, 0.0, 0.0);
+        }
+    }
+}
+
+#[test]
+fn a_variance_in_one_read_is_exact_beside_a_large_mean_and_an_outlier() {
+    let mut x = (values(&[3, 100_000], 1).0 * 4.0).floor() + 1e7;
+    (x[[1, 0]], x[[2, 5]]) = (0.0, f64::INFINITY);
+    let expected = without(host::mean(&(&x - host::mean(&x, &[1])).pow2(), &[1]), &[1]);
+    let on_x = on_device::<f32>(&x);
+    assert_within(&on_x.var(1, 0).unwrap(), &expected, 2e-7, 0.0);
+    assert_within(&on_x.t().std(0, 0).unwrap(), &expected.sqrt(), 2e-7, 0.0);
 }

@@ -56,7 +56,7 @@ fn softmax_takes_rows_of_any_length() {
 
 #[test]
 fn so_it_does_where_they_fill_a_gpu() {
-    for length in [1, 3, 10, 32, 100, 1001, 4096, 5000, 32767, 32768] {
+    for length in [1, 3, 10, 32, 47, 100, 129, 255, 1001, 4096, 5000, 32767, 32768] {
         let (x, on_x) = values(&[(1 << 18) / length + 1, length], 1);
         assert_eq!(softmax::plan(&on_x, Axis(1)).unwrap().on("sm_90").unwrap().kernel_count(), 1);
         assert_within(&softmax(&on_x, Axis(1)).unwrap(), &host::softmax(&x, &[1]), 1e-5, 0.0);
@@ -110,13 +110,88 @@ fn a_row_is_updated_in_place_along_with_what_belongs_to_it() {
         *offset = shift;
     }
 
-    for shape in [[7, 300], [1027, 256], [3, 100_000]] {
+    for shape in [[7, 300], [1027, 256], [7001, 39], [801, 333], [3, 100_000]] {
         let ((x, mut on_x), (offset, mut on_offset)) =
             (values(&shape, 1), values(&[shape[0], 1], 2));
         centre(&mut on_x, &mut on_offset).unwrap();
         let shift = host::mean(&x, &[1]) + offset;
         assert_near(&on_x, &(x - &shift));
         assert_near(&on_offset, &shift);
+    }
+}
+
+#[test]
+fn short_rows_that_fill_no_vectors_pass_through_sheets() {
+    #[fuse]
+    fn scale(x: u8, gain: f32, wide: f64) -> (f16, usize, f64) {
+        let v = x as f32 * gain;
+        ((v / reduce::max(v, -1)).cast(), reduce::argmax(x, -1), wide - reduce::mean(wide, -1))
+    }
+    for length in [3, 7, 27, 100] {
+        let shape = [(1 << 18) / length + 5, length];
+        let (x, gain) =
+            ((values(&shape, 1).0 * 60.0 + 125.0).floor(), values(&[length], 2).0 + 3.0);
+        let (wide, on_x, on_gain) =
+            (values(&shape, 3).0, on_device::<u8>(&x), on_device::<f32>(&gain));
+        let on_wide = on_device::<f64>(&wide);
+        let sources = scale::plan(&on_x, &on_gain, &on_wide).unwrap().on("sim").unwrap().sources();
+        assert_reached(&sources.unwrap().concat(), &["xp::sheets<"]);
+        let (scaled, at, centred) = scale(&on_x, &on_gain, &on_wide).unwrap();
+        assert_within(&scaled, &(&x * &gain / host::max(&(&x * &gain), &[1])), 1e-3, 0.0);
+        assert_near(&centred, &(&wide - host::mean(&wide, &[1])));
+        let first_greatest = |row: ndarray::ArrayView1<f64>| {
+            row.iter().position(|&one| row.iter().all(|&other| one >= other)).unwrap() as u64
+        };
+        assert!(at.to_vec().unwrap().into_iter().eq(x.rows().into_iter().map(first_greatest)));
+    }
+}
+
+#[test]
+fn dividing_a_row_by_its_total_rounds_as_any_division_does() {
+    #[fuse]
+    fn divide(x: f32, divisor: f32) -> f32 {
+        x / reduce::max(if xp::coordinate(x, -1) == 0 { divisor } else { f32::NEG_INFINITY }, -1)
+    }
+    let mut random = fastrand::Rng::with_seed(1);
+    let special = [
+        0.0,
+        1.0,
+        3.0,
+        1e-45,
+        4e-45,
+        1e-39,
+        f32::MIN_POSITIVE,
+        1e-31,
+        1e30,
+        f32::MAX,
+        f32::INFINITY,
+        f32::NAN,
+    ];
+    let mut number = |is_tame: bool| match random.u8(..if is_tame { 60 } else { 4 }) {
+        0 => special[random.usize(..special.len())] * if random.bool() { 1.0 } else { -1.0 },
+        1 => f32::from_bits(random.u32(..)),
+        // The reciprocals of numbers that end in many ones are the hardest to round.
+        2 => f32::from_bits(random.u32(..) | 0x7f_fff8),
+        _ => f32::from_bits(random.u32(0x3000_0000..0x5000_0000)),
+    };
+    for length in [256, 300] {
+        let x: Vec<_> = (0..4096 * length).map(|_| number(true)).collect();
+        let divisors: Vec<_> = (0..4096).map(|_| number(false)).collect();
+        let on_x = Array::from_slice([4096, length], &x).unwrap();
+        let on_divisors = Array::from_slice([4096, 1], &divisors).unwrap();
+        assert_reached(
+            &divide::plan(&on_x, &on_divisors).unwrap().sources().unwrap()[0],
+            &["rs::quotient("],
+        );
+        for (at, found) in
+            divide(&on_x, &on_divisors).unwrap().to_vec().unwrap().into_iter().enumerate()
+        {
+            let (a, b) = (x[at], divisors[at / length]);
+            assert!(
+                found.to_bits() == (a / b).to_bits() || found.is_nan() && (a / b).is_nan(),
+                "{a:e} / {b:e} is not {found:e}"
+            );
+        }
     }
 }
 

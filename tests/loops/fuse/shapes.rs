@@ -218,3 +218,14 @@ fn a_long_constant_loop_that_exchanges_shapes_is_refused() {
     let refusal = swapped::<100>(&x, &w).unwrap_err().to_string();
     assert_shows(&refusal, &format!("shapes.rs:{line} exchanges values of different shapes"));
 }
+
+#[test]
+fn a_contracted_difference_has_the_shapes_of_both_factors() {
+    #[xp::fuse(contract)]
+    fn rest(x: f32, y: f32) -> f32 {
+        xp::reduce::sum(10.0 - x * y, ..)
+    }
+    let (x, y) = (xp::array![[1f32], [2.0]].unwrap(), xp::array![1f32, 2.0, 3.0].unwrap());
+    assert_eq!(rest(&x, &y).unwrap().item().unwrap(), 42.0);
+    assert_eq!(rest(&y, &x).unwrap().item().unwrap(), 42.0);
+}

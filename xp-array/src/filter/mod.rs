@@ -8,29 +8,12 @@ use xp_jit::{Axis, Element, Result, Storable, bail, reduce};
 use xp_jit_macros::fuse;
 
 pub use gaussian::{Gaussian, PerAxis};
+pub use xp_jit::Boundary;
 
 use crate::axes::position;
 use crate::builtin::is_whole;
 use crate::operand::expect_together;
 use crate::{Array, ArrayBase, ArrayView};
-
-/// What a filter sees beyond the ends of an axis. The names are SciPy's, and not those of
-/// [`Pad`](crate::Pad), which are NumPy's. Each shows `1 2 3` with two more on either side.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub enum Boundary {
-    /// `2 1 | 1 2 3 | 3 2`
-    #[default]
-    Reflect,
-    /// `3 2 | 1 2 3 | 2 1`
-    Mirror,
-    /// `1 1 | 1 2 3 | 3 3`
-    Nearest,
-    /// `2 3 | 1 2 3 | 1 2`
-    Wrap,
-    /// `k k | 1 2 3 | k k`
-    Constant(f64),
-}
 
 /// How the weights of [`correlate1d`](ArrayBase::correlate1d) slide over an array. An axis alone converts
 /// to one.

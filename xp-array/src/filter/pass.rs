@@ -73,13 +73,7 @@ pub(super) fn correlate(
             Launch::grid((outer * length.div_ceil(piece) * inner).div_ceil(warp)).block(THREADS)
         }
     };
-    let (mode, outside) = match boundary {
-        Boundary::Reflect => (0, 0.0),
-        Boundary::Mirror => (1, 0.0),
-        Boundary::Nearest => (2, 0.0),
-        Boundary::Wrap => (3, 0.0),
-        Boundary::Constant(value) => (4, value),
-    };
+    let (mode, outside) = boundary.parts();
     static KERNELS: Made<(DType, Schedule), RawKernel> = Made::new();
     let kernel =
         KERNELS.get((x.dtype(), schedule), || kernel(x.dtype(), weights.dtype(), schedule))?;

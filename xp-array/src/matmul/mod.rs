@@ -100,12 +100,24 @@ impl<'a> Product<'a> {
     fn write(self, out: ArrayViewMut<Dyn>) -> Result<()> {
         let (Self { mut a, mut b, full, .. }, device, dtype) = (self, out.device(), out.dtype());
         let mut out = out.reshape(&full[..])?;
-        let (k, n) = (b.shape()[b.ndim() - 2], full[full.len() - 1]);
         if out.is_empty() {
             return Ok(());
-        } else if k > 0 && b.len() == k * n && a.is_contiguous() && out.is_contiguous() {
-            // With one matrix on the right, a stack on the left is one tall matrix.
-            (a, b, out) = (a.reshape([REST, k])?, b.reshape([k, n])?, out.reshape([REST, n])?);
+        } else if b.shape()[b.ndim() - 1] == 1 && has_one_matrix(&a) && !has_one_matrix(&b) {
+            // A stack of columns on the right is, in the transposed product, a stack of rows on the left.
+            (a, b, out) = (b.matrix_transpose()?, a.matrix_transpose()?, out.matrix_transpose()?);
+        }
+        let (k, n) = (b.shape()[b.ndim() - 2], b.shape()[b.ndim() - 1]);
+        // With one matrix on the right, a stack on the left is one tall matrix.
+        if k > 0 && has_one_matrix(&b) && out.view().reshape([REST, n]).is_ok() {
+            // Single rows are worth a copy, since each would otherwise read the whole matrix on the right.
+            if a.view().reshape([REST, k]).is_err() && a.shape()[a.ndim() - 2] == 1 && n > 1 {
+                let mut copy = DynArray::unfilled(device, a.dtype(), a.shape())?;
+                copy.convert_from(&a)?;
+                a = ArrayView::from_raw(copy.raw);
+            }
+            if a.view().reshape([REST, k]).is_ok() {
+                (a, b, out) = (a.reshape([REST, k])?, b.reshape([k, n])?, out.reshape([REST, n])?);
+            }
         }
         let widened = if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype };
         let in_library = [dtype, widened].into_iter().find(|&dtype| can_multiply(device, dtype));
@@ -144,6 +156,10 @@ impl<'a> Product<'a> {
         in_stacks(multiply, a?, b?, result.view_mut())?;
         out.convert_from(&result)
     }
+}
+
+fn has_one_matrix(stack: &ArrayView<Dyn>) -> bool {
+    stack.shape()[..stack.ndim() - 2].iter().all(|&extent| extent == 1)
 }
 
 /// The arrays suit `multiply`, and have the same stack, in any number of axes. It takes one axis.

@@ -252,6 +252,8 @@ pub(crate) trait BackendFunction: Send + Sync {
 
     fn resident_blocks(&self, threads: u32, shared: u32) -> Result<usize>;
 
+    fn largest_cluster(&self, shared: u32) -> Result<usize>;
+
     /// `params` has the address of each parameter.
     ///
     /// # Safety

@@ -108,6 +108,12 @@ impl Function {
         self.0.code.resident_blocks(threads, shared)
     }
 
+    /// The most blocks that a cluster can have, if they are as large as can be and have this much dynamic shared memory. On
+    /// the host, which has no clusters, it is the number that a schedule may simulate within one block.
+    pub fn largest_cluster(&self, shared: u32) -> Result<usize> {
+        self.0.code.largest_cluster(shared)
+    }
+
     /// Queues the kernel; on the host, runs it.
     ///
     /// # Safety

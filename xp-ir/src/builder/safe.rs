@@ -7,8 +7,8 @@ use super::Builder;
 use crate::error::bail;
 use crate::function::Extent;
 use crate::{
-    Binary, Block, Constant, Function, Math, Message, Op, Reason, Reducer, Result, Type, Unary,
-    Value,
+    Binary, Block, Boundary, Constant, Function, Math, Message, Op, Reason, Reducer, Result, Type,
+    Unary, Value,
 };
 
 /// The most parts of a tuple, with the parts of those. Each walk over a type takes a step for each of them.
@@ -218,6 +218,33 @@ impl Builder {
         keep: bool,
         combine: impl FnOnce(&mut Self, Value, Value) -> Result<Value>,
     ) -> Result<Value> {
+        self.combining(Op::Reduce { reducer: Reducer::With, keep }, value, axes, combine)
+    }
+
+    /// The total of each element and of those before it along axes, which are taken as for a [reduction](Self::reduce).
+    /// The reducer is one whose result is a total: not a mean or a position.
+    pub fn running(&mut self, reducer: Reducer, value: Value, axes: Value) -> Result<Value> {
+        self.one(Op::Running(reducer), &[value, axes])
+    }
+
+    /// A [running total](Self::running) in which `combine` puts an earlier value and a later one together. It must be
+    /// associative.
+    pub fn running_with(
+        &mut self,
+        value: Value,
+        axes: Value,
+        combine: impl FnOnce(&mut Self, Value, Value) -> Result<Value>,
+    ) -> Result<Value> {
+        self.combining(Op::Running(Reducer::With), value, axes, combine)
+    }
+
+    fn combining(
+        &mut self,
+        op: Op,
+        value: Value,
+        axes: Value,
+        combine: impl FnOnce(&mut Self, Value, Value) -> Result<Value>,
+    ) -> Result<Value> {
         self.expect_plain(&[value])?;
         let ty = self.type_of(value).clone();
         // The closure runs in no fixed order, so it may not change the function's variables.
@@ -226,7 +253,6 @@ impl Builder {
             Ok(vec![combine(builder, pair[0], pair[1])?])
         });
         self.variables = outer;
-        let op = Op::Reduce { reducer: Reducer::With, keep };
         Ok(self.add(self.depth(), op, &[value, axes], vec![block?])?[0])
     }
 
@@ -238,5 +264,21 @@ impl Builder {
     /// Where the value's element lies along axes, counted through them in C order.
     pub fn coordinate(&mut self, value: Value, axes: Value) -> Result<Value> {
         self.one(Op::Coordinate, &[value, axes])
+    }
+
+    /// The number's element that lies `offsets` further along axes. There is an offset for each axis.
+    pub fn neighbour(
+        &mut self,
+        value: Value,
+        axes: Value,
+        offsets: &[i64],
+        boundary: Boundary,
+    ) -> Result<Value> {
+        self.expect_plain(&[value])?;
+        let (kind, fill) = boundary.parts();
+        let [offsets, kind, fill] =
+            [Constant::axes(offsets), kind.into(), fill.into()].map(|one| self.constant(one));
+        let fill = self.cast(fill, self.type_of(value).clone())?;
+        self.one(Op::Neighbour, &[value, axes, offsets, kind, fill])
     }
 }

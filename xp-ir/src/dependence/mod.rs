@@ -58,15 +58,17 @@ pub enum Origin {
     InTurns(Vec<Vec<Value>>),
 }
 
-/// A reduction, a count or a coordinate.
+/// An operation that [looks along axes](Op::looks_along_axes).
 #[derive(Clone)]
 pub struct Along {
-    /// Which of those it is.
+    /// Which operation it is.
     pub op: Op,
     /// The value whose elements it looks at.
     pub of: Value,
-    /// The value that names the axes.
-    pub axes: Value,
+    /// The value that names the axes. A stored value has none.
+    pub axes: Option<Value>,
+    /// The value that names a neighbour's offsets.
+    pub offsets: Option<Value>,
     /// The closure of a reduction that has one.
     pub closure: Option<Closure>,
 }
@@ -94,13 +96,16 @@ pub enum Duty {
 }
 
 /// How far [`Dependence::closure`] goes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
-    /// To what one kernel computes. Reductions, counts and coordinates are handed to it.
+    /// To what is computed for one element. All that looks along axes is handed to it.
+    Element,
+    /// To what one kernel computes, which includes the values that it takes neighbours of.
     Kernel,
-    /// Also to what the reductions are computed from.
+    /// To what some kernel computes for every element. That includes the operands of reductions and running totals, but
+    /// not those of neighbours, which may leave out the elements at an end.
     Call,
-    /// Also to the values of which only the shapes are needed.
+    /// To all of that, and to the values of which only the shapes are needed.
     Shapes,
 }
 
@@ -177,10 +182,13 @@ impl Dependence {
             next.extend(node.from.iter().chain(&node.after));
             match (&node.origin, reach) {
                 (Origin::Spread(other), Reach::Shapes) => next.push(*other),
+                (Origin::Along(along), Reach::Kernel) if along.op == Op::Neighbour => {
+                    next.push(along.of);
+                }
                 (Origin::Along(along), Reach::Call | Reach::Shapes)
-                    if reach == Reach::Shapes || matches!(along.op, Op::Reduce { .. }) =>
+                    if reach == Reach::Shapes || along.op.needs_a_pass() =>
                 {
-                    next.extend([along.of, along.axes]);
+                    next.extend([along.of].into_iter().chain(along.axes).chain(along.offsets));
                     next.extend(along.closure.iter().flat_map(|closure| &closure.wanted));
                 }
                 _ => {}
@@ -188,12 +196,14 @@ impl Dependence {
         }
     }
 
-    /// The instructions that one kernel runs for the wanted values, which the block yields. Operands that the kernel
-    /// does not compute are left out, as are the closures of the reductions that it is handed.
+    /// The instructions that compute one element of the wanted values, which the block yields. The operands and closures
+    /// of what looks along axes are left out, but for the two parts of a neighbour's boundary.
     pub fn slice(&self, function: &Function, wanted: &[Value]) -> Block {
         fn trim(block: &mut Block) {
             for instruction in &mut block.instructions {
-                if instruction.op.looks_along_axes() {
+                if instruction.op == Op::Neighbour {
+                    instruction.operands.drain(..3);
+                } else if instruction.op.looks_along_axes() {
                     (instruction.operands, instruction.blocks) = (Vec::new(), Vec::new());
                 } else if instruction.op == Op::Spread {
                     instruction.operands.truncate(1);
@@ -201,7 +211,7 @@ impl Dependence {
                 instruction.blocks.iter_mut().for_each(trim);
             }
         }
-        let needed = self.closure(wanted.iter().copied(), Reach::Kernel);
+        let needed = self.closure(wanted.iter().copied(), Reach::Element);
         let mut block = retain(&function.body, &needed);
         trim(&mut block);
         let params = function.body.params.iter().copied().filter(|param| needed[param.0]).collect();
@@ -310,8 +320,10 @@ impl<'a> Survey<'a> {
             self.block(block);
             Closure { params: [block.params[0], block.params[1]], wanted: block.yields.clone() }
         });
-        let along = Along { op: op.clone(), of: operands[0], axes: operands[1], closure };
-        self.set(results[0], &[], position).origin = Origin::Along(along);
+        let [axes, offsets] = [1, 2].map(|at| operands.get(at).copied());
+        let along = Along { op: op.clone(), of: operands[0], axes, offsets, closure };
+        self.set(results[0], operands.get(3..).unwrap_or_default(), position).origin =
+            Origin::Along(along);
     }
 
     fn step(&mut self, instruction: &'a Instruction) {

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::verified;
+use super::renumbered;
 use crate::function::Facts;
 use crate::{Binary, Block, Function, Instruction, Op, Type, Unary, Value};
 
@@ -25,7 +25,7 @@ fn contracted(function: &Function, done: &mut Done) -> Function {
     let mut contractor =
         Contractor { values: function.values.clone(), uses, products: HashMap::new(), done };
     let body = contractor.block(&function.body);
-    verified(function.rewritten(body, contractor.values))
+    renumbered(function, body, &contractor.values)
 }
 
 struct Contractor<'a> {

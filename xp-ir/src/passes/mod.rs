@@ -3,15 +3,41 @@
 mod contract;
 mod flatten;
 mod prune;
+mod store;
 
 pub use contract::contract;
 pub use flatten::flatten;
 pub(crate) use prune::{prune, retain};
+#[doc(hidden)]
+pub use store::store;
 
-use crate::{Function, verify};
+use crate::function::Facts;
+use crate::{Block, Function, Value, verify};
 
 /// In a build with debug assertions, checks what a pass has made.
 fn verified(function: Function) -> Function {
     debug_assert_eq!(verify(&function), Ok(()), "a pass has made this:\n{function}");
     function
+}
+
+/// The function with this body, in which the values are numbered in the order of the program again. The analyses of a flat
+/// function go through them by their numbers. `facts` has an entry for each of the old numbers.
+fn renumbered(function: &Function, mut body: Block, facts: &[Facts]) -> Function {
+    fn visit(block: &mut Block, number: &mut impl FnMut(&mut Value)) {
+        block.params.iter_mut().for_each(&mut *number);
+        for instruction in &mut block.instructions {
+            instruction.operands.iter_mut().for_each(&mut *number);
+            instruction.blocks.iter_mut().for_each(|inner| visit(inner, number));
+            instruction.results.iter_mut().for_each(&mut *number);
+        }
+        block.yields.iter_mut().for_each(number);
+    }
+    let (mut numbers, mut values) = (vec![None; facts.len()], Vec::new());
+    visit(&mut body, &mut |value| {
+        *value = *numbers[value.0].get_or_insert_with(|| {
+            values.push(facts[value.0].clone());
+            Value(values.len() - 1)
+        });
+    });
+    verified(function.rewritten(body, values))
 }

@@ -1,5 +1,5 @@
 //! What only a fused function has: calls that may be reductions or other fused functions, axes, and
-//! the closure of `reduce::with`.
+//! the closure of `reduce::with` and `running::with`.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -62,7 +62,7 @@ fn has_closure(call: &ExprCall) -> bool {
     callee(call).is_some_and(is_with) && matches!(call.args.iter().nth(2), Some(Syntax::Closure(_)))
 }
 
-/// Turns the function that `reduce::with` is given by name into a closure.
+/// Turns the function that `reduce::with` or `running::with` is given by name into a closure.
 fn name_arguments(call: &mut ExprCall) {
     let Some((path, Callee::Free)) = callee(call) else { return };
     let names: Vec<_> = path.path.segments.iter().map(|one| one.ident.to_string()).collect();
@@ -70,7 +70,8 @@ fn name_arguments(call: &mut ExprCall) {
         Syntax::Call(axis) => matches!(callee(axis), Some((_, Callee::Axis))),
         other => is_literal(other) || matches!(other, Syntax::Range(_)),
     });
-    if (names.ends_with(&["reduce".into(), "with".into()]) || (names == ["with"] && has_axis))
+    let is_of = |module: &str| names.ends_with(&[module.into(), "with".into()]);
+    if (is_of("reduce") || is_of("running") || (names == ["with"] && has_axis))
         && let Some(function @ Syntax::Path(_)) = call.args.iter_mut().nth(2)
     {
         let at = function.span();

@@ -16,6 +16,13 @@
 #define XP_FN __device__ __forceinline__
 #endif
 
+// Stands before a short loop that every compiler must unroll, so that the arrays which it indexes stay in registers.
+#if defined(XP_HOST) && !defined(__clang__)
+#define XP_UNROLL _Pragma("GCC unroll 128")
+#else
+#define XP_UNROLL _Pragma("unroll")
+#endif
+
 #define XP_PI 3.14159265358979323846
 // These two are constant expressions. Each compiler refuses the other's spelling.
 #ifdef XP_HOST

@@ -48,7 +48,14 @@ struct Brain16 {
     static constexpr unsigned short infinity = 0x7f80;
 
     static __device__ __forceinline__ float widen(unsigned short bits) {
+#ifdef XP_HOST
         return __uint_as_float((unsigned)bits << 16);
+#else
+        // Unlike a shift, this is one instruction for the upper half of a word too.
+        float value;
+        asm("mov.b32 %0, {0, %1};" : "=f"(value) : "h"(bits));
+        return value;
+#endif
     }
 
     static __device__ __forceinline__ unsigned short narrow(float value) {

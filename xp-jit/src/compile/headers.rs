@@ -47,17 +47,25 @@ const COMMON: &[Header] = embed![
     "xp/signature.cuh",
     "xp/sums.cuh",
     "xp/view.cuh",
+    "xp/walk/bundle.cuh",
     "xp/walk/lanes.cuh",
+    "xp/walk/margins.cuh",
     "xp/walk/operand.cuh",
     "xp/walk/row.cuh",
+    "xp/walk/sides.cuh",
     "xp/walk/tiling.cuh",
     "xp/rust/atomics.cuh",
+    "xp/rust/bins.cuh",
+    "xp/rust/carry.cuh",
     "xp/rust/complex.cuh",
     "xp/rust/gpu.cuh",
     "xp/rust/integers.cuh",
+    "xp/rust/looped.cuh",
     "xp/rust/messages.cuh",
+    "xp/rust/neighbours.cuh",
     "xp/rust/numbers.cuh",
     "xp/rust/operators.cuh",
+    "xp/rust/quotient.cuh",
     "xp/rust/reducers.cuh",
     "xp/rust/repeatable.cuh",
     "xp/rust/report.cuh",
@@ -86,9 +94,9 @@ const COMMON: &[Header] = embed![
 ];
 
 const SCHEDULES: &[Header] = schedules! {
-    "map": "lanes.cuh", "loops.cuh", "plain.cuh", "single.cuh", "tiles.cuh";
-    "reduce": "fold.cuh", "strips.cuh", "team.cuh", "teams.cuh";
-    "rows": "cached.cuh", "held.cuh";
+    "map": "lanes.cuh", "loops.cuh", "pairs.cuh", "plain.cuh", "shifts.cuh", "single.cuh", "sweeps.cuh", "tiles.cuh";
+    "reduce": "arrival.cuh", "fold.cuh", "pairs.cuh", "pixels.cuh", "strips.cuh", "team.cuh", "teams.cuh";
+    "rows": "cached.cuh", "cluster.cuh", "exchange.cuh", "held.cuh", "sheets.cuh", "staged.cuh", "staging.cuh";
     "scan": "chunks.cuh", "columns.cuh", "course.cuh", "ladder.cuh", "look_back.cuh", "tiles.cuh";
 };
 

@@ -1,8 +1,11 @@
 //! The C++ of each operation that holds no block. It has exactly the C++ type of its result, except that a `Bool` may be a
 //! plain `bool`. Where C++'s own operator means what Rust's does it is used, and elsewhere a function of the headers.
 
-use xp_ir::{Across, Binary, Instruction, Math, Op, Reason, Thread, Type, Unary};
+use xp_ir::{
+    Across, Atomic, Binary, Constant, Data, Instruction, Math, Op, Reason, Thread, Type, Unary,
+};
 
+use super::Arithmetic;
 use super::reports::Site;
 use super::statements::Writer;
 use super::types::member;
@@ -225,11 +228,21 @@ impl Writer<'_, '_> {
             (Op::Atomic(atomic), &[(ty, cell), ..]) => {
                 let (cell, site) = (Text::simple(cell.pointee()), site(self));
                 let operands = [&[(ty, &cell)], &operands[1..]].concat();
+                let Some(bins) = self.program.bins.get(&instruction.results[0]).cloned() else {
+                    let name = format!("rs::atomic::{}", snake_case(atomic));
+                    return self.calling("rust/atomics", &name, site, &operands);
+                };
+                let value = match atomic {
+                    Atomic::FetchSub => {
+                        self.calling("rust/operators", "rs::neg", None, &operands[1..])
+                    }
+                    _ => texts[1].clone(),
+                };
                 self.calling(
-                    "rust/atomics",
-                    &format!("rs::atomic::{}", snake_case(atomic)),
+                    "rust/bins",
+                    &format!("{bins}.update"),
                     site,
-                    &operands,
+                    &[operands[0], (result, &value)],
                 )
             }
             (Op::Check(reason), _) => {
@@ -281,7 +294,18 @@ impl Writer<'_, '_> {
                 (operator == Div).then(|| self.site(&instruction.position, None))
             }
             (BitAnd | BitOr | BitXor, Type::Bool) => return Text::simple(format!("bool({plain})")),
+            (Div, Type::F32) if self.shares_divisor(instruction) => {
+                return self.calling(
+                    "rust/quotient",
+                    "rs::quotient",
+                    Some("_is_sure".into()),
+                    operands,
+                );
+            }
             (Add | Sub | Mul | Div, Type::F32 | Type::F64) => return Text::compound(plain),
+            (Div | Rem, _) if is_word && self.is_positive(instruction.operands[1]) => {
+                return Text::compound(plain);
+            }
             (Add | Sub | Mul | BitAnd | BitOr | BitXor, _) if is_word => {
                 return Text::compound(plain);
             }
@@ -290,6 +314,23 @@ impl Writer<'_, '_> {
             _ => None,
         };
         self.calling(header, &format!("rs::{name}"), site, operands)
+    }
+
+    /// Whether a thread divides many numbers by this one, and has to round each quotient correctly.
+    fn shares_divisor(&self, division: &Instruction) -> bool {
+        let is_steady =
+            |at: usize| self.program.steady.get(division.operands[at].number()) == Some(&true);
+        // The compiler multiplies by the reciprocal of a power of two.
+        let is_power_of_two = |divisor: &Constant| matches!(divisor.data(), Data::Bits(bits) if bits.trailing_zeros() >= 23);
+        is_steady(1)
+            && !is_steady(0)
+            && !self.constants.get(&division.operands[1]).is_some_and(is_power_of_two)
+            && self.program.arithmetic != Arithmetic::FastMath
+    }
+
+    /// Whether the value is an integer constant above zero.
+    fn is_positive(&self, value: xp_ir::Value) -> bool {
+        self.constants.get(&value).and_then(Constant::integer).is_some_and(|number| number > 0)
     }
 
     fn cast(&mut self, from: &Type, text: &Text, to: &Type) -> Text {

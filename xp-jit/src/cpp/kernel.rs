@@ -1,9 +1,10 @@
 //! Whole functions, the entry point of a `#[kernel]`, and what every kernel from the IR is compiled and launched with.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use xp_device::{Log, Params};
-use xp_ir::Function;
+use xp_ir::{Function, Op, Thread};
 
 use super::names::quoted;
 use super::{Program, Reports, Writer, identifier};
@@ -80,26 +81,51 @@ impl Program<'_> {
     }
 }
 
+/// Whether a function's threads only ask where they are, and so can run one after another in a plain loop.
+pub(crate) fn threads_never_meet(function: &Function) -> bool {
+    use Thread::*;
+    let (mut never, mut seen, mut next) = (true, HashSet::new(), vec![function]);
+    while let Some(function) = next.pop() {
+        function.body().walk(&mut |instruction| match &instruction.op {
+            Op::Thread(Index | ThreadIndex | BlockIndex | BlockSize | GridSize | Fence) => {}
+            Op::Thread(_) => never = false,
+            Op::Call(callee) if seen.insert(std::sync::Arc::as_ptr(callee)) => next.push(callee),
+            _ => {}
+        });
+    }
+    never
+}
+
 /// The symbol and the source of a kernel that runs `function` in each thread. Its one parameter holds the `rs::Context`,
-/// and then the function's arguments.
+/// and then the function's arguments. If it `is_looped`, an `rs::Looping` follows (include/xp/rust/looped.cuh).
 pub(crate) fn kernel(
     function: &Function,
     reports: &Reports,
     arithmetic: Arithmetic,
+    is_looped: bool,
 ) -> (String, String) {
     let mut program = Program::new(reports, arithmetic);
     let (name, params) = (program.function(function), function.body().params.iter().enumerate());
-    let (members, arguments): (String, String) = params
+    let (mut members, arguments): (String, String) = params
         .map(|(k, &param)| {
             (format!("    {} _{k};\n", program.ty(function.type_of(param))), format!(", call._{k}"))
         })
         .unzip();
-    let (symbol, mut source) =
-        (format!("xp_{}_kernel", identifier(function.name())), program.preamble());
+    let (mut source, mut call) = (String::new(), format!("{name}(call.context{arguments});"));
+    if is_looped {
+        program.include("rust/looped");
+        source += "#define XP_LOOPED\n";
+        members += "    rs::Looping asked;\n";
+        call = format!(
+            "rs::loop_over(call.context, call.asked, [&](const rs::Context& own) XP_INLINE {{ {name}(own{arguments}); }});"
+        );
+    }
+    source += &program.preamble();
+    let symbol = format!("xp_{}_kernel", identifier(function.name()));
     let _ = write!(
         source,
         "#line {} \"{SOURCE_NAME}\"\n\nstruct _xp_call {{\n    rs::Context context;\n{members}}};\n\n\
-         extern \"C\" __global__ void {symbol}(XP_BY_VALUE _xp_call call) {{\n    {name}(call.context{arguments});\n}}\n",
+         extern \"C\" __global__ void {symbol}(XP_BY_VALUE _xp_call call) {{\n    {call}\n}}\n",
         source.lines().count() + 2
     );
     (symbol, source)

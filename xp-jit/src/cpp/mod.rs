@@ -20,11 +20,11 @@ mod types;
 use std::collections::{BTreeSet, HashMap};
 
 pub use kernel::Arithmetic;
-pub(crate) use kernel::{begin_params, kernel, set_context};
+pub(crate) use kernel::{begin_params, kernel, set_context, threads_never_meet};
 pub(crate) use names::{Names, identifier};
 pub(crate) use reports::Reports;
 pub(crate) use statements::Writer;
-use xp_ir::{Constant, Function, Type};
+use xp_ir::{Constant, Function, Type, Value};
 
 /// The includes and the declarations of one source. Each is added when it is first asked for, after those that it needs.
 pub(crate) struct Program<'a> {
@@ -41,6 +41,13 @@ pub(crate) struct Program<'a> {
     stored: HashMap<Constant, String>,
     /// How many places ask for shared memory of their own.
     shared_places: usize,
+    /// The C++ of the bins that take an atomic update, by the update's result. Only a flat function has any.
+    bins: HashMap<Value, String>,
+    /// For each value of a flat function, whether a thread's elements all have it in common. It is empty but
+    /// while a stage's quick form is printed, which divides by those as include/xp/rust/quotient.cuh does.
+    steady: Vec<bool>,
+    /// A value of a flat function, and the C++ function that it goes through once it is computed.
+    passed_through: Option<(Value, &'static str)>,
 }
 
 impl<'a> Program<'a> {
@@ -55,12 +62,33 @@ impl<'a> Program<'a> {
             functions: HashMap::new(),
             stored: HashMap::new(),
             shared_places: 0,
+            bins: HashMap::new(),
+            steady: Vec::new(),
+            passed_through: None,
         }
     }
 
     /// Each header costs a few percent of the time to compile, so a source has only those that it needs.
     pub(crate) fn include(&mut self, header: &'static str) {
         self.headers.insert(header);
+    }
+
+    pub(crate) fn note_steady(&mut self, steady: Vec<bool>) {
+        self.steady = steady;
+    }
+
+    /// Forgets the steady values, and says whether any code has divided by one.
+    pub(crate) fn take_steady(&mut self) -> bool {
+        self.steady.clear();
+        self.headers.contains("rust/quotient")
+    }
+
+    pub(crate) fn pass_through(&mut self, value_and_function: Option<(Value, &'static str)>) {
+        self.passed_through = value_and_function;
+    }
+
+    pub(crate) fn send_to_bins(&mut self, update: Value, bins: String) {
+        self.bins.insert(update, bins);
     }
 
     /// The text that must come before any code that has been printed for this program.

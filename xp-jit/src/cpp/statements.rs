@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use xp_ir::{Block, Function, Instruction, Label, Op, Position, Type, Value};
+use xp_ir::{Block, Constant, Function, Instruction, Label, Op, Position, Type, Value};
 
 use super::expressions::{Text, selection};
 use super::names::quoted;
@@ -34,8 +34,9 @@ struct Target {
     end: Option<String>,
 }
 
-/// Gives the C++ of a reduction's, a count's or a coordinate's value, which the code around the block provides.
-type Supply<'s> = &'s mut dyn FnMut(&mut Program, Value) -> String;
+/// Gives the C++ of a value that looks along axes, which the code around the block provides. It is handed the C++ of the
+/// operands that a slice leaves to the value's instruction.
+type Supply<'s> = &'s mut dyn FnMut(&mut Program, Value, &[String]) -> String;
 
 /// Prints the blocks of one function.
 pub(crate) struct Writer<'a, 'p> {
@@ -47,6 +48,8 @@ pub(crate) struct Writer<'a, 'p> {
     names: Names,
     temporaries: usize,
     texts: HashMap<Value, Text>,
+    /// The constants that have been printed so far.
+    pub(super) constants: HashMap<Value, Constant>,
     uses: Vec<usize>,
     /// The values that read memory and wait to be written into their one use.
     waiting: Vec<Value>,
@@ -72,6 +75,7 @@ impl<'a, 'p> Writer<'a, 'p> {
             names: Names::default(),
             temporaries: 0,
             texts: HashMap::new(),
+            constants: HashMap::new(),
             uses: block.use_counts(function.value_count()),
             waiting: Vec::new(),
             files: Vec::new(),
@@ -217,7 +221,8 @@ impl<'a, 'p> Writer<'a, 'p> {
                 self.texts.insert(results[0], Text::address(name));
             }
             _ if op.looks_along_axes() => {
-                let code = supply(self.program, results[0]);
+                let operands: Vec<_> = texts.into_iter().map(|text| text.code).collect();
+                let code = supply(self.program, results[0], &operands);
                 self.provide(results[0], &code);
             }
             Op::Check(_) => {
@@ -235,7 +240,16 @@ impl<'a, 'p> Writer<'a, 'p> {
                 );
             }
             _ => {
+                if let Op::Constant(constant) = op {
+                    self.constants.insert(results[0], constant.clone());
+                }
                 let mut text = self.expression(instruction, &texts);
+                if let Some((_, function)) =
+                    self.program.passed_through.filter(|(value, _)| *value == results[0])
+                {
+                    text.code = format!("{function}({})", text.code);
+                    return self.declare(results[0], &text, position);
+                }
                 text.reads |= texts.iter().any(|operand| operand.reads);
                 let (result, is_pure) =
                     (results[0], (op.is_computed() || *op == Op::Load) && !may_fail);
@@ -412,7 +426,7 @@ impl<'a, 'p> Writer<'a, 'p> {
     pub(super) fn body(mut self) -> String {
         let body = self.function.body();
         let (mut lines, yields) =
-            self.block(body, false, &mut |_, _| unreachable!("a kernel looks along no axes"));
+            self.block(body, false, &mut |_, _, _| unreachable!("a kernel looks along no axes"));
         self.lines.append(&mut lines);
         let returns = body.instructions.last().is_some_and(|last| last.op == Op::Return);
         if !returns && !self.function.type_of(body.yields[0]).is_unit() {

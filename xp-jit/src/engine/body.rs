@@ -84,6 +84,8 @@ pub(crate) struct Traits {
     pub heavy: bool,
     /// Whether the body may write to memory that is none of its parameters'.
     pub scatters: bool,
+    /// Whether nothing would show if the body ran twice for one element, apart from its writes to its parameters.
+    pub may_repeat: bool,
     /// Whether the body might notice that an array is declared as a reference.
     pub asks_types: bool,
     /// For each parameter, what [`Indexer::Coordinates`] has, for the lists of a raw array or of `_raw_<name>`.

@@ -28,6 +28,12 @@ pub(crate) enum Field {
         dtype: DType,
         walk: Walk,
     },
+    /// The same, for one whose elements are bundles. See `xp::Bundle`.
+    Bundled {
+        param: u32,
+        is_packed: bool,
+        walk: Walk,
+    },
     /// A raw array; or, where the parameter is not raw, `_raw_<name>`.
     Indexed {
         param: u32,
@@ -138,6 +144,13 @@ impl<'a> Packer<'a> {
                     let assumed = body.traits.assumed_ranks.get(at).copied().flatten();
                     expect_rank(name, assumed, shape, shape)?;
                     (view, Some((shape, view.layout.strides())))
+                }
+                Value::Array(view) if self.operands[0].is_bundle() => {
+                    let is_packed = view.item_stride == 1 && self.operands[0].has_aligned_bundles();
+                    self.params.push_words([view.item_stride as usize]);
+                    let walk = self.operand();
+                    self.fields.push(Field::Bundled { param, is_packed, walk });
+                    continue;
                 }
                 Value::Array(view) => {
                     let walk = self.operand();

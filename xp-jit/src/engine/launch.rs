@@ -41,8 +41,12 @@ pub(crate) unsafe trait Strategy {
     /// The source of a variant.
     fn unit<'a>(&self, body: &'a Body, variant: &Self::Variant) -> Unit<'a>;
 
-    /// Looks into a variant's module, once it is loaded.
-    fn measure(module: &Module) -> Result<Self::Measured>;
+    /// Looks into a variant's module and kernel, once they are loaded.
+    fn measure(
+        module: &Module,
+        function: &Function,
+        variant: &Self::Variant,
+    ) -> Result<Self::Measured>;
 
     /// Takes any memory that the call needs on `stream`, completes `params`, and has `launch` queue each launch.
     fn run(
@@ -117,7 +121,9 @@ impl<S: Strategy> Engine<S> {
     #[cold]
     fn load(&self, (device, variant): (Device, S::Variant)) -> Result<LoadedVariant<S>> {
         let module = compile::load(device, &self.strategy.unit(&self.body, &variant), true)?.module;
-        let loaded = (module.function(&self.body.symbol(), &self.body.name)?, S::measure(&module)?);
+        let function = module.function(&self.body.symbol(), &self.body.name)?;
+        let measured = S::measure(&module, &function, &variant)?;
+        let loaded = (function, measured);
         self.variants.insert((device, variant), loaded.clone());
         Ok(loaded)
     }

@@ -22,6 +22,8 @@ pub(super) struct Parts<'a> {
     pub members: Vec<String>,
     /// The declarations that all fragments see.
     pub outer: Vec<String>,
+    /// The macros that come before all headers, each with its value.
+    pub defines: Vec<String>,
 }
 
 /// The members that a schedule walks for one function of the body.
@@ -69,7 +71,7 @@ impl<'a> Parts<'a> {
         let placeholders = BTreeMap::new();
         let given = body.declarations.as_ref().map(|_| "_xp_given _given;".into());
         let members = given.into_iter().chain([first]).collect();
-        Self { body, rank, headers, placeholders, members, outer: Vec::new() }
+        Self { body, rank, headers, placeholders, members, outer: Vec::new(), defines: Vec::new() }
     }
 
     pub(super) fn add(&mut self, field: Field) -> Option<Walked> {
@@ -92,6 +94,9 @@ impl<'a> Parts<'a> {
                 let stored = if as_byte { "const unsigned char" } else { &ty };
                 let types = [format!("{stored}&"), format!("{ty}&")];
                 return Some(self.walk(name, stored, walk, types));
+            }
+            Field::Bundled { param, is_packed, walk } => {
+                return Some(self.bundle(param, is_packed, walk));
             }
             Field::Indexed { param, ty: ArrayType { dtype, rank, contiguous, narrow } } => {
                 let Param { name, raw, written, .. } = self.param(param, dtype);
@@ -141,13 +146,27 @@ impl<'a> Parts<'a> {
         self.walk(name, "xp::Counter", walk, ["ptrdiff_t", seen].map(Into::into))
     }
 
+    fn bundle(&mut self, position: u32, is_packed: bool, walk: Walk) -> Walked {
+        let Param { name, ty, bundle, .. } = &self.body.signature.params[position as usize];
+        let length = bundle.expect("it was packed as one");
+        let stored = match ty {
+            Type::Declared(ty) => format!("xp::Bundle<const {ty}, {length}, {is_packed}>"),
+            _ => format!("xp::Bundle<xp::Counter, {length}, false>"),
+        };
+        let given = format!("const xp::Access<{stored}>::Value&");
+        self.headers.insert("xp/walk/bundle.cuh");
+        self.walk(name, &stored, walk, [given.clone(), given])
+    }
+
     fn walk(&mut self, name: &str, stored: &str, walk: Walk, types: [String; 2]) -> Walked {
         let walk = match walk {
             Walk::Dense => "dense",
             Walk::Rows => "rows",
+            Walk::Counted => "counted",
             Walk::Splat => "splat",
             Walk::Strided => "strided",
             Walk::Staged => "staged",
+            Walk::Owned => "owned",
             Walk::InPlace => "in_place",
         };
         self.members.push(format!("xp::Operand<{stored}, xp::{walk}, {}> {name};", self.rank));
@@ -157,6 +176,7 @@ impl<'a> Parts<'a> {
     /// The includes, and the struct `_xp_call`.
     pub(super) fn begin(&self, schedule_header: &str) -> SourceText {
         let mut source = SourceText::default();
+        self.defines.iter().for_each(|define| source.line(0, format!("#define {define}")));
         if self.body.declarations.is_none() && self.headers.contains("xp/carray.cuh") {
             source.line(0, Unit::mode_line(self.body.guards.is_some()));
             source.line(0, "#define XP_SNIPPET");

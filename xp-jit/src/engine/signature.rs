@@ -20,6 +20,8 @@ pub(crate) struct Param {
     pub ty: Type,
     /// The body indexes it itself, and it takes no part in broadcasting.
     pub raw: bool,
+    /// For a body in Rust: the number of items, if the body takes them as a bundle (include/xp/walk/bundle.cuh).
+    pub bundle: Option<u8>,
     /// An output, or an input marked `_non_const`.
     pub written: bool,
 }

@@ -14,9 +14,11 @@ use crate::{DType, Device, Strided};
 
 /// An engine that fills its one output, whose type in C++ is `ty`.
 fn filler(ty: Arc<str>) -> Engine<Map> {
-    let output = Param { name: "y".into(), ty: Type::Declared(ty), raw: false, written: true };
+    let output =
+        Param { name: "y".into(), ty: Type::Declared(ty), raw: false, written: true, bundle: None };
     let signature = Signature { params: vec![output], input_count: 0 };
     let traits = Traits {
+        may_repeat: true,
         observes: Observes::Values,
         heavy: false,
         scatters: false,
@@ -28,7 +30,15 @@ fn filler(ty: Arc<str>) -> Engine<Map> {
     let context = Context::of_fragments(&[(OPERATION, "y = _xp._given.value")], &[]).unwrap();
     let declarations = "struct _xp_given { long long value; };\n".into();
     let body = Body::of_rust("filler".into(), signature, context, traits, declarations);
-    Engine::new(body, Map { place: Place { counted: false, indexer: Indexer::Unused } })
+    Engine::new(
+        body,
+        Map {
+            place: Place { counted: false, indexer: Indexer::Unused },
+            has_bins: false,
+            margins: Vec::new(),
+            copies_given: false,
+        },
+    )
 }
 
 #[test]

@@ -22,21 +22,29 @@ pub(crate) struct View<'a> {
     /// The address of the first element.
     pub address: usize,
     pub writable: bool,
+    /// The stride from one item to the next, if the elements are bundles.
+    pub item_stride: isize,
 }
 
 impl<'a> View<'a> {
     #[inline]
     pub(crate) fn of(array: &'a Strided, writable: bool) -> Self {
-        Self { dtype: array.dtype(), layout: array.layout(), address: array.address(), writable }
+        Self::new(array.dtype(), array.layout(), array.address(), writable)
+    }
+
+    #[inline]
+    pub(crate) fn new(dtype: DType, layout: &'a Layout, address: usize, writable: bool) -> Self {
+        Self { dtype, layout, address, writable, item_stride: 0 }
     }
 
     /// The array as the operand of a loop that moves through it with these strides.
     pub(super) fn operand(&self, param: &Param, strides: Strides) -> Operand {
-        if param.ty == Type::Position {
-            return Operand::count(strides);
-        }
         let role = if param.written { Role::Write } else { Role::Read };
-        Operand { role, size: self.dtype.size(), address: self.address, strides }
+        let operand = match param.ty {
+            Type::Position => Operand::count(strides),
+            _ => Operand { role, size: self.dtype.size(), address: self.address, strides },
+        };
+        Operand { role: param.bundle.map_or(operand.role, Role::Bundle), ..operand }
     }
 }
 

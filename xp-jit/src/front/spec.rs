@@ -60,9 +60,7 @@ impl ArgSpec {
         match &self.array {
             None if dtype.is_struct() => None,
             None => Some(Value::Scalar(Scalar::zero(dtype))),
-            Some((layout, address)) => {
-                Some(Value::Array(View { dtype, layout, address: *address, writable: true }))
-            }
+            Some((layout, address)) => Some(Value::Array(View::new(dtype, layout, *address, true))),
         }
     }
 }

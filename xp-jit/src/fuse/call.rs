@@ -109,7 +109,7 @@ impl FusedCall<'_> {
         }
         let temporaries = plan.temporaries.iter();
         let temporaries = temporaries
-            .map(|(number, dtype, shape)| Ok((*number, Strided::fresh(&stream, *dtype, shape)?)));
+            .map(|(source, dtype, shape)| Ok((*source, Strided::fresh(&stream, *dtype, shape)?)));
         let temporaries: Vec<_> = temporaries.collect::<Result<_>>()?;
         let log = definition.prints.then(|| Log::of(&stream)).transpose()?;
         set_context(params, [definition.sites.first(), 0], log);
@@ -118,10 +118,7 @@ impl FusedCall<'_> {
         let array = |source| match source {
             Source::Param(position) => self.given[position].array(),
             Source::Result(position) => self.outputs.get(position).copied().or(fresh.get(position)),
-            Source::Temporary(wanted) => {
-                temporaries.iter().find(|(number, _)| *number == wanted).map(|(_, array)| array)
-            }
-            Source::Position(_) => None,
+            _ => temporaries.iter().find(|(own, _)| *own == source).map(|(_, array)| array),
         };
         // A check may be in a pass that writes no result, so each pass counts as writing all results that are new.
         let mut uses = SmallVec::<[Use; 8]>::from_slice(whole);

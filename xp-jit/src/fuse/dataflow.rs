@@ -1,8 +1,10 @@
 //! A fused function as the planner sees it: a flat function, with what each value needs, and all that must be run.
 
 use xp_ir::dependence::{Along, Dependence, Duty, Origin, Reach};
-use xp_ir::{Data, Function, Op, Position, Reducer, Type, Value};
+use xp_ir::{Binary, Data, Function, Instruction, Op, Position, Reducer, Type, Value};
 
+use super::bins::{self, Binned};
+use super::stored;
 use crate::cpp::Arithmetic;
 use crate::engine::axes::AxisList;
 use crate::{Error, Result, bail, error};
@@ -10,11 +12,17 @@ use crate::{Error, Result, bail, error};
 /// Bit `k` stands for the `k`th of [`Dataflow::reductions`].
 pub(super) type Reductions = u128;
 
+/// The farthest that a neighbour can lie.
+const FARTHEST: i128 = 1 << 30;
+/// The size of the largest running total, which the scan engine's schedules have room for.
+pub(super) const RUNNING_BYTES: usize = 64;
+
 pub(super) struct Dataflow {
     /// Its values are numbered in the order of the program.
     pub function: Function,
     pub dependence: Dependence,
     pub params: Vec<Param>,
+    /// The values that need a pass, in order: reductions, running totals and stored values.
     pub reductions: Vec<Value>,
     pub results: Vec<Value>,
     /// The positions of the parameters that are changed in place, with their last values.
@@ -23,6 +31,8 @@ pub(super) struct Dataflow {
     pub acts: Vec<Value>,
     /// The values that are computed because they may fail, in any kernel that they fit into.
     pub checks: Vec<Value>,
+    /// The arrays whose atomic updates go to private bins.
+    pub binned: Vec<Binned>,
     /// For each value, the reductions whose results it needs.
     takes: Vec<Reductions>,
     /// For each value, whether it needs something from a whole array that the function may write.
@@ -55,12 +65,15 @@ pub(super) fn members(mut set: Reductions) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The name by which the user calls a reduction, a count or a coordinate.
+/// The name by which the user calls an operation that looks along axes.
 pub(super) fn called(op: &Op) -> String {
     match op {
         Op::Reduce { reducer, .. } => format!("reduce::{reducer:?}").to_lowercase(),
         Op::Count { .. } => "reduce::count".into(),
-        _ => "coordinate".into(),
+        Op::Running(reducer) => format!("running::{reducer:?}").to_lowercase(),
+        Op::Coordinate => "coordinate".into(),
+        Op::Neighbour => "neighbour".into(),
+        _ => "a neighbour or a running total".into(),
     }
 }
 
@@ -72,7 +85,15 @@ pub(crate) fn ill_formed(why: xp_ir::Error) -> Error {
 impl Dataflow {
     pub(super) fn new(source: &Function, arithmetic: Arithmetic) -> Result<Self> {
         let function = xp_ir::passes::flatten(source).map_err(ill_formed)?;
-        let function = arithmetic.contracted(&function).unwrap_or(function);
+        let mut dataflow =
+            Self::of_flat(source, arithmetic.contracted(&function).unwrap_or(function))?;
+        while let Some(value) = stored::next(&dataflow) {
+            dataflow = Self::of_flat(source, xp_ir::passes::store(&dataflow.function, value))?;
+        }
+        Ok(dataflow)
+    }
+
+    fn of_flat(source: &Function, function: Function) -> Result<Self> {
         let (body, dependence) = (function.body(), Dependence::of(&function));
         let params: Vec<_> = (source.body().params.iter().zip(&body.params))
             .map(|(&declared, &flat)| Param {
@@ -89,16 +110,15 @@ impl Dataflow {
             .into_iter()
             .zip(last.iter().copied())
             .filter(|&(at, last)| last != body.params[at]);
-        let reductions = body
-            .instructions
-            .iter()
-            .filter(|instruction| matches!(instruction.op, Op::Reduce { .. }));
+        let reductions =
+            body.instructions.iter().filter(|instruction| instruction.op.needs_a_pass());
         let mut dataflow = Self {
             reductions: reductions.map(|instruction| instruction.results[0]).collect(),
             results: results.into(),
             updates: updates.collect(),
             acts: Vec::new(),
             checks: Vec::new(),
+            binned: bins::find(&function, &dependence),
             takes: vec![0; function.value_count()],
             is_affected: vec![false; function.value_count()],
             params,
@@ -108,7 +128,7 @@ impl Dataflow {
         if dataflow.reductions.len() > Reductions::BITS as usize {
             bail!(
                 Definition,
-                "a fused function can have {} reductions; split this one",
+                "a fused function can have {} reductions and running totals; split this one",
                 Reductions::BITS
             );
         }
@@ -131,7 +151,8 @@ impl Dataflow {
                     (&self.dependence[value], (self.takes(value), self.is_affected(value)));
                 let (mut takes, mut is_affected) =
                     (own.0, own.1 || node.duty == Some(Duty::Effect));
-                for &needed in node.from.iter().chain(&node.after) {
+                let shifted = self.is_neighbour(value).then(|| self.along(value).of);
+                for &needed in node.from.iter().chain(&node.after).chain(&shifted) {
                     (takes, is_affected) =
                         (takes | self.takes(needed), is_affected || self.is_affected(needed));
                 }
@@ -145,19 +166,39 @@ impl Dataflow {
     fn check_along(&self, value: Value, along: &Along) -> Result<()> {
         let (name, position) = (called(&along.op), self.position(value));
         let mut used = along.closure.iter().flat_map(|closure| &closure.wanted).chain([&along.of]);
-        if self.axes_source(along.axes).is_none() {
+        if along.axes.is_some_and(|axes| self.axes_source(axes).is_none()) {
             bail!(
                 Definition,
                 "the axes at {position} must be known before any kernel runs; use a constant, or a parameter of the \
                  type `Axis`"
             );
-        } else if matches!(along.op, Op::Reduce { .. }) && used.any(|&used| self.is_affected(used))
+        } else if !matches!(along.op, Op::Count { .. } | Op::Coordinate)
+            && used.any(|&used| self.is_affected(used))
         {
             bail!(
                 Definition,
                 "`{name}` at {position} takes a value from a whole array that the function may write; return that \
                  value, and reduce it in another call"
             );
+        } else if along.op == Op::Neighbour && self.offsets(value).is_none() {
+            bail!(
+                Definition,
+                "the offsets at {position} must be constants, of at most {FARTHEST} either way"
+            );
+        } else if let (Op::Running(_), Some(closure)) = (&along.op, &along.closure) {
+            let size = self.function.type_of(value).size();
+            if size > RUNNING_BYTES {
+                bail!(
+                    Definition,
+                    "`{name}` at {position} has a total of {size} bytes, but the most is {RUNNING_BYTES}"
+                );
+            } else if self.may_fail(closure.wanted.clone()) {
+                bail!(
+                    Definition,
+                    "the closure of `{name}` at {position} may fail, which that of a running total must not; leave out \
+                     assertions, and indices and integer divisors that vary"
+                );
+            }
         }
         Ok(())
     }
@@ -184,7 +225,7 @@ impl Dataflow {
     /// Whether a value can be computed in more than one stage or kernel.
     pub(super) fn may_recompute(&self) -> bool {
         let duties = self.results.len() + self.updates.len() + self.acts.len() + self.checks.len();
-        duties > 1 || !self.reductions.is_empty()
+        duties > 1 || !self.reductions.is_empty() || self.neighbours().next().is_some()
     }
 
     pub(super) fn takes(&self, value: Value) -> Reductions {
@@ -199,15 +240,49 @@ impl Dataflow {
         &self.dependence[value].position
     }
 
-    /// The reductions, counts and coordinates.
-    fn alongs(&self) -> impl Iterator<Item = (Value, &Along)> {
+    /// Whether a kernel that computes these values can fail.
+    pub(super) fn may_fail(&self, wanted: impl IntoIterator<Item = Value>) -> bool {
+        let fails =
+            |value| matches!(self.dependence[value].duty, Some(Duty::Check | Duty::Assertion));
+        self.needed(wanted, Reach::Kernel).any(fails)
+    }
+
+    /// Whether a value outside branches and loops is the product of a real number and itself.
+    pub(super) fn is_square(&self, value: Value) -> bool {
+        let defines = |one: &&Instruction| one.results == [value];
+        self.function.body().instructions.iter().find(defines).is_some_and(|one| {
+            one.op == Op::Binary(Binary::Mul)
+                && one.operands[0] == one.operands[1]
+                && !self.function.type_of(value).is_complex()
+        })
+    }
+
+    pub(super) fn is_neighbour(&self, value: Value) -> bool {
+        matches!(&self.dependence[value].origin, Origin::Along(along) if along.op == Op::Neighbour)
+    }
+
+    pub(super) fn neighbours(&self) -> impl Iterator<Item = (Value, &Along)> {
+        self.alongs().filter(|(_, along)| along.op == Op::Neighbour)
+    }
+
+    /// The offsets of a neighbour, if they are constants and within the limit.
+    pub(super) fn offsets(&self, neighbour: Value) -> Option<AxisList> {
+        let AxesSource::Constant(offsets) = self.axes_source(self.along(neighbour).offsets?)?
+        else {
+            return None;
+        };
+        offsets.filter(|offsets| offsets.iter().all(|offset| offset.abs() <= FARTHEST))
+    }
+
+    /// The values that look along axes.
+    pub(super) fn alongs(&self) -> impl Iterator<Item = (Value, &Along)> {
         self.dependence.values().filter_map(|value| match &self.dependence[value].origin {
             Origin::Along(along) => Some((value, along)),
             _ => None,
         })
     }
 
-    /// What a reduction, a count or a coordinate looks at.
+    /// What one of those looks at.
     pub(super) fn along(&self, value: Value) -> &Along {
         let Origin::Along(along) = &self.dependence[value].origin else {
             unreachable!("the value has no axes")
@@ -222,11 +297,18 @@ impl Dataflow {
         self.alongs().filter(move |(_, along)| needs_count(&along.op)).map(|(value, _)| value)
     }
 
+    pub(super) fn op(&self, number: usize) -> &Op {
+        &self.along(self.reductions[number]).op
+    }
+
+    /// Whether it is a reduction in the narrow sense, which has one result for each row.
+    pub(super) fn is_fold(&self, number: usize) -> bool {
+        matches!(self.op(number), Op::Reduce { .. })
+    }
+
+    /// That of a reduction that is no stored value.
     pub(super) fn reducer(&self, number: usize) -> Reducer {
-        let Op::Reduce { reducer, .. } = self.along(self.reductions[number]).op else {
-            unreachable!("it is listed")
-        };
-        reducer
+        self.op(number).reducer().expect("it combines elements")
     }
 
     /// The value whose elements a reduction takes.

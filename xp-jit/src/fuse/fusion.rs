@@ -37,7 +37,7 @@ impl Fusion {
         self.plan.launches.len()
     }
 
-    /// The size of the arrays in which it hands reduced values from one kernel to another.
+    /// The size of the arrays in which it hands values from one kernel to another.
     pub fn temporary_bytes(&self) -> usize {
         let bytes = |(_, dtype, shape): &(_, crate::DType, crate::layout::Shape)| {
             dtype.size() * shape.iter().product::<usize>()

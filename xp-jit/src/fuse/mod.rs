@@ -2,26 +2,33 @@
 //!
 //! | module | turns | into | once for each |
 //! |---|---|---|---|
-//! | `dataflow` | a function in IR | a flat function, and what each of its values needs | function |
+//! | `dataflow`, `stored`, `bins` | a function in IR | a flat function, and what each of its values needs | function |
 //! | `shapes` | the arguments' shapes | that of every value | layout of the arguments |
-//! | `passes` | those shapes | what each kernel does | layout of the arguments |
-//! | `stages`, `kernel` | one `pass` | a body for an engine | kernel |
+//! | `passes`, `short`, `columns`, `neighbours` | those shapes | what each kernel does | layout of the arguments |
+//! | `stages`, `windows`, `repeats`, `kernel` | one `pass` | a body for an engine | kernel |
 //! | `call` | arguments | the launches of a `plan` | call |
 //!
-//! A kernel gets nothing from an earlier one but reduced values. Whatever else it needs it computes again, from the
-//! arguments.
+//! A kernel gets nothing from an earlier one but the results of reductions. Whatever else it needs it computes again, from
+//! the arguments. Here a running total counts as a reduction, and so does a value that is stored for its neighbours.
 
 mod axis;
+mod bins;
 mod call;
+mod columns;
 mod dataflow;
 mod definition;
 mod fusion;
 mod kernel;
+mod neighbours;
 mod pass;
 mod passes;
 mod plan;
+mod repeats;
 mod shapes;
+mod short;
 mod stages;
+mod stored;
+mod windows;
 
 pub use axis::{Axis, KeepDims, ReducedAxes};
 pub(crate) use call::{FusedCall, Given};

@@ -1,6 +1,6 @@
 //! Divides a call's work among the fewest kernels.
 //!
-//! Reductions of one shape along the same axes are a group. A pass does all of a group that are ready;
+//! Reductions of one kind and shape along the same axes are a group. A pass does all of a group that are ready;
 //! and if its rows stay on chip, those that become ready meanwhile. Everything that leaves the function
 //! is a sink. The sinks of one shape go to the last pass that can take them, or else get a pass of
 //! their own.
@@ -10,9 +10,11 @@ use std::cmp::Reverse;
 use xp_ir::Value;
 use xp_ir::dependence::Reach;
 
-use super::dataflow::{Dataflow, Reductions, members};
-use super::pass::{Pass, Sink, Stage, Work};
+use super::dataflow::{Dataflow, RUNNING_BYTES, Reductions, members};
+use super::pass::{Kind, Pass, Sink, Stage};
 use super::shapes::{Shapes, ValueShape};
+use super::short::{self, Short, Shortened};
+use super::{columns, neighbours};
 use crate::layout::{Shape, covers};
 use crate::{Result, bail};
 
@@ -20,18 +22,46 @@ use crate::{Result, bail};
 const ORDERS: usize = 64;
 
 struct Group {
+    kind: Kind,
     shape: Shape,
     reduced: u64,
     members: Reductions,
     on_chip: bool,
+    is_paired: bool,
 }
 
-/// `stays_on_chip` is asked about a shape, the axes of its rows, and their reductions.
+/// `stays_on_chip` is asked about a shape, the axes of its rows, and their reductions. `teams` is that of
+/// [`columns::join`].
 pub(super) fn divide(
     dataflow: &Dataflow,
     shapes: &Shapes,
     stays_on_chip: impl Fn(&Shape, u64, Reductions) -> bool,
+    teams: impl Fn(&Pass, &Pass) -> Option<usize>,
 ) -> Result<Vec<Pass>> {
+    let (none, shifted) = (Short::default(), neighbours::shifted_reductions(dataflow, shapes));
+    let mut shortened = Shortened { dataflow, short: &none, shifted };
+    let mut passes = divide_shortened(shortened, false, shapes, &stays_on_chip)?;
+    let chosen = short::choose(dataflow, shapes, &passes)?;
+    if let Some((short, axis, is_paired)) = &chosen {
+        shortened.short = short;
+        passes = divide_shortened(shortened, *is_paired, shapes, &stays_on_chip)?;
+        let takers = passes.iter_mut().filter(|pass| pass.work.short == *short);
+        takers.for_each(|pass| pass.short_axis = Some(*axis));
+    } else {
+        columns::join(shortened, &mut passes, teams);
+        passes = completed(shortened, passes);
+    }
+    passes.iter_mut().try_for_each(|pass| short::fold_within(dataflow, shapes, pass))?;
+    Ok(passes)
+}
+
+fn divide_shortened(
+    shortened: Shortened,
+    is_paired: bool,
+    shapes: &Shapes,
+    stays_on_chip: impl Fn(&Shape, u64, Reductions) -> bool,
+) -> Result<Vec<Pass>> {
+    let dataflow = shortened.dataflow;
     let results = (0..dataflow.results.len()).map(Sink::Result);
     let updates = (0..dataflow.updates.len()).map(Sink::Update);
     let mut sinks: Vec<_> =
@@ -42,38 +72,48 @@ pub(super) fn divide(
         sinks.iter().map(|sink| sink.value(dataflow)).chain(dataflow.checks.iter().copied())
     {
         shapes.of(value)?;
-        needed |= dataflow.takes(value);
+        needed |= shortened.waits_for(value);
     }
     let mut groups = Vec::<Group>::new();
     for (number, &reduction) in dataflow.reductions.iter().enumerate().rev() {
         if needed >> number & 1 == 0 {
             continue;
         }
-        needed |= dataflow.before(number);
+        needed |= shortened.waits_for(dataflow.operand(number));
         let (ValueShape { shape, .. }, axes) = shapes.along(reduction)?;
         let reduced =
             (0..shape.len()).fold(0, |all, at| all | u64::from(shape[at] != 1) << at) & axes;
-        match groups.iter_mut().find(|group| group.shape == *shape && group.reduced == reduced) {
+        let kind = Kind::of(dataflow, 1 << number);
+        let is_alike = |group: &&mut Group| {
+            (group.kind, &group.shape, group.reduced) == (kind, shape, reduced)
+        };
+        match groups.iter_mut().find(is_alike) {
             Some(group) => group.members |= 1 << number,
             None => groups.push(Group {
+                kind,
                 shape: shape.clone(),
                 reduced,
                 members: 1 << number,
                 on_chip: false,
+                is_paired: false,
             }),
         }
     }
     groups.reverse();
     for group in &mut groups {
-        group.on_chip = stays_on_chip(&group.shape, group.reduced, group.members);
+        let takes = members(group.members).fold(0, |all, number| all | dataflow.before(number));
+        group.is_paired = is_paired && takes & shortened.short.reductions != 0;
+        group.on_chip = group.kind == Kind::Fold
+            && !group.is_paired
+            && stays_on_chip(&group.shape, group.reduced, group.members);
     }
 
     let mut checks = dataflow.checks.clone();
     loop {
         let mut search = Search {
-            dataflow,
+            dataflow: shortened,
             groups: &groups,
-            sinks: by_shape(dataflow, shapes, &sinks)?,
+            sinks: by_shape(shortened, shapes, &sinks)?,
             tried: 0,
             best: None,
         };
@@ -81,12 +121,12 @@ pub(super) fn divide(
         let mut passes = search.best.expect("the order of the program is one");
         let mut homeless = None;
         for (position, &value) in checks.iter().enumerate() {
-            if !add_check(dataflow, &mut passes, value, &shapes.of(value)?.shape) {
+            if !add_check(shortened, &mut passes, value, &shapes.of(value)?.shape) {
                 homeless = Some(position);
                 break;
             }
         }
-        let Some(position) = homeless else { return Ok(with_temporaries(dataflow, passes)) };
+        let Some(position) = homeless else { return Ok(completed(shortened, passes)) };
         sinks.push(Sink::Run(checks.remove(position)));
     }
 }
@@ -120,7 +160,8 @@ struct Alike {
 }
 
 /// The larger come first. They may read a smaller array that is updated, but not the other way round.
-fn by_shape(dataflow: &Dataflow, shapes: &Shapes, sinks: &[Sink]) -> Result<Vec<Alike>> {
+fn by_shape(shortened: Shortened, shapes: &Shapes, sinks: &[Sink]) -> Result<Vec<Alike>> {
+    let dataflow = shortened.dataflow;
     let mut all = Vec::<Alike>::new();
     for &sink in sinks {
         let value = sink.value(dataflow);
@@ -133,7 +174,7 @@ fn by_shape(dataflow: &Dataflow, shapes: &Shapes, sinks: &[Sink]) -> Result<Vec<
         let guards = dataflow.checks.iter().filter(|&&check| {
             changes && check < value && shapes.of(check).is_ok_and(|its| covers(&shape, &its.shape))
         });
-        let takes = guards.fold(dataflow.takes(value), |all, &check| all | dataflow.takes(check));
+        let takes = guards.chain([&value]).fold(0, |all, &one| all | shortened.waits_for(one));
         match all.iter_mut().find(|alike| alike.shape == shape) {
             Some(alike) => {
                 alike.sinks.push(sink);
@@ -147,7 +188,7 @@ fn by_shape(dataflow: &Dataflow, shapes: &Shapes, sinks: &[Sink]) -> Result<Vec<
 }
 
 struct Search<'a> {
-    dataflow: &'a Dataflow,
+    dataflow: Shortened<'a>,
     groups: &'a [Group],
     sinks: Vec<Alike>,
     tried: usize,
@@ -177,24 +218,35 @@ impl Search<'_> {
     }
 
     fn pass(&self, group: &Group, done: Reductions) -> Option<Pass> {
-        let (mut stages, mut known) = (Vec::new(), done);
+        let (mut stages, mut folded, dataflow) = (Vec::new(), done, self.dataflow);
         while stages.is_empty() || group.on_chip {
-            let ready = members(group.members & !known)
-                .filter(|&one| self.dataflow.before(one) & !known == 0);
-            let folds = ready.fold(0, |all, number| all | 1 << number);
+            let known = done | (folded & !dataflow.of_other_rows());
+            let ready = members(group.members & !folded)
+                .filter(|&one| dataflow.waits_for(dataflow.operand(one)) & !known == 0);
+            // A total may be twice as large as its result, and a scan has only so much room.
+            let mut bytes = 0;
+            let has_room = |&number: &usize| {
+                let is_first = bytes == 0;
+                bytes += 2 * dataflow.function.type_of(dataflow.reductions[number]).size().max(4);
+                group.kind != Kind::Scan || is_first || bytes <= RUNNING_BYTES / 2
+            };
+            let folds = ready.take_while(has_room).fold(0, |all, number| all | 1 << number);
             if folds == 0 {
                 break;
             }
-            stages.push(Stage { folds, sinks: Vec::new() });
-            known |= folds;
+            stages.push(Stage { folds, ..Stage::default() });
+            folded |= folds;
         }
-        let Group { ref shape, reduced, on_chip, .. } = *group;
-        let work = Work { stages, post: Stage::default() };
-        (known != done).then(|| Pass { shape: shape.clone(), reduced, work, done, on_chip })
+        let Group { ref shape, reduced, on_chip, is_paired, .. } = *group;
+        (folded != done).then(|| Pass {
+            on_chip,
+            is_paired,
+            ..Pass::new(shape.clone(), reduced, stages, done)
+        })
     }
 
     fn with_sinks(&self, mut passes: Vec<Pass>, done: Reductions) -> Vec<Pass> {
-        let dataflow = self.dataflow;
+        let dataflow = self.dataflow.dataflow;
         for &Alike { ref shape, ref sinks, takes } in &self.sinks {
             // An array is updated only once nothing needs its old values.
             let reads = |pass: &Pass| {
@@ -203,12 +255,13 @@ impl Search<'_> {
                     .any(|param| updates(dataflow, sinks, param))
             };
             let first = passes.iter().rposition(reads).unwrap_or(0);
-            if !passes[first..].iter_mut().rev().any(|pass| pass.host(shape, takes, sinks)) {
-                let work = Work {
-                    stages: vec![Stage { folds: 0, sinks: sinks.clone() }],
-                    post: Stage::default(),
-                };
-                passes.push(Pass { shape: shape.clone(), reduced: 0, work, done, on_chip: false });
+            if !passes[first..]
+                .iter_mut()
+                .rev()
+                .any(|pass| pass.host(self.dataflow, shape, takes, sinks))
+            {
+                let stage = Stage { sinks: sinks.clone(), ..Stage::default() };
+                passes.push(Pass::new(shape.clone(), 0, vec![stage], done));
             }
         }
         passes
@@ -220,12 +273,12 @@ fn updates(dataflow: &Dataflow, sinks: &[Sink], param: usize) -> bool {
 }
 
 /// Returns whether any pass can run it.
-fn add_check(dataflow: &Dataflow, passes: &mut [Pass], value: Value, shape: &Shape) -> bool {
+fn add_check(dataflow: Shortened, passes: &mut [Pass], value: Value, shape: &Shape) -> bool {
     let params: Vec<_> = dataflow.params_for([value], Reach::Kernel).collect();
     let overwrites = |pass: &Pass| {
         pass.work
             .all()
-            .any(|stage| params.iter().any(|&param| updates(dataflow, &stage.sinks, param)))
+            .any(|stage| params.iter().any(|&param| updates(&dataflow, &stage.sinks, param)))
     };
     let end = passes.iter().position(overwrites).map_or(passes.len(), |last| last + 1);
     let passes = &mut passes[..end];
@@ -235,11 +288,18 @@ fn add_check(dataflow: &Dataflow, passes: &mut [Pass], value: Value, shape: &Sha
     hosts.count() > 0 || passes.iter_mut().any(|pass| pass.check(dataflow, value, shape, true))
 }
 
-fn with_temporaries(dataflow: &Dataflow, mut passes: Vec<Pass>) -> Vec<Pass> {
-    let mut later = 0;
+/// Gives each pass the temporaries that later ones take from it, and the short reductions if it takes any.
+fn completed(shortened: Shortened, mut passes: Vec<Pass>) -> Vec<Pass> {
+    let (dataflow, mut later) = (shortened.dataflow, 0);
     for pass in passes.iter_mut().rev() {
+        pass.work.post.sinks.retain(|sink| !matches!(sink, Sink::Temporary(_)));
         pass.work.post.sinks.extend(members(later & pass.work.folds()).map(Sink::Temporary));
-        later = pass.work.wanted(dataflow).fold(later, |all, value| all | dataflow.takes(value));
+        let takes = pass.work.wanted(dataflow).fold(0, |all, value| all | dataflow.takes(value));
+        let [short, handed] = shortened.reach(takes);
+        later |= handed;
+        if short != 0 {
+            pass.work.short = shortened.short.clone();
+        }
     }
     passes
 }

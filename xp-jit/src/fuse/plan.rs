@@ -1,22 +1,23 @@
 //! All about a call that does not depend on addresses or on the values of scalars.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 use xp_device::{Params, Target, Use};
 
 use super::Definition;
-use super::dataflow::Reductions;
-use super::kernel::{AnyEngine, PassKernel, Storage, temporary_dtype};
+use super::dataflow::{Reductions, members};
+use super::kernel::{AnyEngine, PassKernel, Storage, partial_dtype, temporary_dtype};
 use super::pass::{Pass, Sink};
-use super::passes;
 use super::shapes::{Outline, Shapes};
-use super::stages::Source;
+use super::stages::{Access, Source};
+use super::{neighbours, passes};
 use crate::compile::Unit;
 use crate::engine::axes::Reduction;
 use crate::engine::body::Call;
 use crate::engine::loops::{Nest, Operand, Role};
-use crate::engine::rows;
+use crate::engine::rows::{self, RowsSettings};
 use crate::engine::value::{Value, Values, View};
 use crate::layout::{Shape, Strides, covers};
 use crate::{DType, Layout, Result, Stream, bail};
@@ -36,8 +37,8 @@ pub(super) struct CallPlan {
     pub situation: Situation,
     /// The shape of each result.
     pub results: Vec<Shape>,
-    /// The numbers of their reductions, their dtypes and their shapes.
-    pub temporaries: Vec<(usize, DType, Shape)>,
+    /// The arrays that pass from one kernel to another, with their dtypes and their shapes.
+    pub temporaries: Vec<(Source, DType, Shape)>,
     /// As `Dataflow::counted` lists them.
     pub counts: Vec<usize>,
     pub launches: Vec<PassLaunch>,
@@ -45,11 +46,21 @@ pub(super) struct CallPlan {
 
 pub(super) struct PassLaunch {
     kernel: Arc<PassKernel>,
-    over: Reduction,
+    /// Each engine takes what it needs of these.
+    rows: RowsSettings,
+    /// The words that end this kernel's `_xp_given`.
+    windows: Vec<Word>,
+    /// That of `_xp_given`.
+    alignment: usize,
     /// Of the elements that a map writes, or of the rows.
     shape: Shape,
-    /// One for each of the kernel's sources.
-    operands: Vec<(DType, Layout)>,
+    /// One for each of the kernel's sources, with the stride of its items if it is a bundle.
+    operands: Vec<(DType, Layout, isize)>,
+}
+
+enum Word {
+    Number(usize),
+    AddressOf(Source),
 }
 
 struct Planner<'a> {
@@ -74,13 +85,35 @@ impl CallPlan {
         let result = |position| planner.shapes.of_result(position).map(|found| found.own_shape());
         let results = (0..dataflow.results.len()).map(result).collect::<Result<_>>()?;
         let on_chip = |shape: &Shape, reduced, folds| planner.stays_on_chip(shape, reduced, folds);
-        let passes = passes::divide(dataflow, &planner.shapes, on_chip)?;
+        let teams = |rows: &Pass, columns: &Pass| planner.teams(rows, columns);
+        let mut passes = passes::divide(dataflow, &planner.shapes, on_chip, teams)?;
         let mut temporaries = Vec::new();
-        for sink in passes.iter().flat_map(|pass| &pass.work.post.sinks) {
-            if let Sink::Temporary(number) = *sink {
-                let shape = planner.shapes.of(sink.value(dataflow))?.shape.clone();
-                temporaries.push((number, planner.temporary_dtype(number), shape));
+        for pass in &mut passes {
+            for &sink in pass.work.all().flat_map(|stage| &stage.sinks) {
+                let mut shape = planner.shapes.of(sink.value(dataflow))?.shape.clone();
+                match sink {
+                    Sink::Temporary(number) => {
+                        temporaries.push((
+                            Source::Temporary(number),
+                            planner.temporary_dtype(number),
+                            shape,
+                        ));
+                    }
+                    Sink::Partial(number) => {
+                        let length = Reduction::keeping(shape, pass.reduced).length();
+                        shape = smallvec![pass.teams.expect("the pass has partial sums"), length];
+                        temporaries.push((
+                            Source::Partial(number),
+                            partial_dtype(dataflow, number),
+                            shape,
+                        ));
+                    }
+                    _ => {}
+                }
             }
+            let unplaced = pass.clone();
+            let layout = |source| planner.operand(&unplaced, source).map(|(_, layout)| layout);
+            neighbours::place(dataflow, &planner.shapes, pass, situation.target, layout)?;
         }
         // A count that fails is one that nothing needs.
         let count = |value| planner.over(value).map_or(0, |over| over.length());
@@ -104,9 +137,9 @@ impl Planner<'_> {
         temporary_dtype(dataflow.function.type_of(dataflow.reductions[number]))
     }
 
-    /// Judges by all the arrays that a pass over this shape could read.
-    fn stays_on_chip(&self, shape: &Shape, reduced: u64, folds: Reductions) -> bool {
-        let Situation { target, given, storage, .. } = self.situation;
+    /// The loops over this shape, with all the arrays that a pass over it could read.
+    fn nest(&self, shape: &Shape) -> Nest {
+        let Situation { given, storage, .. } = self.situation;
         let operand = |(given, dtype): (&Outline, &Option<DType>)| {
             let (layout, dtype) = given.layout().zip(*dtype)?;
             covers(shape, layout.shape()).then(|| Operand {
@@ -116,36 +149,72 @@ impl Planner<'_> {
                 strides: layout.strides_over(shape),
             })
         };
-        let nest = Nest {
+        Nest {
             shape: shape.clone(),
             operands: given.iter().zip(&storage.params).filter_map(operand).collect(),
-        };
-        rows::stay_on_chip(
-            *target,
-            nest,
-            reduced,
-            self.definition.heavy,
-            self.definition.total_bytes(folds),
+        }
+    }
+
+    fn stays_on_chip(&self, shape: &Shape, reduced: u64, folds: Reductions) -> bool {
+        let (heavy, bytes) = (self.definition.heavy, self.definition.total_bytes(folds));
+        rows::stay_on_chip(self.situation.target, self.nest(shape), reduced, heavy, bytes)
+    }
+
+    /// How many teams the pass over `rows` would have, if it can do the sums of `columns` too.
+    fn teams(&self, rows: &Pass, columns: &Pass) -> Option<usize> {
+        let Definition { dataflow, heavy, .. } = self.definition;
+        let words = members(columns.work.folds())
+            .map(|number| partial_dtype(dataflow, number).size().div_ceil(4));
+        rows::count_teams(
+            self.situation.target,
+            self.nest(&rows.shape),
+            rows.reduced,
+            *heavy,
+            words.sum(),
         )
+    }
+
+    /// The words for the members that `Stages::window_members` declares.
+    fn windows(&self, pass: &Pass) -> Result<Vec<Word>> {
+        let mut words: Vec<_> =
+            pass.stepped.iter().map(|&axis| Word::Number(pass.shape[axis])).collect();
+        for window in &pass.work.neighbours.windows {
+            let strides = self.operand(pass, window.source)?.1.strides_over(&pass.shape);
+            let is_array = !matches!(window.source, Source::Position(_));
+            words.extend(is_array.then_some(Word::AddressOf(window.source)));
+            let unknown =
+                pass.stepped.iter().zip(&window.strides).filter(|(_, known)| known.is_none());
+            words.extend(unknown.map(|(&axis, _)| Word::Number(strides[axis] as usize)));
+        }
+        Ok(words)
     }
 
     /// `None` if it has nothing to do.
     fn launch(&self, pass: &Pass) -> Result<Option<PassLaunch>> {
         let over = Reduction::keeping(pass.shape.clone(), pass.reduced);
-        let shape = over.result_shape();
+        let shape = pass.post_shape(&self.definition.dataflow);
         if shape.contains(&0) {
             return Ok(None);
         }
         let kernel = self.definition.kernel(&pass.work, &self.situation.storage)?;
-        let operands = kernel
-            .sources
-            .iter()
-            .map(|&(source, _)| self.operand(source))
-            .collect::<Result<_>>()?;
-        Ok(Some(PassLaunch { kernel, over, shape, operands }))
+        let operand = |&(source, access): &(Source, Access)| {
+            let (dtype, layout) = self.operand(pass, source)?;
+            let Some(axis) = pass.short_axis.filter(|_| access == Access::Bundle) else {
+                return Ok((dtype, layout, 0));
+            };
+            // An argument lacks the first axes, if another has more.
+            let (axis, mut shape) =
+                (axis + layout.shape().len() - pass.shape.len(), Shape::from(layout.shape()));
+            shape[axis] = 1;
+            Ok((dtype, Layout::new(&shape, layout.strides(), 0)?, layout.strides()[axis]))
+        };
+        let operands = kernel.sources.iter().map(operand).collect::<Result<_>>()?;
+        let (windows, alignment) = (self.windows(pass)?, self.definition.alignment);
+        let rows = RowsSettings { over, teams: pass.teams };
+        Ok(Some(PassLaunch { kernel, rows, windows, alignment, shape, operands }))
     }
 
-    fn operand(&self, source: Source) -> Result<(DType, Layout)> {
+    fn operand(&self, pass: &Pass, source: Source) -> Result<(DType, Layout)> {
         let dataflow = &self.definition.dataflow;
         Ok(match source {
             Source::Param(position) => {
@@ -174,6 +243,24 @@ impl Planner<'_> {
                 let over = self.over(value)?;
                 (DType::U64, Layout::new(&over.shape, &over.counting(true), 0)?)
             }
+            // The engine for rows is given the first team's sums. Those of the other teams follow.
+            Source::Partial(number) => {
+                let mut shape = self.shapes.of(dataflow.reductions[number])?.shape.clone();
+                let mut strides = Strides::from(Layout::contiguous(&shape)?.strides());
+                if pass.work.stages[0].takes_partials {
+                    strides[pass.reduced.trailing_zeros() as usize] =
+                        shape.iter().product::<usize>() as isize;
+                    shape.clone_from(&pass.shape);
+                }
+                (partial_dtype(dataflow, number), Layout::new(&shape, &strides, 0)?)
+            }
+            Source::Stepped(slot) => {
+                (DType::U64, neighbours::coordinates(&pass.shape, pass.stepped[slot])?)
+            }
+            Source::Offset(window) => {
+                let (_, array) = self.operand(pass, pass.work.neighbours.windows[window].source)?;
+                (DType::U64, neighbours::offsets(pass, &array)?)
+            }
         })
     }
 }
@@ -181,11 +268,9 @@ impl Planner<'_> {
 impl PassLaunch {
     fn values(&self, address: impl Fn(Source) -> usize) -> Values<'_> {
         let pairs = self.kernel.sources.iter().zip(&self.operands);
-        let view = |(&(source, writable), &(dtype, ref layout))| View {
-            dtype,
-            layout,
-            address: address(source),
-            writable,
+        let view = |(&(source, access), &(dtype, ref layout, item_stride))| View {
+            item_stride,
+            ..View::new(dtype, layout, address(source), access == Access::Write)
         };
         pairs.map(view).map(Value::Array).collect()
     }
@@ -200,8 +285,9 @@ impl PassLaunch {
             Call { shape: &self.shape, values: &self.values(address), stream: None, given: None };
         match &self.kernel.engine {
             AnyEngine::Map(engine) => engine.unit(target, &call, &None),
-            AnyEngine::Reduce(engine) => engine.unit(target, &call, &self.over),
-            AnyEngine::Rows(engine) => engine.unit(target, &call, &self.over),
+            AnyEngine::Reduce(engine) => engine.unit(target, &call, &self.rows.over),
+            AnyEngine::Rows(engine) => engine.unit(target, &call, &self.rows),
+            AnyEngine::Scan(engine) => engine.unit(target, &call, &self.rows.over.reduced),
         }
     }
 
@@ -218,21 +304,32 @@ impl PassLaunch {
     ) -> Result<()> {
         let (mut uses, walked) =
             (SmallVec::<[Use; 8]>::from_slice(whole), self.kernel.sources.iter());
-        uses.extend(
-            walked.filter_map(|&(source, writes)| {
-                Some(Use { buffer: array(source)?.buffer(), writes })
-            }),
-        );
-        let values = self.values(|source| array(source).map_or(0, crate::Strided::address));
+        uses.extend(walked.filter_map(|&(source, access)| {
+            Some(Use { buffer: array(source)?.buffer(), writes: access == Access::Write })
+        }));
+        let address = |source| array(source).map_or(0, crate::Strided::address);
+        let (values, mut given) = (self.values(address), Cow::Borrowed(given));
+        if !self.windows.is_empty() {
+            given.to_mut().push_words(self.windows.iter().map(|word| match *word {
+                Word::Number(number) => number,
+                Word::AddressOf(source) => address(source),
+            }));
+            given.to_mut().align(self.alignment);
+        }
         let call =
-            Call { shape: &self.shape, values: &values, stream: Some(stream), given: Some(given) };
+            Call { shape: &self.shape, values: &values, stream: Some(stream), given: Some(&given) };
         // SAFETY: the caller promises what the engines ask for, and `Shapes` has refused a reduction
         // over nothing that has no identity.
         unsafe {
             match &self.kernel.engine {
                 AnyEngine::Map(engine) => engine.launch(stream, &call, &None, &mut uses),
-                AnyEngine::Reduce(engine) => engine.launch(stream, &call, &self.over, &mut uses),
-                AnyEngine::Rows(engine) => engine.launch(stream, &call, &self.over, &mut uses),
+                AnyEngine::Reduce(engine) => {
+                    engine.launch(stream, &call, &self.rows.over, &mut uses)
+                }
+                AnyEngine::Rows(engine) => engine.launch(stream, &call, &self.rows, &mut uses),
+                AnyEngine::Scan(engine) => {
+                    engine.launch(stream, &call, &self.rows.over.reduced, &mut uses)
+                }
             }
         }
     }

@@ -10,7 +10,7 @@ use xp_ir::{Op, Reducer, Value};
 
 use super::Axis;
 use super::dataflow::{AxesSource, Dataflow, called};
-use crate::engine::axes::{Reduction, listed};
+use crate::engine::axes::{AxisList, Reduction, listed};
 use crate::layout::{Shape, broadcast, covers, element_count, no_broadcast};
 use crate::{Error, Layout, Result, bail, error};
 
@@ -233,23 +233,45 @@ impl<'a> Shapes<'a> {
         ValueShape { shape, present, lost: 0 }
     }
 
-    /// For a reduction, a count or a coordinate: the shape of what it looks at, and its axes as a mask.
+    /// For a value that looks along axes: the shape of what it looks at, and its axes as a mask.
     pub(super) fn along(&self, value: Value) -> Result<(&ValueShape, u64)> {
         let (along, position) = (self.dataflow.along(value), self.dataflow.position(value));
         let found =
             self.exactly(along.of, || format!("what `{}` takes at {position}", called(&along.op)))?;
-        let axes =
-            match self.dataflow.axes_source(along.axes).expect("the dataflow has checked the axes")
-            {
-                AxesSource::Constant(axes) => axes,
-                AxesSource::Param(position) => match self.given[position] {
-                    Outline::Axes(axes) => listed(axes),
-                    _ => unreachable!("an argument that holds an `Axis` is no array"),
-                },
-            };
+        let axes = self.axes(along);
         let over = Reduction::new(found.counted().into(), axes.as_deref(), true);
         let over = over.map_err(|why| error!(Shape, "{why}, at {position}"))?;
         Ok((found, over.reduced.unbounded_shl((self.rank - found.rank()) as u32)))
+    }
+
+    /// The numbers of the axes as the user has given them, or `None` for all.
+    fn axes(&self, along: &Along) -> Option<AxisList> {
+        let Some(axes) = along.axes else { return Some(AxisList::new()) };
+        match self.dataflow.axes_source(axes).expect("the dataflow has checked the axes") {
+            AxesSource::Constant(axes) => axes,
+            AxesSource::Param(position) => match self.given[position] {
+                Outline::Axes(axes) => listed(axes),
+                _ => unreachable!("an argument that holds an `Axis` is no array"),
+            },
+        }
+    }
+
+    /// The axes of the call along which a neighbour has an offset other than zero, with those offsets.
+    pub(super) fn steps(&self, neighbour: Value) -> Result<Vec<(usize, i64)>> {
+        let own = self.along(neighbour)?.0.rank() as i128;
+        let axes = self.axes(self.dataflow.along(neighbour)).unwrap_or_else(|| (0..own).collect());
+        let offsets =
+            self.dataflow.offsets(neighbour).expect("the dataflow has checked the offsets");
+        if axes.len() != offsets.len() {
+            bail!(
+                Shape,
+                "`neighbour` at {} has the axes {axes:?} and the offsets {offsets:?}, but needs an offset for each axis",
+                self.dataflow.position(neighbour)
+            );
+        }
+        let in_call = |axis: i128| self.rank - (own - axis.rem_euclid(own)) as usize;
+        let steps = axes.into_iter().zip(offsets).filter(|&(_, offset)| offset != 0);
+        Ok(steps.map(|(axis, offset)| (in_call(axis), offset as i64)).collect())
     }
 
     /// `bounds` are those that the value is known to reach.
@@ -273,6 +295,10 @@ impl<'a> Shapes<'a> {
         }
         match &node.origin {
             Origin::Param(position) => return Ok(Bounds::exact(self.of_param(*position))),
+            Origin::Along(along) if along.op == Op::Neighbour => {
+                self.steps(value)?;
+                self.of(along.of).and_then(|its| add(Some(its), its))?;
+            }
             Origin::Along(along) => return self.infer_along(value, along).map(Bounds::exact),
             // An item that starts as a mere number is there to be filled.
             Origin::Overwritten { old, new } if self.of(*old)?.rank() == 0 => {
@@ -315,6 +341,7 @@ impl<'a> Shapes<'a> {
         let (reducer, found) = match along.op {
             Op::Reduce { reducer, keep } => (reducer, of.reduced(axes, keep)),
             Op::Count { keep } => return Ok(of.reduced(axes, keep)),
+            Op::Running(reducer) => (reducer, of.clone()),
             _ => return Ok(of.clone()),
         };
         let (name, position) = (|| called(&along.op), self.dataflow.position(value));

@@ -1,4 +1,5 @@
 use std::ffi::c_void;
+use std::ptr::null_mut;
 
 use smallvec::SmallVec;
 
@@ -46,6 +47,23 @@ impl Function {
             fetch("asking about the kernel", |to| sys::cuFuncGetAttribute(to, which, self.raw))
         };
         value.map(|value| value as usize)
+    }
+}
+
+/// A launch of the grid, with no stream and no attributes.
+#[inline]
+fn configuration(grid: &Grid) -> sys::CUlaunchConfig {
+    sys::CUlaunchConfig {
+        gridDimX: grid.blocks[0],
+        gridDimY: grid.blocks[1],
+        gridDimZ: grid.blocks[2],
+        blockDimX: grid.threads[0],
+        blockDimY: grid.threads[1],
+        blockDimZ: grid.threads[2],
+        sharedMemBytes: grid.shared,
+        hStream: null_mut(),
+        attrs: null_mut(),
+        numAttrs: 0,
     }
 }
 
@@ -140,6 +158,24 @@ impl BackendFunction for Function {
         Ok(each as usize * self.gpu.multiprocessors as usize)
     }
 
+    fn largest_cluster(&self, shared: u32) -> Result<usize> {
+        // Code for an older GPU knows nothing of clusters, wherever it runs.
+        if self.attribute(Attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION)? < 90 {
+            return Ok(1);
+        }
+        let threads = self.attribute(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as u32;
+        // The grid only has to divide into clusters of any size.
+        let config = configuration(&Grid { shared, ..Grid::of_schedule(64, threads) });
+        let _current = self.gpu.enter()?;
+        // SAFETY: the function is loaded, and the call fills in its first argument.
+        let blocks = unsafe {
+            fetch("working out the kernel's largest cluster", |to| {
+                sys::cuOccupancyMaxPotentialClusterSize(to, self.raw, &config)
+            })
+        }?;
+        Ok(blocks.max(1) as usize)
+    }
+
     unsafe fn launch(&self, stream: &Stream, grid: &Grid, params: &[*const c_void]) -> Result<()> {
         let queue = Queue::behind(stream);
         let _current = self.gpu.enter()?;
@@ -167,16 +203,10 @@ impl BackendFunction for Function {
             return unsafe { builder.lock().launch(kernel, &attributes, starts_early) };
         }
         let config = sys::CUlaunchConfig {
-            gridDimX: grid.blocks[0],
-            gridDimY: grid.blocks[1],
-            gridDimZ: grid.blocks[2],
-            blockDimX: grid.threads[0],
-            blockDimY: grid.threads[1],
-            blockDimZ: grid.threads[2],
-            sharedMemBytes: grid.shared,
             hStream: queue.raw(),
             attrs: attributes.as_mut_ptr(),
             numAttrs: attributes.len() as u32,
+            ..configuration(grid)
         };
         // A kernel's first launch allocates its local memory.
         self.gpu.with_room(|| {

@@ -165,6 +165,7 @@ functions! {
         blocks: *mut c_int, threads: *mut c_int, function: CUfunction, shared_for_block: usize, shared: usize,
         limit: c_int);
     cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut c_int, function: CUfunction, threads: c_int, shared: usize);
+    cuOccupancyMaxPotentialClusterSize(blocks: *mut c_int, function: CUfunction, config: *const CUlaunchConfig);
     cuLaunchKernelEx(config: *const CUlaunchConfig, function: CUfunction, params: *const *const c_void, extra: usize);
 
     cuGraphCreate(graph: *mut CUgraph, flags: c_uint);

@@ -11,6 +11,8 @@ pub(crate) struct Function(pub(super) Entry);
 
 /// The size of block that a GPU would most likely be given, so that a kernel sees the same grid here.
 const BLOCK: u32 = 256;
+/// Each of so many blocks can still have several warps.
+const SIMULATED_CLUSTER: usize = 4;
 
 impl Attributes {
     /// The attributes of every kernel on `cpu` and `sim`, whose limits are an H100's.
@@ -41,6 +43,10 @@ impl BackendFunction for Function {
 
     fn resident_blocks(&self, _: u32, _: u32) -> Result<usize> {
         Ok(threads::thread_count())
+    }
+
+    fn largest_cluster(&self, _: u32) -> Result<usize> {
+        Ok(SIMULATED_CLUSTER)
     }
 
     unsafe fn launch(&self, stream: &Stream, grid: &Grid, params: &[*const c_void]) -> Result<()> {

@@ -4,11 +4,14 @@
 
 namespace rs { namespace gpu {
 
-XP_FN Array<usize, 3> thread_index(Site) { return {{threadIdx.x, threadIdx.y, threadIdx.z}}; }
-XP_FN Array<usize, 3> block_index(Site) { return {{blockIdx.x, blockIdx.y, blockIdx.z}}; }
-XP_FN Array<usize, 3> block_size(Site) { return {{blockDim.x, blockDim.y, blockDim.z}}; }
-XP_FN Array<usize, 3> grid_size(Site) { return {{gridDim.x, gridDim.y, gridDim.z}}; }
-XP_FN usize index(Site) { return usize(blockIdx.x) * blockDim.x + threadIdx.x; }
+XP_FN Array<usize, 3> triple(uint3 variable) { return {{variable.x, variable.y, variable.z}}; }
+XP_FN Array<usize, 3> thread_index(Site site) { return triple(XP_OWN(site.context, threadIdx)); }
+XP_FN Array<usize, 3> block_index(Site site) { return triple(XP_OWN(site.context, blockIdx)); }
+XP_FN Array<usize, 3> block_size(Site site) { return triple(XP_OWN(site.context, blockDim)); }
+XP_FN Array<usize, 3> grid_size(Site site) { return triple(XP_OWN(site.context, gridDim)); }
+XP_FN usize index(Site site) {
+    return usize(XP_OWN(site.context, blockIdx).x) * XP_OWN(site.context, blockDim).x + XP_OWN(site.context, threadIdx).x;
+}
 
 #ifdef XP_HOST
 // The simulator tells barriers apart by their places, and names them in its reports.

@@ -34,7 +34,7 @@ template <class Sent> static __device__ __noinline__ void report_failure(xp::Rec
 }
 
 template <class... T> [[noreturn]] XP_FN void panic(Site site, T... values) {
-    report_failure(site.context.record, site.context.first_site + site.number, payload(site.line, values...));
+    report_failure(site.record(), site.context.first_site + site.number, payload(site.line, values...));
     abandon();
 }
 

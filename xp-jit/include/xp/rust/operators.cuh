@@ -160,6 +160,16 @@ template <class To, class From> XP_FN To cast(From from) {
         if constexpr (xp::is_same<From, f32>::value) return To::of(from);
         else return To::of(xp::round_to_odd<typename xp::enable_if<is_half<To>, f64>::type>(from));
     } else if constexpr (Kind<To>::integer && Kind<From>::real) {
+#ifndef XP_HOST
+        // A GPU's conversion of an f32 to at most 32 bits saturates and gives 0 for NaN, as Rust's does.
+        if constexpr (sizeof(From) == 4 && sizeof(To) <= 4) {
+            constexpr bool is_signed = Kind<To>::least < 0;
+            const i32 whole = is_signed ? __float2int_rz(from) : __float2uint_rz(from);
+            if constexpr (sizeof(To) == 4) return whole;
+            else if constexpr (is_signed) return wrap<To>(::max(::min(whole, i32(Kind<To>::most)), i32(Kind<To>::least)));
+            else return wrap<To>(::min(u32(whole), u32(Kind<To>::most)));
+        }
+#endif
         // As a float, the greatest value is exact or else the first that is too great.
         if (from >= From(Kind<To>::most)) return Kind<To>::most;
         if (from <= From(Kind<To>::least)) return Kind<To>::least;

@@ -13,6 +13,14 @@ struct Site {
 
     XP_FN Site operator()(u32 line) const { return {context, file, number, line}; }
     XP_FN Site operator()(u32 number, u32 line) const { return {context, file, number, line}; }
+
+    // Where a failure goes. The record names the thread by the built-in variables.
+    XP_FN xp::Record* record() const {
+#ifdef XP_LOOPED
+        threadIdx = XP_OWN(context, threadIdx), blockIdx = XP_OWN(context, blockIdx);
+#endif
+        return context.record;
+    }
 };
 
 // The order is that of `REASONS` in cpp/reports.rs.
@@ -41,7 +49,7 @@ static __device__ __noinline__ void report_failure(xp::Record* record, u32 site,
 
 XP_FN void require(Site site, bool holds, Reason reason, u64 a = 0, u64 b = 0, u64 c = 0) {
     if (__builtin_expect(holds, true)) return;
-    report_failure(site.context.record, site.context.first_site + site.number, site.line | (u64)reason << 32, a, b, c);
+    report_failure(site.record(), site.context.first_site + site.number, site.line | (u64)reason << 32, a, b, c);
     abandon();
 }
 

@@ -28,12 +28,14 @@ typedef double f64;
 #define XP_INFINITY __builtin_inf()
 #define XP_NAN __builtin_nan("")
 #elif __CUDACC_VER_MAJOR__ >= 13
-#define XP_INFINITY (1.0 / 0.0)
+// A division by zero would be left for the GPU to do, unless it stands where a constant is required.
+#define XP_INFINITY __builtin_bit_cast(double, 0x7ff0000000000000ull)
 #define XP_NAN __builtin_bit_cast(double, 0x7ff8000000000000ull)
 #else
-#define XP_INFINITY (1.0 / 0.0)
 // The compiler divides as an x86 does, whose NaN is negative.
-#define XP_NAN (-(0.0 / 0.0))
+namespace rs { constexpr double infinity = 1.0 / 0.0, not_a_number = -(0.0 / 0.0); }
+#define XP_INFINITY (+rs::infinity)
+#define XP_NAN (+rs::not_a_number)
 #endif
 
 namespace xp {
@@ -54,6 +56,16 @@ struct Context {
     u32 first_site, shared_bytes;
     Log* log;
 };
+
+// The built-in variables of the thread whose turn it is. In a loop (looped.cuh) they are locals that extend the context.
+#ifdef XP_LOOPED
+struct Turn : Context {
+    uint3 threadIdx, blockIdx, blockDim, gridDim;
+};
+#define XP_OWN(context, variable) static_cast<const rs::Turn&>(context).variable
+#else
+#define XP_OWN(context, variable) variable
+#endif
 
 // An array may hold any byte for a bool.
 struct Bool {

@@ -5,7 +5,7 @@
 
 namespace xp {
 
-template <int Bytes> struct Word;
+template <int Bytes> struct Word { struct type { uint4 parts[Bytes / 16]; }; };
 template <> struct Word<1> { typedef unsigned char type; };
 template <> struct Word<2> { typedef unsigned short type; };
 template <> struct Word<4> { typedef unsigned type; };
@@ -39,6 +39,12 @@ struct Lanes {
         if constexpr (vector) {
             const auto word = *(const typename Word<sizeof values[0]>::type*)&element(space, first);
             memcpy(values[run], &word, sizeof word);
+        } else if constexpr (is_same<decltype(Operand::data), Counter>::value &&
+                             (Operand::walk == dense || Operand::walk == counted)) {
+            // The compiler then knows each count's low bits and its sign, and that the lanes have the other bits in common.
+            const Index start = Index(element(space, first)) & Index(-1) / 2 & -Index(Width);
+#pragma unroll
+            for (int lane = 0; lane < Width; ++lane) values[run][lane] = start | lane;
         } else if constexpr (Operand::walk != in_place) {
 #pragma unroll
             for (int lane = 0; lane < Width; ++lane) {
@@ -64,5 +70,9 @@ struct Lanes {
         }
     }
 };
+
+template <int Width, class Operand> XP_FN Lanes<Operand, Width, 1> lanes_of(const Operand& operand) {
+    return Lanes<Operand, Width, 1>(operand);
+}
 
 }  // namespace xp

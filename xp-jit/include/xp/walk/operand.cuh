@@ -47,33 +47,36 @@ struct Space {
 };
 
 // See `Walk` in src/engine/loops/walk.rs.
-enum Walk { dense, rows, splat, strided, staged, in_place };
+enum Walk { dense, rows, counted, splat, strided, staged, owned, in_place };
 
-template <class T> struct Access { typedef T Value; static constexpr bool writes = true; };
-template <class T> struct Access<const T> { typedef T Value; static constexpr bool writes = false; };
+// What an operand has in order to get at elements of the type T, and what the body is handed.
+template <class T> struct Access { typedef T Value, *Data; static constexpr bool writes = true; };
+template <class T> struct Access<const T> { typedef T Value; typedef const T* Data; static constexpr bool writes = false; };
 
 // Stands in for an array that holds each element's `i`.
 struct Counter {
     long long start;
     XP_FN ptrdiff_t operator[](long long offset) const { return start + offset; }
+    // Where offsets have 32 bits, so has every count. The compiler can then leave out the upper words.
+    XP_FN ptrdiff_t operator[](int offset) const { return unsigned(start) + offset; }
 };
-template <> struct Access<Counter> { typedef ptrdiff_t Value; static constexpr bool writes = false; };
+template <> struct Access<Counter> { typedef ptrdiff_t Value; typedef Counter Data; static constexpr bool writes = false; };
 
 template <class T, Walk How, int Rank>
 struct Operand : Access<T> {
     static constexpr Walk walk = How;
-    static constexpr bool in_memory = !is_same<T, Counter>::value;
+    static constexpr bool in_memory = is_same<T*, typename Access<T>::Data>::value;
 
-    typename conditional<in_memory, T*, Counter>::type data;
+    typename Access<T>::Data data;
     long long strides[Rank];  // in elements
 
     template <class Index>
     XP_FN typename Point<Index, Rank>::Offset offset(const Point<Index, Rank>& point) const {
         if (How == dense) return point.flat;
         constexpr int last = Rank - 1;
-        Index sum = How == splat  ? 0
-                    : How == rows ? point.along[last]
-                                  : point.along[last] * (Index)strides[last];
+        Index sum = How == splat                     ? 0
+                    : How == rows || How == counted ? point.along[last]
+                                                    : point.along[last] * (Index)strides[last];
         if constexpr (Rank > 1) {
 #pragma unroll
             for (int k = 0; k < last; ++k) sum += point.along[k] * (Index)strides[k];

@@ -63,8 +63,9 @@ impl Folding {
     }
 
     /// Where another large array runs along a different axis of the group that the leader runs along,
-    /// cuts both axes into patches, so that a few steps use whole sectors of both arrays.
-    pub(in crate::engine) fn interleave(&mut self) {
+    /// cuts both axes into patches of at most this height and width, so that a few steps use whole
+    /// sectors of both arrays.
+    pub(in crate::engine) fn interleave(&mut self, [tallest, widest]: [usize; 2]) {
         let Some(leader) = self.leader() else { return };
         let is_kept = self.runs_across(leader);
         let group = if is_kept { self.kept() } else { self.reduced() };
@@ -79,7 +80,7 @@ impl Folding {
             return;
         };
         let side = |axis: usize, most: usize| 1 << (self.nest.shape[axis] | most).trailing_zeros();
-        let (height, width) = (side(other, 16), side(last, 8));
+        let (height, width) = (side(other, tallest), side(last, widest));
         if height < 4 || width < 4 {
             return;
         }
@@ -161,9 +162,15 @@ impl Folding {
                 steps.map(|(own, its)| own - its).chain([start(operand) - start(leader)]);
             operand.size * width <= VECTOR_BYTES && gaps.all(|gap| gap % width as isize == 0)
         };
+        let is_aligned = |operand: &Operand| self.aligned_width(operand, last, width) == width;
         let leader = self.leader();
         let walk = |operand: &Operand| match (operand.strides[last], operand.role) {
-            (0, Role::Read | Role::Count) if width > 1 => Walk::Splat,
+            (0, Role::Read | Role::Count | Role::Bundle(_)) if width > 1 => Walk::Splat,
+            (1, Role::Count)
+                if width > 1 && is_aligned(operand) && leader.is_some_and(is_aligned) =>
+            {
+                Walk::Counted
+            }
             (1, Role::Count) => Walk::Rows,
             (1, _) if leader.is_some_and(|leader| in_phase(operand, leader)) => Walk::Rows,
             _ => Walk::Strided,

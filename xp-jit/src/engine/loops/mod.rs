@@ -4,6 +4,7 @@
 mod divisor;
 pub(super) mod folding;
 pub(super) mod nest;
+pub(crate) mod sides;
 pub(super) mod walk;
 
 pub(super) use divisor::divisor;

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
+use super::walk::VECTOR_BYTES;
 use crate::layout::{Shape, Strides, is_contiguous, reach};
 use crate::{Result, bail};
 
@@ -14,12 +15,14 @@ pub(crate) enum Role {
     Write,
     /// Not an array, but each element's position in C order, which moves about like one.
     Count,
+    /// It is read, and each of its elements is a bundle of so many items, which lie apart.
+    Bundle(u8),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Operand {
     pub role: Role,
-    /// The size of one element in bytes, or 1 for a count.
+    /// The size of one element in bytes, or of one item of a bundle. It is 1 for a count.
     pub size: usize,
     /// The address of the first element that is visited.
     pub address: usize,
@@ -30,6 +33,26 @@ pub(crate) struct Operand {
 impl Operand {
     pub(crate) fn count(strides: Strides) -> Self {
         Self { role: Role::Count, size: 1, address: 0, strides }
+    }
+
+    pub(in crate::engine) fn is_bundle(&self) -> bool {
+        matches!(self.role, Role::Bundle(_))
+    }
+
+    /// Whether each bundle would fill whole, aligned vectors, if its items lay side by side.
+    pub(in crate::engine) fn has_aligned_bundles(&self) -> bool {
+        let Role::Bundle(items) = self.role else { return false };
+        let bytes = self.size * usize::from(items);
+        let vector = bytes.min(VECTOR_BYTES);
+        let starts = self.strides.iter().map(|stride| stride.unsigned_abs() * self.size);
+        vector.is_power_of_two()
+            && starts.chain([self.address, bytes]).all(|start| start.is_multiple_of(vector))
+    }
+
+    /// The size of what the body is handed, or more. A count moves by 1 and has 8 bytes, also within a bundle.
+    pub(in crate::engine) fn bytes(&self) -> usize {
+        let items = if let Role::Bundle(items) = self.role { items.into() } else { 1 };
+        items * if self.size == 1 { size_of::<usize>() } else { self.size }
     }
 }
 
@@ -127,7 +150,7 @@ impl Nest {
         let leader = self.operands.iter().min_by_key(|operand| match operand.role {
             Role::Write => (0, Reverse(0)),
             Role::Count => (1, Reverse(0)),
-            Role::Read => (2, Reverse(spread(operand))),
+            Role::Read | Role::Bundle(_) => (2, Reverse(spread(operand))),
         });
         let Some(leader) = leader.filter(|one| !is_contiguous(&self.shape, &one.strides)) else {
             return;

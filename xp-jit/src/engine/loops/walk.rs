@@ -30,12 +30,16 @@ pub(crate) enum Walk {
     Dense,
     /// The elements are consecutive along the last axis; on a GPU, aligned for vectors too.
     Rows,
+    /// As `Rows`, for a count of which each run begins with a multiple of its width.
+    Counted,
     /// The element does not change along the last axis.
     Splat,
     /// The elements are copied one by one, at any strides.
     Strided,
     /// The elements pass through shared memory.
     Staged,
+    /// A thread loads its elements once, and keeps them while it goes through their pairs.
+    Owned,
     /// The body gets references to the elements, at any strides.
     InPlace,
 }
@@ -53,7 +57,7 @@ pub(in crate::engine) fn in_loops(nest: &Nest, observes: Observes) -> Walks {
     let last = nest.rank() - 1;
     let walks = nest.operands.iter().map(|operand| match (observes, operand.strides[last]) {
         (Observes::Values, 1) => Walk::Rows,
-        (Observes::Values, 0) if operand.role == Role::Read => Walk::Splat,
+        (Observes::Values, 0) if operand.role != Role::Write => Walk::Splat,
         (Observes::Values, _) => Walk::Strided,
         _ => Walk::InPlace,
     });
@@ -63,8 +67,7 @@ pub(in crate::engine) fn in_loops(nest: &Nest, observes: Observes) -> Walks {
 /// The best walk of `operand` for runs of `width` elements.
 pub(in crate::engine) fn walk(nest: &Nest, operand: &Operand, width: usize) -> Walk {
     let (&inner, outer) = operand.strides.split_last().expect("the nest was padded");
-    let aligned =
-        operand.role == Role::Count || operand.address.is_multiple_of(width * operand.size);
+    let aligned = operand.address.is_multiple_of(width * operand.size);
     let runs_within_rows = nest.rank() == 1 || nest.shape[outer.len()].is_multiple_of(width);
     if aligned && is_contiguous(&nest.shape, &operand.strides) {
         Walk::Dense
@@ -77,7 +80,7 @@ pub(in crate::engine) fn walk(nest: &Nest, operand: &Operand, width: usize) -> W
         && runs_within_rows
         && outer.iter().all(|stride| stride.unsigned_abs().is_multiple_of(width))
     {
-        Walk::Rows
+        if operand.role == Role::Count { Walk::Counted } else { Walk::Rows }
     } else {
         Walk::Strided
     }

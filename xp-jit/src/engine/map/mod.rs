@@ -3,9 +3,10 @@
 mod plan;
 mod source;
 
-use xp_device::{Grid, Module, Params, Target};
+use xp_device::{Function, Grid, Module, Params, Target};
 
-use self::plan::{MapNeeds, Schedule, plan, tile_counts};
+use self::plan::shifts::{Shifts, block_counts};
+use self::plan::{MapNeeds, Margins, Schedule, plan, tile_counts};
 use super::Strategy;
 use super::body::{Body, Call, Place};
 use super::elements::ElementLoop;
@@ -24,6 +25,8 @@ pub(crate) struct MapVariant {
     pub schedule: Schedule,
     pub rank: u8,
     pub wide: bool,
+    pub shifts: Shifts,
+    pub margins: Margins,
     /// The kernel's one parameter is a struct: the schedule's loop, then these.
     pub fields: Fields,
 }
@@ -32,6 +35,13 @@ pub(crate) struct MapVariant {
 pub(crate) struct Map {
     /// How the body uses `i` and `_ind`.
     pub place: Place,
+    /// Whether the body's declarations have `_xp_open_bins` and `_xp_close_bins`, which take `_xp_given`.
+    pub has_bins: bool,
+    /// For a body that takes neighbours: the positions of the parameters that are coordinates, each with the margin of its
+    /// axis. The body is told by `_xp_is_inside` if its element is sure to lie within no margin.
+    pub margins: Vec<(usize, usize)>,
+    /// Whether the body has an `_xp_given` that holds no array, and so can be kept in registers.
+    pub copies_given: bool,
 }
 
 // SAFETY: `Packer` makes the parameter's bytes and the variant's fields side by side, and the plan stays within
@@ -54,11 +64,26 @@ unsafe impl Strategy for Map {
         let aliased = call.has_aliases(&body.signature);
         let (elements, nest) = ElementLoop::new(body, self.place, call, aliased);
         let (observes, scatters, heavy) = (elements.observes, elements.scatters, body.traits.heavy);
-        let plan = plan(target, nest, MapNeeds { observes, heavy, scatters, block_size })?;
+        let plan = plan(
+            target,
+            nest,
+            MapNeeds {
+                observes,
+                heavy,
+                scatters,
+                has_bins: self.has_bins,
+                block_size,
+                margins: &self.margins,
+            },
+        )?;
 
         let (nest, wide) = (&plan.nest, plan.wide);
         let mut packer = Packer::new(params, call, &nest.operands, &plan.walks);
         match plan.tile {
+            None if !plan.shifts.is_empty() => {
+                packer.space(&block_counts(&nest.shape, plan.schedule).collect::<Shape>(), wide);
+                packer.params.push_words(nest.shape[nest.rank() - 3..].iter().copied());
+            }
             None => packer.space(&nest.shape, wide),
             Some(tile) => {
                 packer.space(&tile_counts(&nest.shape, tile).collect::<Shape>(), wide);
@@ -68,15 +93,22 @@ unsafe impl Strategy for Map {
         elements.pack(&mut packer, false)?;
         packer.params.check_size(0)?;
         let fields = packer.fields;
-        let variant = MapVariant { schedule: plan.schedule, rank: nest.rank() as u8, wide, fields };
+        let variant = MapVariant {
+            schedule: plan.schedule,
+            rank: nest.rank() as u8,
+            wide,
+            shifts: plan.shifts,
+            margins: plan.margins,
+            fields,
+        };
         Ok((plan.grid, variant))
     }
 
     fn unit<'a>(&self, body: &'a Body, variant: &MapVariant) -> Unit<'a> {
-        source::unit(body, self.place, variant)
+        source::unit(body, self, variant)
     }
 
-    fn measure(_: &Module) -> Result<()> {
+    fn measure(_: &Module, _: &Function, _: &Self::Variant) -> Result<()> {
         Ok(())
     }
 

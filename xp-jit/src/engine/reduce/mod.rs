@@ -4,7 +4,7 @@ pub(super) mod plan;
 pub(super) mod source;
 
 use smallvec::SmallVec;
-use xp_device::{Grid, Module, Params, Scratch, Target};
+use xp_device::{Function, Grid, Module, Params, Scratch, Target};
 
 use self::plan::{Division, FoldNeeds, ReducePlan, Schedule, plan};
 use super::Strategy;
@@ -111,7 +111,13 @@ unsafe impl Strategy for Reduce {
         }
         let observes =
             traits.observes.max(if in_place { Observes::Addresses } else { Observes::Values });
-        let needs = FoldNeeds { observes, heavy: traits.heavy, compound: self.compound, scatters };
+        let needs = FoldNeeds {
+            observes,
+            heavy: traits.heavy,
+            compound: self.compound,
+            scatters,
+            may_repeat: traits.may_repeat,
+        };
         let ReducePlan { schedule, wide, folding, walks, division, grid } =
             plan(target, nest, over.reduced, outputs, needs)?;
 
@@ -126,6 +132,7 @@ unsafe impl Strategy for Reduce {
                 packer.params.push_words(seating.distances(target.warp_size()));
             }
             Division::Tile(outputs) => packer.params.push_words([outputs]),
+            Division::Pairs { places, blocks } => packer.params.push_words([places, blocks]),
         }
         // A thread that ended would leave its team, and the scratch memory, in disorder.
         packer.values(body, call, &shown, true)?;
@@ -153,7 +160,7 @@ unsafe impl Strategy for Reduce {
         source::unit(body, self, variant)
     }
 
-    fn measure(_: &Module) -> Result<()> {
+    fn measure(_: &Module, _: &Function, _: &Self::Variant) -> Result<()> {
         Ok(())
     }
 

@@ -6,6 +6,7 @@ use super::{IDENTITY, MAP, POST, REDUCE, Reduce, ReduceVariant, TYPE, ValueForm}
 use crate::compile::{SourceText, Text, Unit};
 use crate::engine::body::Body;
 use crate::engine::fields::{Field, Loop};
+use crate::engine::loops::sides;
 use crate::engine::parts::{Parts, Stage, Walked, index_type, kernel_head};
 use crate::engine::signature::Type;
 
@@ -20,15 +21,27 @@ pub(super) fn unit<'a>(body: &'a Body, fold: &Reduce, variant: &ReduceVariant) -
             let arguments = format!("{width}, {runs}, {depth}, {ragged}, xp::{team}, {THREADS}");
             ("teams", arguments, "xp::Seating", format!("__launch_bounds__({THREADS}) "))
         }
+        Schedule::Pixels { channels, width } => {
+            let arguments = format!("{channels}, {width}, {THREADS}");
+            ("pixels", arguments, "xp::Seating", format!("__launch_bounds__({THREADS}) "))
+        }
         Schedule::Strips { independent } => {
             ("strips", independent.to_string(), "unsigned long long", String::new())
+        }
+        Schedule::Pairs { runs, components, tile, unroll, .. } => {
+            let arguments = format!("{runs}, {components}, {tile}, {unroll}");
+            ("pairs", arguments, "xp::Pairing", format!("__launch_bounds__({}) ", sides::THREADS))
         }
     };
     let ReduceVariant { ranks: [outer, inner], across, wide, .. } = *variant;
     let first = format!("xp::Folding<{}, {outer}, {inner}, {across}> _xp_loop;", index_type(wide));
     let mut parts = Parts::new(body, outer + inner, first);
     parts.members.push(format!("{division} _xp_division;"));
-    let [map, post] = stages(body, fold, variant, &mut parts);
+    let [mut map, post] = stages(body, fold, variant, &mut parts);
+    if let Schedule::Pairs { varying, .. } = variant.schedule {
+        let inputs = map.walked.iter_mut().enumerate().filter(|(at, _)| varying >> at & 1 == 1);
+        inputs.for_each(|(_, input)| *input = format!("xp::varying({input})"));
+    }
     parts.members.push("xp::Scratch _xp_scratch;".into());
 
     let mut source = parts.begin(&format!("xp/reduce/{schedule}.cuh"));
@@ -61,7 +74,9 @@ fn stages(body: &Body, fold: &Reduce, variant: &ReduceVariant, parts: &mut Parts
     for &field in &variant.fields {
         let walked = parts.add(field);
         match field {
-            Field::Walked { param, .. } if param as usize >= body.signature.input_count => {
+            Field::Walked { param, .. } | Field::Bundled { param, .. }
+                if param as usize >= body.signature.input_count =>
+            {
                 post.extend(walked);
             }
             Field::Counter(Loop::Outputs, _) => {

@@ -3,7 +3,7 @@
 mod plan;
 mod source;
 
-use xp_device::{Buffer, Grid, Module, Params, Target};
+use xp_device::{Buffer, Function, Grid, Module, Params, Target};
 
 use self::plan::{ScanPlan, Schedule, plan};
 use super::Strategy;
@@ -59,7 +59,8 @@ unsafe impl Strategy for Scan {
     ) -> Result<(ScanPlan, ScanVariant)> {
         let (elements, nest) = ElementLoop::new(body, self.place, call, false);
         let (observes, scatters, heavy) = (elements.observes, elements.scatters, body.traits.heavy);
-        let needs = FoldNeeds { observes, heavy, compound: self.compound, scatters };
+        let needs =
+            FoldNeeds { may_repeat: false, observes, heavy, compound: self.compound, scatters };
         let plan = plan(target, nest, scanned, needs)?;
 
         let (nest, wide, rows) = (&plan.nest, plan.wide, plan.positions() / plan.length);
@@ -79,7 +80,7 @@ unsafe impl Strategy for Scan {
         source::unit(body, self.place, &self.forms, variant)
     }
 
-    fn measure(module: &Module) -> Result<usize> {
+    fn measure(module: &Module, _: &Function, _: &Self::Variant) -> Result<usize> {
         module.variable_size("_xp_total")
     }
 

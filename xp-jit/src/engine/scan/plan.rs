@@ -13,7 +13,7 @@ use crate::engine::loops::nest::spacing;
 use crate::engine::loops::walk::{FILLS_THE_GPU, VECTOR_BYTES, Walks, uniform, walk};
 use crate::engine::loops::{Nest, Observes, Role, Walk};
 use crate::engine::reduce::plan::FoldNeeds;
-use crate::layout::Shape;
+use crate::layout::{Shape, contiguous_strides};
 
 pub(crate) const THREADS: usize = 256;
 /// What a thread holds of a tile, going by the widest operand.
@@ -125,7 +125,9 @@ pub(crate) fn plan(
 fn arrange(nest: &mut Nest, is_scanned: impl Fn(&usize) -> bool) -> usize {
     let leader =
         nest.operands.iter().min_by_key(|one| (one.role != Role::Write, Reverse(one.size)));
-    let strides = &leader.expect("some input is an array").strides;
+    // Without any array there is one element.
+    let strides =
+        leader.map_or_else(|| contiguous_strides(&nest.shape), |leader| leader.strides.clone());
     let moving = (0..nest.rank()).filter(|axis| is_scanned(axis) && nest.shape[*axis] > 1);
     let closest = moving.map(|axis| spacing(strides[axis])).min().unwrap_or(0);
     let is_across = |axis: &usize| !is_scanned(axis) && spacing(strides[*axis]) < closest;
@@ -153,7 +155,7 @@ fn vectors(nest: &Nest, width: usize, walks: &mut Walks) -> usize {
     line.merge();
     let of = |operand| match walk(&line, operand, width) {
         // A point of the course has no flat position.
-        Walk::Dense => Walk::Rows,
+        Walk::Dense | Walk::Counted => Walk::Rows,
         other => other,
     };
     let chosen: Walks = line.operands.iter().map(of).collect();

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
-use xp_device::{Log, Sites, WHOLE};
+use xp_device::{Grid, Log, Sites, Target, WHOLE};
 
 use super::instance::{FrozenDefault, describe};
 use super::{Called, Entry, Packer, Program};
@@ -15,7 +15,11 @@ use crate::front::launchable::Launchable;
 use crate::stack::with_large_stack;
 use crate::{Arithmetic, Attributes, Device, Launch, Result};
 
+/// A looped kernel's blocks are divided into at most so many shares.
+const SHARES: u64 = 256;
+
 struct Loaded {
+    is_looped: bool,
     launchable: Launchable,
     sites: Sites,
     /// Where the kernel prints, if it does.
@@ -26,6 +30,8 @@ struct Loaded {
 /// A kernel's source, and what its launches need beside the binary.
 struct Generated {
     name: &'static str,
+    /// Whether it runs its threads in a plain loop, which only a kernel for `cpu` does.
+    is_looped: bool,
     symbol: String,
     source: String,
     context: Context,
@@ -38,6 +44,7 @@ impl Generated {
         name: &'static str,
         arithmetic: Arithmetic,
         entry: fn(&mut Program) -> Called,
+        target: Target,
     ) -> Result<Self> {
         let options = [arithmetic.options(), vec!["--generate-line-info".into()]].concat();
         let context = Context::of_fragments(&[], &options)?;
@@ -45,13 +52,14 @@ impl Generated {
             let (function, defaults) = describe(entry)?;
             let function = arithmetic.contracted(&function).map_or(function, Into::into);
             let reports = Reports::of(&function);
-            let (symbol, source) = cpp::kernel(&function, &reports, arithmetic);
-            Ok(Self { name, symbol, source, context, reports, defaults })
+            let is_looped = target == Target::Cpu && cpp::threads_never_meet(&function);
+            let (symbol, source) = cpp::kernel(&function, &reports, arithmetic, is_looped);
+            Ok(Self { name, is_looped, symbol, source, context, reports, defaults })
         })
     }
 
-    fn of<K: Entry>() -> Result<Self> {
-        Self::new(K::NAME, K::ARITHMETIC, K::entry)
+    fn of<K: Entry>(target: Target) -> Result<Self> {
+        Self::new(K::NAME, K::ARITHMETIC, K::entry, target)
     }
 
     fn unit(&self) -> Unit<'_> {
@@ -69,6 +77,7 @@ impl Generated {
             compile::load(device, &self.unit(), true)?.module.function(&self.symbol, self.name)?;
         let log = self.reports.prints().then(|| Log::of(&device.stream()));
         Ok(Loaded {
+            is_looped: self.is_looped,
             launchable: Launchable::new(function)?,
             log: log.transpose()?,
             sites: self.reports.register(self.name),
@@ -78,13 +87,16 @@ impl Generated {
 }
 
 /// A function is never dropped, so its kernels stay loaded. A program has only so many.
-fn loaded(key: (TypeId, Device), generate: fn() -> Result<Generated>) -> Result<&'static Loaded> {
+fn loaded(
+    key: (TypeId, Device),
+    generate: fn(Target) -> Result<Generated>,
+) -> Result<&'static Loaded> {
     static ALL: LazyLock<DashMap<(TypeId, Device), &Loaded, FxBuildHasher>> =
         LazyLock::new(DashMap::default);
     if let Some(known) = ALL.get(&key) {
         return Ok(*known);
     }
-    let new = generate()?.load(key.1)?;
+    let new = generate(key.1.target())?.load(key.1)?;
     Ok(*ALL.entry(key).or_insert_with(|| Box::leak(Box::new(new))))
 }
 
@@ -102,19 +114,26 @@ pub unsafe fn launch<K: Entry>(launch: Launch, packer: &mut Packer) -> Result<()
 
 fn run(
     kernel: TypeId,
-    generate: fn() -> Result<Generated>,
+    generate: fn(Target) -> Result<Generated>,
     launch: &Launch,
     packer: &mut Packer,
 ) -> Result<()> {
     let device = packer.device()?;
     packer.params.check_size(0)?;
-    let Loaded { launchable, sites, log, defaults } = loaded((kernel, device), generate)?;
+    let Loaded { is_looped, launchable, sites, log, defaults } =
+        loaded((kernel, device), generate)?;
     FrozenDefault::check_all(defaults)?;
     if launch.is_empty() {
         return Ok(());
     }
-    let (grid, stream) = (launchable.grid(launch)?, device.stream());
+    let (mut grid, stream) = (launchable.grid(launch)?, device.stream());
     cpp::set_context(&mut packer.params, [sites.first(), grid.shared], *log);
+    if *is_looped {
+        packer
+            .params
+            .push_words(grid.blocks.into_iter().chain(grid.threads).map(|count| count as usize));
+        grid = Grid::of_schedule(grid.block_count().min(SHARES) as u32, 1);
+    }
     // SAFETY: the launcher has packed what the source declares, and the arrays are on this device.
     // The source is that of a Rust function whose accesses are checked, or vouched for in `unsafe`.
     let outcome = unsafe {
@@ -126,13 +145,15 @@ fn run(
 
 /// The CUDA source of a kernel.
 pub fn source<K: Entry>() -> Result<String> {
-    Generated::of::<K>().map(|generated| generated.source).map_err(|why| why.in_kernel(K::NAME))
+    Generated::of::<K>(Target::Sim)
+        .map(|generated| generated.source)
+        .map_err(|why| why.in_kernel(K::NAME))
 }
 
 /// A kernel's binary for a target.
 pub fn compile<K: Entry>(target: &str) -> Result<Vec<u8>> {
-    let binary = || Ok(compile::binary(target.parse()?, &Generated::of::<K>()?.unit())?.image);
-    binary().map_err(|why: crate::Error| why.in_kernel(K::NAME))
+    let binary = |target| Ok(compile::binary(target, &Generated::of::<K>(target)?.unit())?.image);
+    target.parse().and_then(binary).map_err(|why: crate::Error| why.in_kernel(K::NAME))
 }
 
 /// What a kernel uses on the current device.

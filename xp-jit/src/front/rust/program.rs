@@ -52,6 +52,8 @@ pub(super) enum Target {
     Reduce(Reducer),
     Count,
     Coordinate,
+    Running(Reducer),
+    Neighbour,
     /// The program has failed.
     Refused,
 }

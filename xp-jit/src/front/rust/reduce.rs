@@ -22,13 +22,13 @@ use crate::{Float, ReducedAxes};
 macro_rules! operations {
     ($(
         $(#[$doc:meta])*
-        fn $name:ident[$($T:ident: $($bound:path)|+),*]($value:ident: $ty:ty, $axes:ident $(, $more:ident: $other:ty)?)
+        fn $name:ident[$($T:ident: $($bound:path)|+),*]($value:ident: $ty:ty, $axes:ident $(, $more:ident: $other:ty)*)
             -> $result:ty = $target:expr;
     )*) => {$(
         $(#[$doc])*
         #[allow(unused_variables)]
         #[track_caller]
-        pub fn $name<$($T: $($bound +)+),*>($value: $ty, axes: impl $axes $(, $more: $other)?) -> $result {
+        pub fn $name<$($T: $($bound +)+),*>($value: $ty, axes: impl $axes $(, $more: $other)*) -> $result {
             panic!(concat!("`", stringify!($name), "` can be called only in a fused function"))
         }
 
@@ -42,12 +42,12 @@ macro_rules! operations {
         impl<$($T: $($bound +)+),*> $name<$($T),*> {
             pub fn __xp_tie<A>(
                 _: $crate::front::rust::Probe<Self>,
-                function: fn($ty, A $(, $other)?) -> $result,
-            ) -> fn($ty, A $(, $other)?) -> $result {
+                function: fn($ty, A $(, $other)*) -> $result,
+            ) -> fn($ty, A $(, $other)*) -> $result {
                 function
             }
 
-            pub fn __xp_call<A: $axes>(_: $crate::front::rust::Probe<Self>) -> fn($ty, A $(, $other)?) -> $result {
+            pub fn __xp_call<A: $axes>(_: $crate::front::rust::Probe<Self>) -> fn($ty, A $(, $other)*) -> $result {
                 $name
             }
         }

@@ -144,7 +144,7 @@ fn unit<'a>(caller: &'a impl Caller, target: Target, arguments: &[ArgSpec]) -> R
     if layout.is_empty() {
         bail!(Shape, "a call over shape {:?} runs no code", binding.shape);
     }
-    let fresh = |&dtype| Value::Array(View { dtype, layout: &layout, address: 0, writable: true });
+    let fresh = |&dtype| Value::Array(View::new(dtype, &layout, 0, true));
     values.extend(binding.dtypes[arguments.len()..].iter().map(fresh));
     caller.engine()?.unit(
         target,

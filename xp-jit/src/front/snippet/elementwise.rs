@@ -169,7 +169,10 @@ impl Definition {
         if has(AFTER) || (has(BEFORE) && scan.has_effects()) {
             traits.observes = Observes::Threads;
         }
-        Ok(Engine::new(Body::new(name, signature, context, traits, *reduce_dims)?, Map { place }))
+        Ok(Engine::new(
+            Body::new(name, signature, context, traits, *reduce_dims)?,
+            Map { place, has_bins: false, margins: Vec::new(), copies_given: false },
+        ))
     }
 }
 

@@ -66,7 +66,7 @@ fn param(piece: &str, output: bool, taken: &[(&str, &str)]) -> Result<Param> {
         ),
     };
     let (raw, non_const) = (qualifiers.contains(&"raw"), qualifiers.contains(&"_non_const"));
-    Ok(Param { name: (*name).into(), ty, raw, written: output || non_const })
+    Ok(Param { name: (*name).into(), ty, raw, written: output || non_const, bundle: None })
 }
 
 #[cfg(test)]
@@ -80,7 +80,7 @@ mod tests {
         &["raw T table, int32 key,\n T gain", "_non_const raw <f4 x1, c16 _z", "T y"];
 
     fn spelled(params: &[Param]) -> String {
-        let one = |Param { name, ty, raw, written }: &Param| {
+        let one = |Param { name, ty, raw, written, .. }: &Param| {
             let ty = match ty {
                 Type::Fixed(dtype) => dtype.to_string(),
                 Type::Placeholder(letter) => letter.to_string(),

@@ -1,33 +1,90 @@
 //! Chooses the schedule of an elementwise call. The schedules are in engine/map/schedules/.
 
+pub(super) mod shifts;
+
+use smallvec::SmallVec;
 use xp_device::{Grid, Target};
 
+use self::shifts::Shifts;
 use crate::Result;
 use crate::engine::loops::walk::{FILLS_THE_GPU, VECTOR_BYTES, Walks, in_loops, uniform, walk};
-use crate::engine::loops::{Nest, Observes, Operand, Role, Walk};
+use crate::engine::loops::{Nest, Observes, Operand, Role, Walk, sides};
 
 const SHARED_BYTES: usize = 48 << 10;
 /// CuPy's, which snippets that look at their thread may count on.
 const PLAIN_THREADS: u32 = 128;
 const LANE_THREADS: usize = 256;
+/// A call of fewer elements does not repay the clearing and emptying of bins.
+const WORTH_BINS: usize = 1 << 15;
+/// The threads of a block with bins, the fewest elements that such a block takes, and the most such blocks.
+const SWEEPS: [usize; 3] = [512, 8192, 512];
+/// The elements of a CPU's tile that has bins.
+const BINNED_AREA: usize = 1 << 16;
+/// The height and width of a CPU's tile whose transposed inputs are copied, which loops.cuh has too; and the most bytes
+/// that those copies take for each element.
+const COPIED_TILE: [usize; 2] = [64, 256];
+const COPIED_BYTES: usize = 16;
 
 /// What the planner needs to know about a body and a call.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct MapNeeds {
+pub(crate) struct MapNeeds<'a> {
     pub observes: Observes,
     /// The body is long, so few copies of it should be made.
     pub heavy: bool,
     /// The body writes to arrays that it indexes itself.
     pub scatters: bool,
+    /// The body can gather its atomic updates in a block's own bins.
+    pub has_bins: bool,
     pub block_size: Option<u32>,
+    /// The operands that are coordinates along an axis on which the body takes neighbours, with how far it steps.
+    pub margins: &'a [(usize, usize)],
+}
+
+/// For each axis of the loop, how many elements at either end have neighbours beyond it.
+pub(crate) type Margins = SmallVec<[usize; 2]>;
+
+impl MapNeeds<'_> {
+    /// The margin of one axis. No other axis can have been merged with one that has a coordinate.
+    fn margin(&self, nest: &Nest, axis: usize) -> usize {
+        let own = self.margins.iter().find(|(at, _)| nest.operands[*at].strides[axis] != 0);
+        own.map_or(0, |&(_, margin)| margin.min(i32::MAX as usize))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Schedule {
     Plain,
-    Lanes { width: u16, runs: u16, threads: u16 },
-    Tiles { height: u16, width: u16, threads: u16 },
-    Loops { independent: bool },
+    Lanes {
+        width: u16,
+        runs: u16,
+        threads: u16,
+    },
+    /// As `Lanes`, with few blocks that have bins.
+    Sweeps {
+        width: u16,
+        runs: u16,
+        threads: u16,
+    },
+    Tiles {
+        height: u16,
+        width: u16,
+        threads: u16,
+    },
+    Shifts {
+        depth: u8,
+        height: u8,
+        width: u16,
+        threads: u16,
+    },
+    Loops {
+        independent: bool,
+        has_bins: bool,
+    },
+    Pairs {
+        runs: u16,
+        height: u16,
+        threads: u16,
+    },
 }
 
 #[derive(Debug)]
@@ -40,6 +97,10 @@ pub(crate) struct MapPlan {
     pub walks: Walks,
     /// The height and width of a block's tile of the last two axes, if the schedule has tiles.
     pub tile: Option<[usize; 2]>,
+    /// One for each operand, if the schedule has shifts.
+    pub shifts: Shifts,
+    /// Empty unless the body has margins and the schedule uses them.
+    pub margins: Margins,
     pub grid: Grid,
 }
 
@@ -57,23 +118,40 @@ pub(crate) fn plan(target: Target, mut nest: Nest, needs: MapNeeds) -> Result<Ma
     }
     nest.merge();
     nest.pad(1);
-    let Choice { schedule, walks, tile, blocks, threads } = match needs.observes {
+    let mut shifts = Shifts::new();
+    let choice = pairs(target, &mut nest, needs).unwrap_or_else(|| match needs.observes {
         Observes::Threads => plain(&nest, needs),
         _ if target == Target::Cpu => loops(&mut nest, needs),
+        Observes::Values if needs.has_bins && nest.len() >= WORTH_BINS => sweeps(&nest, needs),
         _ if nest.len() < FILLS_THE_GPU => lanes(&nest, [1, 1], uniform(&nest, needs.observes)),
         Observes::Addresses => {
             lanes(&nest, [1, if needs.heavy { 1 } else { 4 }], uniform(&nest, needs.observes))
         }
-        Observes::Values => tiles(&mut nest).unwrap_or_else(|| vectors(&nest, needs)),
-    };
+        Observes::Values => tiles(&mut nest).unwrap_or_else(|| {
+            let lanes = vectors(&nest, needs);
+            let has_vectors = !matches!(lanes.schedule, Schedule::Lanes { width: 1, .. });
+            let choice;
+            (choice, shifts) =
+                shifts::choose(&mut nest, needs, has_vectors).unwrap_or((lanes, Shifts::new()));
+            choice
+        }),
+    });
+    let Choice { schedule, walks, tile, blocks, threads } = choice;
     nest.check_blocks(blocks)?;
     let wide = target == Target::Cpu || !nest.is_narrow();
+    let has_margins = !needs.margins.is_empty()
+        && matches!(schedule, Schedule::Shifts { .. } | Schedule::Loops { .. });
+    let margins = (0..if has_margins { nest.rank() } else { 0 })
+        .map(|axis| needs.margin(&nest, axis))
+        .collect();
     Ok(MapPlan {
+        margins,
         schedule,
         wide,
         nest,
         walks,
         tile,
+        shifts,
         grid: Grid::of_schedule(blocks as u32, threads),
     })
 }
@@ -105,7 +183,7 @@ fn vectors(nest: &Nest, needs: MapNeeds) -> Choice {
     let in_memory = || nest.operands.iter().filter(|operand| operand.role != Role::Count);
     let moves = |operand: &&Operand| operand.strides[nest.rank() - 1] != 0;
     let size = in_memory().filter(moves).map(|operand| operand.size).max().unwrap_or(4);
-    let most = if needs.heavy { 4 } else { VECTOR_BYTES };
+    let most = if needs.heavy { 8 } else { VECTOR_BYTES };
     let mut width = (VECTOR_BYTES / size).min(most);
 
     let scalar = |operand: &&Operand, width| walk(nest, operand, width) == Walk::Strided;
@@ -115,7 +193,9 @@ fn vectors(nest: &Nest, needs: MapNeeds) -> Choice {
         width = width.min(4);
     }
     // Neighbouring threads must store to neighbouring memory, and without any vector nothing is won.
+    // The neighbours that a body takes are single loads too.
     if in_memory().any(|operand| scalar(&operand, width) && operand.role == Role::Write)
+        || !needs.margins.is_empty()
         || in_memory().filter(moves).all(|operand| scalar(&operand, width))
     {
         width = 1;
@@ -125,6 +205,15 @@ fn vectors(nest: &Nest, needs: MapNeeds) -> Choice {
     let bytes = if is_lone { 2 * VECTOR_BYTES } else { VECTOR_BYTES };
     let runs = if needs.heavy { 1 } else { (bytes / (width * size)).min(4) };
     lanes(nest, [width, runs], nest.operands.iter().map(|one| walk(nest, one, width)).collect())
+}
+
+fn sweeps(nest: &Nest, needs: MapNeeds) -> Choice {
+    let ([threads, fewest, most], choice) = (SWEEPS, vectors(nest, needs));
+    let Schedule::Lanes { width, runs, .. } = choice.schedule else {
+        unreachable!("`vectors` gives lanes")
+    };
+    let schedule = Schedule::Sweeps { width, runs, threads: threads as u16 };
+    Choice { schedule, blocks: (nest.len() / fewest).min(most), threads: threads as u32, ..choice }
 }
 
 /// The axis along which an input's elements lie closest, if that is not the last one.
@@ -192,6 +281,41 @@ fn tiles(nest: &mut Nest) -> Option<Choice> {
     Some(tiled(nest, schedule, walks.collect(), [height, width], threads as u32))
 }
 
+/// For a table whose columns have bundles of their own, which are the same all along some other axis.
+fn pairs(target: Target, nest: &mut Nest, needs: MapNeeds) -> Option<Choice> {
+    let last = nest.rank() - 1;
+    let of_columns =
+        || nest.operands.iter().filter(|one| one.is_bundle() && one.strides[last] != 0);
+    of_columns().next().filter(|_| needs.observes == Observes::Values && !needs.scatters)?;
+    let rows = (0..last).filter(|&axis| of_columns().all(|bundle| bundle.strides[axis] == 0));
+    let rows = rows.max_by_key(|&axis| nest.shape[axis]).filter(|_| nest.shape[last] >= 16)?;
+    let walk = |operand: &Operand| match [rows, last].map(|axis| operand.strides[axis]) {
+        [_, 1] if operand.role == Role::Write => Walk::Rows,
+        _ if operand.role == Role::Write => Walk::Strided,
+        [0, _] => Walk::Owned,
+        [_, 0] => Walk::Staged,
+        _ => Walk::Strided,
+    };
+    let [held, staged] = [Walk::Owned, Walk::Staged].map(|wanted| {
+        nest.operands.iter().filter(|one| walk(one) == wanted).map(Operand::bytes).sum::<usize>()
+    });
+    let (height, runs) =
+        (sides::tile(staged)?.min(128), sides::runs(target, held, nest.shape[last]));
+    let threads = match (target, nest.shape[last]) {
+        (Target::Cpu, _) => 1,
+        (_, ..96) => target.warp_size(),
+        _ => sides::THREADS,
+    };
+    let walks = nest.operands.iter().map(walk).collect();
+    nest.bring_inward(rows);
+    // A small table is cut into lower tiles, so that it still has blocks for the whole device.
+    let tile =
+        [(nest.len() / (runs * threads * 2048)).clamp(height.min(16), height), runs * threads];
+    let schedule =
+        Schedule::Pairs { runs: runs as u16, height: height as u16, threads: threads as u16 };
+    Some(tiled(nest, schedule, walks, tile, threads as u32))
+}
+
 /// Tiles depend on the layouts alone, not on the number of cores. So results do not either, though
 /// the last few elements of a row go through the scalar forms of the math functions.
 fn loops(nest: &mut Nest, needs: MapNeeds) -> Choice {
@@ -203,13 +327,31 @@ fn loops(nest: &mut Nest, needs: MapNeeds) -> Choice {
     if by_columns {
         nest.swap_inner();
     }
-    let area = (nest.len() / 256).next_power_of_two().clamp(64, 16384);
-    // Where memory runs down the columns, a tile is as tall as it can be.
+    let has_bins = needs.has_bins && nest.len() >= WORTH_BINS;
+    let area = if has_bins {
+        BINNED_AREA
+    } else {
+        (nest.len() / 256).next_power_of_two().clamp(64, 16384)
+    };
+    let mut walks = in_loops(nest, needs.observes);
+    // Transposed inputs are first copied to buffers, a tile at a time.
+    let mut room =
+        if crosswise && !by_columns && nest.len() >= FILLS_THE_GPU { COPIED_BYTES } else { 0 };
+    for (operand, walk) in nest.operands.iter().zip(&mut walks) {
+        if *walk == Walk::Strided
+            && crosswise_axis(operand) == Some(last - 1)
+            && operand.size <= room
+        {
+            (*walk, room) = (Walk::Staged, room - operand.size);
+        }
+    }
+    // Where memory runs down the columns, a tile is otherwise as tall as it can be.
     let tall = (area / nest.shape[last - 1]).max(16);
     let width = nest.shape[last].min(if crosswise || by_columns { tall } else { area });
-    let walks = in_loops(nest, needs.observes);
+    let is_copied = walks.contains(&Walk::Staged);
+    let tile = if is_copied { COPIED_TILE } else { [area / width, width] };
     let independent = needs.observes == Observes::Values && !needs.scatters;
-    tiled(nest, Schedule::Loops { independent }, walks, [area / width, width], 1)
+    tiled(nest, Schedule::Loops { independent, has_bins }, walks, tile, 1)
 }
 
 #[cfg(test)]

@@ -4,8 +4,14 @@ use proptest::prelude::*;
 use super::*;
 use crate::layout::contiguous_strides;
 
-const LIGHT: MapNeeds =
-    MapNeeds { observes: Observes::Values, heavy: false, scatters: false, block_size: None };
+const LIGHT: MapNeeds = MapNeeds {
+    observes: Observes::Values,
+    heavy: false,
+    scatters: false,
+    has_bins: false,
+    margins: &[],
+    block_size: None,
+};
 
 /// Float inputs with these offsets and strides, and a contiguous output.
 fn nest(shape: &[usize], inputs: &[(usize, &[isize])]) -> Nest {

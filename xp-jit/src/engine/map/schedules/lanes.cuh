@@ -25,17 +25,22 @@ XP_FN void run_lanes(const Space& space, Index first, Body& body, Held&&... held
 // Blocks past the last full share take the remaining elements one to a thread, so that the others
 // check no bounds and nobody finishes late.
 template <int Width, int Runs, int Threads, class Space, class Body, class... Operands>
-XP_FN void lanes(const Space& space, Body body, const Operands&... operands) {
-    await_stream();
+XP_FN void run_block(const Space& space, typename Space::Index block, Body& body, const Operands&... operands) {
     typedef typename Space::Index Index;
     constexpr Index share = Width * Runs * Threads;
-    const Index block = blockIdx.x, full_blocks = (Index)space.size / share;
+    const Index full_blocks = (Index)space.size / share;
     if (block < full_blocks) {
         return run_lanes<Width, Runs, Width * Threads>(
             space, block * share + threadIdx.x * Width, body, Lanes<Operands, Width, Runs>(operands)...);
     }
     const Index flat = full_blocks * share + (block - full_blocks) * Threads + threadIdx.x;
     if (flat < (Index)space.size) run_one(space.at(flat), body, operands...);
+}
+
+template <int Width, int Runs, int Threads, class Space, class Body, class... Operands>
+XP_FN void lanes(const Space& space, Body body, const Operands&... operands) {
+    await_stream();
+    run_block<Width, Runs, Threads>(space, blockIdx.x, body, operands...);
 }
 
 }  // namespace xp

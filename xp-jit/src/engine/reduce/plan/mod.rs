@@ -3,6 +3,8 @@
 //! Nothing here depends on the number of cores or multiprocessors, so neither does the order in
 //! which elements are combined.
 
+mod pairs;
+mod pixels;
 mod strips;
 mod teams;
 
@@ -29,12 +31,35 @@ pub(crate) struct FoldNeeds {
     pub compound: bool,
     /// The body writes to arrays that it indexes itself.
     pub scatters: bool,
+    /// The body may run twice for one element.
+    pub may_repeat: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Schedule {
-    Teams { width: u8, runs: u8, depth: u8, ragged: bool, team: Team },
-    Strips { independent: bool },
+    Teams {
+        width: u8,
+        runs: u8,
+        depth: u8,
+        ragged: bool,
+        team: Team,
+    },
+    /// A thread takes `width` pixels at a time.
+    Pixels {
+        channels: u8,
+        width: u8,
+    },
+    Strips {
+        independent: bool,
+    },
+    /// Bit `k` of `varying` says whether input `k` differs between an output's components.
+    Pairs {
+        runs: u8,
+        components: u8,
+        tile: u16,
+        unroll: u8,
+        varying: u64,
+    },
 }
 
 /// How a block's threads divide its work.
@@ -43,6 +68,11 @@ pub(crate) enum Division {
     Seats(Seating),
     /// One thread takes this many outputs.
     Tile(usize),
+    /// See `xp::Pairing`.
+    Pairs {
+        places: usize,
+        blocks: usize,
+    },
 }
 
 #[derive(Debug)]
@@ -77,10 +107,12 @@ pub(crate) fn plan(
     needs: FoldNeeds,
 ) -> Result<ReducePlan> {
     let mut folding = Folding::new(nest, reduced, outputs);
-    let Choice { schedule, walks, division, groups, shares, threads } = match target {
+    let choice = pairs::choose(target, &mut folding, needs).unwrap_or_else(|| match target {
         Target::Cpu => strips::choose(&mut folding, needs),
-        Target::Sim | Target::Cuda(_) => teams::choose(&mut folding, needs, target.warp_size()),
-    };
+        Target::Sim | Target::Cuda(_) => pixels::choose(&mut folding, needs)
+            .unwrap_or_else(|| teams::choose(&mut folding, needs, target.warp_size())),
+    });
+    let Choice { schedule, walks, division, groups, shares, threads } = choice;
     if groups > i32::MAX as usize {
         let outputs = folding.outputs();
         bail!(Shape, "{outputs} results need {groups} blocks, more than a launch can have");

@@ -2,8 +2,8 @@
 //! The numbers were measured on an H100.
 
 use super::{Choice, Division, FoldNeeds, Folding, Schedule};
-use crate::engine::loops::Observes;
 use crate::engine::loops::walk::{FILLS_THE_GPU, LINE_BYTES, VECTOR_BYTES, uniform};
+use crate::engine::loops::{Observes, Operand};
 
 pub(crate) const THREADS: usize = 256;
 /// This many threads keep a GPU's memory busy.
@@ -54,7 +54,7 @@ pub(super) fn choose(folding: &mut Folding, needs: FoldNeeds, warp: usize) -> Ch
     let large = folding.nest.len() >= FILLS_THE_GPU;
     let tuned = large && needs.observes == Observes::Values;
     if large {
-        folding.interleave();
+        folding.interleave([16, 8]);
     }
     let loads = loads(folding, tuned, needs);
     let Loads { across, width, bytes, ragged, flight } = loads;
@@ -63,7 +63,9 @@ pub(super) fn choose(folding: &mut Folding, needs: FoldNeeds, warp: usize) -> Ch
 
     let columns = columns(folding, &loads, warp);
     // Lanes cost a combination, so a thread takes several loads where there are threads enough.
-    let most = if across { 32 } else { 8 };
+    // The leader's vectors are narrow if another input has wider elements. It then takes more of them to repay a thread.
+    let is_narrowed = ragged && bytes < VECTOR_BYTES || folding.inputs().any(Operand::is_bundle);
+    let most = if across || is_narrowed { 32 } else { 8 };
     let load = (slots * items / BUSY_THREADS).clamp(flight.min(most), most);
     // Neighbouring threads should read this many bytes in a row, though.
     let together = match (bytes, columns) {
@@ -85,6 +87,7 @@ pub(super) fn choose(folding: &mut Folding, needs: FoldNeeds, warp: usize) -> Ch
     // The last block reads all partial results, so there are fewer blocks where each has many. Those
     // of the next launch are placed while these run, and unevenly unless both sets fit or neither does.
     let blocks: usize = match (columns * abreast, bytes) {
+        (2..16, _) if !across => 2048,
         (..16, _) => 1024,
         (_, VECTOR_BYTES) => 256,
         _ => 512,

@@ -5,8 +5,13 @@ use super::*;
 use crate::engine::loops::{Operand, Role, Walk};
 use crate::layout::{Strides, contiguous_strides};
 
-const LIGHT: FoldNeeds =
-    FoldNeeds { observes: Observes::Values, heavy: false, compound: false, scatters: false };
+const LIGHT: FoldNeeds = FoldNeeds {
+    observes: Observes::Values,
+    heavy: false,
+    compound: false,
+    scatters: false,
+    may_repeat: false,
+};
 
 /// Float inputs with these offsets and strides, and an output in C order.
 fn planned(

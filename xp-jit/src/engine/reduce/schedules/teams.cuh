@@ -2,6 +2,7 @@
 // (fold.cuh). A thread serves Runs slots, and loads Depth vectors of Width elements for each before
 // it folds any. A slot is one output; or Width of them, where vectors lie across the outputs.
 #pragma once
+#include <xp/reduce/arrival.cuh>
 #include <xp/reduce/team.cuh>
 #include <xp/walk/lanes.cuh>
 
@@ -13,29 +14,6 @@ struct Bytes {
     static constexpr int unit = Size % 16 ? Size & -Size : 16;
     typename Word<unit>::type words[Size / unit];
 };
-
-// Thread 0 counts its block's arrival, and the counter must be zero again when the launch ends. So if a
-// failed check ends that thread early, it arrives on its way out.
-#if defined(XP_THREADS_MAY_END) && !defined(XP_HOST)
-struct Arrival {
-    unsigned* counter;
-    unsigned shares;
-};
-
-XP_FN Arrival& arrival() {
-    __shared__ Arrival owed;
-    return owed;
-}
-
-XP_FN void owe_arrival(const Scratch& scratch, unsigned shares) {
-    if (threadIdx.x == 0) arrival() = {scratch.arrivals + blockIdx.x, shares};
-}
-
-#define XP_BEFORE_EXIT \
-    if (threadIdx.x == 0 && xp::arrival().shares > 1) atomicInc(xp::arrival().counter, xp::arrival().shares - 1)
-#else
-XP_FN void owe_arrival(const Scratch&, unsigned) {}
-#endif
 
 // See `Team` in ../plan/teams.rs.
 enum Team { a_thread, in_a_block, across_blocks };
@@ -140,9 +118,7 @@ struct Member {
             memcpy(&mine, &totals, sizeof mine);
             partials[blockIdx.y * slots] = mine;
         }
-        __syncthreads();
-        owe_arrival(scratch, 0);
-        if (!__syncthreads_or(threadIdx.x == 0 && scratch.arrives_last(shares))) return false;
+        if (!is_last_to_arrive(scratch, shares)) return false;
         totals.clear(body);
         constexpr int batch = sizeof totals <= 32 ? 4 : sizeof totals <= 48 ? 2 : 1;
 #pragma unroll 1

@@ -11,9 +11,23 @@ namespace xp {
 // An input that only the last stage writes.
 template <class Operand> struct Unchanged : Operand { static constexpr bool writes = false; };
 
+// The first block's partial sums, one for each column. Those of the other blocks follow.
+template <class Operand> struct Summed { const Operand& operand; };
+template <class Operand> XP_FN Summed<Operand> summed(const Operand& operand) { return {operand}; }
+
+// An input as this block sees it.
+template <class Operand> XP_FN const Operand& of_block(const Operand& operand, size_t) { return operand; }
+
+template <class Operand> XP_FN Operand of_block(Summed<Operand> sums, size_t length) {
+    Operand own = sums.operand;
+    own.data += blockIdx.x * length;
+    memset(own.data, 0, length * sizeof *own.data);
+    return own;
+}
+
 template <bool Independent, class Loop, class Body, class Outputs, class... Inputs>
-XP_FN void cached(const Loop& loop, unsigned long long tile, const Body& body, Outputs outputs,
-                  const Inputs&... inputs) {
+XP_FN void run_cached(const Loop& loop, unsigned long long tile, const Body& body, Outputs outputs,
+                      const Inputs&... inputs) {
     typedef typename Loop::Index Index;
     const Index length = loop.length(), end = min((blockIdx.x + 1) * tile, loop.outputs());
     for (Index row = blockIdx.x * tile; row < end; ++row) {
@@ -24,7 +38,7 @@ XP_FN void cached(const Loop& loop, unsigned long long tile, const Body& body, O
             const auto read = [&](auto use) XP_INLINE { use(Unchanged<Inputs>{inputs}...); };
             return fold_outputs<Independent>(loop, row, Index(1), Index(0), length, cascade, read).totals[0].value;
         };
-        const auto each = [&](auto function) XP_INLINE {
+        const auto each = [&](auto function, auto...) XP_INLINE {
             for (Index k = 0, run; k < length; k += run) {
                 const auto point = line.at(k);
                 run = run_at(loop, k, length);
@@ -38,6 +52,12 @@ XP_FN void cached(const Loop& loop, unsigned long long tile, const Body& body, O
         };
         body(fold, each, once);
     }
+}
+
+template <bool Independent, class Loop, class Body, class Outputs, class... Inputs>
+XP_FN void cached(const Loop& loop, unsigned long long tile, const Body& body, Outputs outputs,
+                  const Inputs&... inputs) {
+    run_cached<Independent>(loop, tile, body, outputs, of_block(inputs, loop.length())...);
 }
 
 }  // namespace xp

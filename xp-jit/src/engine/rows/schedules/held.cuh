@@ -1,62 +1,51 @@
-// The GPU schedule for rows that stay on chip (../mod.rs). A row has a team of Team threads, each
+// The GPU schedule for rows that stay in registers (../mod.rs). A row has a team of Team threads, each
 // with Runs vectors of Width elements, a team apart. Every thread has the first Full of them. Columns
-// teams are interleaved, for where memory runs across the rows.
+// teams are interleaved, for where memory runs across the rows. A team that has partial sums of the
+// columns takes several rows in turn, and keeps those sums in registers too.
 #pragma once
-#include <xp/reduce/team.cuh>
-#include <xp/walk/lanes.cuh>
-
-// How a body's functions capture. A copy of an array would go to local memory.
-#define XP_CAPTURE &
+#include <xp/rows/exchange.cuh>
 
 namespace xp {
 
-// An input that is loaded once, and kept in registers.
-template <class Operand> struct Held { const Operand& operand; };
-template <class Operand> XP_FN Held<Operand> hold(const Operand& operand) { return {operand}; }
-
-// Any other is loaded a run at a time, and the compiler drops the loads that a stage does not use.
+// An input that is not Held is loaded a run at a time, and the compiler drops the loads that a stage does not use.
 template <class Operand, int Width, int Runs>
 struct Part : Lanes<Operand, Width, 1> {
-    static constexpr bool is_held = false;
+    static constexpr bool is_held = false, is_summed = false;
     XP_FN explicit Part(const Operand& operand) : Lanes<Operand, Width, 1>(operand) {}
 };
 
 template <class Operand, int Width, int Runs>
 struct Part<Held<Operand>, Width, Runs> : Lanes<Operand, Width, Runs> {
-    static constexpr bool is_held = true;
+    static constexpr bool is_held = true, is_summed = false;
     XP_FN explicit Part(Held<Operand> held) : Lanes<Operand, Width, Runs>(held.operand) {}
 };
 
-template <class Operand> XP_FN Lanes<Operand, 1, 1> single(const Operand& operand) {
-    return Lanes<Operand, 1, 1>(operand);
-}
-
-template <class T> struct Words {
-    static constexpr int count = (sizeof(T) + 3) / 4;
-    unsigned of[count];
-
-    static XP_FN Words from(const T& value) {
-        Words words;
-        words.of[count - 1] = 0;
-        memcpy(&words, &value, sizeof value);
-        return words;
-    }
-
-    // Those of another lane of the warp.
-    XP_FN Words of_lane(unsigned lane) const {
-        Words theirs;
-#pragma unroll
-        for (int k = 0; k < count; ++k) theirs.of[k] = __shfl_sync(~0u, of[k], lane);
-        return theirs;
+template <class Operand, int Width, int Runs>
+struct Part<Summed<Operand>, Width, Runs> : Lanes<Operand, Width, Runs> {
+    static constexpr bool is_held = true, is_summed = true;
+    XP_FN explicit Part(Summed<Operand> sums) : Lanes<Operand, Width, Runs>(sums.operand) {
+        memset(this->values, 0, sizeof this->values);
     }
 };
+
+// Stores a run of a team's partial sums, which lie `offset` elements after the first team's.
+template <class Part, class Line, class Index>
+XP_FN void leave_sums(const Part& part, size_t offset, int run, const Line& line, Index first) {
+    if constexpr (Part::is_summed) {
+        auto operand = part.operand;
+        operand.data += offset;
+        Lanes<decltype(operand), sizeof part.values[0] / sizeof part.values[0][0], 1> lanes(operand);
+        memcpy(lanes.values, part.values[run], sizeof lanes.values);
+        lanes.store(0, line, first);
+    }
+}
 
 // Combines the totals of Count threads of a warp that are Apart apart.
 template <int Count, int Apart, class Level>
 XP_FN void combine_in_warp(const Level& level, Totals<Level, 1>& total) {
 #pragma unroll
     for (int flip = Apart; flip < Count * Apart; flip *= 2) {
-        const auto theirs = Words<Totals<Level, 1>>::from(total).of_lane(threadIdx.x ^ flip);
+        const auto theirs = Words<Totals<Level, 1>>::from(total).across(flip);
         total.merge(level, &theirs);
     }
 }
@@ -87,32 +76,35 @@ XP_FN auto share_total(const Level& level, Totals<Level, 1> total) {
     return total.of[0].room.value;
 }
 
-template <int Width, int Runs, int Full, int Team, int Columns, int Threads, class Loop, class Body,
-          class Outputs, class... Parts>
-XP_FN void run_held(const Loop& loop, const Body& body, Outputs outputs, Parts&&... parts) {
-    typedef typename Loop::Index Index;
-    const unsigned lane = threadIdx.x / Columns % Team;
-    const Index row = (Index)blockIdx.x * (Threads / Team) + threadIdx.x / (Team * Columns) * Columns +
-                      threadIdx.x % Columns;
-    // Threads beyond the last row go through that once more, and write nothing. They stay only if they
-    // wait along with its own team, so that they cannot see what that writes.
-    const bool live = row < loop.outputs();
-    if (Team == 1 ? !live : Team * Columns <= warp_size && !__any_sync(~0u, live)) return;
-    const auto line = loop.line(live ? row : loop.outputs() - 1, 0);
+// Full runs have no branch around them, so what one stage has computed the next can use again.
+template <int Width, int Runs, int Full, int Team, class Loop, class Visit>
+XP_FN void each_run_of(const Loop& loop, unsigned lane, Visit visit) {
+#pragma unroll
+    for (int run = 0; run < Runs; ++run) {
+        const typename Loop::Index first = (run * Team + lane) * Width;
+        if (run >= Full && first >= loop.length()) break;
+        visit(run, first);
+    }
+}
 
-    // Full runs have no branch around them, so what one stage has computed the next can use again.
-    const auto each_run = [&](auto visit) XP_INLINE {
-#pragma unroll
-        for (int run = 0; run < Runs; ++run) {
-            const Index first = (run * Team + lane) * Width;
-            if (run >= Full && first >= loop.length()) break;
-            visit(run, first);
-        }
-    };
-    const auto run_over = [&](int run, Index first, auto visit) XP_INLINE {
+// Teams from `end` on go through the row before it once more, and write nothing.
+template <int Width, int Runs, int Full, int Team, int Columns, int Threads, class Loop, class Index, class Body,
+          class Outputs, class... Parts>
+XP_FN void run_row_held(const Loop& loop, Index row, Index end, const Body& body, Outputs outputs, Parts&... parts) {
+    const unsigned lane = threadIdx.x / Columns % Team;
+    // They stay only if they wait along with that row's own team, so that they cannot see what that writes.
+    const bool live = row < end;
+    if (Team == 1 ? !live : Team * Columns <= warp_size && !__any_sync(~0u, live)) return;
+    const auto line = loop.line(live ? row : end - 1, 0);
+
+    const auto each_run = [&](auto visit) XP_INLINE { each_run_of<Width, Runs, Full, Team>(loop, lane, visit); };
+    const auto run_over = [&](int run, Index first, auto... forms) XP_INLINE {
         ((parts.is_held ? void() : parts.load(0, line, first)), ...);
+        const auto over_lanes = [&](auto visit) XP_INLINE {
 #pragma unroll
-        for (int k = 0; k < Width; ++k) visit(parts.get(parts.is_held ? run : 0, k, line, first)...);
+            for (int k = 0; k < Width; ++k) visit(parts.get(parts.is_held ? run : 0, k, line, first)...);
+        };
+        run_vector<Width>(over_lanes, forms...);
     };
     const auto fold = [&](auto level) XP_INLINE {
         Totals<decltype(level), 1> total;
@@ -121,37 +113,58 @@ XP_FN void run_held(const Loop& loop, const Body& body, Outputs outputs, Parts&&
         each_run([&](int run, Index first) XP_INLINE { run_over(run, first, add); });
         return share_total<Team, Columns, Threads>(level, total);
     };
-    const auto each = [&](auto function) XP_INLINE {
+    const auto each = [&](auto... forms) XP_INLINE {
         if (!live) return;
         each_run([&](int run, Index first) XP_INLINE {
-            run_over(run, first, function);
-            (parts.store(parts.is_held ? run : 0, line, first), ...);
+            run_over(run, first, forms...);
+            ((parts.is_summed ? void() : parts.store(parts.is_held ? run : 0, line, first)), ...);
         });
     };
     // The others in the team may still need the old values of what this writes.
     const auto once = [&](auto function) XP_INLINE {
-        if constexpr (Team > 1) __syncthreads();
-        const auto write = [&](auto&&... held) XP_INLINE {
-            (held.load(0, line, Index(0)), ...);
-            function(held.get(0, 0, line, Index(0))...);
-            (held.store(0, line, Index(0)), ...);
-        };
+        if constexpr (Team * Columns > warp_size) __syncthreads();
+        else if constexpr (Team > 1) __syncwarp();
         if (lane != 0 || !live) return;
-        outputs([&](const auto&... list) XP_INLINE { write(single(list)...); });
+        outputs([&](const auto&... list) XP_INLINE { visit_place(line, Index(0), true, function, lanes_of<1>(list)...); });
     };
     each_run([&](int run, Index first) XP_INLINE {
-        ((parts.is_held ? parts.load(run, line, first) : void()), ...);
+        ((parts.is_held && !parts.is_summed ? parts.load(run, line, first) : void()), ...);
     });
     body(fold, each, once);
 }
 
 template <int Width, int Runs, int Full, int Team, int Columns, int Threads, class Loop, class Body,
+          class Outputs, class... Parts>
+XP_FN void run_held(const Loop& loop, typename Loop::Index teams, const Body& body, Outputs outputs, Parts&&... parts) {
+    typedef typename Loop::Index Index;
+    const Index first_team = (Index)blockIdx.x * (Threads / Team);
+    const Index team = first_team + threadIdx.x / (Team * Columns) * Columns + threadIdx.x % Columns;
+    const auto run_row = [&](Index row, Index end) XP_INLINE {
+        run_row_held<Width, Runs, Full, Team, Columns, Threads>(loop, row, end, body, outputs, parts...);
+    };
+    if constexpr ((Parts::is_summed || ...)) {
+        const auto each_run = [&](auto visit) XP_INLINE { each_run_of<Width, Runs, Full, Team>(loop, threadIdx.x / Columns % Team, visit); };
+#pragma unroll 1
+        for (Index top = 0; top + first_team < loop.outputs(); top += teams) {
+            run_row(top + team, min(top + teams, loop.outputs()));
+            // The next turn's totals go where these were.
+            if constexpr (Team * Columns > warp_size) __syncthreads();
+        }
+        if (team >= teams) return;
+        each_run([&](int run, Index first) XP_INLINE { (leave_sums(parts, (size_t)team * loop.length(), run, loop.line(0, 0), first), ...); });
+    } else {
+        run_row(team, loop.outputs());
+    }
+}
+
+// There are as many teams as rows, unless they have partial sums.
+template <int Width, int Runs, int Full, int Team, int Columns, int Threads, class Loop, class Body,
           class Outputs, class... Inputs>
-XP_FN void held(const Loop& loop, unsigned long long, const Body& body, Outputs outputs,
+XP_FN void held(const Loop& loop, unsigned long long teams, const Body& body, Outputs outputs,
                 const Inputs&... inputs) {
     await_stream();
     run_held<Width, Runs, Full, Team, Columns, Threads>(
-        loop, body, outputs, Part<Inputs, Width, Runs>(inputs)...);
+        loop, teams, body, outputs, Part<Inputs, Width, Runs>(inputs)...);
 }
 
 }  // namespace xp

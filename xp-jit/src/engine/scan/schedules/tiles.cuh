@@ -9,10 +9,6 @@
 
 namespace xp {
 
-template <int Width, class Operand> XP_FN Lanes<Operand, Width, 1> lanes_of(const Operand& operand) {
-    return Lanes<Operand, Width, 1>(operand);
-}
-
 // Has the cache fetch the inputs of a block that will start soon, so that memory stays busy while blocks
 // wait for each other. Each thread names the first of Held elements.
 template <int Columns, int Held, int Threads, class Course, class Index, class Inputs>

@@ -3,6 +3,9 @@
 //!
 //! [`bits`], [`uniform`], [`normal`] and their `_f64` forms are independent of each other, also for one
 //! seed and counter. A second number of the same kind needs another counter.
+//!
+//! Neighbouring counters take their numbers from the same 128 bits. So in a fused function whose counter is a
+//! [`coordinate`](crate::coordinate), a GPU's thread computes those bits once for up to four elements.
 
 use xp_jit_macros::device;
 
@@ -44,47 +47,54 @@ fn bits_for(distribution: u32, seed: u64, counter: u64) -> [u32; 4] {
 /// Uniform in [0, 1).
 #[device(crate = crate)]
 pub fn uniform(seed: u64, counter: u64) -> f32 {
-    uniforms(seed, counter)[0]
+    let [a, b, c, d] = bits_for(UNIFORM, seed, counter / 4);
+    let (even, odd) = if counter & 2 == 0 { (a, b) } else { (c, d) };
+    from_bits::fraction(if counter & 1 == 0 { even } else { odd })
 }
 
 /// As [`uniform`], with 53 bits.
 #[device(crate = crate)]
 pub fn uniform_f64(seed: u64, counter: u64) -> f64 {
-    uniforms_f64(seed, counter)[0]
+    let [even, odd] = uniforms_f64(seed, counter / 2);
+    if counter & 1 == 0 { even } else { odd }
 }
 
 /// Normal, with the mean 0 and the variance 1.
 #[device(crate = crate)]
 pub fn normal(seed: u64, counter: u64) -> f32 {
-    let [radius, _, angle, _] = from_bits::uniforms(bits_for(NORMAL, seed, counter));
-    from_bits::box_muller(radius, angle)[0]
+    let [a, b, c, d] = bits_for(NORMAL, seed, counter / 4);
+    let (radius, angle) = if counter & 2 == 0 { (a, c) } else { (b, d) };
+    let [even, odd] =
+        from_bits::box_muller(from_bits::fraction(radius), from_bits::fraction(angle));
+    if counter & 1 == 0 { even } else { odd }
 }
 
 /// As [`normal`], with 53 bits.
 #[device(crate = crate)]
 pub fn normal_f64(seed: u64, counter: u64) -> f64 {
-    normals_f64(seed, counter)[0]
+    let [even, odd] = normals_f64(seed, counter / 2);
+    if counter & 1 == 0 { even } else { odd }
 }
 
-/// [`uniform`], and the three more that its bits are enough for.
+/// [`uniform`] for the four counters from `4 * counter` on, at the cost of one.
 #[device(crate = crate)]
 pub fn uniforms(seed: u64, counter: u64) -> [f32; 4] {
     from_bits::uniforms(bits_for(UNIFORM, seed, counter))
 }
 
-/// [`uniform_f64`], and one more.
+/// [`uniform_f64`] for the two counters from `2 * counter` on.
 #[device(crate = crate)]
 pub fn uniforms_f64(seed: u64, counter: u64) -> [f64; 2] {
     from_bits::uniforms_f64(bits_for(UNIFORM_F64, seed, counter))
 }
 
-/// [`normal`], and three more.
+/// [`normal`] for the four counters from `4 * counter` on.
 #[device(crate = crate)]
 pub fn normals(seed: u64, counter: u64) -> [f32; 4] {
     from_bits::normals(bits_for(NORMAL, seed, counter))
 }
 
-/// [`normal_f64`], and one more.
+/// [`normal_f64`] for the two counters from `2 * counter` on.
 #[device(crate = crate)]
 pub fn normals_f64(seed: u64, counter: u64) -> [f64; 2] {
     from_bits::normals_f64(bits_for(NORMAL_F64, seed, counter))
@@ -131,7 +141,7 @@ pub mod from_bits {
     }
 
     #[device(crate = crate)]
-    fn fraction(word: u32) -> f32 {
+    pub(super) fn fraction(word: u32) -> f32 {
         (word >> 8) as f32 / 16_777_216.0
     }
 

@@ -92,7 +92,8 @@ impl Lowering<'_> {
             Target::Builtin(builtin) => {
                 return self.builtin(line, *builtin, told, receiver, arguments);
             }
-            Target::Reduce(_) | Target::Count | Target::Coordinate => {
+            Target::Neighbour => self.neighbour(arguments)?,
+            Target::Reduce(_) | Target::Running(_) | Target::Count | Target::Coordinate => {
                 return self.along(line, &called.0, arguments);
             }
             Target::Refused => unreachable!("a program that has failed lowers nothing more"),
@@ -207,21 +208,28 @@ impl Lowering<'_> {
         self.op(Op::Thread(thread), &[])
     }
 
-    /// A reduction, a count or a coordinate.
+    fn neighbour(&mut self, arguments: &[Expr]) -> Result<(Op, Vec<Value>)> {
+        let given = self.owned_values(arguments)?;
+        let (axes, offsets) = (self.axes(given[1])?.0, self.axes(given[2])?.0);
+        let boundary = Place::Value(given[3]);
+        let (kind, fill) = (self.read_part(&boundary, 0)?, self.read_part(&boundary, 1)?);
+        let fill = self.op(Op::Cast(self.ty(given[0])), &[fill])?;
+        Ok((Op::Neighbour, vec![given[0], axes, offsets, kind, fill]))
+    }
+
+    /// A reduction, a running total, a count or a coordinate.
     fn along(&mut self, line: u32, target: &Target, arguments: &[Expr]) -> Result<Value> {
         let operands = self.owned_values(&arguments[..2])?;
         let (value, (axes, keep)) = (operands[0], self.axes(operands[1])?);
         let closure = arguments.get(2).map(|closure| match closure.1 {
             Kind::Closure(patterns, body) => self.closure(&self.ty(value), patterns, body),
-            _ => bail!(
-                Definition,
-                "`reduce::with` takes a closure, or the name of a `#[device]` function"
-            ),
+            _ => bail!(Definition, "`with` takes a closure, or the name of a `#[device]` function"),
         });
         let (closure, op) = (
             closure.transpose()?,
             match *target {
                 Target::Reduce(reducer) => Op::Reduce { reducer, keep },
+                Target::Running(reducer) => Op::Running(reducer),
                 Target::Count => Op::Count { keep },
                 _ => Op::Coordinate,
             },

@@ -104,6 +104,7 @@ impl<'a> Observer<'a> {
             Observes::Values
         };
         Traits {
+            may_repeat: false,
             observes,
             heavy: tokens.len() > HEAVY_TOKENS,
             scatters: false,
