@@ -1,5 +1,7 @@
 //! The jobs as a user would write them, with no thought for schedules.
 
+use std::f32::consts::FRAC_1_SQRT_2;
+
 use xp::{Atomic, Axis, Element, Float, View, bf16, coordinate, gpu, reduce};
 
 #[xp::fuse]
@@ -95,7 +97,7 @@ pub fn black_scholes(s: f32, k: f32, t: f32) -> f32 {
     let root = 0.3 * t.sqrt();
     let d = ((s / k).ln() + 0.065 * t) / root;
     let (a, b) =
-        (0.5 + 0.5 * (d * 0.707_106_8).erf(), 0.5 + 0.5 * ((d - root) * 0.707_106_8).erf());
+        (0.5 + 0.5 * (d * FRAC_1_SQRT_2).erf(), 0.5 + 0.5 * ((d - root) * FRAC_1_SQRT_2).erf());
     s * a - k * (-0.02 * t).exp() * b
 }
 

@@ -72,6 +72,24 @@ fn the_margins_of_a_table_take_one_pass_in_either_order() {
 }
 
 #[test]
+fn flipped_axes_keep_their_sums() {
+    #[fuse]
+    fn sums(x: f32) -> (f32, f32) {
+        (reduce::sum(x, 1), reduce::sum(x, 0))
+    }
+    let x = (values(&[512, 1024], 1).0 * 8.0).floor();
+    let on_x = on_device::<f32>(&x);
+    for [down, across] in [[1, -1], [-1, 1], [-1, -1]] {
+        let view = on_x.slice(xp::s![..;down, ..;across]).unwrap();
+        assert_joined(sums::plan(&view));
+        let (found, x) =
+            (sums(view).unwrap(), x.slice(ndarray::s![..;down, ..;across]).into_owned().into_dyn());
+        assert_near(&found.0, &without(host::sum(&x, &[1]), &[1]));
+        assert_near(&found.1, &without(host::sum(&x, &[0]), &[0]));
+    }
+}
+
+#[test]
 fn updates_and_checks_go_along() {
     #[fuse]
     fn balance(x: &mut f32, total: &mut f32) {

@@ -122,3 +122,33 @@ fn a_check_that_ends_whole_blocks_of_a_cluster_is_reported() {
             == vec![1e-5; 400_000]
     );
 }
+
+#[test]
+fn rows_of_any_length_take_short_reductions_and_their_checks() {
+    #[fuse]
+    fn shares(at: u32, table: &[f32]) -> f32 {
+        let sum = reduce::sum(table[at as usize], 0);
+        sum / reduce::sum(sum, -1)
+    }
+    let table = Array::from_vec(vec![1.0, 2.0, 3.0, 4.0]).unwrap();
+    for shape in [[3, 8192, 33], [3, 14, 20_001]] {
+        let mut at = (values(&shape, 1).0 + 2.0).floor();
+        let sums = host::sum(&(&at + 1.0), &[0]);
+        let expected = without(&sums / host::sum(&sums, &[2]), &[0]);
+        assert_within(&shares(on_device::<u32>(&at), &table).unwrap(), &expected, 1e-5, 0.0);
+        at[[0, 0, 0]] = 77.0;
+        let outcome = shares(on_device::<u32>(&at), &table).and_then(|found| found.to_vec());
+        assert_shows(&outcome.unwrap_err().to_string(), "77");
+    }
+}
+
+#[test]
+fn an_empty_axis_is_no_short_one() {
+    #[fuse]
+    fn total(w: f32, y: f32) -> f32 {
+        reduce::sum(w * y, ..)
+    }
+    let (w, y) = (Array::ones([16384, 1]).unwrap(), Array::zeros(0).unwrap());
+    assert!(!total::plan(&w, &y).unwrap().sources().unwrap()[0].contains("xp::Items"));
+    assert_eq!(total(&w, &y).unwrap().item().unwrap(), 0.0);
+}

@@ -217,6 +217,20 @@ fn they_stand_within_and_around_reductions_and_running_totals() {
 }
 
 #[test]
+fn a_reduction_takes_neighbours_of_a_flipped_array() {
+    #[fuse]
+    fn products(x: f32) -> f32 {
+        reduce::sum(x * neighbour(x, 1, 1, Wrap), -1)
+    }
+    let (x, on_x) = whole_numbers(&[4, 256, 256], 1);
+    for [a, b, c] in [[-1, 1, 1], [1, -1, 1], [1, 1, -1], [-1, -1, -1]] {
+        let x = x.slice(ndarray::s![..;a, ..;b, ..;c]).into_owned().into_dyn();
+        let expected = without(host::sum(&(&x * shifted(&x, 1, 1, Wrap)), &[2]), &[2]);
+        assert_near(&products(on_x.slice(s![..;a, ..;b, ..;c]).unwrap()).unwrap(), &expected);
+    }
+}
+
+#[test]
 fn sixteen_bit_arrays_are_widened() {
     let u = whole_numbers(&[7, 9], 1).0;
     let found = laplacian::widened::<f32>(on_device::<bf16>(&u), Mirror).unwrap();

@@ -70,7 +70,7 @@ fn a_million_points_on_each_side_need_no_temporary() {
         .map(|shape| ArgSpec::array(DType::F32, shape).unwrap());
     assert_plan(gauss_sum::plan(&x, &y, &weight), 1, "xp::pairs<2, 1,");
     assert_plan(nearest::plan(&x, &y), 1, "xp::pairs<2, 1,");
-    assert_plan(force::plan(&x, &y, &weight), 1, "xp::pairs<4, 3,");
+    assert_plan(force::plan(&x, &y, &weight), 1, "xp::pairs<2, 3,");
 }
 
 #[test]

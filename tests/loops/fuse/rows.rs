@@ -127,7 +127,7 @@ fn short_rows_that_fill_no_vectors_pass_through_sheets() {
         let v = x as f32 * gain;
         ((v / reduce::max(v, -1)).cast(), reduce::argmax(x, -1), wide - reduce::mean(wide, -1))
     }
-    for length in [3, 7, 27, 100] {
+    for length in [3, 7, 27, 68] {
         let shape = [(1 << 18) / length + 5, length];
         let (x, gain) =
             ((values(&shape, 1).0 * 60.0 + 125.0).floor(), values(&[length], 2).0 + 3.0);

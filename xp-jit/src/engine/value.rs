@@ -19,7 +19,7 @@ pub(crate) enum Value<'a> {
 pub(crate) struct View<'a> {
     pub dtype: DType,
     pub layout: &'a Layout,
-    /// The address of the first element.
+    /// The address of the first element; or for a position, its first value.
     pub address: usize,
     pub writable: bool,
     /// The stride from one item to the next, if the elements are bundles.
@@ -41,7 +41,7 @@ impl<'a> View<'a> {
     pub(super) fn operand(&self, param: &Param, strides: Strides) -> Operand {
         let role = if param.written { Role::Write } else { Role::Read };
         let operand = match param.ty {
-            Type::Position => Operand::count(strides),
+            Type::Position => Operand { address: self.address, ..Operand::count(strides) },
             _ => Operand { role, size: self.dtype.size(), address: self.address, strides },
         };
         Operand { role: param.bundle.map_or(operand.role, Role::Bundle), ..operand }

@@ -68,6 +68,5 @@ pub(super) fn join(
         }
         columns.shape[columns.reduced.trailing_zeros() as usize] = count;
         (rows.teams, columns.teams) = (Some(count), Some(count));
-        columns.on_chip = false;
     }
 }

@@ -240,7 +240,7 @@ impl Dataflow {
         &self.dependence[value].position
     }
 
-    /// Whether a kernel that computes these values can fail.
+    /// Whether computing these values can fail, given the results of the reductions that they take.
     pub(super) fn may_fail(&self, wanted: impl IntoIterator<Item = Value>) -> bool {
         let fails =
             |value| matches!(self.dependence[value].duty, Some(Duty::Check | Duty::Assertion));

@@ -210,8 +210,10 @@ impl PassKernel {
                 };
                 let closures = members(work.folds())
                     .flat_map(|number| &dataflow.along(dataflow.reductions[number]).closure);
+                let short = members(work.short.reductions).map(|number| dataflow.operand(number));
                 let computed = work
                     .wanted(dataflow)
+                    .chain(short)
                     .chain(closures.flat_map(|closure| closure.wanted.clone()));
                 let rows = Rows {
                     total_bytes: definition.total_bytes(work.folds()),

@@ -147,6 +147,13 @@ pub(super) fn coordinates(shape: &[usize], axis: usize) -> Result<Layout> {
     Layout::contiguous(&shape.iter().enumerate().map(only).collect::<Shape>())
 }
 
+/// How far the first element of such offsets lies above the lowest. A count cannot be negative, so it begins with this
+/// number, and its window begins so much lower.
+pub(super) fn depth(offsets: &Layout) -> usize {
+    let backwards: Strides = offsets.strides().iter().map(|&stride| stride.min(0)).collect();
+    reach(offsets.shape(), &backwards)
+}
+
 /// The layout whose offsets are those that the pass's other axes give in an array.
 pub(super) fn offsets(pass: &Pass, array: &Layout) -> Result<Layout> {
     let mut strides: Strides = array.strides_over(&pass.shape);

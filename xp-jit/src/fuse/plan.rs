@@ -60,7 +60,8 @@ pub(super) struct PassLaunch {
 
 enum Word {
     Number(usize),
-    AddressOf(Source),
+    /// The address of an array, less so many bytes.
+    Below(Source, usize),
 }
 
 struct Planner<'a> {
@@ -179,9 +180,13 @@ impl Planner<'_> {
         let mut words: Vec<_> =
             pass.stepped.iter().map(|&axis| Word::Number(pass.shape[axis])).collect();
         for window in &pass.work.neighbours.windows {
-            let strides = self.operand(pass, window.source)?.1.strides_over(&pass.shape);
+            let (dtype, array) = self.operand(pass, window.source)?;
+            let (strides, depth) = (
+                array.strides_over(&pass.shape),
+                neighbours::depth(&neighbours::offsets(pass, &array)?),
+            );
             let is_array = !matches!(window.source, Source::Position(_));
-            words.extend(is_array.then_some(Word::AddressOf(window.source)));
+            words.extend(is_array.then_some(Word::Below(window.source, depth * dtype.size())));
             let unknown =
                 pass.stepped.iter().zip(&window.strides).filter(|(_, known)| known.is_none());
             words.extend(unknown.map(|(&axis, _)| Word::Number(strides[axis] as usize)));
@@ -268,9 +273,13 @@ impl Planner<'_> {
 impl PassLaunch {
     fn values(&self, address: impl Fn(Source) -> usize) -> Values<'_> {
         let pairs = self.kernel.sources.iter().zip(&self.operands);
-        let view = |(&(source, access), &(dtype, ref layout, item_stride))| View {
-            item_stride,
-            ..View::new(dtype, layout, address(source), access == Access::Write)
+        let view = |(&(source, access), &(dtype, ref layout, item_stride))| {
+            let first = if let Source::Offset(_) = source {
+                neighbours::depth(layout)
+            } else {
+                address(source)
+            };
+            View { item_stride, ..View::new(dtype, layout, first, access == Access::Write) }
         };
         pairs.map(view).map(Value::Array).collect()
     }
@@ -312,7 +321,7 @@ impl PassLaunch {
         if !self.windows.is_empty() {
             given.to_mut().push_words(self.windows.iter().map(|word| match *word {
                 Word::Number(number) => number,
-                Word::AddressOf(source) => address(source),
+                Word::Below(source, bytes) => address(source).wrapping_sub(bytes),
             }));
             given.to_mut().align(self.alignment);
         }

@@ -156,7 +156,7 @@ pub(super) fn fold_within(dataflow: &Dataflow, shapes: &Shapes, pass: &mut Pass)
     };
     let is_short = |&axis: &usize| {
         pass.reduced >> axis & 1 == 1
-            && pass.shape[axis] <= USUAL[0]
+            && (2..=USUAL[0]).contains(&pass.shape[axis])
             && count(&largest) * pass.shape[axis] == count(&pass.shape)
             && largest[axis] == 1
     };

@@ -12,8 +12,8 @@ template <class General, class Inner, long long... Margins> struct Stencil {
     template <class... Elements> XP_FN void operator()(Elements&&... at) const { general(at...); }
 
     static XP_FN long long margin(int axis) {
-        int k = 0;
-        return ((k++ == axis ? Margins : 0) + ...);
+        constexpr long long all[] = {Margins...};
+        return all[axis];
     }
 
     // Whether `count` elements from `first` on keep clear of both margins.

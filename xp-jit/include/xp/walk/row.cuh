@@ -23,7 +23,7 @@ struct Row {
     XP_FN decltype(auto) get(long long column) {
         if constexpr (Operand::walk == in_place) return element(column);
         else if constexpr (Operand::walk == splat) return (value);
-        else return value = element(column);
+        else return (value = element(column), value);
     }
 
     XP_FN void store(long long column) {

@@ -13,7 +13,8 @@ use crate::{Result, bail};
 pub(crate) enum Role {
     Read,
     Write,
-    /// Not an array, but each element's position in C order, which moves about like one.
+    /// Not an array, but a number such as each element's position in C order, which moves about like one. It is never
+    /// negative, and its least value is 0.
     Count,
     /// It is read, and each of its elements is a bundle of so many items, which lie apart.
     Bundle(u8),

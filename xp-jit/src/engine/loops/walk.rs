@@ -36,7 +36,7 @@ pub(crate) enum Walk {
     Splat,
     /// The elements are copied one by one, at any strides.
     Strided,
-    /// The elements pass through shared memory.
+    /// The elements pass through shared memory, or on the CPU through a buffer.
     Staged,
     /// A thread loads its elements once, and keeps them while it goes through their pairs.
     Owned,

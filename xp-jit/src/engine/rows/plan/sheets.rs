@@ -12,7 +12,7 @@ const THREAD_ELEMENTS: usize = 16;
 /// With at most so many lanes for a row, a block has enough rows for each sheet to begin with a vector.
 const MOST_LANES: usize = THREADS / VECTOR_BYTES;
 
-/// How a block's threads share its rows. This is `xp::Sheeting`.
+/// How a block's threads share its rows. `xp::Sheeting` has the first three fields.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sheeting {
     /// The threads that work on one row, which are a power of two.
@@ -32,7 +32,7 @@ pub(super) fn choose(
 ) -> Option<(Sheeting, Walks)> {
     let (leader, length) = (folding.leader()?, folding.length());
     let is_dense = |operand: &Operand| {
-        operand.role != Role::Count
+        matches!(operand.role, Role::Read | Role::Write)
             && is_contiguous(&folding.nest.shape, &operand.strides)
             && operand.address.is_multiple_of(VECTOR_BYTES)
     };

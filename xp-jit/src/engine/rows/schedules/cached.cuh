@@ -16,12 +16,12 @@ template <class Operand> struct Summed { const Operand& operand; };
 template <class Operand> XP_FN Summed<Operand> summed(const Operand& operand) { return {operand}; }
 
 // An input as this block sees it.
-template <class Operand> XP_FN const Operand& of_block(const Operand& operand, size_t) { return operand; }
+template <class Operand, class Loop> XP_FN const Operand& of_block(const Operand& operand, const Loop&) { return operand; }
 
-template <class Operand> XP_FN Operand of_block(Summed<Operand> sums, size_t length) {
+template <class Operand, class Loop> XP_FN Operand of_block(Summed<Operand> sums, const Loop& loop) {
     Operand own = sums.operand;
-    own.data += blockIdx.x * length;
-    memset(own.data, 0, length * sizeof *own.data);
+    own.data += blockIdx.x * loop.length();
+    for (size_t k = 0; k < loop.length(); ++k) memset(own.data + own.offset(loop.line(0, 0).at(k)), 0, sizeof *own.data);
     return own;
 }
 
@@ -57,7 +57,7 @@ XP_FN void run_cached(const Loop& loop, unsigned long long tile, const Body& bod
 template <bool Independent, class Loop, class Body, class Outputs, class... Inputs>
 XP_FN void cached(const Loop& loop, unsigned long long tile, const Body& body, Outputs outputs,
                   const Inputs&... inputs) {
-    run_cached<Independent>(loop, tile, body, outputs, of_block(inputs, loop.length())...);
+    run_cached<Independent>(loop, tile, body, outputs, of_block(inputs, loop)...);
 }
 
 }  // namespace xp
