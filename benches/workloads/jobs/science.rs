@@ -4,6 +4,7 @@ use ndarray::{Array2, ArrayView1, Zip};
 use xp::{Array, ArrayView, Float, Result, Rng, s};
 
 use super::{Job, Listed, OF_F32, column, formulas, random, sample, table};
+use crate::timing::report;
 
 pub(super) const JOBS: &[Listed] = &[
     ("job/gauss-sum", |job| gauss_sum(job, job.first(30000), 30000)),
@@ -36,7 +37,13 @@ fn gauss_sum(job: Job, targets: usize, sources: usize) -> Result<()> {
     job.check(&formulas::gauss_sum(&x, &y, &b)?, column(sums), [OF_F32, 0.0])?;
     let temporaries = formulas::gauss_sum::plan(&x, &y, &b)?.temporary_bytes();
     assert_eq!(temporaries, 0, "{}: the distances are stored", job.id);
-    job.time(16 * (targets + sources), || formulas::gauss_sum(&x, &y, &b))
+    let (bytes, mut call) = (16 * (targets + sources), || formulas::gauss_sum(&x, &y, &b));
+    if job.id.starts_with("large/") {
+        // One call takes most of a second.
+        report(job.id, "xp", vec![job.bench.batch(2, &mut call)?], Some(bytes));
+        return Ok(());
+    }
+    job.time(bytes, call)
 }
 
 fn nearest(job: Job) -> Result<()> {

@@ -231,6 +231,35 @@ fn a_reduction_takes_neighbours_of_a_flipped_array() {
 }
 
 #[test]
+fn loops_with_constant_counts_go_through_the_offsets() {
+    #[fuse]
+    fn life(cell: bool) -> bool {
+        let mut around = 0;
+        for down in -1..=1 {
+            for right in -1..=1 {
+                if down != 0 || right != 0 {
+                    around += u8::from(neighbour(cell, [0, 1], [down, right], Wrap));
+                }
+            }
+        }
+        around == 3 || cell && around == 2
+    }
+    #[fuse]
+    fn repeated(x: f32, count: u32) -> f32 {
+        let mut sum = 0.0;
+        for _ in 0..count {
+            sum += neighbour(x, 0, 1, Wrap);
+        }
+        sum
+    }
+    let cells = |alive: [usize; 3]| Vec::from_iter((0..25).map(|at| alive.contains(&at)));
+    let blinker = Array::from_slice([5, 5], &cells([4, 0, 1])).unwrap();
+    assert_eq!(life(&blinker).unwrap().to_vec().unwrap(), cells([20, 0, 5]));
+    let failure = repeated(array![1f32].unwrap(), 2).unwrap_err();
+    assert_shows(&failure.to_string(), "looks along axes in a branch or a loop");
+}
+
+#[test]
 fn sixteen_bit_arrays_are_widened() {
     let u = whole_numbers(&[7, 9], 1).0;
     let found = laplacian::widened::<f32>(on_device::<bf16>(&u), Mirror).unwrap();

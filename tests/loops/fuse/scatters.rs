@@ -165,3 +165,47 @@ fn a_key_out_of_range_is_reported() {
         assert_shows(&failure.to_string(), &format!("index 9 is out of range for length {span}"));
     }
 }
+
+#[test]
+fn an_update_from_a_reduced_value_runs_once_for_each_of_those() {
+    use xp::{View, array, coordinate, reduce};
+
+    #[fuse]
+    fn count_classes(score: f32, counts: &[Atomic<u32>]) {
+        counts[reduce::argmax(score, -1)].fetch_add(1);
+    }
+    #[fuse]
+    fn gather_clusters(x: f32, centre: f32, sums: View<Atomic<f32>, 2>, sizes: &[Atomic<u32>]) {
+        let nearest = reduce::argmin(reduce::sum((x - centre) * (x - centre), 2), 1);
+        sums[[nearest, coordinate(x, 2)]].fetch_add(x);
+        if coordinate(x, 2) == 0 {
+            sizes[nearest].fetch_add(1);
+        }
+    }
+    #[fuse]
+    fn unguarded(x: f32, counts: &[Atomic<u32>]) {
+        counts[0].fetch_add(u32::from(x > 0.0));
+        counts[reduce::argmax(x, -1)].fetch_add(1);
+    }
+    for rows in [2, 50_000] {
+        let (scores, mut counts) = (
+            Array::arange(3 * rows).unwrap().reshape([rows, 3]).unwrap(),
+            Array::zeros(3).unwrap(),
+        );
+        count_classes(&scores, &mut counts).unwrap();
+        assert_eq!(counts.to_vec().unwrap(), [0, 0, rows as u32]);
+        let failure = unguarded(&scores, &mut counts).unwrap_err();
+        crate::common::assert_shows(
+            &failure.to_string(),
+            "put it under `if coordinate(x, -1) == 0`",
+        );
+    }
+    let points = array![[1f32, 0.0], [9.0, 8.0], [0.0, 2.0]].unwrap().reshape([3, 1, 2]).unwrap();
+    let (mut sums, mut sizes) = (Array::zeros([2, 2]).unwrap(), Array::zeros(2).unwrap());
+    gather_clusters(points, array![[0f32, 0.0], [9.0, 9.0]].unwrap(), &mut sums, &mut sizes)
+        .unwrap();
+    assert_eq!(
+        (sums.to_vec().unwrap(), sizes.to_vec().unwrap()),
+        (vec![1.0, 2.0, 9.0, 8.0], vec![2, 1])
+    );
+}

@@ -116,7 +116,13 @@ impl Parser<'_> {
         let arguments =
             call.args.iter_mut().enumerate().map(argument).collect::<Result<Vec<_>>>()?;
         let probe = self.holes.probe(at);
-        let callee = self.callee_hole(&probe, !self.is_in_branch && !self.may_have_returned);
+        // A stencil's loops have constant counts, and are unrolled. Any other loop is refused when the function is built.
+        let is_neighbour = path.path.segments.last().is_some_and(|last| last.ident == "neighbour");
+        let may_be_unrolled = is_neighbour && self.targets.iter().any(|target| target.is_loop);
+        let callee = self.callee_hole(
+            &probe,
+            (!self.is_in_branch || may_be_unrolled) && !self.may_have_returned,
+        );
         // A closure learns its parameters' types only from a callee that has not left a block.
         let given = &call.args;
         let call = match combines {

@@ -183,7 +183,8 @@ impl Dataflow {
         } else if along.op == Op::Neighbour && self.offsets(value).is_none() {
             bail!(
                 Definition,
-                "the offsets at {position} must be constants, of at most {FARTHEST} either way"
+                "the offsets of `neighbour` at {position} must be constants, of at most {FARTHEST} either way; for an offset \
+                 that varies, index a `View` by `coordinate`"
             );
         } else if let (Op::Running(_), Some(closure)) = (&along.op, &along.closure) {
             let size = self.function.type_of(value).size();

@@ -3,7 +3,7 @@
 //! | module | turns | into | once for each |
 //! |---|---|---|---|
 //! | `dataflow`, `stored`, `bins` | a function in IR | a flat function, and what each of its values needs | function |
-//! | `shapes` | the arguments' shapes | that of every value | layout of the arguments |
+//! | `shapes`, `effects` | the arguments' shapes | that of every value | layout of the arguments |
 //! | `passes`, `short`, `columns`, `neighbours` | those shapes | what each kernel does | layout of the arguments |
 //! | `stages`, `windows`, `repeats`, `kernel` | one `pass` | a body for an engine | kernel |
 //! | `call` | arguments | the launches of a `plan` | call |
@@ -17,6 +17,7 @@ mod call;
 mod columns;
 mod dataflow;
 mod definition;
+mod effects;
 mod fusion;
 mod kernel;
 mod neighbours;

@@ -12,7 +12,7 @@ use super::kernel::{AnyEngine, PassKernel, Storage, partial_dtype, temporary_dty
 use super::pass::{Pass, Sink};
 use super::shapes::{Outline, Shapes};
 use super::stages::{Access, Source};
-use super::{neighbours, passes};
+use super::{effects, neighbours, passes};
 use crate::compile::Unit;
 use crate::engine::axes::Reduction;
 use crate::engine::body::Call;
@@ -78,11 +78,11 @@ impl CallPlan {
                 bail!(Argument, "`{}` is updated in place, so it must be an array", param.name);
             }
         }
-        let planner = Planner {
-            definition,
-            situation: &situation,
-            shapes: Shapes::new(dataflow, &situation.given, &situation.outputs),
-        };
+        let shapes = |spared| Shapes::new(dataflow, &situation.given, &situation.outputs, spared);
+        let mut planner = Planner { definition, situation: &situation, shapes: shapes(0) };
+        if let spared @ 1.. = effects::spared_axes(dataflow, &planner.shapes)? {
+            planner.shapes = shapes(spared);
+        }
         let result = |position| planner.shapes.of_result(position).map(|found| found.own_shape());
         let results = (0..dataflow.results.len()).map(result).collect::<Result<_>>()?;
         let on_chip = |shape: &Shape, reduced, folds| planner.stays_on_chip(shape, reduced, folds);

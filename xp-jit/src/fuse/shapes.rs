@@ -116,19 +116,32 @@ pub(super) struct Shapes<'a> {
     given: &'a [Outline],
     outputs: &'a [Layout],
     rank: usize,
+    /// The axes along which statements with effects are not repeated.
+    spared: u64,
     /// One for each value. A failure counts only if the value is needed.
     bounds: Vec<Result<Bounds>>,
 }
 
 impl<'a> Shapes<'a> {
-    pub(super) fn new(dataflow: &'a Dataflow, given: &'a [Outline], outputs: &'a [Layout]) -> Self {
+    pub(super) fn new(
+        dataflow: &'a Dataflow,
+        given: &'a [Outline],
+        outputs: &'a [Layout],
+        spared: u64,
+    ) -> Self {
         let ranks = given
             .iter()
             .filter_map(Outline::layout)
             .chain(outputs)
             .map(|layout| layout.shape().len());
-        let mut shapes =
-            Self { dataflow, given, outputs, rank: ranks.max().unwrap_or(0), bounds: Vec::new() };
+        let mut shapes = Self {
+            dataflow,
+            given,
+            outputs,
+            rank: ranks.max().unwrap_or(0),
+            spared,
+            bounds: Vec::new(),
+        };
         let values: Vec<_> = dataflow.dependence.values().collect();
         shapes.bounds = vec![Ok(Bounds::exact(shapes.whole(&[]))); values.len()];
         // Within a loop the shapes grow until they stay. No loop holds a look along axes, which needs final shapes.
@@ -291,6 +304,7 @@ impl<'a> Shapes<'a> {
         if node.duty == Some(Duty::Effect) {
             (0..self.given.len())
                 .map(|at| self.of_param(at))
+                .map(|shape| shape.reduced(self.spared & shape.present, false))
                 .try_for_each(|shape| add(Some(&shape), &shape))?;
         }
         match &node.origin {

@@ -58,6 +58,7 @@ impl Flattener<'_> {
         let (start, trial) =
             (Start { size: self.nodes.size, indexings: self.indexings }, self.nodes.new_region());
         self.nodes.enter(trial);
+        self.nodes.trials.insert(trial);
         let loops = self.loops;
         self.loops += 1;
         let exits = match self.unrolled(frame, &run, 0, start) {

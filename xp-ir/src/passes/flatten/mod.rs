@@ -292,7 +292,10 @@ impl<'a> Flattener<'a> {
                 "a fused function has no threads of its own, so of `gpu` it can use only `random`; use `coordinate` \
                  and `reduce`, or write a `#[kernel]`"
             ),
-            _ if op.looks_along_axes() && !self.nodes.is_outermost() => {
+            _ if op.looks_along_axes()
+                && !self.nodes.is_outermost()
+                && !(*op == Op::Neighbour && self.nodes.is_outermost_if_unrolled()) =>
+            {
                 match frame.called_in_branch {
                     Some(name) => bail!(
                         "`{name}` is called in a branch or a loop, but looks along axes at {position}; call it before that"

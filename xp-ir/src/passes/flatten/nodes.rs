@@ -2,6 +2,7 @@
 //!
 //! Each node lies in a region: the function's body, a side of a branch, or a round of a loop.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::numbers::{Number, Numbers, Recipe};
@@ -88,6 +89,8 @@ pub(super) struct Nodes {
     pub size: usize,
     /// The open regions, from the body inwards.
     open: Vec<Id>,
+    /// The regions that hold the rounds of a loop while it is being unrolled. If that succeeds, they are dissolved.
+    pub trials: HashSet<Id>,
     pub numbers: Numbers,
 }
 
@@ -109,6 +112,7 @@ impl Nodes {
             position,
             size: 0,
             open: vec![0],
+            trials: HashSet::new(),
             numbers: Numbers::default(),
         }
     }
@@ -124,6 +128,11 @@ impl Nodes {
 
     pub(super) fn is_outermost(&self) -> bool {
         self.depth() == 0
+    }
+
+    /// Whether the code will stand outside branches and loops, once the loops around it are unrolled.
+    pub(super) fn is_outermost_if_unrolled(&self) -> bool {
+        self.open[1..].iter().all(|region| self.trials.contains(region))
     }
 
     fn current(&self) -> Id {

@@ -14,7 +14,8 @@ operations! {
     /// what there is. A constant there is converted as by [`cast`](crate::Element::cast).
     ///
     /// `value` is a parameter or anything that the function has computed. The offsets are constants. As a
-    /// [reduction](crate::reduce), a neighbour stands only in a fused function, outside branches and loops.
+    /// [reduction](crate::reduce), a neighbour stands only in a fused function, outside branches. It can stand in a short loop
+    /// with a constant count, whose counter is a constant in each round.
     fn neighbour[T: Number, O: Offsets](value: T, Axes, offsets: O, boundary: Boundary) -> T = Target::Neighbour;
 }
 

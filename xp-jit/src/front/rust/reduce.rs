@@ -103,7 +103,8 @@ operations! {
 /// An [`Element`](crate::Element), a `usize` or an `isize`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is no number",
-    note = "for a tuple or a struct, use `reduce::with`; for a generic type, add the bound `xp::Element`"
+    note = "for a `&mut` parameter `x`, write `*x`; for a generic type, add the bound `xp::Element`",
+    note = "for a tuple or a struct, take each number by itself, or use `reduce::with` or `running::with`"
 )]
 pub trait Number: Plain + Value<Methods = Numbers> {}
 

@@ -87,7 +87,8 @@ pub(super) fn choose(folding: &mut Folding, needs: FoldNeeds, warp: usize) -> Ch
     // The last block reads all partial results, so there are fewer blocks where each has many. Those
     // of the next launch are placed while these run, and unevenly unless both sets fit or neither does.
     let blocks: usize = match (columns * abreast, bytes) {
-        (2..16, _) if !across => 2048,
+        // Single loads from rows in many pieces need more threads to keep memory busy.
+        (..16, _) if width == 1 && folding.reduced().len() > 1 => 2048,
         (..16, _) => 1024,
         (_, VECTOR_BYTES) => 256,
         _ => 512,

@@ -1,0 +1,65 @@
+//! How often the statements run that use a whole array which may be written.
+//!
+//! They run once for each element of the broadcast of all arguments. But `counts[argmax(x, 1)].fetch_add(1)` is about a row of
+//! `x`, and not about each of its elements. So they are spared the axes that they have reduced away.
+
+use xp_ir::dependence::{Duty, Origin, Reach};
+use xp_ir::{Atomic, Op, Value};
+
+use super::dataflow::Dataflow;
+use super::shapes::Shapes;
+use crate::{Result, bail};
+
+fn long_axes(shape: &[usize]) -> u64 {
+    shape.iter().enumerate().fold(0, |all, (axis, &extent)| all | u64::from(extent != 1) << axis)
+}
+
+/// The axes that a statement takes a reduction along, and along which nothing that it uses varies.
+fn reduced_away(dataflow: &Dataflow, shapes: &Shapes, effect: Value) -> Result<u64> {
+    let (mut reduced, mut varying) = (0, 0);
+    for value in dataflow.needed([effect], Reach::Call) {
+        if matches!(&dataflow.dependence[value].origin, Origin::Along(along) if matches!(along.op, Op::Reduce { .. }))
+        {
+            let (of, axes) = shapes.along(value)?;
+            reduced |= axes & long_axes(&of.shape);
+        }
+    }
+    for value in dataflow.needed([effect], Reach::Element) {
+        varying |= match dataflow.dependence[value].origin {
+            Origin::Param(_) | Origin::Along(_) => long_axes(&shapes.of(value)?.shape),
+            Origin::Spread(other) => long_axes(&shapes.of(other)?.shape),
+            _ => 0,
+        };
+    }
+    Ok(reduced & !varying)
+}
+
+/// The axes that all such statements have reduced away. They run together, so it is an error if an update that counts has
+/// reduced away another axis too.
+pub(super) fn spared_axes(dataflow: &Dataflow, shapes: &Shapes) -> Result<u64> {
+    let is_effect = |value: &Value| dataflow.dependence[*value].duty == Some(Duty::Effect);
+    let effects = dataflow.acts.iter().copied().filter(is_effect);
+    let own: Vec<_> = effects
+        .map(|effect| Ok((effect, reduced_away(dataflow, shapes, effect)?)))
+        .collect::<Result<_>>()?;
+    let spared = own.iter().map(|&(_, axes)| axes).reduce(|all, axes| all & axes).unwrap_or(0);
+    let mut repeated = None;
+    dataflow.function.body().walk(&mut |instruction| {
+        if let Op::Atomic(Atomic::FetchAdd | Atomic::FetchSub | Atomic::FetchXor) = instruction.op {
+            repeated = repeated.or(own
+                .iter()
+                .find(|&&(effect, axes)| effect == instruction.results[0] && axes != spared));
+        }
+    });
+    if let Some(&(effect, axes)) = repeated {
+        let axis =
+            (axes & !spared).trailing_zeros() as isize - shapes.of(effect)?.shape.len() as isize;
+        bail!(
+            Shape,
+            "the update at {} takes a reduction along axis {axis}, but would be repeated along that axis with the function's \
+             other statements; put it under `if coordinate(x, {axis}) == 0`, for an `x` that has the axis",
+            dataflow.position(effect)
+        );
+    }
+    Ok(spared)
+}
