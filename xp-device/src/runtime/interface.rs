@@ -20,7 +20,7 @@ use crate::checks::verdict::Verdict;
 use crate::{Grid, Result};
 
 /// A device that has been opened. It is never closed.
-pub(crate) trait BackendDevice: BackendMath + Send + Sync {
+pub(crate) trait BackendDevice: Any + Send + Sync {
     fn properties(&self) -> Result<Properties>;
 
     fn pool_usage(&self) -> Result<PoolUsage>;
@@ -80,6 +80,9 @@ pub(crate) trait BackendDevice: BackendMath + Send + Sync {
 }
 
 /// A device's libraries for dense mathematics. Each method puts its own `uses` in order.
+///
+/// It is apart from [`BackendDevice`], whose table of methods every program has. The linker could then not leave out faer and
+/// rustfft, which are most of a debug build, from a program that does not use them.
 pub(crate) trait BackendMath {
     fn can_multiply(&self, number: Number) -> bool;
 

@@ -3,7 +3,7 @@
 //! xp-array reduces NumPy's forms to these, and checks their arguments first.
 
 pub use xp_device::math::Direction;
-use xp_device::math::{self, Matrices, Number, Signal};
+use xp_device::math::{self, Libraries, Matrices, Number, Signal};
 
 use crate::{DType, Device, Layout, Result, Strided};
 
@@ -33,7 +33,7 @@ fn matrices_of(array: &Strided) -> Matrices {
 
 /// Whether [`multiply`] takes this dtype on this device.
 pub fn can_multiply(device: Device, dtype: DType) -> bool {
-    number(dtype).is_some_and(|number| math::can_multiply(device, number))
+    number(dtype).is_some_and(|number| math::can_multiply(Libraries::of(device), number))
 }
 
 /// Whether [`multiply`] takes the matrices in the last two axes as they lie: by rows or by columns, with
@@ -56,7 +56,12 @@ pub fn is_matrix_layout(layout: &Layout) -> bool {
 pub unsafe fn multiply(a: &Strided, b: &Strided, c: &Strided) -> Result<()> {
     // SAFETY: the caller promises the same, and each array's layout lies within its buffer.
     unsafe {
-        math::multiply(number_of(c), [a, b, c].map(Strided::buffer), [a, b, c].map(matrices_of))
+        math::multiply(
+            Libraries::of(c.device()),
+            number_of(c),
+            [a, b, c].map(Strided::buffer),
+            [a, b, c].map(matrices_of),
+        )
     }
 }
 
@@ -71,7 +76,9 @@ pub unsafe fn multiply(a: &Strided, b: &Strided, c: &Strided) -> Result<()> {
 pub unsafe fn solve(a: &Strided, b: &Strided) -> Result<()> {
     let matrices = [a, b].map(|array| matrices_of(array).transposed());
     // SAFETY: the caller promises the same, and each array's layout lies within its buffer.
-    unsafe { math::solve(number_of(a), [a, b].map(Strided::buffer), matrices) }
+    unsafe {
+        math::solve(Libraries::of(a.device()), number_of(a), [a, b].map(Strided::buffer), matrices)
+    }
 }
 
 /// Transforms `from` into `to` along all axes but the first and the last. [`Direction::ToReal`] ruins
@@ -91,5 +98,5 @@ pub unsafe fn transform(direction: Direction, from: &Strided, to: &Strided) -> R
         shape: array.layout().shape(),
     });
     // SAFETY: the caller promises the same, and each array's layout lies within its buffer.
-    unsafe { math::transform(direction, &from, &to) }
+    unsafe { math::transform(Libraries::of(to.buffer.device()), direction, &from, &to) }
 }

@@ -24,7 +24,7 @@ const fn named(name: &'static str, target: Target) -> OpenDevice {
 }
 
 /// The device behind both `cpu` and `sim`.
-pub(super) struct Host;
+pub(in crate::backend) struct Host;
 
 impl BackendDevice for Host {
     fn properties(&self) -> Result<Properties> {

@@ -21,7 +21,7 @@ mod stacks;
 mod stream;
 mod threads;
 
-pub(super) use device::{CPU, SIM};
+pub(super) use device::{CPU, Host, SIM};
 
 /// Gives the memory and the stacks that are kept for reuse back to the system.
 fn release_memory() {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::Number;
+use super::{Libraries, Number};
 use crate::{Buffer, Result, Stream, Use};
 
 type Extents = SmallVec<[usize; 4]>;
@@ -59,13 +59,17 @@ impl FourierStep {
     /// # Safety
     ///
     /// As for [`transform`], for this step.
-    unsafe fn queue(self, stream: &Stream, from: &Signal, to: &Signal) -> Result<()> {
+    unsafe fn queue(
+        self,
+        libraries: Libraries,
+        stream: &Stream,
+        from: &Signal,
+        to: &Signal,
+    ) -> Result<()> {
         let source = Use { buffer: from.buffer, writes: self.direction == Direction::ToReal };
         let uses = [source, Use { buffer: to.buffer, writes: true }];
         // SAFETY: the caller promises the same.
-        unsafe {
-            stream.device().backend().transform(stream, self, uses, [from.address, to.address])
-        }
+        unsafe { libraries.0.transform(stream, self, uses, [from.address, to.address]) }
     }
 }
 
@@ -78,11 +82,16 @@ impl FourierStep {
 /// at least three axes, the middle ones longer than 1 on the longer side, no extent of 0, and the element types and
 /// shapes that `direction` takes and gives. Where one is real, the last extent is 1, or else the first is
 /// and there are three. What is written may be, and they do not overlap, unless they are the same.
-pub unsafe fn transform(direction: Direction, from: &Signal, to: &Signal) -> Result<()> {
+pub unsafe fn transform(
+    libraries: Libraries,
+    direction: Direction,
+    from: &Signal,
+    to: &Signal,
+) -> Result<()> {
     let stream = to.buffer.device().stream();
     let (whole, spectrum) = if direction == Direction::ToReal { (to, from) } else { (from, to) };
     let (lengths, extents) = (whole.shape, spectrum.shape);
-    let most = stream.device().backend().fourier_axes();
+    let most = libraries.0.fourier_axes();
     // The step that ends before this axis.
     let step = |direction, end: usize| {
         let start = end.saturating_sub(most).max(1);
@@ -103,13 +112,16 @@ pub unsafe fn transform(direction: Direction, from: &Signal, to: &Signal) -> Res
     let mut ends = (2..=last).rev().step_by(most).skip(1);
     // SAFETY: the steps cover the same arrays as the whole.
     unsafe {
-        let mut others =
-            || ends.try_for_each(|end| step(in_place, end).queue(&stream, spectrum, spectrum));
+        let mut others = || {
+            ends.try_for_each(|end| {
+                step(in_place, end).queue(libraries, &stream, spectrum, spectrum)
+            })
+        };
         match direction {
             Direction::ToReal => {
-                others().and_then(|()| step(direction, last).queue(&stream, from, to))
+                others().and_then(|()| step(direction, last).queue(libraries, &stream, from, to))
             }
-            _ => step(direction, last).queue(&stream, from, to).and_then(|()| others()),
+            _ => step(direction, last).queue(libraries, &stream, from, to).and_then(|()| others()),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Products and systems, over stacks of matrices.
 
-use super::Number;
-use crate::{Buffer, Device, Result, Use};
+use super::{Libraries, Number};
+use crate::{Buffer, Result, Use};
 
 /// A stack of matrices in a device's memory.
 #[derive(Clone, Copy)]
@@ -37,8 +37,8 @@ impl Matrices {
 }
 
 /// Whether [`multiply`] takes such elements on this device.
-pub fn can_multiply(device: Device, number: Number) -> bool {
-    device.backend().can_multiply(number)
+pub fn can_multiply(libraries: Libraries, number: Number) -> bool {
+    libraries.0.can_multiply(number)
 }
 
 /// For the `matrices` `[a, b, c]`, overwrites each matrix of `c` with the product of those of `a` and `b`.
@@ -50,6 +50,7 @@ pub fn can_multiply(device: Device, number: Number) -> bool {
 /// stack [lies by rows or columns](Matrices::lies_by_rows_or_columns). `c` may be written, and overlaps neither
 /// itself nor the others.
 pub unsafe fn multiply(
+    libraries: Libraries,
     number: Number,
     buffers: [&Buffer; 3],
     matrices: [Matrices; 3],
@@ -57,7 +58,7 @@ pub unsafe fn multiply(
     let (device, [a, b, c]) = (buffers[2].device(), buffers);
     let uses = [(a, false), (b, false), (c, true)].map(|(buffer, writes)| Use { buffer, writes });
     // SAFETY: the caller promises the same.
-    unsafe { device.backend().multiply(&device.stream(), number, uses, matrices) }
+    unsafe { libraries.0.multiply(&device.stream(), number, uses, matrices) }
 }
 
 /// For the `matrices` `[a, b]`, overwrites each matrix of `a` with its LU factors, after partial pivoting, and
@@ -68,10 +69,15 @@ pub unsafe fn multiply(
 /// The stacks lie in these `buffers`, which share a device, and `number` has 32 or 64 bits a part. They are
 /// contiguous by columns, with the shapes `[count, n, n]` and `[count, n, columns]` without a 0. They may be
 /// written, and do not overlap.
-pub unsafe fn solve(number: Number, buffers: [&Buffer; 2], matrices: [Matrices; 2]) -> Result<()> {
+pub unsafe fn solve(
+    libraries: Libraries,
+    number: Number,
+    buffers: [&Buffer; 2],
+    matrices: [Matrices; 2],
+) -> Result<()> {
     let (stream, uses) =
         (buffers[0].device().stream(), buffers.map(|buffer| Use { buffer, writes: true }));
     stream.refuse_captures("`solve`, which waits for its result,")?;
     // SAFETY: the caller promises the same.
-    unsafe { stream.device().backend().solve(&stream, number, uses, matrices) }
+    unsafe { libraries.0.solve(&stream, number, uses, matrices) }
 }

@@ -9,6 +9,12 @@ pub(crate) use fourier::FourierStep;
 pub use fourier::{Direction, Signal, transform};
 pub use linear::{Matrices, can_multiply, multiply, solve};
 
+use super::interface::BackendMath;
+
+/// The libraries of one device, which `Libraries::of` gives. The functions here take those of the arrays' device.
+#[derive(Clone, Copy)]
+pub struct Libraries(pub(crate) &'static dyn BackendMath);
+
 /// The types of element that the libraries take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Number {

@@ -18,7 +18,8 @@ template <class T, class Change> XP_FN T update(T& place, Change change) {
     const u32 shift = (usize)&place % sizeof(W) * 8;
     W* const word = (W*)((char*)&place - shift / 8);
     const W mask = W(~0ull >> (64 - 8 * sizeof(T))) << shift;
-    for (W seen = *(volatile W*)word;;) {
+    // A stale first read only costs another round, but in shared memory NVIDIA's racecheck would report it.
+    for (W seen = __isShared(word) ? atomicCAS(word, W(0), W(0)) : *(volatile W*)word;;) {
         const T before = same_bits<T>(W(seen >> shift)), after = change(before);
         W bits = 0;
         memcpy(&bits, &after, sizeof after);
