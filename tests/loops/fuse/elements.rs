@@ -295,3 +295,15 @@ fn another_crates_function_can_be_called_and_fused() {
     assert_eq!(xp_test_library::share(&x).unwrap().to_vec().unwrap(), [0.25, 0.75]);
     assert_eq!(twice(&x).unwrap().to_vec().unwrap(), [0.5, 1.5]);
 }
+
+#[test]
+fn a_negated_mul_add_keeps_the_sign_of_its_zero() {
+    #[xp::fuse]
+    fn negated(a: f32, b: f64) -> (f32, f64) {
+        (-a.mul_add(a, -4.0), -b.mul_add(b, -4.0))
+    }
+    let (single, double) =
+        negated(xp::Array::full(1000, 2.0).unwrap(), xp::Array::full(1000, 2.0).unwrap()).unwrap();
+    assert!(single.to_vec().unwrap().iter().all(|zero| zero.to_bits() == (-0f32).to_bits()));
+    assert!(double.to_vec().unwrap().iter().all(|zero| zero.to_bits() == (-0f64).to_bits()));
+}

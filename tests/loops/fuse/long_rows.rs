@@ -152,3 +152,13 @@ fn an_empty_axis_is_no_short_one() {
     assert!(!total::plan(&w, &y).unwrap().sources().unwrap()[0].contains("xp::Items"));
     assert_eq!(total(&w, &y).unwrap().item().unwrap(), 0.0);
 }
+
+#[test]
+fn each_call_gives_the_same_bits() {
+    for shape in [[3, 100_001], [601, 513], [9001, 33]] {
+        let x = values(&shape, 1).1;
+        let call = || softmax(&x, Axis(-1)).unwrap().to_vec().unwrap();
+        let first = call();
+        assert!((0..2).all(|_| call() == first), "{shape:?}");
+    }
+}

@@ -156,6 +156,11 @@ impl Writer<'_, '_> {
         match (&instruction.op, &operands[..]) {
             (Op::Constant(constant), _) => Text::cheap(self.program.constant(constant)),
             (Op::Unary(operator), &[(ty, text)]) => match (operator, ty) {
+                (Unary::Neg, Type::F32 | Type::F64)
+                    if self.fused_sums.contains(&instruction.operands[0]) =>
+                {
+                    self.calling("rust/operators", "rs::flip_sign", None, &operands)
+                }
                 (Unary::Neg, Type::F32 | Type::F64) => {
                     Text::compound(format!("-{}", text.operand()))
                 }

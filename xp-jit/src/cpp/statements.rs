@@ -1,7 +1,7 @@
 //! The statements of one C++ function. A value gets a variable if the user has named it or it is used more than once.
 //! Otherwise its expression is written into the one that uses it, unless a write in between could change it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -48,8 +48,9 @@ pub(crate) struct Writer<'a, 'p> {
     names: Names,
     temporaries: usize,
     texts: HashMap<Value, Text>,
-    /// The constants that have been printed so far.
+    /// The constants that have been printed so far, and the results of `mul_add`.
     pub(super) constants: HashMap<Value, Constant>,
+    pub(super) fused_sums: HashSet<Value>,
     uses: Vec<usize>,
     /// The values that read memory and wait to be written into their one use.
     waiting: Vec<Value>,
@@ -76,6 +77,7 @@ impl<'a, 'p> Writer<'a, 'p> {
             temporaries: 0,
             texts: HashMap::new(),
             constants: HashMap::new(),
+            fused_sums: HashSet::new(),
             uses: block.use_counts(function.value_count()),
             waiting: Vec::new(),
             files: Vec::new(),
@@ -242,6 +244,8 @@ impl<'a, 'p> Writer<'a, 'p> {
             _ => {
                 if let Op::Constant(constant) = op {
                     self.constants.insert(results[0], constant.clone());
+                } else if *op == Op::Math(xp_ir::Math::MulAdd) {
+                    self.fused_sums.insert(results[0]);
                 }
                 let mut text = self.expression(instruction, &texts);
                 if let Some((_, function)) =

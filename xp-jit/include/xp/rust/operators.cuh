@@ -123,6 +123,10 @@ template <class T> XP_FN T neg(T a) {
     else return -a;
 }
 
+// The negation of an `fma`. g++ would merge the two into one instruction, which gives a zero the wrong sign.
+XP_FN f32 flip_sign(f32 a) { return same_bits<f32>(same_bits<u32>(a) ^ 1u << 31); }
+XP_FN f64 flip_sign(f64 a) { return same_bits<f64>(same_bits<u64>(a) ^ 1ull << 63); }
+
 template <class T> XP_FN T invert(T a) { return T(~a); }
 
 // A number as C++ compares it.

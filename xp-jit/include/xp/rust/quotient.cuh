@@ -18,7 +18,7 @@ XP_FN f32 quotient(bool& is_sure, f32 a, f32 b) {
 #endif
     const bool is_in_range = (fabsf(b) >= 0x1p-100f) & (fabsf(b) <= 0x1p100f);
     const f32 reciprocal = fmaf(guess, fmaf(-b, guess, is_in_range ? 1.0f : f32(XP_NAN)), guess);
-    const f32 rough = a * reciprocal, found = fmaf(-fmaf(b, rough, -a), reciprocal, rough);
+    const f32 rough = a * reciprocal, found = fmaf(fmaf(b, rough, -a), -reciprocal, rough);
     // An overflow, or a divisor out of range, has given NaN. Below `least`, the dividend or the quotient is too small.
     // A zero keeps its sign only with a positive divisor.
     const f32 least = fmaxf(0x1p-100f, fabsf(guess) * 0x1p-99f), zero = is_in_range & (b > 0) ? 0.0f : f32(XP_NAN);
