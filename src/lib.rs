@@ -37,6 +37,7 @@ pub use xp_array::{
     ArrayLike, Common, Field, Integer, MeshIndex, Pad, Promote, Rng, array, concatenate, meshgrid,
     ops, stack,
 };
+pub use xp_array::{GradientCheck, check_gradient};
 pub use xp_array::{NpzReader, NpzWriter, dlpack, fft, filter};
 pub use xp_jit::{
     Arg, ArgSpec, Atomic, Attributes, Axes, Axis, ByValue, CacheStats, Complex, Complex32,
@@ -49,6 +50,7 @@ pub use xp_jit::{
 };
 pub use xp_jit::{Arithmetic, FusedFunction, KeepDims, ReducedAxes, Stores, Updates, Widens};
 pub use xp_jit::{Boundary, Offsets, cudarc, ir, neighbour, running};
+pub use xp_jit::{FusedGradient, stop_gradient};
 pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 
 /// Runs the manual's examples as tests.
@@ -64,6 +66,7 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/fft.md")]
 #[doc = include_str!("../docs/filters.md")]
 #[doc = include_str!("../docs/fuse.md")]
+#[doc = include_str!("../docs/gradients.md")]
 #[doc = include_str!("../docs/linalg.md")]
 #[doc = include_str!("../docs/limits.md")]
 #[cfg_attr(feature = "mpi", doc = include_str!("../docs/mpi.md"))]

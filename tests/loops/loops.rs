@@ -4,4 +4,5 @@ mod axes;
 #[path = "../common/mod.rs"]
 mod common;
 mod fuse;
+mod gradients;
 mod layouts;

@@ -52,7 +52,7 @@ pub enum ErrorKind {
     Unsupported,
     /// A matrix has no inverse.
     Singular,
-    /// Two devices gave different results.
+    /// Two devices gave different results, or a gradient differs from central differences.
     Mismatch,
     /// A file, reader or writer failed.
     Io,

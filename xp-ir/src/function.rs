@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::error::bail;
-use crate::{Op, Result, Type};
+use crate::{Op, Result, Rule, Type};
 
 /// A value of one function: a parameter of a block, or a result of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -106,6 +106,8 @@ pub(crate) struct Extent {
 impl Extent {
     /// The most operations that are inlined.
     pub const OPERATIONS: usize = 1 << 20;
+    /// How deeply blocks and calls may nest, since every pass and every compiler follows them by recursion.
+    const DEPTH: usize = 1024;
 
     pub fn of(block: &Block) -> Self {
         let mut all = Self { operations: block.instructions.len(), depth: 0 };
@@ -117,6 +119,13 @@ impl Extent {
             }
         }
         all
+    }
+
+    pub fn expect_depth(name: &str, depth: usize) -> Result<()> {
+        if depth > Self::DEPTH {
+            bail!("`{name}` nests more than {} branches, loops and calls; split it", Self::DEPTH);
+        }
+        Ok(())
     }
 
     pub fn expect_room_for(operations: usize) -> Result<()> {
@@ -138,6 +147,7 @@ pub struct Function {
     pub(crate) name: String,
     pub(crate) position: Position,
     pub(crate) never_inline: bool,
+    pub(crate) rule: Option<Rule>,
     pub(crate) body: Block,
     pub(crate) values: Vec<Facts>,
     pub(crate) extent: Extent,
@@ -148,7 +158,7 @@ impl Function {
     pub(crate) fn rewritten(&self, body: Block, values: Vec<Facts>) -> Self {
         let (name, position, extent) =
             (self.name.clone(), self.position.clone(), Extent::of(&body));
-        Self { name, position, never_inline: self.never_inline, body, values, extent }
+        Self { name, position, never_inline: self.never_inline, rule: None, body, values, extent }
     }
 
     /// The name that sources and messages show.

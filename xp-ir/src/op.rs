@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::{Constant, Function, Label, Math, Type};
+use crate::{Constant, Function, Label, Math, Rule, Type};
 
 /// What an [`Instruction`](crate::Instruction) does. The operands follow each name in parentheses.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +38,18 @@ pub enum Op {
     Overwrite,
     /// `(value, other)`: the value, broadcast to the shape of the other value too.
     Spread,
+    /// `(value, other)`: the value, broadcast to exactly the shape of the other value. A call in which it does not fit
+    /// that shape is refused.
+    Fit,
+
+    /// `(value)`: the value, as a constant for gradients.
+    StopGradient,
+    /// `(arguments..)`: stands for one call of a function that has this rule for its gradient. Only a function that has
+    /// been flattened for a gradient has such marks.
+    RuledCall(Rule),
+    /// `(value, call)`: the value, which is the float at this position among the results of a
+    /// [`RuledCall`](Self::RuledCall).
+    RuledResult(usize),
 
     /// `(value)` or `()`: a reference to a new variable of this type, which lasts until its block ends.
     Variable(Type),
@@ -84,7 +96,12 @@ pub enum Op {
     Coordinate,
     /// `(value, axes)`: the total of each element and of those before it along the axes. [`Reducer::With`] has a block, as
     /// in a reduction.
-    Running(Reducer),
+    Running {
+        /// How the elements are put together.
+        reducer: Reducer,
+        /// Whether the elements are gone through from the last to the first.
+        backward: bool,
+    },
     /// `(value, axes, offsets, kind, fill)`: the value's element that lies so much further along the axes. The offsets are a
     /// list of integers, for which the type of axes serves. The last two operands are the parts of a
     /// [`Boundary`](crate::Boundary), with the constant in the type of the value.
@@ -108,6 +125,9 @@ pub enum Op {
 }
 
 impl Op {
+    /// The size of the largest running total, in bytes.
+    pub const RUNNING_BYTES: usize = 64;
+
     /// Whether nothing after this operation in its block is run.
     pub fn diverges(&self) -> bool {
         matches!(self, Self::Fail(_) | Self::Exit(_) | Self::Return)
@@ -130,18 +150,19 @@ impl Op {
             Constant(_) | Unary(_) | Binary(_) | Contracted | Math(_) | Cast(_) | FromBits(_)
         ) || matches!(self, Aggregate(_) | Repeat(_) | Part(_) | Item | Overwrite | Spread)
             || matches!(self, PartOf(_) | Offset | Check(_) | Assume | Axes)
+            || matches!(self, Fit | StopGradient | RuledCall(_) | RuledResult(_))
     }
 
     /// Whether the operation looks at other elements than the current one.
     pub fn looks_along_axes(&self) -> bool {
         matches!(self, Self::Reduce { .. } | Self::Count { .. } | Self::Coordinate)
-            || matches!(self, Self::Running(_) | Self::Neighbour | Self::Stored)
+            || matches!(self, Self::Running { .. } | Self::Neighbour | Self::Stored)
     }
 
     /// How a reduction or a running total puts elements together.
     pub fn reducer(&self) -> Option<Reducer> {
         match *self {
-            Self::Reduce { reducer, .. } | Self::Running(reducer) => Some(reducer),
+            Self::Reduce { reducer, .. } | Self::Running { reducer, .. } => Some(reducer),
             _ => None,
         }
     }

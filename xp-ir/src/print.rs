@@ -64,7 +64,12 @@ pub(crate) fn op_name(op: &Op) -> String {
         Op::Thread(crate::Thread::Shared(_) | crate::Thread::DynamicShared(_)) => "shared".into(),
         Op::Call(callee) => format!("call {}", callee.name),
         Op::Reduce { reducer, keep } => format!("reduce::{}{}", lower(reducer), keeping(keep)),
-        Op::Running(reducer) => format!("running::{}", lower(reducer)),
+        Op::Running { reducer, backward } => {
+            format!("running::{}{}", lower(reducer), if *backward { " backward" } else { "" })
+        }
+        Op::StopGradient => "stop_gradient".into(),
+        Op::RuledCall(rule) => format!("ruled_call {}", rule.owner),
+        Op::RuledResult(position) => format!("ruled_result({position})"),
         Op::Count { keep } => format!("count{}", keeping(keep)),
         Op::Loop(label) => format!("loop '{}", label.0),
         Op::Scope(label) => format!("scope '{}", label.0),

@@ -171,6 +171,34 @@ impl Type {
             }
     }
 
+    /// Whether a value of this type holds floats, as it must to have a gradient. References are not followed.
+    pub fn has_floats(&self) -> bool {
+        self.contains(&Self::is_float)
+    }
+
+    /// How many floats a value of this type holds.
+    pub fn float_count(&self) -> usize {
+        match self {
+            Self::Array(item, len) => item.float_count().saturating_mul(*len),
+            _ if self.is_float() => 1,
+            _ => self.parts().map(|part| part.float_count()).fold(0, usize::saturating_add),
+        }
+    }
+
+    /// The types of the floats in a value of this type, in order. A gradient knows each float by its position here.
+    pub(crate) fn floats(&self) -> Vec<Self> {
+        match self {
+            _ if self.is_float() => vec![self.clone()],
+            _ if self.has_floats() => self.parts().flat_map(|part| part.floats()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The type in which the gradient of a float is computed: `F32` for a 16-bit float, and any other type itself.
+    pub fn widened(&self) -> Self {
+        if matches!(self, Self::F16 | Self::BF16) { Self::F32 } else { self.clone() }
+    }
+
     /// Whether a value of this type holds an address.
     pub fn has_references(&self) -> bool {
         self.contains(&|ty| matches!(ty, Self::Ref(_)))

@@ -72,7 +72,9 @@ pub(crate) fn result(op: &Op, operands: &[&Type]) -> Option<Type> {
         (Op::Part(position), [whole]) => whole.part(*position),
         (Op::Item, [Type::Array(item, _), Type::U64]) => Some(Type::clone(item)),
         (Op::Overwrite, [Type::Bool, new, old]) => only_if(new == old, new),
-        (Op::Spread, [value, _]) => Some(Type::clone(value)),
+        (Op::Spread | Op::Fit | Op::RuledResult(_), [value, _]) => Some(Type::clone(value)),
+        (Op::StopGradient, [value]) => only_if(!value.has_references(), value),
+        (Op::RuledCall(_), _) => Some(Type::unit()),
 
         (Op::Variable(ty), start) => {
             (start.is_empty() || start == [ty]).then(|| ty.clone().reference())
@@ -109,8 +111,8 @@ pub(crate) fn result(op: &Op, operands: &[&Type]) -> Option<Type> {
             only_if(item.is_number() && item == fill, item)
         }
         (Op::Stored, [item]) => only_if(!item.has_references(), item),
-        (Op::Running(Reducer::Mean | Reducer::ArgMin | Reducer::ArgMax), _) => None,
-        (Op::Reduce { reducer, .. } | Op::Running(reducer), [item, Type::Axes]) => {
+        (Op::Running { reducer: Reducer::Mean | Reducer::ArgMin | Reducer::ArgMax, .. }, _) => None,
+        (Op::Reduce { reducer, .. } | Op::Running { reducer, .. }, [item, Type::Axes]) => {
             let fits = match reducer {
                 Reducer::Sum | Reducer::Prod => item.is_number() && **item != Type::Bool,
                 Reducer::Mean => item.is_float(),

@@ -71,7 +71,7 @@ impl Verifier<'_> {
         let outside = self.labels.clone();
         match op {
             Op::Loop(label) | Op::Scope(label) if results.is_empty() => self.labels.push(*label),
-            Op::Reduce { .. } | Op::Running(_) => self.labels.clear(),
+            Op::Reduce { .. } | Op::Running { .. } => self.labels.clear(),
             Op::Exit(label) if !self.labels.contains(label) => {
                 bail!("the exit at {position} is in no loop or scope that it can leave");
             }

@@ -54,13 +54,25 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `f::widened`, `f::widened_into`, `f::widened_plan` | the same three, with arrays of 16-bit floats for `f32` |
 /// | `f::dynamic(..)` | calls a generic function on arrays whose dtype is known only at run time |
 /// | `f::ir()` | gives the function's IR |
+///
+/// The option `grad(x, w)` adds the forms that give the gradients of those parameters, and `rule = function` replaces the
+/// function's own gradient. The manual's page on gradients has the rules.
+///
+/// | form | does |
+/// |---|---|
+/// | `f::grad(.., cotangent)` | gives an array for each named parameter, in the shape of its argument |
+/// | `f::grad_into`, `f::grad_add_into` | write the gradients to given arrays, or add them to those |
+/// | `f::grad_plan` | tells which kernels `f::grad` would run |
+/// | `f::value_and_grad` and its three forms | give the function's results too |
+/// | `f::widened_grad` and so on | all eight, with arrays of 16-bit floats for `f32` |
 #[proc_macro_attribute]
 pub fn fuse(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::fuse(options.into(), item.into()).into()
 }
 
 /// Lets kernels call a function, or the functions of an `impl` block of a struct. They remain
-/// ordinary Rust functions too. It takes the option `crate = path`.
+/// ordinary Rust functions too. It takes the option `crate = path`, and on a function also `rule = function`, which
+/// gives its gradient in the place of its body's.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::device(options.into(), item.into()).into()

@@ -3,12 +3,12 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::Parser;
-use syn::{Expr, Path, Result};
+use syn::{Expr, ExprPath, Ident, Path, Result, Token};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Attribute {
-    /// `#[kernel]` or `#[fuse]`.
     Kernel,
+    Fuse,
     Device,
     Derive,
 }
@@ -18,6 +18,10 @@ pub(crate) struct Options {
     pub private: TokenStream,
     pub contract: bool,
     pub fast_math: bool,
+    /// The parameters that `grad(..)` names.
+    pub grad: Vec<Ident>,
+    /// The function that gives this one's gradient.
+    pub rule: Option<ExprPath>,
     /// For one of xp's own functions: a closure that gives its operation.
     pub intrinsic: Option<Expr>,
 }
@@ -28,6 +32,8 @@ impl Default for Options {
             private: quote!(::xp::__private),
             contract: false,
             fast_math: false,
+            grad: Vec::new(),
+            rule: None,
             intrinsic: None,
         }
     }
@@ -42,8 +48,30 @@ impl Options {
                     let root: Path = option.value()?.parse()?;
                     self.private = quote!(#root::__private);
                 }
-                ("contract", Attribute::Kernel) => self.contract = true,
-                ("fast_math", Attribute::Kernel) => self.fast_math = true,
+                ("contract", Attribute::Kernel | Attribute::Fuse) => self.contract = true,
+                ("fast_math", Attribute::Kernel | Attribute::Fuse) => self.fast_math = true,
+                ("grad", Attribute::Fuse) => {
+                    let usage = "name the parameters that get gradients, as in `grad(x, w)`";
+                    if !option.input.peek(syn::token::Paren) {
+                        return Err(option.error(usage));
+                    }
+                    let names;
+                    syn::parenthesized!(names in option.input);
+                    self.grad.extend(
+                        names.parse_terminated(<Ident as syn::parse::Parse>::parse, Token![,])?,
+                    );
+                    if self.grad.is_empty() {
+                        return Err(option.error(usage));
+                    }
+                }
+                ("rule", Attribute::Fuse | Attribute::Device) => {
+                    self.rule = Some(option.value()?.parse()?)
+                }
+                ("grad", Attribute::Kernel | Attribute::Device) => {
+                    return Err(option.error(
+                        "only a `#[fuse]` function has `grad`; it covers the `#[device]` functions that it calls",
+                    ));
+                }
                 ("intrinsic", Attribute::Device) => self.intrinsic = Some(option.value()?.parse()?),
                 ("contract" | "fast_math", Attribute::Device) => {
                     return Err(option.error(
@@ -53,6 +81,16 @@ impl Options {
                 (_, Attribute::Kernel) => {
                     return Err(
                         option.error("the options are `contract`, `fast_math` and `crate = path`")
+                    );
+                }
+                (_, Attribute::Fuse) => {
+                    return Err(option.error(
+                        "the options are `grad(..)`, `rule = function`, `contract`, `fast_math` and `crate = path`",
+                    ));
+                }
+                (_, Attribute::Device) => {
+                    return Err(
+                        option.error("the options are `rule = function` and `crate = path`")
                     );
                 }
                 _ => return Err(option.error("the only option is `crate = path`")),

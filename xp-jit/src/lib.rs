@@ -50,11 +50,11 @@ pub use engine::axes::Axes;
 pub use float::Float;
 pub use front::rust::{
     Atomic, Elements, Offsets, Reads, Stores, Updates, Value, View, ViewMut, Widens, Writes,
-    coordinate, gpu, neighbour, reduce, running,
+    coordinate, gpu, neighbour, reduce, running, stop_gradient,
 };
 pub use front::{
-    ArgSpec, ElementwiseCall, ElementwiseKernel, Extent, FusedFunction, HostCall, Launch,
-    RawKernel, RawModule, ReductionCall, ReductionKernel, ScanCall, ScanKernel,
+    ArgSpec, ElementwiseCall, ElementwiseKernel, Extent, FusedFunction, FusedGradient, HostCall,
+    Launch, RawKernel, RawModule, ReductionCall, ReductionKernel, ScanCall, ScanKernel,
 };
 pub use fuse::{Axis, Fusion, KeepDims, ReducedAxes};
 pub use scalar::Scalar;

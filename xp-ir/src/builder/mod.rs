@@ -12,9 +12,6 @@ use crate::{
     verify,
 };
 
-/// How deeply blocks and calls may nest, since every pass and every compiler follows them by recursion.
-const DEPTH: usize = 1024;
-
 /// Makes a [`Function`]. Each method adds an instruction to the innermost open block, and gives its result.
 ///
 /// A method whose operands have the wrong types returns an error that names them, and adds nothing. Nothing is
@@ -24,7 +21,7 @@ pub struct Builder {
     function: Function,
     /// The body, and then the blocks within it that are being filled.
     open: Vec<Block>,
-    position: Position,
+    pub(crate) position: Position,
     labels: usize,
     /// For each value, the constant that it is.
     constants: Vec<Option<Constant>>,
@@ -50,6 +47,7 @@ impl Builder {
             name: name.into(),
             position: position.clone(),
             never_inline: false,
+            rule: None,
             body: Block::default(),
             values: Vec::new(),
             extent: Extent::default(),
@@ -101,12 +99,13 @@ impl Builder {
         verify(&self.function).map(|()| self.function)
     }
 
+    /// How many values there are so far.
+    pub(crate) fn value_count(&self) -> usize {
+        self.function.values.len()
+    }
+
     fn expect_depth(&self, depth: usize) -> Result<()> {
-        if depth > DEPTH {
-            let name = &self.function.name;
-            bail!("`{name}` nests more than {DEPTH} branches, loops and calls; split it");
-        }
-        Ok(())
+        Extent::expect_depth(&self.function.name, depth)
     }
 
     fn expect_own(&self, values: &[Value]) -> Result<()> {
@@ -123,7 +122,7 @@ impl Builder {
     }
 
     /// Adds an instruction to the open block at this depth.
-    fn add(
+    pub(crate) fn add(
         &mut self,
         depth: usize,
         op: Op,

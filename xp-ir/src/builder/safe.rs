@@ -87,6 +87,11 @@ impl Builder {
         self.one(Op::Cast(to), &[value])
     }
 
+    /// The value, through which no gradient passes.
+    pub fn stop_gradient(&mut self, value: Value) -> Result<Value> {
+        self.one(Op::StopGradient, &[value])
+    }
+
     /// A tuple of the values.
     pub fn tuple(&mut self, parts: &[Value]) -> Result<Value> {
         self.expect_plain(parts)?;
@@ -224,7 +229,7 @@ impl Builder {
     /// The total of each element and of those before it along axes, which are taken as for a [reduction](Self::reduce).
     /// The reducer is one whose result is a total: not a mean or a position.
     pub fn running(&mut self, reducer: Reducer, value: Value, axes: Value) -> Result<Value> {
-        self.one(Op::Running(reducer), &[value, axes])
+        self.one(Op::Running { reducer, backward: false }, &[value, axes])
     }
 
     /// A [running total](Self::running) in which `combine` puts an earlier value and a later one together. It must be
@@ -235,7 +240,12 @@ impl Builder {
         axes: Value,
         combine: impl FnOnce(&mut Self, Value, Value) -> Result<Value>,
     ) -> Result<Value> {
-        self.combining(Op::Running(Reducer::With), value, axes, combine)
+        self.combining(
+            Op::Running { reducer: Reducer::With, backward: false },
+            value,
+            axes,
+            combine,
+        )
     }
 
     fn combining(

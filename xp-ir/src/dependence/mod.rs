@@ -42,6 +42,10 @@ pub enum Origin {
     Along(Along),
     /// As a computed value, but it also has the shape of this value, which need not be computed.
     Spread(Value),
+    /// As a computed value, but it has exactly the shape of this value, which need not be computed.
+    Fitted(Value),
+    /// As a computed value. Its gradient needs this mark of a call too, which has no part in its shape.
+    Ruled(Value),
     /// It is an item after a store at a varying index, which may or may not have hit it.
     Overwritten {
         /// What the item held before.
@@ -181,7 +185,10 @@ impl Dependence {
             let node = &self[value];
             next.extend(node.from.iter().chain(&node.after));
             match (&node.origin, reach) {
-                (Origin::Spread(other), Reach::Shapes) => next.push(*other),
+                (
+                    Origin::Spread(other) | Origin::Fitted(other) | Origin::Ruled(other),
+                    Reach::Shapes,
+                ) => next.push(*other),
                 (Origin::Along(along), Reach::Kernel) if along.op == Op::Neighbour => {
                     next.push(along.of);
                 }
@@ -205,7 +212,7 @@ impl Dependence {
                     instruction.operands.drain(..3);
                 } else if instruction.op.looks_along_axes() {
                     (instruction.operands, instruction.blocks) = (Vec::new(), Vec::new());
-                } else if instruction.op == Op::Spread {
+                } else if matches!(instruction.op, Op::Spread | Op::Fit) {
                     instruction.operands.truncate(1);
                 }
                 instruction.blocks.iter_mut().for_each(trim);
@@ -347,6 +354,12 @@ impl<'a> Survey<'a> {
             }
             (Op::Spread, &[value, other]) => {
                 (node.from, node.origin) = (vec![value], Origin::Spread(other))
+            }
+            (Op::Fit, &[value, other]) => {
+                (node.from, node.origin) = (vec![value], Origin::Fitted(other))
+            }
+            (Op::RuledResult(_), &[value, call]) => {
+                (node.from, node.origin) = (vec![value], Origin::Ruled(call))
             }
             (Op::Overwrite, &[is_hit, new, old]) => {
                 (node.from, node.origin) = (vec![is_hit, old], Origin::Overwritten { old, new });

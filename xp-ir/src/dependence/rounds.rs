@@ -60,7 +60,10 @@ impl Survey<'_> {
         let (mut seen, mut next) = (FxHashSet::default(), vec![value]);
         while let Some(value) = next.pop() {
             let node = &self.nodes[value.0];
-            if matches!(node.origin, Origin::Param(_) | Origin::Along(_) | Origin::Spread(_)) {
+            if matches!(
+                node.origin,
+                Origin::Param(_) | Origin::Along(_) | Origin::Spread(_) | Origin::Fitted(_)
+            ) {
                 return false;
             } else if seen.insert(value) {
                 next.extend(&node.from);

@@ -1,7 +1,9 @@
-//! Passes. Each takes a function, and gives another that means the same.
+//! Passes. Each takes a function, and gives another that means the same, or else its gradient.
 
 mod contract;
 mod flatten;
+#[doc(hidden)]
+pub mod gradient;
 mod prune;
 mod store;
 

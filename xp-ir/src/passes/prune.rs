@@ -41,7 +41,7 @@ pub(crate) fn retain(block: &Block, kept: &[bool]) -> Block {
         let has_inside = inner.iter().any(|block| !block.instructions.is_empty());
         match (op, &mut inner[..]) {
             // A closure whose reduction is not wanted is wanted for its own sake.
-            (Op::Reduce { .. } | Op::Running(_), [closure]) if kept_results.is_empty() => {
+            (Op::Reduce { .. } | Op::Running { .. }, [closure]) if kept_results.is_empty() => {
                 instructions.append(&mut closure.instructions);
                 continue;
             }

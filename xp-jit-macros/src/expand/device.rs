@@ -27,6 +27,7 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
             quote!(#private::Called::intrinsic([#(<#types as #private::Value>::declare(#program)),*], #target))
         }
         None => description(private, (&function.attrs, signature, &function.block), Role::Free)
+            .map(|plain| super::rule::attached(options, signature, plain))
             .unwrap_or_else(Error::into_compile_error),
     };
     let name = &signature.ident;
@@ -75,6 +76,12 @@ pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
     if let Some((_, name, _)) = &block.trait_ {
         let message = "device code cannot call a trait's methods; write them in a plain `impl`";
         let refusal = Error::new_spanned(name, message).into_compile_error();
+        return quote!(#refusal #block);
+    }
+    if let Some(rule) = &options.rule {
+        let message =
+            "a rule belongs to one function; move the method's work into a `#[device]` function";
+        let refusal = Error::new_spanned(rule, message).into_compile_error();
         return quote!(#refusal #block);
     }
     let (private, program, quiet) = (&options.private, program(Span::call_site()), quiet());

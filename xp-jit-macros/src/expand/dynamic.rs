@@ -62,7 +62,7 @@ pub(super) fn expand(
         ["arguments", "instance", "dtypes"].map(|name| hidden(name, Span::call_site()));
     let (mut inputs, mut statements, mut lists) =
         (Vec::new(), Vec::new(), vec![Vec::new(); types.len()]);
-    for Param { name, element, passings } in params {
+    for Param { name, element, passings, .. } in params {
         let Passing { bound, statement } = &passings[0][0];
         if !is_generic(element.as_ref()?) {
             inputs.push(quote!(#name: impl #bound));

@@ -12,7 +12,8 @@ use syn::{
 
 use super::params::{self, Whole};
 use super::{
-    description, dynamic, entry, hidden_struct, pointer, quiet, split_attributes, with_values,
+    description, dynamic, entry, gradient, hidden_struct, pointer, quiet, rule, split_attributes,
+    with_values,
 };
 use crate::holes::program;
 use crate::names::{self, hidden};
@@ -32,6 +33,9 @@ pub(super) struct Param {
     pub name: Ident,
     /// The type of one element, even if the parameter takes a whole array. `None` if the parameter is refused.
     pub element: Option<Type>,
+    /// Whether it takes a whole array, and whether the function may write to it.
+    pub is_whole: bool,
+    pub is_written: bool,
     /// In a call and in a plan, first for the plain forms and then for the widened ones.
     pub passings: [[Passing; 2]; 2],
 }
@@ -39,7 +43,7 @@ pub(super) struct Param {
 /// The element types of the results.
 pub(super) struct Results {
     pub types: Vec<Type>,
-    is_tuple: bool,
+    pub is_tuple: bool,
 }
 
 /// Names each anonymous lifetime, since an `impl Trait` cannot have those.
@@ -75,8 +79,10 @@ impl Param {
                 statement: quote!(#packer;),
             };
             let passings = [(); 2].map(|()| [called.clone(), planned.clone()]);
-            return Ok(Self { name, element: Some(element.clone()), passings });
+            let (element, is_written) = (Some(element.clone()), whole.writes);
+            return Ok(Self { name, element, is_whole: true, is_written, passings });
         }
+        let is_written = params::referent(ty).is_some();
         let (element, passings) = match params::referent(ty) {
             None => (ty.clone(), ["Elements", "Widens"].map(|how| [read(ty, how), read(ty, how)])),
             Some((ty, true)) => {
@@ -95,7 +101,7 @@ impl Param {
                 return Err(Error::new_spanned(ty, message));
             }
         };
-        Ok(Self { name, element: Some(element), passings })
+        Ok(Self { name, element: Some(element), is_whole: false, is_written, passings })
     }
 
     /// A parameter that takes anything, so that its refusal is the only error.
@@ -104,6 +110,8 @@ impl Param {
         Self {
             name,
             element: None,
+            is_whole: false,
+            is_written: false,
             passings: [(); 2].map(|()| [anything.clone(), anything.clone()]),
         }
     }
@@ -161,17 +169,17 @@ pub(super) fn storable<'a>(
 }
 
 /// What the plain forms of a function, or the widened ones, are made of.
-struct Forms<'a> {
-    private: &'a TokenStream,
-    signature: &'a Signature,
-    params: &'a [Param],
-    results: &'a Results,
-    is_widened: bool,
+pub(super) struct Forms<'a> {
+    pub private: &'a TokenStream,
+    pub signature: &'a Signature,
+    pub params: &'a [Param],
+    pub results: &'a Results,
+    pub is_widened: bool,
 }
 
 impl Forms<'_> {
     /// The parameters of a call or of a plan, and the statements that pass them.
-    fn passing(&self, is_plan: bool) -> (TokenStream, TokenStream) {
+    pub(super) fn passing(&self, is_plan: bool) -> (TokenStream, TokenStream) {
         let (private, arguments) = (self.private, hidden("arguments", Span::call_site()));
         let each = self.params.iter().map(|Param { name, passings, .. }| {
             let Passing { bound, statement } =
@@ -191,11 +199,16 @@ impl Forms<'_> {
             && matches!(ty, Type::Path(path) if path.path.get_ident().is_some_and(may_be_f32))
     }
 
-    /// The element types of the results' arrays, and the type parameters that those need.
-    fn stored(&self) -> (Vec<TokenStream>, TokenStream) {
+    /// The element types of the arrays for some results, and the type parameters that those need, whose names begin with
+    /// `prefix`.
+    pub(super) fn stored(
+        &self,
+        results: &Results,
+        prefix: &str,
+    ) -> (Vec<TokenStream>, TokenStream) {
         let private = self.private;
-        let each = self.results.types.iter().enumerate().map(|(at, ty)| {
-            match format_ident!("__XpResult{at}") {
+        let each = results.types.iter().enumerate().map(|(at, ty)| {
+            match format_ident!("__Xp{prefix}{at}") {
                 name if self.may_narrow(ty) => {
                     (quote!(#name), quote!(#name: #private::Stores<#ty>,))
                 }
@@ -205,10 +218,26 @@ impl Forms<'_> {
         each.unzip()
     }
 
+    /// The type of the parameter `outputs`, which has an array for each of the results, and the statements that pass those.
+    pub(super) fn outputs(&self, results: &Results, outputs: &Ident) -> [TokenStream; 2] {
+        let (private, arguments) = (self.private, hidden("arguments", Span::call_site()));
+        let output = |(at, ty): (usize, &Type)| {
+            let (bound, method) = if self.may_narrow(ty) {
+                (quote!(Updates), quote!(output_widened))
+            } else {
+                (quote!(Writes), quote!(output))
+            };
+            let part = results.is_tuple.then(|| syn::Index::from(at)).into_iter();
+            (quote!(impl #private::#bound<#ty>), quote!(#arguments.#method(&#outputs #(.#part)*);))
+        };
+        let (given, giving): (Vec<_>, _) = results.types.iter().enumerate().map(output).unzip();
+        [results.together(given.into_iter()), giving]
+    }
+
     /// The parameters, the result and the body of a call that makes new arrays. `this` is the function's struct.
     fn call(&self, this: &TokenStream) -> [TokenStream; 3] {
         let ((inputs, passing), (stored, _), private) =
-            (self.passing(false), self.stored(), self.private);
+            (self.passing(false), self.stored(self.results, "Result"), self.private);
         let arrays = self.results.together(stored.iter().map(|ty| quote!(#private::Array<#ty>)));
         let (arguments, returned) = (
             hidden("arguments", Span::call_site()),
@@ -226,25 +255,14 @@ impl Forms<'_> {
         let (private, unsafety, results) = (self.private, self.signature.unsafety, self.results);
         let [arguments, outputs, instance] =
             ["arguments", "outputs", "instance"].map(|name| hidden(name, Span::call_site()));
-        let output = |(at, ty): (usize, &Type)| {
-            let (bound, method) = if self.may_narrow(ty) {
-                (quote!(Updates), quote!(output_widened))
-            } else {
-                (quote!(Writes), quote!(output))
-            };
-            let part = results.is_tuple.then(|| syn::Index::from(at)).into_iter();
-            (quote!(impl #private::#bound<#ty>), quote!(#arguments.#method(&#outputs #(.#part)*);))
-        };
-        let (given, giving): (Vec<_>, Vec<_>) =
-            results.types.iter().enumerate().map(output).unzip();
-        let given = results.together(given.into_iter());
+        let [given, giving] = self.outputs(results, &outputs);
         let ([(inputs, passing), (described, describing)], (stored, generics)) =
-            ([false, true].map(|is_plan| self.passing(is_plan)), self.stored());
+            ([false, true].map(|is_plan| self.passing(is_plan)), self.stored(results, "Result"));
         quote! {
             /// Writes the results to the given arrays, which they broadcast to.
             pub #unsafety fn #into<'__xp_argument>(#inputs #outputs: #given) -> #private::Result<()> #storable {
                 #passing
-                #(#giving)*
+                #giving
                 let #instance = #private::Instance::of::<Self>()?;
                 // SAFETY: the lines above have passed each parameter as the function declares it, and then the outputs.
                 unsafe { #arguments.call(#instance) }.map(::core::mem::drop)
@@ -284,6 +302,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     *checked.block = parse::for_elements(private, &checked.block);
     let checked =
         description.is_ok().then(|| quote!(#[allow(dead_code, unstable_name_collisions)] #checked));
+    let description = description.map(|plain| rule::attached(options, &function.sig, plain));
     let entry =
         entry(options, &function.sig, &description.unwrap_or_else(Error::into_compile_error));
 
@@ -307,8 +326,9 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     let methods = plain.methods([quote!(call_into), quote!(plan)], &storable);
     let (wide_methods, stored) = (
         widened.methods([quote!(widened_into), quote!(widened_plan)], &storable),
-        widened.stored().1,
+        widened.stored(&results, "Result").1,
     );
+    let gradients = gradient::expand(&options.grad, [&plain, &widened], &generics);
     let (dynamic, program) =
         (dynamic::expand(private, signature, &params, &results), program(Span::call_site()));
     let (hidden, quiet, pointer) = (hidden_struct(&function), quiet(), pointer(signature));
@@ -335,6 +355,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             }
 
             #wide_methods
+            #gradients
 
             // Other device code that calls it would get arrays.
             #[doc(hidden)]

@@ -5,8 +5,10 @@ mod derive;
 mod device;
 mod dynamic;
 mod fuse;
+mod gradient;
 mod kernel;
 mod params;
+mod rule;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -31,7 +33,7 @@ pub(crate) fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 pub(crate) fn fuse(options: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(options, item, options::Attribute::Kernel, |options, item| match item {
+    attribute(options, item, options::Attribute::Fuse, |options, item| match item {
         Item::Fn(function) => fuse::expand(options, function),
         other => misplaced(&other, "`#[fuse]` goes on a function"),
     })

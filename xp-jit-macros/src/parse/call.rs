@@ -59,7 +59,7 @@ pub(super) fn last_span(path: &ExprPath) -> Span {
 
 /// Calls `method` of the struct that has the function's name. The inner import brings the function,
 /// and that struct if there is one.
-pub(super) fn through_struct(
+pub(crate) fn through_struct(
     private: &TokenStream,
     function: &ExprPath,
     method: TokenStream,

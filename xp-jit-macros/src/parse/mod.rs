@@ -22,6 +22,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Block, Error, FnArg, Item, Lifetime, Result, ReturnType, Signature};
 
+pub(crate) use call::through_struct;
 pub(crate) use fused::for_elements;
 pub(crate) use prepare::keep_groups;
 

@@ -208,7 +208,7 @@ impl Writer<'_, '_> {
                 Text::simple(format!("{}.items[{}]", texts[0].operand(), texts[1].code))
             }
             (Op::Overwrite, _) => selection(result, [&texts[0], &texts[1], &texts[2]]),
-            (Op::Spread | Op::Assume, _) => texts[0].clone(),
+            (Op::Spread | Op::Fit | Op::StopGradient | Op::Assume, _) => texts[0].clone(),
             (Op::Axes, _) => Text::cheap("rs::Axes{}".into()),
             (Op::Load, _) => Text { reads: true, ..Text::simple(texts[0].pointee()) },
             (Op::Store, _) => Text::compound(format!("{} = {}", texts[0].pointee(), texts[1].code)),

@@ -9,7 +9,7 @@ pub(crate) mod rust;
 mod snippet;
 mod spec;
 
-pub use built::FusedFunction;
+pub use built::{FusedFunction, FusedGradient};
 pub use launch::{Extent, Launch};
 pub use raw::{HostCall, RawKernel, RawModule};
 pub use snippet::{

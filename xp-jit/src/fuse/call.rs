@@ -15,6 +15,7 @@ use crate::engine::value::View;
 use crate::{DType, Device, Layout, Result, Strided};
 
 /// The argument for one parameter.
+#[derive(Clone, Copy)]
 pub(crate) enum Given<'a> {
     /// It is the same for every element, and has been packed.
     Uniform,
@@ -25,7 +26,15 @@ pub(crate) enum Given<'a> {
 }
 
 impl<'a> Given<'a> {
-    fn view(&self) -> Option<&View<'a>> {
+    pub(super) fn outline(&self) -> Outline {
+        match self {
+            Self::Uniform => Outline::Uniform,
+            Self::Axes(axes) => Outline::Axes(**axes),
+            Self::Array(view, _) => Outline::Array(view.layout.clone()),
+        }
+    }
+
+    pub(super) fn view(&self) -> Option<&View<'a>> {
         if let Self::Array(view, _) = self { Some(view) } else { None }
     }
 
@@ -47,15 +56,10 @@ pub(crate) struct FusedCall<'a> {
 
 impl FusedCall<'_> {
     fn situation(&self) -> Situation {
-        let outline = |given: &Given| match given {
-            Given::Uniform => Outline::Uniform,
-            Given::Axes(axes) => Outline::Axes(**axes),
-            Given::Array(view, _) => Outline::Array(view.layout.clone()),
-        };
         let params = self.given.iter().map(|given| given.view().map(|view| view.dtype)).collect();
         Situation {
             target: self.device.target(),
-            given: self.given.iter().map(outline).collect(),
+            given: self.given.iter().map(Given::outline).collect(),
             storage: Storage { params, results: self.results.into() },
             outputs: self.outputs.iter().map(|output| output.layout().clone()).collect(),
         }
@@ -84,6 +88,14 @@ impl FusedCall<'_> {
         Fusion::new(definition.clone(), self.situation(), self.given.iter().map(address).collect())
     }
 
+    #[inline]
+    pub(super) fn planned(&self, definition: &Definition) -> Result<Arc<CallPlan>> {
+        definition.plan(
+            |plan| self.is_in(&plan.situation),
+            || CallPlan::new(definition, self.situation()),
+        )
+    }
+
     /// Runs the call, and gives the arrays that it has made for the results.
     ///
     /// # Safety
@@ -97,10 +109,7 @@ impl FusedCall<'_> {
         params: &mut Params,
         whole: &[Use],
     ) -> Result<SmallVec<[Strided; 2]>> {
-        let plan = definition.plan(
-            |plan| self.is_in(&plan.situation),
-            || CallPlan::new(definition, self.situation()),
-        )?;
+        let plan = self.planned(definition)?;
         let (stream, mut fresh) = (self.device.stream(), SmallVec::<[Strided; 2]>::new());
         if self.outputs.is_empty() {
             for (&dtype, shape) in self.results.iter().zip(&plan.results) {

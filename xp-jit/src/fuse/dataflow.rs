@@ -1,6 +1,7 @@
 //! A fused function as the planner sees it: a flat function, with what each value needs, and all that must be run.
 
 use xp_ir::dependence::{Along, Dependence, Duty, Origin, Reach};
+use xp_ir::passes::gradient::Gradient;
 use xp_ir::{Binary, Data, Function, Instruction, Op, Position, Reducer, Type, Value};
 
 use super::bins::{self, Binned};
@@ -14,8 +15,6 @@ pub(super) type Reductions = u128;
 
 /// The farthest that a neighbour can lie.
 const FARTHEST: i128 = 1 << 30;
-/// The size of the largest running total, which the scan engine's schedules have room for.
-pub(super) const RUNNING_BYTES: usize = 64;
 
 pub(super) struct Dataflow {
     /// Its values are numbered in the order of the program.
@@ -33,6 +32,8 @@ pub(super) struct Dataflow {
     pub checks: Vec<Value>,
     /// The arrays whose atomic updates go to private bins.
     pub binned: Vec<Binned>,
+    /// Whether the function is a gradient, whose atomic updates each run over the shape of their own operands.
+    pub is_gradient: bool,
     /// For each value, the reductions whose results it needs.
     takes: Vec<Reductions>,
     /// For each value, whether it needs something from a whole array that the function may write.
@@ -70,7 +71,7 @@ pub(super) fn called(op: &Op) -> String {
     match op {
         Op::Reduce { reducer, .. } => format!("reduce::{reducer:?}").to_lowercase(),
         Op::Count { .. } => "reduce::count".into(),
-        Op::Running(reducer) => format!("running::{reducer:?}").to_lowercase(),
+        Op::Running { reducer, .. } => format!("running::{reducer:?}").to_lowercase(),
         Op::Coordinate => "coordinate".into(),
         Op::Neighbour => "neighbour".into(),
         _ => "a neighbour or a running total".into(),
@@ -84,16 +85,24 @@ pub(crate) fn ill_formed(why: xp_ir::Error) -> Error {
 
 impl Dataflow {
     pub(super) fn new(source: &Function, arithmetic: Arithmetic) -> Result<Self> {
-        let function = xp_ir::passes::flatten(source).map_err(ill_formed)?;
-        let mut dataflow =
-            Self::of_flat(source, arithmetic.contracted(&function).unwrap_or(function))?;
+        Self::planned(source, xp_ir::passes::flatten(source).map_err(ill_formed)?, arithmetic)
+    }
+
+    pub(super) fn of_gradient(gradient: Gradient, arithmetic: Arithmetic) -> Result<Self> {
+        let dataflow = Self::planned(&gradient.declared, gradient.flat, arithmetic)?;
+        Ok(Self { is_gradient: true, ..dataflow })
+    }
+
+    /// Runs the passes that follow `flatten`.
+    fn planned(source: &Function, flat: Function, arithmetic: Arithmetic) -> Result<Self> {
+        let mut dataflow = Self::of_flat(source, arithmetic.contracted(&flat).unwrap_or(flat))?;
         while let Some(value) = stored::next(&dataflow) {
             dataflow = Self::of_flat(source, xp_ir::passes::store(&dataflow.function, value))?;
         }
         Ok(dataflow)
     }
 
-    fn of_flat(source: &Function, function: Function) -> Result<Self> {
+    pub(super) fn of_flat(source: &Function, function: Function) -> Result<Self> {
         let (body, dependence) = (function.body(), Dependence::of(&function));
         let params: Vec<_> = (source.body().params.iter().zip(&body.params))
             .map(|(&declared, &flat)| Param {
@@ -119,6 +128,7 @@ impl Dataflow {
             acts: Vec::new(),
             checks: Vec::new(),
             binned: bins::find(&function, &dependence),
+            is_gradient: false,
             takes: vec![0; function.value_count()],
             is_affected: vec![false; function.value_count()],
             params,
@@ -186,12 +196,13 @@ impl Dataflow {
                 "the offsets of `neighbour` at {position} must be constants, of at most {FARTHEST} either way; for an offset \
                  that varies, index a `View` by `coordinate`"
             );
-        } else if let (Op::Running(_), Some(closure)) = (&along.op, &along.closure) {
+        } else if let (Op::Running { .. }, Some(closure)) = (&along.op, &along.closure) {
             let size = self.function.type_of(value).size();
-            if size > RUNNING_BYTES {
+            if size > Op::RUNNING_BYTES {
                 bail!(
                     Definition,
-                    "`{name}` at {position} has a total of {size} bytes, but the most is {RUNNING_BYTES}"
+                    "`{name}` at {position} has a total of {size} bytes, but the most is {}",
+                    Op::RUNNING_BYTES
                 );
             } else if self.may_fail(closure.wanted.clone()) {
                 bail!(
@@ -226,7 +237,10 @@ impl Dataflow {
     /// Whether a value can be computed in more than one stage or kernel.
     pub(super) fn may_recompute(&self) -> bool {
         let duties = self.results.len() + self.updates.len() + self.acts.len() + self.checks.len();
-        duties > 1 || !self.reductions.is_empty() || self.neighbours().next().is_some()
+        self.is_gradient
+            || duties > 1
+            || !self.reductions.is_empty()
+            || self.neighbours().next().is_some()
     }
 
     pub(super) fn takes(&self, value: Value) -> Reductions {
@@ -305,6 +319,11 @@ impl Dataflow {
     /// Whether it is a reduction in the narrow sense, which has one result for each row.
     pub(super) fn is_fold(&self, number: usize) -> bool {
         matches!(self.op(number), Op::Reduce { .. })
+    }
+
+    /// Whether it is a running total that begins with the last element.
+    pub(super) fn runs_backward(&self, number: usize) -> bool {
+        matches!(self.op(number), Op::Running { backward: true, .. })
     }
 
     /// That of a reduction that is no stored value.

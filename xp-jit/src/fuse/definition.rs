@@ -35,17 +35,20 @@ pub(crate) struct Definition {
 
 impl Definition {
     pub(crate) fn new(function: &Function, arithmetic: Arithmetic) -> Result<Self> {
-        let dataflow = Dataflow::new(function, arithmetic)?;
+        Dataflow::new(function, arithmetic).map(|dataflow| Self::of(dataflow, arithmetic))
+    }
+
+    pub(super) fn of(dataflow: Dataflow, arithmetic: Arithmetic) -> Self {
         let (reports, mut operations) = (Reports::of(&dataflow.function), 0);
         dataflow.function.body().walk(&mut |instruction| {
             let is_free = matches!(
                 instruction.op,
-                Op::Constant(_) | Op::Part(_) | Op::PartOf(_) | Op::Spread
+                Op::Constant(_) | Op::Part(_) | Op::PartOf(_) | Op::Spread | Op::Fit
             );
             operations += usize::from(!is_free);
         });
-        Ok(Self {
-            sites: reports.register(function.name()).into(),
+        Self {
+            sites: reports.register(dataflow.function.name()).into(),
             prints: reports.prints(),
             heavy: operations > HEAVY_OPERATIONS,
             alignment: dataflow.params.iter().map(|param| param.ty.alignment()).fold(8, usize::max),
@@ -54,7 +57,7 @@ impl Definition {
             reports,
             kernels: Mutex::default(),
             plans: RwLock::default(),
-        })
+        }
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -35,8 +35,11 @@ fn reduced_away(dataflow: &Dataflow, shapes: &Shapes, effect: Value) -> Result<u
 }
 
 /// The axes that all such statements have reduced away. They run together, so it is an error if an update that counts has
-/// reduced away another axis too.
+/// reduced away another axis too. A gradient's updates do not run together, but each must have a shape that is known.
 pub(super) fn spared_axes(dataflow: &Dataflow, shapes: &Shapes) -> Result<u64> {
+    if dataflow.is_gradient {
+        return dataflow.acts.iter().try_for_each(|&act| shapes.expect_exact(act)).map(|()| 0);
+    }
     let is_effect = |value: &Value| dataflow.dependence[*value].duty == Some(Duty::Effect);
     let effects = dataflow.acts.iter().copied().filter(is_effect);
     let own: Vec<_> = effects

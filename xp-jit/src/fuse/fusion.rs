@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use xp_device::Target;
+
 use super::Definition;
 use super::plan::{CallPlan, Situation};
 use super::stages::Source;
@@ -11,6 +13,13 @@ use crate::compile::{self, Unit};
 
 /// The kernels that a call of a fused function would run. For a function `f`, `f::plan(..)` gives it.
 pub struct Fusion {
+    /// The call itself, and for a gradient also those that round the gradients of whole arrays.
+    parts: Vec<Part>,
+    /// The size of the arrays that pass between those.
+    shared_bytes: usize,
+}
+
+struct Part {
     definition: Arc<Definition>,
     plan: CallPlan,
     /// Of each argument, as far as its alignment goes.
@@ -23,18 +32,29 @@ impl Fusion {
         situation: Situation,
         addresses: Vec<usize>,
     ) -> Result<Self> {
-        Ok(Self { plan: CallPlan::new(&definition, situation)?, definition, addresses })
+        let part = Part { plan: CallPlan::new(&definition, situation)?, definition, addresses };
+        Ok(Self { parts: vec![part], shared_bytes: 0 })
+    }
+
+    /// Adds a call that follows, and which takes an array of so many bytes from this one.
+    pub(super) fn append(&mut self, mut later: Self, bytes: usize) {
+        self.parts.append(&mut later.parts);
+        self.shared_bytes += bytes;
     }
 
     /// The same call on `cpu`, `sim`, or a GPU such as `sm_90`, which need not be there.
     pub fn on(&self, target: &str) -> Result<Self> {
-        let situation = Situation { target: target.parse()?, ..self.plan.situation.clone() };
-        Self::new(self.definition.clone(), situation, self.addresses.clone())
+        let (target, mut all) = (target.parse()?, Self { parts: Vec::new(), ..*self });
+        for Part { definition, plan, addresses } in &self.parts {
+            let situation = Situation { target, ..plan.situation.clone() };
+            all.append(Self::new(definition.clone(), situation, addresses.clone())?, 0);
+        }
+        Ok(all)
     }
 
     /// How many kernels it launches.
     pub fn kernel_count(&self) -> usize {
-        self.plan.launches.len()
+        self.parts.iter().map(|part| part.plan.launches.len()).sum()
     }
 
     /// The size of the arrays in which it hands values from one kernel to another.
@@ -42,39 +62,38 @@ impl Fusion {
         let bytes = |(_, dtype, shape): &(_, crate::DType, crate::layout::Shape)| {
             dtype.size() * shape.iter().product::<usize>()
         };
-        self.plan.temporaries.iter().map(bytes).sum()
+        let own = self.parts.iter().flat_map(|part| &part.plan.temporaries);
+        own.map(bytes).sum::<usize>() + self.shared_bytes
     }
 
     /// The CUDA source of each kernel, in order.
     pub fn sources(&self) -> Result<Vec<String>> {
-        self.each_unit(|unit| Ok(unit.source))
+        self.each_unit(|_, unit| Ok(unit.source))
     }
 
     /// Compiles those into the disk cache, and returns the binaries.
     pub fn compile(&self) -> Result<Vec<Vec<u8>>> {
-        self.each_unit(|unit| Ok(compile::binary(self.plan.situation.target, &unit)?.image))
+        self.each_unit(|target, unit| Ok(compile::binary(target, &unit)?.image))
     }
 
-    fn each_unit<R>(&self, work: impl Fn(Unit) -> Result<R>) -> Result<Vec<R>> {
-        let address = |source| {
-            if let Source::Param(position) = source { self.addresses[position] } else { 0 }
-        };
-        let units = self
-            .plan
-            .launches
-            .iter()
-            .map(|launch| launch.unit(self.plan.situation.target, address));
-        units
-            .map(|unit| work(unit?))
-            .collect::<Result<_>>()
-            .map_err(|why| why.in_kernel(self.definition.name()))
+    fn each_unit<R>(&self, work: impl Fn(Target, Unit) -> Result<R>) -> Result<Vec<R>> {
+        let mut all = Vec::new();
+        for Part { definition, plan, addresses } in &self.parts {
+            let address = |source| if let Source::Param(at) = source { addresses[at] } else { 0 };
+            for launch in &plan.launches {
+                let target = plan.situation.target;
+                let done = launch.unit(target, address).and_then(|unit| work(target, unit));
+                all.push(done.map_err(|why| why.in_kernel(definition.name()))?);
+            }
+        }
+        Ok(all)
     }
 }
 
 impl fmt::Debug for Fusion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Fusion")
-            .field("name", &self.definition.name())
+            .field("name", &self.parts[0].definition.name())
             .field("kernel_count", &self.kernel_count())
             .field("temporary_bytes", &self.temporary_bytes())
             .finish_non_exhaustive()

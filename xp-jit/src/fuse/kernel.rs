@@ -189,10 +189,9 @@ impl PassKernel {
                 let forms = [stage.len(), combine.len()].map(|len| ValueForm::Expression(0..len));
                 let body = body(inputs.len(), &fragments)?;
                 if kind == Kind::Scan {
-                    AnyEngine::Scan(engine::Engine::new(
-                        body,
-                        Scan { place: nowhere, compound, forms },
-                    ))
+                    let backward = dataflow.runs_backward(folds.trailing_zeros() as usize);
+                    let scan = Scan { place: nowhere, compound, forms, backward };
+                    AnyEngine::Scan(engine::Engine::new(body, scan))
                 } else {
                     let fold = Reduce { input: nowhere, output: nowhere, compound, forms };
                     AnyEngine::Reduce(engine::Engine::new(body, fold))

@@ -7,6 +7,7 @@
 //! | `passes`, `short`, `columns`, `neighbours` | those shapes | what each kernel does | layout of the arguments |
 //! | `stages`, `windows`, `repeats`, `kernel` | one `pass` | a body for an engine | kernel |
 //! | `call` | arguments | the launches of a `plan` | call |
+//! | `gradient` | a function, and the arguments' shapes | the function of its gradient, and a call of that | way in which the arguments broadcast |
 //!
 //! A kernel gets nothing from an earlier one but the results of reductions. Whatever else it needs it computes again, from
 //! the arguments. Here a running total counts as a reduction, and so does a value that is stored for its neighbours.
@@ -19,6 +20,7 @@ mod dataflow;
 mod definition;
 mod effects;
 mod fusion;
+mod gradient;
 mod kernel;
 mod neighbours;
 mod pass;
@@ -36,3 +38,4 @@ pub(crate) use call::{FusedCall, Given};
 pub(crate) use dataflow::{Param, ill_formed};
 pub(crate) use definition::Definition;
 pub use fusion::Fusion;
+pub(crate) use gradient::{Differentiable, GradientCall};

@@ -62,7 +62,7 @@ impl Kind {
         match members(reductions).next().map(|number| dataflow.op(number)) {
             None => Self::Map,
             Some(Op::Stored) => Self::Store,
-            Some(Op::Running(_)) => Self::Scan,
+            Some(Op::Running { .. }) => Self::Scan,
             Some(_) => Self::Fold,
         }
     }

@@ -7,10 +7,10 @@
 
 use std::cmp::Reverse;
 
-use xp_ir::Value;
 use xp_ir::dependence::Reach;
+use xp_ir::{Op, Value};
 
-use super::dataflow::{Dataflow, RUNNING_BYTES, Reductions, members};
+use super::dataflow::{Dataflow, Reductions, members};
 use super::pass::{Kind, Pass, Sink, Stage};
 use super::shapes::{Shapes, ValueShape};
 use super::short::{self, Short, Shortened};
@@ -86,6 +86,8 @@ fn divide_shortened(
         let kind = Kind::of(dataflow, 1 << number);
         let is_alike = |group: &&mut Group| {
             (group.kind, &group.shape, group.reduced) == (kind, shape, reduced)
+                && dataflow.runs_backward(group.members.trailing_zeros() as usize)
+                    == dataflow.runs_backward(number)
         };
         match groups.iter_mut().find(is_alike) {
             Some(group) => group.members |= 1 << number,
@@ -228,7 +230,7 @@ impl Search<'_> {
             let has_room = |&number: &usize| {
                 let is_first = bytes == 0;
                 bytes += 2 * dataflow.function.type_of(dataflow.reductions[number]).size().max(4);
-                group.kind != Kind::Scan || is_first || bytes <= RUNNING_BYTES / 2
+                group.kind != Kind::Scan || is_first || bytes <= Op::RUNNING_BYTES / 2
             };
             let folds = ready.take_while(has_room).fold(0, |all, number| all | 1 << number);
             if folds == 0 {

@@ -54,7 +54,7 @@ impl ValueShape {
     }
 
     /// The shape that axes are counted in, which still has the reduced ones.
-    fn counted(&self) -> &[usize] {
+    pub(super) fn counted(&self) -> &[usize] {
         &self.shape[self.shape.len() - self.rank()..]
     }
 
@@ -210,6 +210,17 @@ impl<'a> Shapes<'a> {
         )
     }
 
+    /// Refuses an update of a gradient that would be made more often than its own shape says.
+    pub(super) fn expect_exact(&self, update: Value) -> Result<()> {
+        let subject = || format!("the gradient of the item at {}", self.dataflow.position(update));
+        let Bounds { least, most } = self.bounds(update)?;
+        if self.dataflow.dependence[update].duty == Some(Duty::Effect) && least.shape != most.shape
+        {
+            self.exactly(update, subject)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn of_param(&self, position: usize) -> ValueShape {
         self.whole(self.given[position].layout().map_or(&[][..], Layout::shape))
     }
@@ -301,7 +312,7 @@ impl<'a> Shapes<'a> {
             self.bounds(certain).and_then(|its| add(Some(&its.least), &its.most))?;
         }
         node.after.iter().try_for_each(|&possible| add(None, self.of(possible)?))?;
-        if node.duty == Some(Duty::Effect) {
+        if node.duty == Some(Duty::Effect) && !self.dataflow.is_gradient {
             (0..self.given.len())
                 .map(|at| self.of_param(at))
                 .map(|shape| shape.reduced(self.spared & shape.present, false))
@@ -309,6 +320,7 @@ impl<'a> Shapes<'a> {
         }
         match &node.origin {
             Origin::Param(position) => return Ok(Bounds::exact(self.of_param(*position))),
+            Origin::Fitted(other) => return self.fitted(value, &bounds.most, *other),
             Origin::Along(along) if along.op == Op::Neighbour => {
                 self.steps(value)?;
                 self.of(along.of).and_then(|its| add(Some(its), its))?;
@@ -342,6 +354,22 @@ impl<'a> Shapes<'a> {
         element_count(&bounds.most.shape).map(|_| bounds)
     }
 
+    /// The bounds of a value that a gradient has fitted to another's shape. `own` is the shape that it would have.
+    fn fitted(&self, value: Value, own: &ValueShape, other: Value) -> Result<Bounds> {
+        let wanted = self.of(other)?;
+        if !covers(&wanted.shape, &own.shape) {
+            bail!(
+                Shape,
+                "the gradient at {} meets the shapes {:?} and {:?} where it needs one; a rule must give each argument's \
+                 gradient in the broadcast shape of that argument and the result",
+                self.dataflow.position(value),
+                own.counted(),
+                wanted.counted()
+            );
+        }
+        Ok(Bounds::exact(wanted.clone()))
+    }
+
     /// The broadcast of the values' least shapes. If they clash, their greatest shapes do too, and those are reported.
     fn least_of_all(&self, values: &[Value]) -> Result<ValueShape> {
         values.iter().try_fold(self.whole(&[]), |mut all, &value| {
@@ -355,7 +383,7 @@ impl<'a> Shapes<'a> {
         let (reducer, found) = match along.op {
             Op::Reduce { reducer, keep } => (reducer, of.reduced(axes, keep)),
             Op::Count { keep } => return Ok(of.reduced(axes, keep)),
-            Op::Running(reducer) => (reducer, of.clone()),
+            Op::Running { reducer, .. } => (reducer, of.clone()),
             _ => return Ok(of.clone()),
         };
         let (name, position) = (|| called(&along.op), self.dataflow.position(value));

@@ -116,7 +116,7 @@ struct Candidate {
 
 /// Whether the function's kernels can take bundles. Scans cannot, and nor can the windows of neighbours.
 fn has_bundles(dataflow: &Dataflow) -> bool {
-    dataflow.alongs().all(|(_, along)| !matches!(along.op, Op::Running(_) | Op::Neighbour))
+    dataflow.alongs().all(|(_, along)| !matches!(along.op, Op::Running { .. } | Op::Neighbour))
 }
 
 /// The short reductions of a call that would otherwise have these passes, with their axis and whether they are over pairs.

@@ -30,7 +30,7 @@ pub(super) fn next(dataflow: &Dataflow) -> Option<Value> {
     for (value, along) in dataflow.alongs() {
         let is_stored = match along.op {
             // A failed check ends its thread, for which the later tiles of a scan would wait for ever.
-            Op::Running(_) => dataflow.may_fail([along.of]),
+            Op::Running { .. } => dataflow.may_fail([along.of]),
             Op::Neighbour => {
                 if costs.is_empty() {
                     costs = own_costs(dataflow);

@@ -8,7 +8,7 @@ use super::flow::enclosing;
 use super::memory::Pointees;
 use super::nodes::{Id, Item, Memory};
 use super::{Enclosing, Flattener, Frame, Outcome, Stop};
-use crate::{Instruction, Label, Type};
+use crate::{Instruction, Label, Op, Type};
 
 /// The most rounds and operations that are unrolled.
 const SHORT: [usize; 2] = [16, 512];
@@ -61,7 +61,14 @@ impl Flattener<'_> {
         self.nodes.trials.insert(trial);
         let loops = self.loops;
         self.loops += 1;
-        let exits = match self.unrolled(frame, &run, 0, start) {
+        // Only the condition of an exit can count the rounds. A trial in vain would double the time for each loop around.
+        let mut has_exit = false;
+        round.walk(&mut |inner| has_exit |= inner.op == Op::Exit(label));
+        let tried = match has_exit {
+            true => self.unrolled(frame, &run, 0, start),
+            false => Err(Stop::Roll { target: run.target, is_counted: false }),
+        };
+        let exits = match tried {
             Ok(exits) => {
                 self.nodes.leave();
                 self.nodes.splice(trial);

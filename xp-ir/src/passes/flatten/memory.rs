@@ -6,13 +6,15 @@ use std::sync::Arc;
 use super::cells::{self, ELSEWHERE, width};
 use super::exits::Exits;
 use super::nodes::{Id, Kind, Memory};
-use super::{Flattener, Outcome, Stop};
+use super::{Flattener, Outcome, Purpose, Stop};
 use crate::error::bail;
 use crate::{Binary, Function, Math, Op, Type, Value};
 
 /// A store at a varying index replaces each item that it may hit. If those are more than this, the variable stays in
 /// memory instead.
 const MOST_OVERWRITTEN: usize = 16;
+/// The same for a gradient, which cannot pass through memory.
+pub(in crate::passes) const MOST_DIFFERENTIATED: usize = 256;
 
 /// A load chooses among up to so many items by comparing its address with each. More go into an array.
 const MOST_COMPARED: usize = 4;
@@ -359,7 +361,11 @@ impl Flattener<'_> {
                 .filter(|slot| !slot.ty.has_references())
                 .filter_map(|slot| slot.key)
                 .collect();
-            if movable.len() > MOST_OVERWRITTEN {
+            let most = match this.purpose {
+                Purpose::Running => MOST_OVERWRITTEN,
+                Purpose::Differentiating => MOST_DIFFERENTIATED,
+            };
+            if movable.len() > most {
                 return Err(Stop::Spill(movable));
             }
             for &address in candidates {

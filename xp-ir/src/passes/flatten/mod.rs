@@ -14,6 +14,7 @@
 //! | `memory` | variables, and references to them |
 //! | `exits`, `flow` | branches, and what is skipped after `break`, `continue` and `return` |
 //! | `loops` | unrolling a loop, or finding what it carries |
+//! | `marks` | what only a gradient needs: where it stops, and where a rule gives it |
 //! | `emit` | the new function |
 
 mod cells;
@@ -22,6 +23,7 @@ mod exits;
 mod flow;
 mod fold;
 mod loops;
+mod marks;
 mod memory;
 mod nodes;
 mod numbers;
@@ -29,6 +31,7 @@ mod numbers;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use exits::{Exits, Target};
+pub(super) use memory::MOST_DIFFERENTIATED;
 use memory::{Pointees, Slot, VariableKey};
 use nodes::{Id, Nodes};
 use numbers::Number;
@@ -49,10 +52,28 @@ use crate::{Constant, Error, Function, Instruction, Label, Op, Result, Type, Val
 ///
 /// If the function needs a kernel's threads, looks along axes in a branch or a loop, or is too large.
 pub fn flatten(function: &Function) -> Result<Function> {
+    flatten_for(function, Purpose::Running, &[])
+}
+
+/// What a flat function is made for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Running,
+    /// The function keeps its marks for gradients, and larger arrays stay out of memory.
+    Differentiating,
+}
+
+/// `in_memory` lists variables of the function itself that are to stay variables.
+pub(super) fn flatten_for(
+    function: &Function,
+    purpose: Purpose,
+    in_memory: &[Value],
+) -> Result<Function> {
     Extent::expect_room_for(function.extent.operations)?;
-    let mut in_memory = HashSet::new();
+    let key = |&variable: &Value| (std::ptr::from_ref(function), variable);
+    let mut in_memory: HashSet<_> = in_memory.iter().map(key).collect();
     loop {
-        match Flattener::new(function, &in_memory).function(function) {
+        match Flattener::new(function, purpose, &in_memory).function(function) {
             Ok(flat) => return Ok(super::prune(&super::verified(flat))),
             Err(Stop::Refused(why)) => return Err(why),
             Err(Stop::Spill(variables)) => in_memory.extend(variables),
@@ -82,6 +103,7 @@ impl From<Error> for Stop {
 type Outcome<T> = std::result::Result<T, Stop>;
 
 struct Flattener<'a> {
+    purpose: Purpose,
     nodes: Nodes,
     /// What the variables hold now. A cell's position here is its address.
     cells: Vec<Id>,
@@ -135,8 +157,9 @@ impl Frame<'_> {
 }
 
 impl<'a> Flattener<'a> {
-    fn new(function: &Function, in_memory: &'a HashSet<VariableKey>) -> Self {
+    fn new(function: &Function, purpose: Purpose, in_memory: &'a HashSet<VariableKey>) -> Self {
         Self {
+            purpose,
             nodes: Nodes::new(function.position.clone()),
             cells: Vec::new(),
             slots: Vec::new(),
@@ -187,6 +210,7 @@ impl<'a> Flattener<'a> {
         arguments: &[Id],
         in_branch: Option<&str>,
     ) -> Outcome<(Vec<Id>, Exits)> {
+        let mark = self.mark_call(callee, arguments)?;
         let returns = (self.new_target(), self.reserve(&callee.types_of(&callee.body.yields)));
         let values = vec![Vec::new(); callee.value_count()];
         let mut frame = Frame {
@@ -198,7 +222,8 @@ impl<'a> Flattener<'a> {
         };
         self.define(&mut frame, &callee.body.params, arguments);
         let exits = self.run(&mut frame, &callee.body, 0, Some(returns.1))?;
-        Ok((self.release(returns.1), exits.arrived_at(returns.0)))
+        let results = self.release(returns.1);
+        Ok((self.mark_results(mark, results), exits.arrived_at(returns.0)))
     }
 
     fn new_target(&mut self) -> Target {
@@ -284,6 +309,7 @@ impl<'a> Flattener<'a> {
             Op::Variable(_) => {
                 self.variable(function, results[0], (!operands.is_empty()).then_some(cells), None)?
             }
+            Op::StopGradient => self.mark_stops(cells),
             Op::Load => self.load(result, &cells)?,
             Op::Store => self.store(&types[1], &cells[..2], &cells[2..]).map(|()| Vec::new())?,
             Op::PartOf(at) => self.part_of(&types[0], *at, &cells),

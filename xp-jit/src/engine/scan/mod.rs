@@ -37,6 +37,8 @@ pub(crate) struct Scan {
     pub compound: bool,
     /// How the map and the reduce fragments give their values.
     pub forms: [ValueForm; 2],
+    /// Whether the elements are gone through from the last to the first.
+    pub backward: bool,
 }
 
 // SAFETY: `Packer` makes the parameter's bytes and the variant's fields side by side, and the plan stays within
@@ -57,7 +59,10 @@ unsafe impl Strategy for Scan {
         &scanned: &u64,
         params: &mut Params,
     ) -> Result<(ScanPlan, ScanVariant)> {
-        let (elements, nest) = ElementLoop::new(body, self.place, call, false);
+        let (elements, mut nest) = ElementLoop::new(body, self.place, call, false);
+        for axis in (0..nest.rank()).filter(|axis| self.backward && scanned >> axis & 1 == 1) {
+            nest.reverse(axis);
+        }
         let (observes, scatters, heavy) = (elements.observes, elements.scatters, body.traits.heavy);
         let needs =
             FoldNeeds { may_repeat: false, observes, heavy, compound: self.compound, scatters };

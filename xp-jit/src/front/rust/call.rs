@@ -10,17 +10,21 @@ use super::{Instance, Packer, Updates, Value, Writes};
 use crate::args::Passed;
 use crate::engine::value::{self, View};
 use crate::fuse::{Definition, FusedCall, Given, Param};
-use crate::{Arg, ArgSpec, DType, Fresh, Fusion, Result, Storable, Strided, bail, error};
+use crate::{
+    Arg, ArgSpec, DType, Device, Fresh, Fusion, Layout, Result, Storable, Strided, bail, error,
+};
 
 /// Keeps the first error, so that a launcher is a plain list of calls.
 pub struct Arguments<'a> {
     pub(crate) packer: Packer<'a>,
     /// One for each parameter.
-    given: SmallVec<[Given<'a>; 6]>,
-    results: SmallVec<[DType; 2]>,
-    outputs: SmallVec<[&'a Strided; 2]>,
+    pub(super) given: SmallVec<[Given<'a>; 6]>,
+    pub(super) results: SmallVec<[DType; 2]>,
+    pub(super) outputs: SmallVec<[&'a Strided; 2]>,
     /// A parameter that was given an `ArgSpec`.
     described: Option<&'a str>,
+    /// For a gradient: the whole arrays whose gradients it gives, with their positions.
+    pub(super) gathered: Vec<(usize, &'a Layout)>,
 }
 
 /// The arrays that a call has made for its results.
@@ -53,7 +57,14 @@ impl<'a> Arguments<'a> {
     #[allow(clippy::new_without_default, reason = "only generated code calls it")]
     pub fn new() -> Self {
         let (given, results, outputs) = Default::default();
-        Self { packer: Packer::default(), given, results, outputs, described: None }
+        Self {
+            packer: Packer::default(),
+            given,
+            results,
+            outputs,
+            described: None,
+            gathered: Vec::new(),
+        }
     }
 
     #[inline]
@@ -81,6 +92,15 @@ impl<'a> Arguments<'a> {
         });
         self.described = Some(name);
         self.given.push(given);
+    }
+
+    /// An argument of any dtype that is only described.
+    pub(crate) fn untyped_described(&mut self, param: &'a Param, spec: &'a ArgSpec) {
+        let is_array = matches!(spec.value(), Some(value::Value::Array(_)));
+        match DType::of_ir(&param.ty).filter(|_| is_array) {
+            Some(dtype) => self.described(&param.name, spec, dtype, false),
+            None => _ = self.whole(),
+        }
     }
 
     /// An array of which the function takes one element at a time.
@@ -202,10 +222,7 @@ impl<'a> Arguments<'a> {
     ///
     /// As for [`call`](Self::call).
     pub(crate) unsafe fn run(&mut self, definition: &Definition) -> Result<Returned> {
-        let outcome = self.packer.device().and_then(|device| {
-            if let Some(name) = self.described {
-                bail!(Argument, "`{name}` was given an `ArgSpec`, which only a `plan` takes");
-            }
+        let outcome = self.device_to_run_on().and_then(|device| {
             let call = FusedCall {
                 device,
                 given: &self.given,
@@ -218,6 +235,18 @@ impl<'a> Arguments<'a> {
         outcome
             .map(|fresh| Returned(fresh.into_iter()))
             .map_err(|why| why.in_kernel(definition.name()))
+    }
+
+    /// The first error among the arguments of a call, or else their device.
+    #[inline]
+    pub(super) fn device_to_run_on(&self) -> Result<Device> {
+        let device = self.packer.device()?;
+        match self.described {
+            Some(name) => {
+                bail!(Argument, "`{name}` was given an `ArgSpec`, which only a `plan` takes")
+            }
+            None => Ok(device),
+        }
     }
 
     /// Says what a call of an instance would run.

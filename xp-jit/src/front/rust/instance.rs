@@ -1,7 +1,7 @@
 //! One instance of a kernel or a fused function, with its type parameters chosen: its IR, and what a process keeps of it.
 
 use std::any::TypeId;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
@@ -9,7 +9,7 @@ use xp_ir::{Constant, Function};
 
 use super::program::Target;
 use super::{Called, Probe, Program, Value};
-use crate::fuse::Definition;
+use crate::fuse::{Definition, Differentiable};
 use crate::stack::with_large_stack;
 use crate::{Arithmetic, Result, bail};
 
@@ -98,6 +98,8 @@ pub fn ir<F: Entry>() -> Result<Arc<Function>> {
 pub struct Instance {
     pub(super) definition: Arc<Definition>,
     pub(super) defaults: Vec<FrozenDefault>,
+    function: Arc<Function>,
+    differentiable: OnceLock<Result<Differentiable>>,
 }
 
 impl Instance {
@@ -105,6 +107,19 @@ impl Instance {
     #[inline]
     pub fn of<F: Entry>() -> Result<&'static Self> {
         Self::find(typeid::of::<F>(), F::entry, F::ARITHMETIC).map_err(|why| why.in_kernel(F::NAME))
+    }
+
+    /// What its gradient needs. `chosen` has the positions that the attribute names, so it is the same in each call.
+    pub(super) fn differentiable(&self, chosen: &[usize]) -> Result<&Differentiable> {
+        if self.differentiable.get().is_none() {
+            // The work is done outside the cell's lock, which a child process could inherit.
+            _ = self.differentiable.set(Differentiable::new(
+                &self.function,
+                &self.definition,
+                chosen,
+            ));
+        }
+        self.differentiable.get().expect("it has been set").as_ref().map_err(Clone::clone)
     }
 
     fn find(
@@ -119,7 +134,8 @@ impl Instance {
         }
         let new = with_large_stack(|| {
             let (function, defaults) = describe(entry)?;
-            Ok(Self { definition: Definition::new(&function, arithmetic)?.into(), defaults })
+            let definition = Definition::new(&function, arithmetic)?.into();
+            Ok(Self { definition, defaults, function, differentiable: OnceLock::new() })
         })?;
         Ok(*ALL.entry(id).or_insert_with(|| Box::leak(Box::new(new))))
     }

@@ -10,6 +10,7 @@ use super::instance::FrozenDefault;
 use super::lower::{Builtin, lower};
 use super::tree::Tree;
 use super::{Probe, Reader, Value};
+use crate::fuse::ill_formed;
 use crate::{Error, error};
 
 /// The hidden struct that has a function's name, and the same generic parameters.
@@ -54,6 +55,7 @@ pub(super) enum Target {
     Coordinate,
     Running(Reducer),
     Neighbour,
+    StopGradient,
     /// The program has failed.
     Refused,
 }
@@ -130,6 +132,28 @@ impl Program {
             }
         }
         Called(Target::Refused)
+    }
+
+    /// A function that has been described, with the rule `R` for its gradient.
+    pub fn ruled<R: Callee>(&mut self, called: Called, _: Probe<R>) -> Called {
+        let Target::Function(function) = &called.0 else { return called };
+        let (function, id) = (Function::clone(function), typeid::of::<R>());
+        if self.functions.iter().any(|((own, _), known)| *own == id && known.is_none()) {
+            return Called(Target::Function(function.within_its_rule().into()));
+        }
+        let ruled = match R::describe(self).0 {
+            Target::Function(rule) => function.with_rule(rule).map_err(ill_formed),
+            _ => {
+                Err(error!(Definition, "the rule of `{}` is no function in Rust", function.name()))
+            }
+        };
+        Called(ruled.map_or_else(
+            |why| {
+                self.refuse(why);
+                Target::Refused
+            },
+            |ruled| Target::Function(ruled.into()),
+        ))
     }
 
     /// The type of a struct. `fields` gives the name and the type of each field.

@@ -118,7 +118,7 @@ impl ScanKernel {
         self.0.engine(|definition| {
             let (body, place) = definition.body(|scan| scan.place(&["i"], "_ind"))?;
             let (compound, forms) = (definition.is_compound(), Accumulation::forms(&body)?);
-            Ok(Engine::new(body, Scan { place, compound, forms }))
+            Ok(Engine::new(body, Scan { place, compound, forms, backward: false }))
         })
     }
 }

@@ -86,6 +86,7 @@ impl Lowering<'_> {
                 (Op::Aggregate(ty.clone()), self.values_as(arguments, ty.parts())?)
             }
             Target::Thread(thread) => (Op::Thread(thread.clone()), self.owned_values(arguments)?),
+            Target::StopGradient => (Op::StopGradient, vec![self.value(&arguments[0])?]),
             Target::GridStride => {
                 return self.value(&arguments[0]).and_then(|len| self.grid_stride(len));
             }
@@ -229,7 +230,7 @@ impl Lowering<'_> {
             closure.transpose()?,
             match *target {
                 Target::Reduce(reducer) => Op::Reduce { reducer, keep },
-                Target::Running(reducer) => Op::Running(reducer),
+                Target::Running(reducer) => Op::Running { reducer, backward: false },
                 Target::Count => Op::Count { keep },
                 _ => Op::Coordinate,
             },

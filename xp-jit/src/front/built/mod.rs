@@ -1,9 +1,12 @@
 //! Fused functions that a program builds while it runs.
 
+mod gradient;
+
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, LazyLock, Weak};
 
+pub use gradient::FusedGradient;
 use parking_lot::Mutex;
 use xp_device::message::listed;
 use xp_ir::{Builder, Function, Value};
@@ -135,15 +138,25 @@ impl FusedFunction {
 
     /// Checks the dtypes that a call wants its results to have.
     fn expect_results(&self, count: usize, dtype: impl Fn(usize) -> Option<DType>) -> Result<()> {
-        if count != self.0.results.len() {
-            let has = crate::counted(self.0.results.len(), "result");
+        self.expect_dtypes(("result", &self.0.results), count, dtype)
+    }
+
+    /// The same for any arrays that a call gives, which `noun` names.
+    fn expect_dtypes(
+        &self,
+        (noun, own): (&str, &[DType]),
+        count: usize,
+        dtype: impl Fn(usize) -> Option<DType>,
+    ) -> Result<()> {
+        if count != own.len() {
+            let has = crate::counted(own.len(), noun);
             return Err(self.refusal(error!(Argument, "it has {has}, but the call takes {count}")));
         }
-        for (position, &own) in self.0.results.iter().enumerate() {
+        for (position, &own) in own.iter().enumerate() {
             if let Some(other) = dtype(position).filter(|&other| other != own) {
                 return Err(self.refusal(error!(
                     DType,
-                    "result {position} is {own}, but the call takes it as {other}"
+                    "{noun} {position} is {own}, but the call takes it as {other}"
                 )));
             }
         }
@@ -161,6 +174,18 @@ impl FusedFunction {
             .zip(inputs)
             .for_each(|(param, &input)| arguments.untyped(param, input));
         Ok(arguments)
+    }
+
+    fn pass_outputs<'a>(&self, outputs: &[Arg<'a>], to: &mut Arguments<'a>) -> Result<()> {
+        for output in outputs {
+            let Passed::Array { array, writable: true } = output.0 else {
+                return Err(
+                    self.refusal(error!(Argument, "an output is `&mut array` or a mutable view"))
+                );
+            };
+            to.untyped_output(array);
+        }
+        Ok(())
     }
 
     /// Runs the function, and gives new arrays. The inputs are as for [a kernel](crate::ElementwiseKernel::call): a number
@@ -190,14 +215,7 @@ impl FusedFunction {
             given[position].0.array().map(crate::Strided::dtype)
         })?;
         let mut arguments = self.arguments(&list)?;
-        for output in given {
-            let Passed::Array { array, writable: true } = output.0 else {
-                return Err(
-                    self.refusal(error!(Argument, "an output is `&mut array` or a mutable view"))
-                );
-            };
-            arguments.untyped_output(array);
-        }
+        self.pass_outputs(&given, &mut arguments)?;
         // SAFETY: each argument has been checked against its parameter, and each output against its result.
         unsafe { arguments.run(&self.0.definition) }.map(drop)
     }
@@ -208,17 +226,18 @@ impl FusedFunction {
     ///
     /// If the arguments do not fit the function or each other.
     pub fn plan(&self, inputs: &[ArgSpec]) -> Result<Fusion> {
+        let mut arguments = self.described(inputs)?;
+        self.0.results.iter().for_each(|&dtype| arguments.untyped_result(dtype));
+        arguments.fusion(&self.0.definition)
+    }
+
+    fn described<'a>(&'a self, inputs: &'a [ArgSpec]) -> Result<Arguments<'a>> {
         self.expect_inputs(inputs.len())?;
         let mut arguments = Arguments::new();
         for (param, spec) in self.0.definition.params().iter().zip(inputs) {
-            let is_array = matches!(spec.value(), Some(crate::engine::value::Value::Array(_)));
-            match DType::of_ir(&param.ty).filter(|_| is_array) {
-                Some(dtype) => arguments.described(&param.name, spec, dtype, false),
-                None => _ = arguments.whole(),
-            }
+            arguments.untyped_described(param, spec);
         }
-        self.0.results.iter().for_each(|&dtype| arguments.untyped_result(dtype));
-        arguments.fusion(&self.0.definition)
+        Ok(arguments)
     }
 }
 
