@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time the peers on workloads.py and jobs.py, on this machine's GPU.
+"""Time the peers on workloads.py, jobs.py and training.py, on this machine's GPU.
 
     peers.py [--peers cupy,torch,inductor,xla] [--only PREFIX,...] > peers.jsonl
 
@@ -25,6 +25,7 @@ from itertools import chain
 from typing import Any
 
 from jobs import JOBS, Input, Job, Library
+from training import LAYERS, Layer
 from workloads import OPERATIONS, SWEEP, WORKLOADS, M, Shape, Workload
 
 Timing = tuple[float, dict[str, int]]
@@ -230,12 +231,66 @@ def time_job(who: str, job: Job, inputs: list[Input]) -> float:
     return time_per_call(call, lambda _: torch.cuda.synchronize())
 
 
+def time_layer_in_xla(layer: Layer, inputs: list[Input]) -> float:
+    """The faster of a backward pass that takes what the forward pass saved, and one that computes it again."""
+    import jax
+
+    arrays = [jax_input(*one) for one in inputs]
+
+    def forward(*arrays: Any) -> Any:
+        learnt, fixed = arrays[: layer.learnt], arrays[layer.learnt :]
+        return jax.vjp(lambda *some: layer.formula(Library(jax.numpy), *some, *fixed), *learnt)
+
+    saving, plain = jax.jit(forward), jax.jit(lambda *arrays: forward(*arrays)[0])
+    from_saved = jax.jit(lambda back, cotangent: back(cotangent))
+    anew = jax.jit(lambda cotangent, *arrays: forward(*arrays)[1](cotangent))
+    cotangent = plain(*arrays)
+
+    def with_saved() -> Any:
+        results, back = saving(*arrays)
+        return results, from_saved(back, cotangent)
+
+    calls = [with_saved, lambda: (plain(*arrays), anew(cotangent, *arrays))]
+    return min(time_per_call(call, jax.block_until_ready) for call in calls)
+
+
+def time_layer(who: str, layer: Layer, inputs: list[Input]) -> float:
+    """A forward and a backward pass. PyTorch gets the faster of the formula and its own layer."""
+    if who.startswith("xla"):
+        return time_layer_in_xla(layer, inputs)
+    import torch
+
+    tensors = [torch_input(*one) for one in inputs]
+    learnt = [tensor.requires_grad_() for tensor in tensors[: layer.learnt]]
+
+    def time_of(formula: Callable[..., Any]) -> float:
+        torch.cuda.empty_cache()
+        torch.compiler.reset()
+        library = Library(torch)
+
+        def plain(*tensors: Any) -> Any:
+            return formula(library, *tensors)
+
+        forward = torch.compile(plain, dynamic=False) if who == "inductor" else plain
+        with torch.no_grad():
+            cotangent = plain(*tensors)
+        return time_per_call(
+            lambda: torch.autograd.grad(forward(*tensors), learnt, cotangent),
+            lambda _: torch.cuda.synchronize(),
+        )
+
+    return min(map(time_of, filter(None, [layer.formula, layer.in_torch])))
+
+
 def run_jobs(who: str, prefixes: tuple[str, ...]) -> None:
-    for job in JOBS:
+    for job in [*JOBS, *LAYERS]:
         if job.id.startswith(prefixes):
             inputs = job.inputs_on_cpu() if who == "xla-cpu" else job.inputs
             try:
-                report(job.id, who, time_job(who, job, inputs))
+                if isinstance(job, Layer):
+                    report(job.id, who, time_layer(who, job, inputs))
+                else:
+                    report(job.id, who, time_job(who, job, inputs))
             except Exception as failure:
                 print(f"{job.id}: {who}: {failure!r:.200}", file=sys.stderr)
 

@@ -2,6 +2,7 @@
 //! diff. `INSTA_UPDATE=always` stores the text anew.
 
 mod fused;
+mod gradients;
 mod kernels;
 
 use xp::{ArgSpec, DType};
@@ -72,4 +73,26 @@ fused! {
     closure([4, 3])
     one_value([4, 3], [3])
     narrow_and_complex([4, 3])
+}
+
+/// The cotangent has the first of the shapes, as the result does.
+macro_rules! gradients {
+    ($($name:ident($first:expr $(, $shape:expr)*))*) => {$(
+        #[test]
+        fn $name() {
+            let spec = |shape: &[usize]| ArgSpec::array(DType::F32, shape).unwrap();
+            let plan = gradients::$name::grad_plan(&spec(&$first), $(&spec(&$shape),)* &spec(&$first));
+            let sources = plan.unwrap().on("sm_90").unwrap().sources().unwrap();
+            let parts: Vec<_> = sources.iter().map(|source| ("C++", own_part(source).to_owned())).collect();
+            compare(stringify!($name), &parts);
+        }
+    )*};
+}
+
+gradients! {
+    grad_softmax([4, 3])
+    grad_branch([4, 3], [3])
+    grad_adding_loop([4, 3], [3])
+    grad_loop([4, 3])
+    grad_gather([4, 3], [5])
 }

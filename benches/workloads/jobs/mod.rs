@@ -3,8 +3,10 @@
 //! Without a GPU, each job's first extent is divided by 16. Results are checked on the host, for some thirty rows of each.
 
 mod formulas;
+mod layers;
 mod models;
 mod science;
+mod training;
 
 use ndarray::{Array2, ArrayView2, Axis as Along, Zip};
 use xp::{Array, ArrayBase, Element, Result, Rng, s};
@@ -12,7 +14,8 @@ use xp::{Array, ArrayBase, Element, Result, Rng, s};
 use crate::timing::Bench;
 
 pub fn rows(bench: &Bench) -> Result<()> {
-    let mut wanted = models::JOBS.iter().chain(science::JOBS).filter(|(id, _)| bench.wants(id));
+    let all = [models::JOBS, science::JOBS, training::JOBS];
+    let mut wanted = all.into_iter().flatten().filter(|(id, _)| bench.wants(id));
     wanted.try_for_each(|&(id, run)| run(Job { bench, id }))
 }
 

@@ -24,10 +24,10 @@ pub(super) const JOBS: &[Listed] = &[
     ("serve/last-token", last_token),
 ];
 
-const TOKENS: usize = 16384;
-const WIDTH: usize = 4096;
-const VOCABULARY: usize = 128_256;
-const HIDDEN: usize = 14336;
+pub(super) const TOKENS: usize = 16384;
+pub(super) const WIDTH: usize = 4096;
+pub(super) const VOCABULARY: usize = 128_256;
+pub(super) const HIDDEN: usize = 14336;
 
 fn activations(job: Job, seed: u64) -> Result<Array<bf16>> {
     random(seed, &[job.first(TOKENS), WIDTH])

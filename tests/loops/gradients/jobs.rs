@@ -1,53 +1,12 @@
-//! The layers of real models, against the gradients that `record.py` took from PyTorch.
+//! The benchmark's layers, against the gradients that `record.py` took from PyTorch.
 
-use xp::{Array, Element, Float, NpzReader, Result, Storable, bf16, coordinate, fuse, reduce};
+#[path = "../../../benches/workloads/jobs/layers.rs"]
+mod layers;
+
+use layers::{bias_gelu, cross_entropy, gauss_sum, layer_norm, rms_norm, rotary, softmax, swiglu};
+use xp::{Array, Element, NpzReader, Result, Storable, bf16};
 
 use super::{between, draw, values};
-
-#[fuse(grad(x, w))]
-fn rms_norm<T: Float>(x: T, w: T) -> T {
-    x / (reduce::mean(x * x, -1) + 1e-6.cast()).sqrt() * w
-}
-
-#[fuse(grad(x, w, b))]
-fn layer_norm<T: Float>(x: T, w: T, b: T) -> T {
-    let centred = x - reduce::mean(x, -1);
-    centred / (reduce::mean(centred * centred, -1) + 1e-5.cast()).sqrt() * w + b
-}
-
-#[fuse(grad(x))]
-fn softmax<T: Float>(x: T) -> T {
-    let e = (x - reduce::max(x, -1)).exp();
-    e / reduce::sum(e, -1)
-}
-
-#[fuse(grad(x))]
-fn cross_entropy<T: Float>(x: T, target: i64) -> T {
-    let most = reduce::max(x, -1);
-    let picked = reduce::sum(if coordinate(x, -1) == target as usize { x } else { 0.cast() }, -1);
-    reduce::sum((x - most).exp(), -1).ln() + most - picked
-}
-
-#[fuse(grad(a, b))]
-fn swiglu<T: Float>(a: T, b: T) -> T {
-    a / (1.cast::<T>() + (-a).exp()) * b
-}
-
-#[fuse(grad(x, bias))]
-fn bias_gelu<T: Float>(x: T, bias: T) -> T {
-    let v = x + bias;
-    v * 0.5.cast() * (1.cast::<T>() + (v * std::f64::consts::FRAC_1_SQRT_2.cast()).erf())
-}
-
-#[fuse(grad(a, b))]
-fn rotary<T: Float>(a: T, b: T, cos: T, sin: T) -> (T, T) {
-    (a * cos - b * sin, b * cos + a * sin)
-}
-
-#[fuse(grad(x, y, b))]
-fn gauss_sum<T: Float>(x: T, y: T, b: T) -> T {
-    reduce::sum((-reduce::sum((x - y) * (x - y), 2)).exp() * b, 1)
-}
 
 fn recorded<T: Element>(name: &str) -> Array<T> {
     let bytes = std::io::Cursor::new(include_bytes!("pytorch.npz"));

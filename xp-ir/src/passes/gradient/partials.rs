@@ -43,6 +43,12 @@ impl Pass<'_> {
                 (Op::Contracted | Op::Math(Math::MulAdd), 2) => term,
                 (Op::Unary(Unary::Neg) | Op::Binary(Sub), _) => self.negated(term),
                 (Op::Binary(Mul) | Op::Contracted | Op::Math(Math::MulAdd), _) => {
+                    // Both factors of a square get their shares at once.
+                    let term = match at {
+                        _ if operands[0] != operands[1] => term,
+                        0 => self.times_number(term, 2.0),
+                        _ => continue,
+                    };
                     let factor = self.as_factor(operands[1 - at]).unwrap_or(wide[1 - at]);
                     self.times(term, factor)
                 }
