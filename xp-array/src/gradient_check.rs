@@ -57,7 +57,7 @@ impl fmt::Display for GradientCheck {
 /// # Errors
 ///
 /// With the kind [`Mismatch`](xp_jit::ErrorKind::Mismatch) and the worst element, if any element fails. Also if the shapes do
-/// not fit, if `x` has more than 65,536 elements, for 16-bit floats, and with any error of `function`.
+/// not fit, if `x` has more than 65,536 elements, for 16-bit floats, if no result is finite, and with any error of `function`.
 pub fn check_gradient<T: Float, U: Float, O, P>(
     x: &ArrayBase<T, O>,
     gradient: &ArrayBase<T, P>,
@@ -82,10 +82,30 @@ pub fn check_gradient<T: Float, U: Float, O, P>(
     }
     let mut moved = x.to_owned()?;
     let results = function(&moved)?;
-    cotangent.given().expect_fit("check_gradient", results.shape())?;
-    let weights = wide(&results.full_like(cotangent)?)?;
+    // A cotangent may have kept the axes that the function has reduced.
+    let (own, given) = (results.shape(), cotangent.given().shape());
+    let is_kept =
+        given.iter().filter(|&&extent| extent != 1).eq(own.iter().filter(|&&extent| extent != 1));
+    let is_broadcast = cotangent.given().fits(own);
+    if !is_broadcast && !is_kept {
+        bail!(
+            Shape,
+            "`check_gradient`: the result has shape {own:?}, but the cotangent has shape {given:?}"
+        );
+    }
+    let shaped = results.view().reshape(if is_broadcast { own } else { given })?;
+    let weights = wide(&shaped.full_like(cotangent)?)?;
     let epsilon = T::EPSILON.cast::<f64>().max(U::EPSILON.cast());
     let tolerance = if epsilon > f64::EPSILON { 1e-2 } else { 1e-6 };
+
+    let results = wide(&results)?;
+    if !results.is_empty() && !results.iter().any(|result| result.is_finite()) {
+        bail!(
+            Argument,
+            "`check_gradient`: none of the function's results is finite, so it has no differences"
+        );
+    }
+    let [_, size] = compare(&results, &results, &weights)?;
 
     let (mut values, mut worst) = (x.to_vec()?, None::<GradientCheck>);
     for (position, found) in wide(gradient)?.into_iter().enumerate() {
@@ -96,16 +116,22 @@ pub fn check_gradient<T: Float, U: Float, O, P>(
             moved.copy_from(&on_host)?;
             wide(&function(&moved)?)
         };
-        let (mut best, mut usual_noise) = (None::<GradientCheck>, None);
+        // Large results have large rounding errors, which a longer step makes up for.
+        let scale = own.cast::<f64>().abs().max(1.0);
+        let usual_step = scale * epsilon.cbrt() * (size / scale).cbrt().clamp(1.0, 32.0);
+        let (mut best, mut usual) = (None::<GradientCheck>, None);
         for step in STEPS {
-            let step = step * epsilon.cbrt() * own.cast::<f64>().abs().max(1.0);
+            let step = step * usual_step;
             let [low, high] = [-step, step].map(|by| (own.cast::<f64>() + by).cast::<T>());
             let width = high.cast::<f64>() - low.cast::<f64>();
             let [change, size] = compare(&results_at(low)?, &results_at(high)?, &weights)?;
-            // A shorter step has more noise, but may not excuse more.
-            let noise = 8.0 * epsilon * size / width;
-            let noise = noise.min(*usual_noise.get_or_insert(noise));
-            let difference = change / width;
+            let (difference, noise) = (change / width, 4.0 * epsilon * size / width);
+            let [usual_difference, usual_noise] = *usual.get_or_insert([difference, noise]);
+            // A shorter step has more noise. That may not excuse more, and may not swallow the difference.
+            if noise > usual_noise && noise > 0.1 * usual_difference.abs() {
+                continue;
+            }
+            let noise = noise.min(usual_noise);
             let allowed = tolerance * found.abs().max(difference.abs()) + noise;
             let error =
                 if found == difference { 0.0 } else { (found - difference).abs() / allowed };

@@ -19,6 +19,10 @@ pub enum Boundary {
 }
 
 impl Boundary {
+    /// The name of the struct that stands for a boundary in a function.
+    #[doc(hidden)]
+    pub const STRUCT: &str = "xp::Boundary";
+
     /// The number by which kernels know the variant, and the constant or else zero.
     #[doc(hidden)]
     pub fn parts(self) -> (u32, f64) {

@@ -45,7 +45,7 @@ pub enum Op {
     /// `(value)`: the value, as a constant for gradients.
     StopGradient,
     /// `(arguments..)`: stands for one call of a function that has this rule for its gradient. Only a function that has
-    /// been flattened for a gradient has such marks.
+    /// been flattened for a gradient has such marks. No two calls are merged, since a rule need not be linear.
     RuledCall(Rule),
     /// `(value, call)`: the value, which is the float at this position among the results of a
     /// [`RuledCall`](Self::RuledCall).
@@ -150,7 +150,7 @@ impl Op {
             Constant(_) | Unary(_) | Binary(_) | Contracted | Math(_) | Cast(_) | FromBits(_)
         ) || matches!(self, Aggregate(_) | Repeat(_) | Part(_) | Item | Overwrite | Spread)
             || matches!(self, PartOf(_) | Offset | Check(_) | Assume | Axes)
-            || matches!(self, Fit | StopGradient | RuledCall(_) | RuledResult(_))
+            || matches!(self, Fit | StopGradient | RuledResult(_))
     }
 
     /// Whether the operation looks at other elements than the current one.

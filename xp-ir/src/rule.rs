@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::error::bail;
 use crate::function::Extent;
 use crate::print::listed;
-use crate::{Function, Result, Type};
+use crate::{Boundary, Function, Result, Type};
 
 /// The most floats that a rule takes or gives.
 const MOST_FLOATS: usize = 1024;
@@ -15,8 +15,21 @@ const MOST_FLOATS: usize = 1024;
 pub struct Rule {
     /// The name of the function whose gradient it gives.
     pub(crate) owner: Arc<str>,
-    /// `None` in the calls that the rule itself makes of its function.
-    pub(crate) function: Option<Arc<Function>>,
+    pub(crate) function: std::result::Result<Arc<Function>, Obstacle>,
+}
+
+/// Why a rule cannot be used for some call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Obstacle {
+    /// The rule itself makes the call.
+    WithinItself,
+    /// The call lends the function a variable, which may have changed by the time that the rule runs.
+    LentVariable,
+}
+
+/// Whether a rule gives gradients for the floats in an argument of this type. It gives none for a boundary's constant.
+pub(crate) fn gives_gradient(ty: &Type) -> bool {
+    !matches!(ty, Type::Struct(definition) if definition.name == Boundary::STRUCT)
 }
 
 /// The floats in values of these types, if a rule can have such values.
@@ -40,7 +53,8 @@ impl Function {
             [(&self, true), (&self, false), (&*rule, true), (&*rule, false)].map(|(one, takes)| {
                 one.types_of(if takes { &one.body.params } else { &one.body.yields })
             });
-        let (Some(gradients), Some(cotangents)) = (floats(&params), floats(&results)) else {
+        let served: Vec<_> = params.iter().filter(|ty| gives_gradient(ty)).cloned().collect();
+        let (Some(gradients), Some(cotangents)) = (floats(&served), floats(&results)) else {
             bail!(
                 "`{}` has a rule, so it can take and give at most {MOST_FLOATS} floats, and none in an `Option`",
                 self.name
@@ -69,13 +83,19 @@ impl Function {
         self.extent.depth = self.extent.depth.max(rule.extent.depth + 1);
         Extent::expect_room_for(self.extent.operations)?;
         Extent::expect_depth(&self.name, self.extent.depth)?;
-        self.rule = Some(Rule { owner: self.name.as_str().into(), function: Some(rule) });
+        self.rule = Some(Rule { owner: self.name.as_str().into(), function: Ok(rule) });
         Ok(self)
     }
 
     /// The function as its own rule calls it. A gradient that reaches such a call is refused.
     #[doc(hidden)]
     pub fn within_its_rule(self) -> Self {
-        Self { rule: Some(Rule { owner: self.name.as_str().into(), function: None }), ..self }
+        Self {
+            rule: Some(Rule {
+                owner: self.name.as_str().into(),
+                function: Err(Obstacle::WithinItself),
+            }),
+            ..self
+        }
     }
 }

@@ -177,7 +177,7 @@ impl Type {
     }
 
     /// How many floats a value of this type holds.
-    pub fn float_count(&self) -> usize {
+    pub(crate) fn float_count(&self) -> usize {
         match self {
             Self::Array(item, len) => item.float_count().saturating_mul(*len),
             _ if self.is_float() => 1,
@@ -213,6 +213,16 @@ impl Type {
             _ if self.part_count().is_some() => of_parts(),
             _ => self.size(),
         }
+    }
+
+    /// How many bytes come before a part of an aggregate, on a device.
+    pub(crate) fn offset(&self, position: usize) -> usize {
+        if let Self::Array(item, _) = self {
+            return item.size() * position;
+        }
+        let start = |end: usize, part: &Self| end.next_multiple_of(part.alignment());
+        let end = self.parts().take(position).fold(0, |end, part| start(end, &part) + part.size());
+        self.part(position).map_or(end, |part| start(end, &part))
     }
 
     /// The size on a device, in bytes. As in C++, it is never 0.

@@ -177,3 +177,28 @@ fn a_boundarys_constant_has_a_gradient() {
     }
     check_two!(diffuse(&draw(1, [3, 4]), &draw(2, [])));
 }
+
+#[test]
+fn a_filter_stores_its_cotangent_once() {
+    #[fuse(grad(x, taps))]
+    fn filter(x: f64, taps: &[f64], edge: Boundary) -> f64 {
+        let mut sum = 0.0;
+        for at in 0..9 {
+            sum += taps[at as usize] * neighbour(x, [0, 1], [at / 3 - 1, at % 3 - 1], edge);
+        }
+        sum.tanh()
+    }
+    let (x, taps) = (draw(1, [4, 5]), draw(2, 9));
+    check_two!(filter(&x, &taps, Boundary::Mirror));
+    let bytes = filter::grad_plan(&x, &taps, Boundary::Wrap, &x).unwrap().temporary_bytes();
+    assert!(bytes <= 8 * (x.len() + taps.len()), "{bytes}");
+}
+
+#[test]
+fn each_element_may_have_a_boundary_of_its_own() {
+    #[fuse(grad(x))]
+    fn chosen(x: f64) -> f64 {
+        neighbour(x, 0, 2, if x > 0.0 { Boundary::Wrap } else { Boundary::Nearest })
+    }
+    check_one!(chosen(&array(&[0.5, -0.5, 0.3, -0.2, 0.9])));
+}

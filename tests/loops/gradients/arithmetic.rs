@@ -123,6 +123,31 @@ fn quotients_of_extreme_numbers_keep_their_range() {
 }
 
 #[test]
+fn a_quotient_keeps_its_range_whatever_the_cotangent() {
+    #[fuse(grad(x))]
+    fn shares(x: f32) -> f32 {
+        x / xp::reduce::sum(x, -1)
+    }
+    for (scale, cotangent) in [(1e-37f32, 1e-9f32), (1e35, 65536.0)] {
+        let dx = shares::grad(array(&[scale, 3.0 * scale]), array(&[cotangent, 0.0])).unwrap();
+        let unit = f64::from(cotangent) / f64::from(scale) / 16.0;
+        assert!(
+            values(&dx)
+                .iter()
+                .zip([3.0, -1.0])
+                .all(|(found, own)| (found / unit / own - 1.0).abs() < 1e-5)
+        );
+    }
+
+    #[fuse(grad(w))]
+    fn weighted(w: f32, a: f32, b: f32) -> f32 {
+        w * (a / b)
+    }
+    let dw = weighted::grad(array(&[1f32, 1.0]), array(&[1e-39f32, 0.0]), 1e-39, 1.0).unwrap();
+    assert_eq!(values(&dw), [1.0, 0.0]);
+}
+
+#[test]
 fn sixteen_bit_floats_are_differentiated_in_f32() {
     #[fuse(grad(x, scale))]
     fn squashed<T: Float>(x: T, scale: T) -> T {

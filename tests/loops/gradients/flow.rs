@@ -26,6 +26,17 @@ fn the_side_that_is_not_taken_gives_nothing() {
 }
 
 #[test]
+fn a_zero_from_the_side_that_is_taken_still_counts() {
+    #[fuse(grad(x))]
+    fn squared_root(x: f64) -> f64 {
+        let root = x.sqrt();
+        if x >= 0.0 { root * root } else { 0.0 }
+    }
+    let dx = values(&squared_root::grad(array(&[0.0, -1.0, 4.0]), 1.0).unwrap());
+    assert!(dx[0].is_nan() && dx[1..] == [0.0, 1.0], "{dx:?}");
+}
+
+#[test]
 fn a_loop_that_only_adds_keeps_no_states() {
     #[fuse(grad(x, w))]
     fn series(x: f64, w: f64, count: u32) -> f64 {
@@ -65,6 +76,22 @@ fn loops_of_any_length_are_gone_through_backwards() {
     // The lengths lie on both sides of where the checkpoints change their spacing.
     let steps = array(&[0u32, 1, 2, 32, 33, 34, 35, 528, 529, 530, 531, 1100, 5000]);
     check_two!(swing(&draw(1, 13), &between(2, [], 1.0, 2.0), &steps));
+}
+
+#[test]
+fn a_variable_may_grow_in_a_loop() {
+    #[fuse(grad(start, rate))]
+    fn decay(start: f64, rate: f64, rounds: u32) -> f64 {
+        let (mut level, mut drift) = (start, start);
+        for _ in 0..rounds {
+            level -= 0.1 * rate * level;
+        }
+        for _ in 0..rounds {
+            drift += rate;
+        }
+        level + drift
+    }
+    check_two!(decay(&draw(1, []), &draw(2, 2), 5));
 }
 
 #[test]

@@ -87,6 +87,8 @@ fn the_checker_names_the_worst_element() {
     let kind = |outcome: xp::Result<_>| outcome.map(drop).unwrap_err().kind();
     assert_eq!(kind(check_gradient(&x, &draw(1, 6), 1.0, sine)), ErrorKind::Shape);
     assert_eq!(kind(check_gradient(&x, &x, &draw(1, 2), sine)), ErrorKind::Shape);
+    let (sums, kept) = (|x: &Array<f64>| x.sum(1), xp::array![[2.0], [2.0]].unwrap());
+    check_gradient(&x, &x.full_like(2.0).unwrap(), &kept, sums).unwrap();
     let large = Array::<f64>::zeros(65_537).unwrap();
     assert_eq!(kind(check_gradient(&large, &large, 1.0, sine)), ErrorKind::Argument);
 }
@@ -97,4 +99,8 @@ fn the_checker_takes_f32() {
     let (dx, dw) = scale::grad(&x, &w, 1.0).unwrap();
     check_gradient(&w, &dw, 1.0, |w| scale(&x, w)).unwrap();
     assert!(check_gradient(&x, &(dx * 1.05), 1.0, |x| scale(x, &w)).is_err());
+    // Neither large results nor NaNs excuse a gradient.
+    for offset in [1e4, f32::NAN] {
+        assert!(check_gradient(&w, &w.zeros_like().unwrap(), 1.0, |w| Ok(w + offset)).is_err());
+    }
 }

@@ -112,6 +112,7 @@ fn tables_may_hold_structs() {
     #[repr(C)]
     struct Point {
         mass: f32,
+        tags: [u8; 4],
         place: [f32; 2],
     }
     #[fuse(grad(points))]
@@ -119,7 +120,7 @@ fn tables_may_hold_structs() {
         let copy = points[which as usize];
         copy.mass * points[1].place[which as usize]
     }
-    let point = |mass, place| Point { mass, place };
+    let point = |mass, place| Point { mass, tags: [0; 4], place };
     let mut points = Array::from_vec(vec![point(2.0, [3.0, 4.0]), point(5.0, [6.0, 7.0])]).unwrap();
     let expected = [point(6.0, [0.0; 2]), point(14.0, [2.0, 10.0])];
     let (which, copy) = (array(&[0u8, 1, 1]), points.to_owned().unwrap());

@@ -49,6 +49,12 @@ fn bits_and_complex_numbers_are_refused() {
     refused_at(rough_logarithm::grad(4.0, 1.0), line!() - 2, "use `stop_gradient`");
 
     #[fuse(grad(x))]
+    fn next_up(x: f32, steps: u32) -> f32 {
+        f32::from_bits(x.to_bits().checked_add(steps).unwrap())
+    }
+    refused_at(next_up::grad(4.0, 1, 1.0), line!() - 2, "made from the bits of another");
+
+    #[fuse(grad(x))]
     fn wave(x: f32) -> f32 {
         Complex::new(0.0, x).exp().re
     }
@@ -63,7 +69,7 @@ fn large_arrays_in_memory_are_refused() {
         items[at as usize] = x;
         items[3]
     }
-    refused_at(through::grad(1.0, 3, 1.0), line!() - 2, "more than 256 items");
+    refused_at(through::grad(1.0, 3, 1.0), line!() - 2, "comes from a large local array");
 
     #[fuse(grad(x))]
     fn beside(x: f32, rounds: u32) -> f32 {
@@ -127,7 +133,72 @@ fn a_stopped_gradient_never_changes_a_sum() {
     fn frozen(w: f64, is_frozen: bool) -> f64 {
         reduce::sum(if is_frozen { stop_gradient(w) } else { w }, ..)
     }
-    let why = frozen::grad(1.0, array(&[true, false]), 1.0).unwrap_err();
+    #[fuse(grad(w))]
+    fn among_others(w: f64, is_frozen: bool) -> f64 {
+        frozen(w, is_frozen) + reduce::sum(w * w, ..) + reduce::sum(w * is_frozen as u8 as f64, ..)
+    }
+    let why = among_others::grad(1.0, array(&[true, false]), 1.0).unwrap_err();
     assert_shows(&why.to_string(), "differ only in their gradients");
     assert_eq!(values(&frozen::grad(draw(1, 2), array(&[true, false]), 1.0).unwrap()), [0.0, 1.0]);
+}
+
+#[test]
+fn a_rule_cannot_be_lent_a_variable() {
+    #[device(rule = of_pick)]
+    fn pick(items: &[f32], at: u32, scale: f32) -> f32 {
+        items[at as usize] * scale
+    }
+    #[device]
+    fn of_pick(items: &[f32], at: u32, _: f32, cotangent: f32) -> f32 {
+        items[at as usize] * cotangent
+    }
+    #[fuse(grad(x))]
+    fn lends<const N: usize>(x: f32, at: u32) -> f32 {
+        let mut items = [0.0; N];
+        items[at as usize] = x;
+        pick(&items, at, 2.0)
+    }
+    refused_at(lends::<3>::grad(1.0, 1, 1.0), line!() - 2, "lends it a variable");
+    refused_at(lends::<300>::grad(1.0, 1, 1.0), line!() - 3, "lends it a variable");
+
+    #[fuse(grad(x))]
+    fn stopped(x: f32) -> f32 {
+        x * stop_gradient(pick(&[x], 0, 2.0))
+    }
+    assert_eq!(values(&stopped::grad(3.0, 1.0).unwrap()), [6.0]);
+}
+
+#[test]
+fn a_rule_must_sum_along_the_axes_that_its_function_reduces() {
+    #[fuse(rule = each)]
+    fn total(x: f64, bias: f64) -> f64 {
+        reduce::sum(x + bias, -1)
+    }
+    #[fuse]
+    fn each(_x: f64, _bias: f64, cotangent: f64) -> (f64, f64) {
+        (cotangent, cotangent)
+    }
+    #[fuse(grad(bias))]
+    fn outer(x: f64, bias: f64) -> f64 {
+        total(x, bias)
+    }
+    refused_at(outer::grad(draw(1, [2, 3]), 1.0, 1.0), line!() - 2, "summed along the axis");
+    assert_eq!(values(&outer::grad(draw(1, [2, 3]), draw(2, 3), 1.0).unwrap()), [2.0; 3]);
+}
+
+#[test]
+fn an_argument_that_only_a_rule_needs_must_have_a_shape() {
+    #[device(rule = both)]
+    fn first(x: f64, _other: f64) -> f64 {
+        x
+    }
+    #[device]
+    fn both(_: f64, _: f64, cotangent: f64) -> (f64, f64) {
+        (cotangent, cotangent)
+    }
+    #[fuse(grad(x))]
+    fn outer(x: f64) -> f64 {
+        first(x, xp::neighbour(x, 3, 1, xp::Boundary::Wrap))
+    }
+    refused_at(outer::grad(draw(1, 2), 1.0), line!() - 2, "axis 3");
 }

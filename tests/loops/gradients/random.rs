@@ -154,7 +154,8 @@ impl Author<'_> {
         self.features.extend([kind].into_iter().chain(only_adds.then_some(AddingLoop)));
         self.features.extend((self.loops > 0).then_some(InnerLoop));
         let variables = [(); 2].map(|()| {
-            let start = self.pick();
+            // The fourth parameter has a single element, so the variable's shape then grows in the loop.
+            let start = if self.rng.bool() { self.pick() } else { self.pool[3] };
             self.var(start)
         });
         self.loops += 1;
@@ -275,8 +276,14 @@ fn check_seed(seed: u64, features: &mut BTreeSet<Feature>) -> xp::Result<()> {
 fn random_functions_agree_with_differences() {
     let cases = std::env::var("PROPTEST_CASES").map_or(10, |text| text.parse().unwrap());
     let mut features = BTreeSet::new();
-    let failure =
-        |seed| check_seed(seed, &mut features).err().map(|why| format!("seed {seed}: {why}"));
-    assert_eq!((0..cases).filter_map(failure).collect::<Vec<_>>(), [""; 0]);
+    // The last line shows which seed is to blame for a panic.
+    let seeds = (0..cases).inspect(|seed| println!("seed {seed}"));
+    let failure = |seed| {
+        check_seed(seed, &mut features)
+            .inspect_err(|why| println!("{why}"))
+            .err()
+            .map(|why| format!("seed {seed}: {why}"))
+    };
+    assert_eq!(seeds.filter_map(failure).collect::<Vec<_>>(), [""; 0]);
     assert_eq!(features.len(), Neighbour as usize + 1, "only these were tried: {features:?}");
 }

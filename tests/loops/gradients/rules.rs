@@ -69,6 +69,26 @@ fn a_rule_gets_the_whole_cotangent_of_each_result() {
     }
     let x = xp::array![[0.25, 1.0], [0.25, 1.0]].unwrap();
     assert_eq!(values(&scaled::grad(array(&[1.0, 1.0]), &x, 1.0).unwrap()), [0.375, 1.0]);
+
+    #[fuse(grad(w))]
+    fn twice(w: f64) -> f64 {
+        watched(w).0 + watched(w).0
+    }
+    assert_eq!(values(&twice::grad(1.0, 1.0).unwrap()), [2.0]);
+}
+
+#[test]
+fn a_rule_may_take_a_boundary() {
+    #[fuse(grad(x), rule = from_before)]
+    fn next(x: f64, edge: xp::Boundary) -> f64 {
+        xp::neighbour(x, 0, 1, edge)
+    }
+    #[fuse]
+    fn from_before(_x: f64, edge: xp::Boundary, cotangent: f64) -> f64 {
+        xp::neighbour(cotangent, 0, -1, edge)
+    }
+    let x = array(&[1.0, 2.0, 3.0]);
+    assert_eq!(values(&next::grad(&x, xp::Boundary::Wrap, &x).unwrap()), [3.0, 1.0, 2.0]);
 }
 
 #[fuse(rule = softly)]
@@ -92,5 +112,15 @@ fn a_fused_function_may_have_a_rule() {
 
     // This rule sums the gradient of `sharpness` along the rows, which suits a number but not a value for each column.
     let outcome: xp::Result<(Array<f64>, _)> = normalised::grad(draw(1, [3, 4]), draw(2, 4), 1.0);
-    crate::common::assert_shows(&outcome.unwrap_err().to_string(), "a rule must give");
+    crate::common::assert_shows(&outcome.unwrap_err().to_string(), "the rule must give");
+
+    #[fuse(grad(x, w), rule = crossed)]
+    fn dot(x: f64, w: f64) -> f64 {
+        reduce::sum(x * w, -1)
+    }
+    #[fuse]
+    fn crossed(x: f64, w: f64, cotangent: f64) -> (f64, f64) {
+        (cotangent * w, cotangent * x)
+    }
+    check_two!(dot(&draw(1, [3, 1]), &draw(2, 4)));
 }

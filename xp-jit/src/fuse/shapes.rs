@@ -118,6 +118,8 @@ pub(super) struct Shapes<'a> {
     rank: usize,
     /// The axes along which statements with effects are not repeated.
     spared: u64,
+    /// Whether the shapes that are being worked out have stopped growing. Only then can one be too large for another.
+    is_settled: bool,
     /// One for each value. A failure counts only if the value is needed.
     bounds: Vec<Result<Bounds>>,
 }
@@ -140,6 +142,7 @@ impl<'a> Shapes<'a> {
             outputs,
             rank: ranks.max().unwrap_or(0),
             spared,
+            is_settled: false,
             bounds: Vec::new(),
         };
         let values: Vec<_> = dataflow.dependence.values().collect();
@@ -148,7 +151,11 @@ impl<'a> Shapes<'a> {
         let is_along =
             |value: &Value| matches!(dataflow.dependence[*value].origin, Origin::Along(_));
         for run in values.chunk_by(|a, b| !is_along(a) && !is_along(b)) {
-            while run.iter().filter(|&&value| shapes.grow(value)).count() > 0 {}
+            for is_settled in [false, true].into_iter().take(1 + usize::from(dataflow.is_gradient))
+            {
+                shapes.is_settled = is_settled;
+                while run.iter().filter(|&&value| shapes.grow(value)).count() > 0 {}
+            }
         }
         shapes
     }
@@ -357,11 +364,11 @@ impl<'a> Shapes<'a> {
     /// The bounds of a value that a gradient has fitted to another's shape. `own` is the shape that it would have.
     fn fitted(&self, value: Value, own: &ValueShape, other: Value) -> Result<Bounds> {
         let wanted = self.of(other)?;
-        if !covers(&wanted.shape, &own.shape) {
+        if self.is_settled && !covers(&wanted.shape, &own.shape) {
             bail!(
                 Shape,
-                "the gradient at {} meets the shapes {:?} and {:?} where it needs one; a rule must give each argument's \
-                 gradient in the broadcast shape of that argument and the result",
+                "the gradient at {} meets the shapes {:?} and {:?} where it needs one; if a function with a rule \
+                 reduces an axis that an argument lacks, the rule must give that argument's gradient summed along the axis",
                 self.dataflow.position(value),
                 own.counted(),
                 wanted.counted()

@@ -1,10 +1,10 @@
 //! The marks that tell a gradient where to stop, and where to use a rule. A function that is flattened for running has none.
 
 use super::cells::{self, ELSEWHERE};
-use super::nodes::Id;
-use super::{Flattener, Outcome, Purpose};
-use crate::error::bail;
-use crate::{Function, Op};
+use super::nodes::{Id, Memory};
+use super::{Flattener, Purpose};
+use crate::rule::Obstacle;
+use crate::{Function, Op, Rule};
 
 impl Flattener<'_> {
     pub(super) fn mark_stops(&mut self, mut cells: Vec<Id>) -> Vec<Id> {
@@ -21,22 +21,19 @@ impl Flattener<'_> {
     }
 
     /// The mark of a call, if the callee has a rule.
-    pub(super) fn mark_call(&mut self, callee: &Function, arguments: &[Id]) -> Outcome<Option<Id>> {
-        let (Some(rule), Purpose::Differentiating) = (&callee.rule, self.purpose) else {
-            return Ok(None);
-        };
+    pub(super) fn mark_call(&mut self, callee: &Function, arguments: &[Id]) -> Option<Id> {
+        let rule = callee.rule.clone().filter(|_| self.purpose == Purpose::Differentiating)?;
         let types = callee.types_of(&callee.body.params);
-        for ((_, is_address), &cell) in types.iter().flat_map(cells::layout).zip(arguments) {
-            if is_address && self.nodes.integer(cell) != Some(ELSEWHERE as i128) {
-                bail!(
-                    "`{}` has a rule for its gradient, but the call at {} lends it a variable; pass that by value",
-                    callee.name,
-                    self.nodes.position
-                );
-            }
+        let is_lent = |((_, is_address), &cell): ((_, bool), &Id)| match is_address {
+            true => self.nodes.integer(cell) != Some(ELSEWHERE as i128),
+            false => self.nodes[cell].memory == Memory::Local,
+        };
+        if types.iter().flat_map(cells::layout).zip(arguments).any(is_lent) {
+            let rule = Rule { function: Err(Obstacle::LentVariable), ..rule };
+            return Some(self.nodes.op(Op::RuledCall(rule), &[]));
         }
         let packed = self.nodes.pack_each(&types, arguments);
-        Ok(Some(self.nodes.op(Op::RuledCall(rule.clone()), &packed)))
+        Some(self.nodes.op(Op::RuledCall(rule), &packed))
     }
 
     pub(super) fn mark_results(&mut self, call: Option<Id>, mut results: Vec<Id>) -> Vec<Id> {

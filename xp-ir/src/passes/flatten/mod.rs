@@ -52,28 +52,35 @@ use crate::{Constant, Error, Function, Instruction, Label, Op, Result, Type, Val
 ///
 /// If the function needs a kernel's threads, looks along axes in a branch or a loop, or is too large.
 pub fn flatten(function: &Function) -> Result<Function> {
-    flatten_for(function, Purpose::Running, &[])
+    flatten_for(function, Wishes::default())
 }
 
 /// What a flat function is made for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Purpose {
+    #[default]
     Running,
     /// The function keeps its marks for gradients, and larger arrays stay out of memory.
     Differentiating,
 }
 
-/// `in_memory` lists variables of the function itself that are to stay variables.
-pub(super) fn flatten_for(
-    function: &Function,
-    purpose: Purpose,
-    in_memory: &[Value],
-) -> Result<Function> {
+#[derive(Clone, Copy, Default)]
+pub(super) struct Wishes<'a> {
+    pub purpose: Purpose,
+    /// Variables of the function itself that are to stay variables.
+    pub in_memory: &'a [Value],
+    /// Whether the results are followed by the operand of each look along axes, in the order of the program.
+    pub yields_looks: bool,
+}
+
+pub(super) fn flatten_for(function: &Function, wishes: Wishes) -> Result<Function> {
     Extent::expect_room_for(function.extent.operations)?;
     let key = |&variable: &Value| (std::ptr::from_ref(function), variable);
-    let mut in_memory: HashSet<_> = in_memory.iter().map(key).collect();
+    let mut in_memory: HashSet<_> = wishes.in_memory.iter().map(key).collect();
     loop {
-        match Flattener::new(function, purpose, &in_memory).function(function) {
+        match Flattener::new(function, wishes.purpose, &in_memory)
+            .function(function, wishes.yields_looks)
+        {
             Ok(flat) => return Ok(super::prune(&super::verified(flat))),
             Err(Stop::Refused(why)) => return Err(why),
             Err(Stop::Spill(variables)) => in_memory.extend(variables),
@@ -105,6 +112,8 @@ type Outcome<T> = std::result::Result<T, Stop>;
 struct Flattener<'a> {
     purpose: Purpose,
     nodes: Nodes,
+    /// The operand of each look along axes so far.
+    looks: Vec<Id>,
     /// What the variables hold now. A cell's position here is its address.
     cells: Vec<Id>,
     /// The variables that the cells belong to, in the same order.
@@ -161,6 +170,7 @@ impl<'a> Flattener<'a> {
         Self {
             purpose,
             nodes: Nodes::new(function.position.clone()),
+            looks: Vec::new(),
             cells: Vec::new(),
             slots: Vec::new(),
             pointees: HashMap::new(),
@@ -175,7 +185,7 @@ impl<'a> Flattener<'a> {
         }
     }
 
-    fn function(mut self, function: &Function) -> Outcome<Function> {
+    fn function(mut self, function: &Function, yields_looks: bool) -> Outcome<Function> {
         let (mut arguments, mut updated) = (Vec::new(), Vec::new());
         for &param in &function.body.params {
             let declared = function.type_of(param);
@@ -195,6 +205,7 @@ impl<'a> Flattener<'a> {
             results.extend(if let Type::Tuple(parts) = &ty { parts.to_vec() } else { vec![ty] });
         }
         let mut yields = self.nodes.pack_each(&results, &cells);
+        yields.extend(self.looks.iter().filter(|&&id| yields_looks && self.nodes.is_visible(id)));
         for (ty, reference) in updated {
             let cells = self.load(ty, &reference)?;
             yields.push(self.nodes.pack(ty, &cells));
@@ -210,7 +221,7 @@ impl<'a> Flattener<'a> {
         arguments: &[Id],
         in_branch: Option<&str>,
     ) -> Outcome<(Vec<Id>, Exits)> {
-        let mark = self.mark_call(callee, arguments)?;
+        let mark = self.mark_call(callee, arguments);
         let returns = (self.new_target(), self.reserve(&callee.types_of(&callee.body.yields)));
         let values = vec![Vec::new(); callee.value_count()];
         let mut frame = Frame {
@@ -333,6 +344,7 @@ impl<'a> Flattener<'a> {
             }
             _ => {
                 let packed = self.nodes.pack_each(&types, &cells);
+                self.looks.extend(packed.first().filter(|_| op.looks_along_axes()));
                 let node = match instruction.blocks.first() {
                     Some(closure) => self.reduction(frame, instruction, packed, closure)?,
                     None => self.nodes.op(op.clone(), &packed),

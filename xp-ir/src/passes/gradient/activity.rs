@@ -2,6 +2,7 @@
 
 use super::Old;
 use crate::dependence::{Dependence, Origin};
+use crate::rule::Obstacle;
 use crate::{Data, Function, Instruction, Math, Op, Type};
 
 /// Which of the chosen whole arrays a reference points into, or a stride belongs to.
@@ -43,17 +44,23 @@ impl<'a> Activity<'a> {
             takes_reduction: Vec::new(),
             owners: vec![Owner::None; count],
         };
-        let (dependence, mut reductions) = (Dependence::of(function), Vec::new());
+        let (dependence, mut reductions, mut starts) =
+            (Dependence::of(function), Vec::new(), Vec::new());
         function.body.walk(&mut |instruction| {
             this.link(instruction, &dependence);
-            if let Op::Reduce { .. } = instruction.op {
-                reductions.push(instruction.results[0]);
+            match &instruction.op {
+                Op::Reduce { .. } => reductions.push(instruction.results[0]),
+                // Nothing tells whether the variable varies.
+                Op::RuledCall(rule) if rule.function == Err(Obstacle::LentVariable) => {
+                    starts.push(instruction.results[0])
+                }
+                _ => {}
             }
         });
         let params = || chosen.iter().map(|&position| (position, function.body.params[position]));
         params().for_each(|(position, param)| this.follow_references(position, param));
-        this.is_active =
-            this.reached(params().map(|one| one.1).collect(), |from, to| this.passes(from, to));
+        starts.extend(params().map(|one| one.1));
+        this.is_active = this.reached(starts, |from, to| this.passes(from, to));
         this.takes_reduction = this.reached(reductions, |_, _| true);
         this
     }
@@ -109,7 +116,12 @@ impl<'a> Activity<'a> {
             Some(Op::Math(Math::ToBits) | Op::RuledCall(_)) => true,
             Some(Op::Store) => !from.has_references(),
             _ if to.has_references() => from.has_references(),
-            _ => to.has_floats() || (from.is_integer() && to.is_integer()),
+            _ => {
+                to.has_floats()
+                    || (!from.has_floats()
+                        && !from.has_references()
+                        && to.contains(&Type::is_integer))
+            }
         }
     }
 

@@ -18,7 +18,7 @@ fn defines(block: &Block, value: Old) -> bool {
 }
 
 /// How many floats come before those of a part.
-pub(super) fn floats_before(ty: &Type, part: usize) -> usize {
+fn floats_before(ty: &Type, part: usize) -> usize {
     match ty {
         Type::Array(item, _) => item.float_count() * part,
         _ => ty.parts().take(part).map(|part| part.float_count()).sum(),
@@ -168,29 +168,38 @@ impl Pass<'_> {
             let mut own = BTreeMap::new();
             sides.push(self.block(&[], |this, _| {
                 for (float, terms) in this.through(block, seeds)? {
-                    own.extend(
-                        terms.into_iter().map(|one| ((float, one.domain), this.cleared(one))),
-                    );
+                    for term in terms {
+                        own.insert(
+                            (float, term.domain),
+                            (this.cleared(term).value, this.counts(term)),
+                        );
+                    }
                 }
                 Ok(Vec::new())
             })?);
             given.push(own);
         }
+        // For each term, both sides yield a value and whether it counts.
         let keys: BTreeSet<_> = given.iter().flat_map(BTreeMap::keys).copied().collect();
-        let mut guards = Vec::new();
+        let [never, always] = [false, true].map(|holds| self.builder.constant(holds));
+        let mut wholes = Vec::new();
         for key in &keys {
             let terms = [0, 1].map(|side| given[side].get(key).copied());
-            let ty = self.ty(terms[0].or(terms[1]).expect("one side has it").value);
+            let zero =
+                self.number(&self.ty(terms[0].or(terms[1]).expect("one side has it").0), 0.0);
             for (side, term) in sides.iter_mut().zip(terms) {
-                side.yields.push(self.value_or_zero(term, &ty));
+                side.yields.extend(
+                    term.map_or([zero, never], |(value, counts)| [value, counts.unwrap_or(always)]),
+                );
             }
-            let is_whole =
-                terms.iter().all(|term| term.is_some_and(|one| one.guard == Guard::None));
-            guards.push(if is_whole { Guard::None } else { Guard::Nonzero });
+            wholes.push(terms.iter().all(|term| matches!(term, Some((_, None)))));
         }
-        let values = self.emit_with(Op::If, &[condition], sides);
-        for ((((outer, float), domain), value), guard) in keys.into_iter().zip(values).zip(guards) {
-            self.give(outer, float, Term { value, domain, guard });
+        let pairs = self.emit_with(Op::If, &[condition], sides);
+        for ((((outer, float), domain), pair), is_whole) in
+            keys.into_iter().zip(pairs.chunks(2)).zip(wholes)
+        {
+            let guard = if is_whole { Guard::None } else { Guard::Within(pair[1]) };
+            self.give(outer, float, Term { value: pair[0], domain, guard });
         }
         Ok(())
     }
@@ -222,8 +231,8 @@ impl Pass<'_> {
         }
         if let Some(store) = store {
             bail!(
-                "the gradient has to run the branch or the loop at {} again, but that uses an array of more than \
-                 {MOST_DIFFERENTIATED} items which is written at {store}; use a smaller array, or give the function a rule",
+                "the gradient has to run the branch or the loop at {} again, but that uses a large array which is \
+                 written at {store}; use one of up to {MOST_DIFFERENTIATED} items, or give the function a rule",
                 instruction.position
             );
         }

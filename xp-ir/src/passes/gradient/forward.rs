@@ -1,6 +1,6 @@
 //! Copies the old function's instructions into the new one. A block is copied anew wherever its values are needed.
 //!
-//! A reference into a chosen whole array has a shadow: the position of its float in the array's gradient. Branches and
+//! A reference into a chosen whole array has a shadow: its distance in bytes from the first item, were the array in C order. Branches and
 //! loops hand a shadow on beside its reference.
 
 use std::collections::HashMap;

@@ -4,7 +4,6 @@
 //! by the same steps, but from the strides of C order.
 
 use super::activity::Owner;
-use super::backward::floats_before;
 use super::terms::Term;
 use super::{Old, Pass};
 use crate::error::bail;
@@ -20,9 +19,20 @@ pub(super) fn item_type(ty: &Type) -> Option<&Type> {
 pub(super) fn sum_type(item: &Type) -> Option<Type> {
     let floats = item.floats();
     let first = floats.first()?;
-    let is_dense =
-        floats.iter().all(|one| one == first) && item.size() == floats.len() * first.size();
-    (item.is_float() || (is_dense && first.widened() == *first)).then(|| first.widened())
+    let is_alike = floats.iter().all(|one| one == first);
+    (item.is_float() || (is_alike && first.widened() == *first)).then(|| first.widened())
+}
+
+/// How many bytes come before one of the floats in a value of this type, and how many that float has.
+fn bytes_of_float(ty: &Type, mut float: usize) -> [usize; 2] {
+    for (at, part) in ty.parts().enumerate() {
+        let Some(rest) = float.checked_sub(part.float_count()) else {
+            let [before, size] = bytes_of_float(&part, float);
+            return [ty.offset(at) + before, size];
+        };
+        float = rest;
+    }
+    [0, ty.size()]
 }
 
 impl Pass<'_> {
@@ -57,12 +67,12 @@ impl Pass<'_> {
             (Op::Part(_), _) => self.builder.constant(0u64),
             (&Op::PartOf(part), Type::Ref(whole)) => {
                 let first = self.shadow_of(operands[0]);
-                self.with_number(Binary::Add, first, floats_before(whole, part) as f64)
+                self.with_number(Binary::Add, first, whole.offset(part) as f64)
             }
             (Op::Offset, Type::Ref(item)) => {
                 let [first, count] = [operands[0], operands[1]].map(|one| self.shadow_of(one));
                 let count = self.cast(count, &Type::U64);
-                let step = self.with_number(Binary::Mul, count, item.float_count() as f64);
+                let step = self.with_number(Binary::Mul, count, item.size() as f64);
                 self.binary(Binary::Add, first, step)
             }
             _ => {
@@ -82,14 +92,16 @@ impl Pass<'_> {
                  each array within its own branch"
             ),
             Owner::None => bail!(
-                "the item at {position} comes from an array of more than {MOST_DIFFERENTIATED} items that is written at \
-                 a varying index, through which no gradient passes; use a smaller array, or give the function a rule"
+                "the item at {position} comes from a large local array, through which no gradient passes; use one of up to \
+                 {MOST_DIFFERENTIATED} items, or give the function that has the array a rule"
             ),
         };
         let add = |this: &mut Self| {
             // The position belongs to an item that has been loaded, so it lies within the gradient.
             let (first, item) = (this.emit(Op::Part(0), &[array]), this.shadow_of(reference));
-            let place = this.with_number(Binary::Add, item, float as f64);
+            let [before, size] = bytes_of_float(this.old.type_of(load.results[0]), float);
+            let bytes = this.with_number(Binary::Add, item, before as f64);
+            let place = this.with_number(Binary::Shr, bytes, size.ilog2().into());
             let cell = this.emit(Op::Offset, &[first, place]);
             let value = this.fit(term.value, this.domains[term.domain].witness);
             this.emit(Op::Atomic(Atomic::FetchAdd), &[cell, value]);

@@ -38,9 +38,9 @@ use std::collections::HashMap;
 
 use activity::Activity;
 use forward::{Copies, Skipped};
-use terms::{Cotangents, Domain, Guard, Term};
+use terms::{Cotangents, Domain, Guard, Product, Term};
 
-use super::flatten::{Purpose, flatten_for};
+use super::flatten::{Purpose, Wishes, flatten_for};
 use crate::error::bail;
 use crate::{Binary, Builder, Function, Op, Result, Type, Value};
 
@@ -69,7 +69,8 @@ pub struct Shapes {
 pub struct Gradient {
     /// It has the old function's parameters, and then a cotangent for each result that has floats. Then follows an array for
     /// each chosen parameter that is a whole array, or for all of them if the form adds. The gradient of a whole array is
-    /// added to a slice of its [widened](Type::widened) floats in C order. Any other gradient is a result.
+    /// added to a slice of [widened](Type::widened) floats, which has a place for each float in C order, and for whatever lies
+    /// between those. Any other gradient is a result.
     pub declared: Function,
     /// The same function, flat. Each of its atomic updates must run once for each element of its own operands.
     pub flat: Function,
@@ -108,13 +109,14 @@ pub fn prepare(function: &Function, chosen: &[usize]) -> Result<Function> {
             bail!("`{}` has more than {MOST_FLOATS} floats; make it a slice", name(param));
         } else if element != ty && gathers::sum_type(element).is_none() {
             bail!(
-                "`{}` is a whole array of {element}, but for a gradient its structs must hold only f32 or only f64; \
-                 make an array of each field",
+                "`{}` is a whole array of {element}, but for a gradient the floats in its items must all be f32 \
+                 or all be f64; make an array of each field",
                 name(param)
             );
         }
     }
-    let flat = flatten_for(function, Purpose::Differentiating, &[])?;
+    let flat =
+        flatten_for(function, Wishes { purpose: Purpose::Differentiating, ..Wishes::default() })?;
     let results = flat.types_of(&flat.body.yields);
     if !results.iter().any(Type::has_floats) {
         bail!("none of its results is a float, so it has no gradient");
@@ -122,6 +124,20 @@ pub fn prepare(function: &Function, chosen: &[usize]) -> Result<Function> {
         bail!("a result has more than {MOST_FLOATS} floats; give it an axis instead");
     }
     Ok(flat)
+}
+
+/// Two flat forms of a function, without its marks and with them. Both yield all values whose shapes show: the results, and
+/// then what each look along axes takes. A mark tells two values apart that are otherwise the same, so a choice between them
+/// can get a larger shape. A gradient is that of the function only if no shape differs between the two.
+///
+/// # Errors
+///
+/// As for [`flatten`](super::flatten).
+pub fn twins(function: &Function) -> Result<[Function; 2]> {
+    let form = |purpose| {
+        flatten_for(function, Wishes { purpose, yields_looks: true, ..Wishes::default() })
+    };
+    Ok([form(Purpose::Running)?, form(Purpose::Differentiating)?])
 }
 
 /// Differentiates a [prepared](prepare) function for the parameters at the positions `chosen`.
@@ -144,6 +160,7 @@ pub fn gradient(
         copies: Copies::new(function),
         domains: Vec::new(),
         cotangents: Cotangents::new(),
+        products: HashMap::new(),
         nesting: 0,
         sums: 0,
         sum_arrays: HashMap::new(),
@@ -151,7 +168,7 @@ pub fn gradient(
     };
     let results = pass.function(chosen, form)?;
     let declared = pass.builder.finish(&results)?;
-    let flat = flatten_for(&declared, Purpose::Running, &pass.in_memory)?;
+    let flat = flatten_for(&declared, Wishes { in_memory: &pass.in_memory, ..Wishes::default() })?;
     Ok(Gradient { declared, flat })
 }
 
@@ -167,6 +184,8 @@ struct Pass<'a> {
     domains: Vec<Domain>,
     /// What the instructions that have been gone through have given to earlier values.
     cotangents: Cotangents,
+    /// The terms that have come from a multiplication, by their values.
+    products: HashMap<Value, Product>,
     /// How many blocks of the old function are being gone through, within its body. Only in the body can a sum be made.
     nesting: usize,
     /// How many sums have been made.

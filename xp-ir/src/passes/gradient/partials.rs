@@ -2,12 +2,12 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E, PI};
 
-use super::terms::Term;
+use super::terms::{Product, Term};
 use super::{Old, Pass};
 use crate::Binary::{Add, BitAnd, BitOr, Div, Eq, Gt, Lt, Mul, Ne, Rem, Sub};
 use crate::error::bail;
 use crate::print::op_name;
-use crate::{Instruction, Math, Op, Result, Unary, Value};
+use crate::{Instruction, Math, Op, Reducer, Result, Unary, Value};
 
 impl Pass<'_> {
     pub(super) fn back_through_arithmetic(
@@ -50,7 +50,10 @@ impl Pass<'_> {
                         _ => continue,
                     };
                     let factor = self.as_factor(operands[1 - at]).unwrap_or(wide[1 - at]);
-                    self.times(term, factor)
+                    let (share, source) = (self.times(term, factor), operands[1 - at]);
+                    self.products
+                        .insert(share.value, Product { term, source, factor, guard: share.guard });
+                    share
                 }
                 (Op::Binary(Div), 0) => self.divided(term, operand, operands[1]),
                 (Op::Binary(Div), _) => self.share_of_divisor(term, instruction, result),
@@ -70,13 +73,35 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// The reciprocal of a divisor that is the same for many elements of a quotient. A product costs much less.
+    fn is_made_by(&self, value: Old, op: Op) -> Option<&[Old]> {
+        self.activity.definition(value).filter(|one| one.op == op).map(|one| &one.operands[..])
+    }
+
+    /// Whether a divisor is known to be far from both ends of its type's range, so that the factors of its quotient's
+    /// derivatives can be put together in any order. That holds for a root, as in a norm, and for the sum in a softmax.
+    fn is_moderate(&self, divisor: Old) -> bool {
+        let reduced = |value: Old, reducer| {
+            let found = |keep| self.is_made_by(value, Op::Reduce { reducer, keep });
+            found(false).or(found(true))
+        };
+        let is_softmax = || {
+            let sum = reduced(divisor, Reducer::Sum)?;
+            let shifted =
+                self.is_made_by(self.is_made_by(sum[0], Op::Math(Math::Exp))?[0], Op::Binary(Sub))?;
+            Some(reduced(shifted[1], Reducer::Max)? == [shifted[0], sum[1]])
+        };
+        self.is_made_by(divisor, Op::Math(Math::Sqrt)).is_some() || is_softmax() == Some(true)
+    }
+
+    /// The reciprocal of a moderate divisor that is the same for many elements of a quotient. A product costs much less.
     fn shared_reciprocal(&mut self, dividend: Old, divisor: Old) -> Option<Value> {
         let mut extents = self.shape(dividend).iter().zip(self.shape(divisor));
-        extents.any(|(&many, &one)| one == 1 && many != 1).then(|| {
-            let divisor = self.widen(self.copy_of(divisor));
-            self.number_with(Div, 1.0, divisor)
-        })
+        (extents.any(|(&many, &one)| one == 1 && many != 1) && self.is_moderate(divisor)).then(
+            || {
+                let divisor = self.widen(self.copy_of(divisor));
+                self.number_with(Div, 1.0, divisor)
+            },
+        )
     }
 
     /// A quotient as a product with a shared reciprocal, which is near enough for a factor of a derivative.
@@ -100,7 +125,10 @@ impl Pass<'_> {
     fn share_of_divisor(&mut self, term: Term, division: &Instruction, quotient: Value) -> Term {
         let [dividend, divisor] = [0, 1].map(|at| division.operands[at]);
         let [above, below] = [dividend, divisor].map(|one| self.widen(self.copy_of(one)));
-        let share = if self.activity.takes_reduction(divisor) && self.may_sum(term, divisor) {
+        let share = if self.activity.takes_reduction(divisor)
+            && self.is_moderate(divisor)
+            && self.may_sum(term, divisor)
+        {
             // This sum does not need the divisor, so it is made in the same pass over the row as the divisor's own.
             let product = self.times(term, above);
             let sum = self.summed_early(product, divisor);

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::activity::Owner;
-use super::terms::{Guard, Term};
+use super::terms::{Domain, Guard, Term};
 use super::{Old, Pass};
 use crate::error::bail;
+use crate::rule::{Obstacle, gives_gradient};
 use crate::{Binary, Function, Instruction, Op, Result, Rule, Value};
 
 /// Whether a function, or one that it calls, has such an operation.
@@ -42,15 +43,25 @@ impl Pass<'_> {
 
     pub(super) fn back_through_call(&mut self, call: &Instruction, rule: &Rule) -> Result<()> {
         let (Instruction { operands, position, .. }, owner) = (call, &rule.owner);
-        let Some(function) = &rule.function else {
-            bail!(
+        let function = match &rule.function {
+            Ok(function) => function,
+            Err(Obstacle::WithinItself) => bail!(
                 "the rule of `{owner}` calls `{owner}` at {position}, so it has no gradient itself; give it a rule too"
-            );
+            ),
+            Err(Obstacle::LentVariable) => bail!(
+                "`{owner}` has a rule for its gradient, but the call at {position} lends it a variable; pass that by value"
+            ),
         };
+        let (served, others): (Vec<Old>, Vec<Old>) =
+            operands.iter().partition(|&&one| gives_gradient(self.old.type_of(one)));
         if operands.iter().any(|&operand| self.activity.owner(operand) != Owner::None) {
             bail!(
                 "`{owner}` is given a whole array at {position}, for which its rule gives no gradient; index the array \
                  before the call"
+            );
+        } else if others.iter().any(|&operand| self.activity.is_active(operand)) {
+            bail!(
+                "`{owner}` is given a boundary at {position}, for whose constant its rule gives no gradient; pass the constant"
             );
         }
         let mut by_domain = BTreeMap::<_, BTreeMap<_, _>>::new();
@@ -81,13 +92,13 @@ impl Pass<'_> {
             let given = self.emit_with(Op::Call(function.clone()), &arguments, Vec::new());
             let given: Vec<_> = given.into_iter().flat_map(|value| self.floats(value)).collect();
             let mut given = given.into_iter();
-            for &operand in operands {
+            for &operand in &served {
                 for (float, value) in
                     given.by_ref().take(self.old.type_of(operand).float_count()).enumerate()
                 {
                     let term = Term { value: self.widen(value), domain, guard };
                     if self.activity.is_active(operand) {
-                        let term = self.placed(term, operand, has_sums);
+                        let term = self.placed(term, operand, operands, has_sums);
                         self.give(operand, float, term);
                     }
                 }
@@ -104,22 +115,29 @@ impl Pass<'_> {
         any.map_or(Guard::None, Guard::When)
     }
 
-    /// Gives what a rule has returned for an argument its domain: the broadcast of the argument and the result. A rule that
-    /// has reductions might have made the sum over that domain itself, which would then be made twice, so what
-    /// it returns must have the domain's whole shape.
-    fn placed(&mut self, term: Term, argument: Old, has_sums: bool) -> Term {
+    /// Gives what a rule has returned for an argument its domain: the broadcast of the argument and the result, and for a rule
+    /// without reductions of all other arguments too. Where the rule might mean another domain, which would change the sum,
+    /// the shape of what it returns must show that it means this one.
+    fn placed(&mut self, term: Term, argument: Old, arguments: &[Old], has_sums: bool) -> Term {
         if self.nesting > 0 {
             return term;
         }
-        let (result, copy) = (&self.domains[term.domain], self.copy_of(argument));
-        let extents = result.shape.iter().zip(self.shape(argument));
-        let shape: Vec<_> = extents.map(|(&a, &b)| if a == 1 { b } else { a }).collect();
-        let witness = self.emit(Op::Spread, &[result.witness, copy]);
-        let mut value = term.value;
-        if has_sums {
-            let checked = self.fit(witness, value);
-            value = self.fit(value, checked);
-        }
+        let Domain { ref shape, witness } = self.domains[term.domain];
+        let own = self.joined((shape.clone(), witness), argument);
+        let others = arguments.iter().filter(|_| !has_sums);
+        let (shape, witness) = others.fold(own.clone(), |all, &other| self.joined(all, other));
+        let shown = if has_sums { term.value } else { self.emit(Op::Spread, &[term.value, own.1]) };
+        let checked = self.fit(witness, shown);
+        let value = self.fit(term.value, checked);
         Term { value: self.fit(value, witness), domain: self.domain(&shape, witness), ..term }
+    }
+
+    /// The broadcast of a shape and that of a value, each with a witness.
+    fn joined(&mut self, (shape, witness): (Vec<usize>, Value), value: Old) -> (Vec<usize>, Value) {
+        let extent = |(axis, &own): (usize, &usize)| {
+            self.shape(value).get(axis).copied().filter(|_| own == 1).unwrap_or(own)
+        };
+        let both: Vec<_> = shape.iter().enumerate().map(extent).collect();
+        (both, self.emit(Op::Spread, &[witness, self.copy_of(value)]))
     }
 }

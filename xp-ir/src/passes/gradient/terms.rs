@@ -36,10 +36,23 @@ pub(super) struct Term {
 pub(super) enum Guard {
     /// Everywhere.
     None,
-    /// Where its value is not zero. A choice has left zeros for what it has not taken.
+    /// Where its value is not zero. The term comes from a sum or a loop, to which only the sides that were taken have added.
     Nonzero,
+    /// Where this `Bool` holds. Elsewhere the value is zero.
+    Within(Value),
     /// Where this `Bool` holds. Elsewhere the value means nothing.
     When(Value),
+}
+
+/// How the value of a term has come about, if it is another term times a factor of the old function.
+#[derive(Clone, Copy)]
+pub(super) struct Product {
+    pub term: Term,
+    /// The factor, and its widened copy.
+    pub source: Old,
+    pub factor: Value,
+    /// The guard of the product.
+    pub guard: Guard,
 }
 
 /// A value, and the position of one of its floats.
@@ -98,7 +111,14 @@ impl Pass<'_> {
             true => [first, second],
             false => [first, second].map(|term| self.cleared(term)),
         };
-        let guard = if first.guard == second.guard { first.guard } else { Guard::None };
+        let guard = match (first.guard, second.guard) {
+            (one, other) if one == other => one,
+            (Guard::None, _) | (_, Guard::None) => Guard::None,
+            (Guard::Within(one), Guard::Within(other)) => {
+                Guard::Within(self.binary(Binary::BitOr, one, other))
+            }
+            _ => Guard::Nonzero,
+        };
         Term { value: self.binary(Binary::Add, first.value, second.value), guard, ..first }
     }
 
@@ -106,7 +126,7 @@ impl Pass<'_> {
     pub(super) fn cleared(&mut self, term: Term) -> Term {
         let Guard::When(counts) = term.guard else { return term };
         let zero = self.number(&self.ty(term.value), 0.0);
-        Term { value: self.select(counts, term.value, zero), guard: Guard::Nonzero, ..term }
+        Term { value: self.select(counts, term.value, zero), guard: Guard::Within(counts), ..term }
     }
 
     /// The [cleared](Self::cleared) value of a term for a float of this type, or else zero.
@@ -122,7 +142,7 @@ impl Pass<'_> {
         match term.guard {
             Guard::None => None,
             Guard::Nonzero => Some(self.with_number(Binary::Ne, term.value, 0.0)),
-            Guard::When(counts) => Some(counts),
+            Guard::Within(counts) | Guard::When(counts) => Some(counts),
         }
     }
 
@@ -159,10 +179,11 @@ impl Pass<'_> {
         Term { value: self.emit(Op::Unary(Unary::Neg), &[term.value]), ..term }
     }
 
-    /// The term's cleared value, with its domain's shape.
+    /// The term's cleared value with its domain's shape, and with a guard that still holds once that is summed or moved.
     pub(super) fn filled(&mut self, term: Term) -> Term {
         let term = self.cleared(term);
-        Term { value: self.fit(term.value, self.domains[term.domain].witness), ..term }
+        let guard = if term.guard == Guard::None { Guard::None } else { Guard::Nonzero };
+        Term { value: self.fit(term.value, self.domains[term.domain].witness), guard, ..term }
     }
 
     /// The axes along which a term of this value owes a sum.

@@ -52,8 +52,7 @@ unsafe impl Value for Boundary {
     const ALIGN: usize = 8;
 
     fn declare(program: &mut Program) -> Type {
-        program
-            .structure::<Self>("xp::Boundary", |_| vec![("kind", Type::U32), ("fill", Type::F64)])
+        program.structure::<Self>(Self::STRUCT, |_| vec![("kind", Type::U32), ("fill", Type::F64)])
     }
 
     fn constant(&self, program: &mut Program) -> Constant {

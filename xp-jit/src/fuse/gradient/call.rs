@@ -159,8 +159,8 @@ impl<'a> GradientCall<'a> {
             uses.push(Use { buffer: sums.buffer(), writes: true });
         }
         params.keep_sites(&definition.sites);
-        // SAFETY: the arguments have been arranged as the pass declares its parameters. A slice of sums has a float for each
-        // one in its array, and is a new array or the caller's output.
+        // SAFETY: the arguments have been arranged as the pass declares its parameters. A slice of sums covers its array
+        // exactly, which is a new array or the caller's output.
         let mut fresh =
             self.with_call(&arranged, |call| unsafe { call.run(definition, params, &uses) })?;
         drop(uses);

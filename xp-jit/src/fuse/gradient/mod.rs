@@ -6,14 +6,14 @@
 mod call;
 mod whole;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub(crate) use call::GradientCall;
 use parking_lot::{Mutex, RwLock};
-use xp_ir::dependence::{Origin, Reach};
+use xp_ir::dependence::Reach;
 use xp_ir::passes::gradient::{self, Form};
-use xp_ir::{Function, Op, Value};
+use xp_ir::{Function, Op};
 
 use super::dataflow::{Dataflow, members};
 use super::shapes::{Outline, Shapes, ValueShape};
@@ -30,6 +30,8 @@ pub(crate) struct Differentiable {
     forward: Arc<Definition>,
     /// The function as the pass takes it.
     marked: Dataflow,
+    /// The function's [twins](gradient::twins), if it has marks.
+    twins: Vec<Dataflow>,
     chosen: Vec<usize>,
     definitions: Mutex<HashMap<(Form, Vec<Pattern>), Arc<Definition>>>,
     /// The newest is last.
@@ -76,17 +78,6 @@ fn patterns(given: &[Outline]) -> Vec<Pattern> {
     given.iter().map(&mut pattern).collect()
 }
 
-/// What each look along axes that the results need looks at: the operation, the shape and the axes.
-fn looks(dataflow: &Dataflow, shapes: &Shapes) -> Result<HashSet<(Op, Shape, u64)>> {
-    let look = |value: Value| match &dataflow.dependence[value].origin {
-        Origin::Along(along) if along.op.reducer().is_some() => {
-            Some(shapes.along(value).map(|(of, axes)| (along.op.clone(), of.shape.clone(), axes)))
-        }
-        _ => None,
-    };
-    dataflow.needed(dataflow.results.iter().copied(), Reach::Shapes).filter_map(look).collect()
-}
-
 impl Differentiable {
     /// `forward` is the definition of `function`, and `chosen` has positions of its parameters.
     pub(crate) fn new(
@@ -98,10 +89,21 @@ impl Differentiable {
             let flat = gradient::prepare(function, chosen).map_err(ill_formed)?;
             Dataflow::of_flat(function, forward.arithmetic.contracted(&flat).unwrap_or(flat))
         })?;
+        let mut has_marks = false;
+        marked
+            .function
+            .body()
+            .walk(&mut |one| has_marks |= matches!(one.op, Op::StopGradient | Op::RuledResult(_)));
+        let twins = || {
+            let both = gradient::twins(function).map_err(ill_formed)?;
+            both.into_iter().map(|flat| Dataflow::of_flat(function, flat)).collect()
+        };
+        let twins = if has_marks { with_large_stack(twins)? } else { Vec::new() };
         let (definitions, calls, transfers) = Default::default();
         Ok(Self {
             forward: forward.clone(),
             marked,
+            twins,
             chosen: chosen.into(),
             definitions,
             calls,
@@ -140,33 +142,38 @@ impl Differentiable {
 
     fn prepare(&self, form: Form, given: Vec<Outline>) -> Result<Prepared> {
         let plain = &self.forward.dataflow;
-        let [own, marked] =
-            [plain, &self.marked].map(|dataflow| Shapes::new(dataflow, &given, &[], 0));
-        let results_in = |shapes: &Shapes| -> Result<Vec<_>> {
-            (0..plain.results.len()).map(|at| shapes.of_result(at)).collect()
-        };
-        let results = results_in(&own)?;
+        let own = Shapes::new(plain, &given, &[], 0);
+        let results =
+            (0..plain.results.len()).map(|at| own.of_result(at)).collect::<Result<_>>()?;
         let key = (form, patterns(&given));
         if let Some(definition) = self.definitions.lock().get(&key).cloned() {
             return Ok(Prepared { form, given, definition, results });
         }
-        // A mark tells two values apart that are otherwise the same, so a choice between them can get a larger shape.
-        if results_in(&marked)? != results
-            || !looks(&self.marked, &marked)?.is_superset(&looks(plain, &own)?)
-        {
+        let shown = |twin: &Dataflow| {
+            let shapes = Shapes::new(twin, &given, &[], 0);
+            twin.results.iter().map(|&value| shapes.of(value).ok().cloned()).collect::<Vec<_>>()
+        };
+        if self.twins.first().map(shown) != self.twins.last().map(shown) {
             bail!(
                 Shape,
                 "a condition chooses between values that differ only in their gradients, and has a larger shape than they \
                  have; multiply them by ones of the condition's shape"
             );
         }
-        let definition = Arc::new(with_large_stack(|| self.define(form, &marked))?);
+        let definition = Arc::new(with_large_stack(|| self.define(form, &given))?);
         let definition = self.definitions.lock().entry(key).or_insert(definition).clone();
         Ok(Prepared { form, given, definition, results })
     }
 
-    fn define(&self, form: Form, shapes: &Shapes) -> Result<Definition> {
-        let Dataflow { function, dependence, .. } = &self.marked;
+    fn define(&self, form: Form, given: &[Outline]) -> Result<Definition> {
+        let Dataflow { function, dependence, results, .. } = &self.marked;
+        let shapes = Shapes::new(&self.marked, given, &[], 0);
+        (0..results.len()).try_for_each(|at| shapes.of_result(at).map(drop))?;
+        // A rule's arguments count, even if its function ignores them. They need not broadcast with each other.
+        let mut needed = self.marked.needed(results.iter().copied(), Reach::Shapes);
+        needed.try_for_each(|value| {
+            if function.type_of(value).has_floats() { shapes.of(value).map(drop) } else { Ok(()) }
+        })?;
         let of =
             dependence.values().map(|value| Some(shapes.of(value).ok()?.shape.to_vec())).collect();
         let mut along = HashMap::new();

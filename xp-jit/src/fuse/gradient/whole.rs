@@ -40,7 +40,7 @@ enum Transfer {
 #[derive(Default)]
 pub(super) struct Transfers(Mutex<HashMap<(Transfer, Type), Arc<Definition>>>);
 
-/// The zero of a type that holds nothing but floats.
+/// The zero of a type that holds nothing but numbers.
 fn zero(ty: &Type) -> Constant {
     Constant::from_bits(ty.clone(), 0).unwrap_or_else(|| {
         // SAFETY: there is a constant for each part of the aggregate, of that part's type.
@@ -95,7 +95,7 @@ impl<'a> Whole<'a> {
         if !sum.is_float() && output.is_some_and(|output| !output.layout().is_contiguous()) {
             bail!(
                 Argument,
-                "`{}` is a whole array of structs, so the array for its gradient must be contiguous",
+                "`{}` is a whole array whose items have parts, so the array for its gradient must be contiguous",
                 param.name
             );
         }
@@ -108,8 +108,10 @@ impl<'a> Whole<'a> {
         self.dtype == self.sum.1 && self.output.is_none_or(|output| output.layout().is_contiguous())
     }
 
+    /// The length of the slice of floats as which the kernels see the sums.
     pub(super) fn float_count(&self) -> usize {
-        self.shape.iter().product::<usize>() * self.sum.0.float_count()
+        let float = if self.sum.0.contains(&|ty| *ty == Type::F64) { Type::F64 } else { Type::F32 };
+        self.shape.iter().product::<usize>() * (self.sum.0.size() / float.size())
     }
 
     /// The array that the kernels are to add to.
