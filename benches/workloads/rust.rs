@@ -12,7 +12,7 @@ use xp::{Array, Launch, RawModule, Result, Storable};
 use crate::data::{Checked, random};
 use crate::timing::{Bench, report};
 use crate::unchecked;
-use nbody::{BLOCK, Body, Vector};
+use nbody::{BLOCK, Body, Vec3};
 
 type Contestant<'a, T> = &'a dyn Fn(&mut Array<T>) -> Result<()>;
 
@@ -83,18 +83,18 @@ pub fn rows(bench: &Bench) -> Result<()> {
     if bench.wants("rust/nbody") {
         let n = 1 << 17;
         let body =
-            |v: &[f32]| Body { place: Vector { x: v[0], y: v[1], z: v[2] }, mass: v[3] / n as f32 };
+            |v: &[f32]| Body { place: Vec3 { x: v[0], y: v[1], z: v[2] }, mass: v[3] / n as f32 };
         let bodies =
             Array::from_vec(random::<f32>(&[n, 4])?.to_vec()?.chunks(4).map(body).collect())?;
         let (launch, cuda) = (Launch::over(n).block(BLOCK), twins.kernel("kick")?);
-        let contestants: [Contestant<Vector>; 3] = [
+        let contestants: [Contestant<Vec3>; 3] = [
             &|velocities| nbody::kick(launch, 1.0, &bodies, velocities),
             // SAFETY: both arrays have `n` elements, and the block is a tile.
             &|velocities| unsafe { unchecked::kick(launch, 1.0, &bodies, velocities) },
             // SAFETY: as above.
             &|velocities| unsafe { cuda.launch(launch, (1.0f32, &bodies, velocities, n)) },
         ];
-        versus(bench, ("rust/nbody", n), contestants, |a, b| a.plus(-1.0, b).squared() < 1e-8)?;
+        versus(bench, ("rust/nbody", n), contestants, |a, b| (a - b).squared() < 1e-8)?;
     }
     Ok(())
 }

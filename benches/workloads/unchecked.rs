@@ -4,7 +4,7 @@
 use xp::{device, gpu, kernel};
 
 use crate::rust::matmul::TILE;
-use crate::rust::nbody::{BLOCK, Body, Vector, pulled};
+use crate::rust::nbody::{BLOCK, Body, Vec3, pull};
 
 type Row = [f32; TILE];
 
@@ -59,23 +59,23 @@ pub unsafe fn matmul([rows, inner, columns]: [u32; 3], a: &[f32], b: &[f32], c: 
 }
 
 #[kernel(contract)]
-pub unsafe fn kick(step: f32, bodies: &[Body], velocities: &mut [Vector]) {
+pub unsafe fn kick(step: f32, bodies: &[Body], velocities: &mut [Vec3]) {
     let (tile, i, me) = (gpu::shared::<[Body; BLOCK]>(), gpu::index(), gpu::thread_index()[0]);
     // SAFETY: see above.
     unsafe {
-        let place = if i < bodies.len() { at(bodies, i).place } else { Vector::default() };
-        let mut acceleration = Vector::default();
+        let place = if i < bodies.len() { at(bodies, i).place } else { Vec3::default() };
+        let mut acceleration = Vec3::default();
         for start in (0..bodies.len()).step_by(BLOCK) {
             *at_mut(tile, me) =
                 if start + me < bodies.len() { *at(bodies, start + me) } else { Body::default() };
             gpu::barrier();
             for other in tile.iter() {
-                acceleration = pulled(acceleration, place, *other);
+                acceleration += pull(place, other);
             }
             gpu::barrier();
         }
         if i < bodies.len() {
-            *at_mut(velocities, i) = at(velocities, i).plus(step, acceleration);
+            *at_mut(velocities, i) += acceleration * step;
         }
     }
 }

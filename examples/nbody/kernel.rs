@@ -1,3 +1,5 @@
+use std::ops::{Add, AddAssign, Mul, Sub};
+
 use xp::{Storable, gpu};
 
 pub const BLOCK: usize = 256;
@@ -6,7 +8,7 @@ const SOFTENING: f32 = 0.01;
 
 #[derive(Clone, Copy, Debug, Default, Storable)]
 #[repr(C)]
-pub struct Vector {
+pub struct Vec3 {
     pub x: f32,
     pub y: f32,
     pub z: f32,
@@ -16,44 +18,73 @@ pub struct Vector {
 #[derive(Clone, Copy, Debug, Default, Storable)]
 #[repr(C, align(16))]
 pub struct Body {
-    pub place: Vector,
+    pub place: Vec3,
     pub mass: f32,
 }
 
 #[xp::device]
-impl Vector {
-    pub fn plus(self, by: f32, other: Self) -> Self {
-        Self { x: self.x + by * other.x, y: self.y + by * other.y, z: self.z + by * other.z }
-    }
-
+impl Vec3 {
     pub fn squared(self) -> f32 {
         self.x * self.x + self.y * self.y + self.z * self.z
     }
 }
 
-/// Adds the acceleration that `other` causes at `place`.
 #[xp::device]
-pub fn pulled(acceleration: Vector, place: Vector, other: Body) -> Vector {
-    let gap = other.place.plus(-1.0, place);
+impl Add for Vec3 {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { x: self.x + other.x, y: self.y + other.y, z: self.z + other.z }
+    }
+}
+
+#[xp::device]
+impl AddAssign for Vec3 {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+#[xp::device]
+impl Sub for Vec3 {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { x: self.x - other.x, y: self.y - other.y, z: self.z - other.z }
+    }
+}
+
+#[xp::device]
+impl Mul<f32> for Vec3 {
+    type Output = Self;
+
+    fn mul(self, factor: f32) -> Self {
+        Self { x: self.x * factor, y: self.y * factor, z: self.z * factor }
+    }
+}
+
+/// The acceleration that `other` causes at `place`.
+#[xp::device]
+pub fn pull(place: Vec3, other: &Body) -> Vec3 {
+    let gap = other.place - place;
     let squared = gap.squared() + SOFTENING;
-    acceleration.plus(other.mass / (squared * squared.sqrt()), gap)
+    gap * (other.mass / (squared * squared.sqrt()))
 }
 
 /// Changes each velocity by the pull of all bodies, which pass through shared memory.
 #[xp::kernel(contract)]
-pub fn kick(step: f32, bodies: &[Body], velocities: &mut [Vector]) {
+pub fn kick(step: f32, bodies: &[Body], velocities: &mut [Vec3]) {
     let (tile, i, me) = (gpu::shared::<[Body; BLOCK]>(), gpu::index(), gpu::thread_index()[0]);
-    let place = if i < bodies.len() { bodies[i].place } else { Vector::default() };
-    let mut acceleration = Vector::default();
+    let place = bodies.get(i).map_or(Vec3::default(), |body| body.place);
+    let mut acceleration = Vec3::default();
     for start in (0..bodies.len()).step_by(BLOCK) {
-        tile[me] = if start + me < bodies.len() { bodies[start + me] } else { Body::default() };
+        tile[me] = bodies.get(start + me).copied().unwrap_or(Body::default());
         gpu::barrier();
-        for other in tile.iter() {
-            acceleration = pulled(acceleration, place, *other);
-        }
+        acceleration =
+            tile.iter().map(|other| pull(place, other)).fold(acceleration, |sum, one| sum + one);
         gpu::barrier();
     }
     if i < bodies.len() {
-        velocities[i] = velocities[i].plus(step, acceleration);
+        velocities[i] += acceleration * step;
     }
 }

@@ -35,7 +35,9 @@ pub(crate) fn gives_gradient(ty: &Type) -> bool {
 /// The floats in values of these types, if a rule can have such values.
 fn floats(types: &[Type]) -> Option<Vec<Type>> {
     let all = Type::Tuple(types.into());
-    let is_plain = !all.contains(&|ty| matches!(ty, Type::Option(item) if item.has_floats()));
+    let is_plain = !all.contains(&|ty| {
+        (matches!(ty, Type::Option(_)) || !ty.variants().is_empty()) && ty.has_floats()
+    });
     (is_plain && all.float_count() <= MOST_FLOATS).then(|| all.floats())
 }
 
@@ -56,7 +58,7 @@ impl Function {
         let served: Vec<_> = params.iter().filter(|ty| gives_gradient(ty)).cloned().collect();
         let (Some(gradients), Some(cotangents)) = (floats(&served), floats(&results)) else {
             bail!(
-                "`{}` has a rule, so it can take and give at most {MOST_FLOATS} floats, and none in an `Option`",
+                "`{}` has a rule, so it can take and give at most {MOST_FLOATS} floats, and none in an `Option` or an enum",
                 self.name
             );
         };

@@ -46,7 +46,10 @@ pub enum Type {
 }
 
 /// A struct, laid out as in C.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+///
+/// One that has variants stands for an enum. Its first field is the position of the variant, as a `U32`. The fields of all
+/// variants follow, with names such as `Circle.0`. Those of the other variants mean nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Struct {
     /// The name that sources and messages show.
     pub name: String,
@@ -54,6 +57,8 @@ pub struct Struct {
     pub fields: Vec<(String, Type)>,
     /// The struct is aligned to this many bytes, or to more if a field needs it.
     pub alignment: usize,
+    /// The name and the discriminant of each variant.
+    pub variants: Vec<(String, i64)>,
 }
 
 impl Type {
@@ -70,6 +75,11 @@ impl Type {
     /// The type that a reference points to.
     pub fn referent(&self) -> Option<&Self> {
         if let Self::Ref(referent) = self { Some(referent) } else { None }
+    }
+
+    /// The variants of an enum. Other types have none.
+    pub fn variants(&self) -> &[(String, i64)] {
+        if let Self::Struct(definition) = self { &definition.variants } else { &[] }
     }
 
     /// Whether this is the empty tuple.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
-use crate::names::hidden;
+use crate::names::{self, hidden};
 use crate::tree::Number;
 
 #[derive(Default)]
@@ -15,6 +15,8 @@ pub(crate) struct Holes {
     pub fillings: Vec<TokenStream>,
     /// The calls that look for rivals of methods, with the methods' names, by the number of their arguments.
     rivals: BTreeMap<usize, (BTreeSet<Ident>, Vec<TokenStream>)>,
+    /// The code that looks each method up, and the names of those methods.
+    searches: (Vec<TokenStream>, BTreeSet<String>),
 }
 
 /// The variable of the type `&mut Holes`.
@@ -43,6 +45,50 @@ impl Holes {
     pub(crate) fn type_of(&mut self, probe: &Ident) -> Number {
         let holes = holes(probe.span());
         self.add(quote_spanned!(probe.span()=> #holes.ty(#probe);))
+    }
+
+    /// Adds code that looks for a method of the type of `owner`, and gives the probe that gets the outcome.
+    /// `in_scope` puts code where the imports of the call are visible.
+    pub(crate) fn search(
+        &mut self,
+        private: &TokenStream,
+        (owner, name): (&Ident, &str),
+        in_scope: impl FnOnce(TokenStream) -> TokenStream,
+    ) -> Ident {
+        let (at, found, sibling) =
+            (owner.span(), self.probe(owner.span()), names::sibling(name, owner.span()));
+        let search = quote_spanned!(at=> #owner.settle(); #found.is(#owner.peel().peel().peel().peel().lookup::<{ #private::name_hash(#name) }>().#sibling()););
+        self.searches.0.push(in_scope(search));
+        self.searches.1.insert(name.into());
+        found
+    }
+
+    /// Code that never runs, and gives the probes of the searches their types. `front::rust::traits` in xp-jit says how.
+    pub(crate) fn searches(&self, private: &TokenStream) -> Option<TokenStream> {
+        let (searches, names) = &self.searches;
+        let siblings: Vec<_> =
+            names.iter().map(|name| names::sibling(name, Span::call_site())).collect();
+        let names: Vec<_> =
+            names.iter().map(|name| Ident::new_raw(name, Span::call_site())).collect();
+        (!searches.is_empty()).then(|| quote! {
+            let _ = || {
+                use #private::{Peeled as _, Settled as _};
+                mod __xp_methods { #(pub enum #names {})* }
+                trait __XpListed<Via> { #(fn #siblings(&self) -> #private::Listed<Self> { #private::never() })* }
+                impl<const N: u64, T: ?Sized, Via> __XpListed<Via> for #private::Lookup<N, T> where Self: #private::IsListed<Via> {}
+                trait __XpMissing {#(
+                    fn #siblings(&mut self) -> #private::Missing<Self, __xp_methods::#names>
+                    where
+                        Self: #private::Has<__xp_methods::#names>,
+                    {
+                        #private::never()
+                    }
+                )*}
+                impl<T: #private::Receiver + ?Sized> __XpMissing for T {}
+                #private::never();
+                #(#searches)*
+            };
+        })
     }
 
     /// Adds code that calls the method `name` with so many arguments, to see whether that is ambiguous.

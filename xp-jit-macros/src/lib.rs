@@ -7,6 +7,7 @@
 //! | `parse` | its syntax | a `tree` with `holes` for whatever only rustc knows, and a copy of the body with probes for its types |
 //! | `expand` | those | the items that fill the holes at run time, from which xp-jit builds the IR; and a launcher |
 
+mod bounds;
 mod expand;
 mod holes;
 mod names;
@@ -70,15 +71,16 @@ pub fn fuse(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::fuse(options.into(), item.into()).into()
 }
 
-/// Lets kernels call a function, or the functions of an `impl` block of a struct. They remain
-/// ordinary Rust functions too. It takes the option `crate = path`, and on a function also `rule = function`, which
+/// Lets kernels call a function, the functions of an `impl` block, or those of a trait. Such a trait needs the attribute on
+/// each of its `impl`s too. The `impl`s of the standard library's operators can have it as they are. All remain
+/// ordinary Rust functions. It takes the option `crate = path`, and on a function also `rule = function`, which
 /// gives its gradient in the place of its body's.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::device(options.into(), item.into()).into()
 }
 
-/// Lets device code use a struct, and kernels take it as a parameter. Its fields may be of any type
+/// Lets device code use a struct or an enum, and kernels take it as a parameter. Its fields may be of any type
 /// that device code has, views included. `#[xp(crate = path)]` names xp, where it is not `::xp`.
 #[proc_macro_derive(Value, attributes(xp))]
 pub fn derive_value(item: TokenStream) -> TokenStream {

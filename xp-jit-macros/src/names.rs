@@ -14,6 +14,16 @@ pub(crate) fn member(member: &Member) -> String {
     }
 }
 
+/// The last name in a path.
+pub(crate) fn last(path: &syn::Path) -> String {
+    path.segments.last().expect("a path has a segment").ident.unraw().to_string()
+}
+
+/// Whether a name is written as those of variants are, and unlike those of constants and functions.
+pub(crate) fn is_variant(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
+}
+
 /// What `name` refers to among `declared`, of which the innermost is last.
 ///
 /// A `macro_rules!` keeps its own names apart from those that it is given. Stable Rust shows where a
@@ -32,6 +42,11 @@ pub(crate) fn resolve<'a, T>(
 /// A variable of the generated Rust, which the user's code cannot name. Errors point to `at`.
 pub(crate) fn hidden(name: &str, at: Span) -> Ident {
     Ident::new(name, Span::mixed_site().located_at(at))
+}
+
+/// The hidden method that stands beside a method of a `#[device]` trait.
+pub(crate) fn sibling(method: &str, at: Span) -> Ident {
+    Ident::new(&format!("__xp_method_{method}"), Span::call_site().located_at(at))
 }
 
 /// The name of a parameter, in a launcher and in messages.

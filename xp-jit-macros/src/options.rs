@@ -14,7 +14,8 @@ pub(crate) enum Attribute {
 }
 
 pub(crate) struct Options {
-    /// The module that generated code refers to.
+    /// The crate xp, and the module in it that generated code refers to.
+    pub root: TokenStream,
     pub private: TokenStream,
     pub contract: bool,
     pub fast_math: bool,
@@ -29,6 +30,7 @@ pub(crate) struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            root: quote!(::xp),
             private: quote!(::xp::__private),
             contract: false,
             fast_math: false,
@@ -46,7 +48,7 @@ impl Options {
             match (name.as_str(), of) {
                 ("crate", _) => {
                     let root: Path = option.value()?.parse()?;
-                    self.private = quote!(#root::__private);
+                    (self.root, self.private) = (quote!(#root), quote!(#root::__private));
                 }
                 ("contract", Attribute::Kernel | Attribute::Fuse) => self.contract = true,
                 ("fast_math", Attribute::Kernel | Attribute::Fuse) => self.fast_math = true,

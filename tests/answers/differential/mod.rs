@@ -88,13 +88,26 @@ macro_rules! fused_too {
     };
 }
 
+mod closures;
 mod data;
+mod enums;
 mod floats;
 mod flow;
 mod integers;
+mod iterators;
+mod traits;
 
 pub fn tests() -> Vec<Trial> {
-    let all = [data::trials(), floats::trials(), flow::trials(), integers::trials()];
+    let all = [
+        closures::trials(),
+        data::trials(),
+        enums::trials(),
+        floats::trials(),
+        flow::trials(),
+        integers::trials(),
+        iterators::trials(),
+        traits::trials(),
+    ];
     all.into_iter().flatten().collect()
 }
 

@@ -4,7 +4,7 @@ use xp::{
     Array, Atomic, Complex32, Device, Element, ErrorKind, Float, Launch, Storable, Value, View,
     ViewMut, bf16, device, f16, gpu, kernel, s,
 };
-use xp_test_library::{Tally, length};
+use xp_test_library::{Scale, Tally, length};
 
 use crate::common::{array, assert_shows, one_thread};
 
@@ -341,4 +341,59 @@ fn the_source_names_the_rust_file_and_its_lines() {
     assert_shows(&source, &format!("#line {}\n    u64 position = ", line + 1));
     assert!(halve::attributes().unwrap().max_threads_per_block >= 256);
     assert_eq!(halve::compile("h100").unwrap_err().kind(), ErrorKind::Argument);
+}
+
+#[test]
+fn enums_and_options() {
+    #[derive(Clone, Copy, Value)]
+    enum Gain {
+        Unit,
+        Power(u8, f64),
+        Fixed { factor: f32 },
+    }
+    #[device]
+    impl Scale for Gain {
+        fn factor(&self) -> f32 {
+            match *self {
+                Self::Unit => 1.0,
+                Self::Power(times, base) => (0..times).map(|_| base).product::<f64>() as f32,
+                Self::Fixed { factor } => factor,
+            }
+        }
+    }
+    #[kernel]
+    fn scale(gain: Gain, bias: Option<f32>, x: &mut [f32]) {
+        x[0] = gain.apply(x[0]) + bias.unwrap_or(0.25);
+    }
+    #[xp::fuse]
+    fn scaled(x: f32, gain: Gain, bias: Option<f32>) -> f32 {
+        gain.apply(x) + bias.unwrap_or(0.25)
+    }
+    let gains =
+        [(Gain::Unit, 3.0), (Gain::Power(3, 2.0), 24.0), (Gain::Fixed { factor: 5.0 }, 15.0)];
+    for (gain, product) in gains {
+        for (bias, added) in [(None, 0.25), (Some(-1.0), -1.0)] {
+            let mut x = array(&[3.0]);
+            assert_eq!(scaled(&x, gain, bias).unwrap().to_vec().unwrap(), [product + added]);
+            scale(one_thread(), gain, bias, &mut x).unwrap();
+            assert_eq!(x.to_vec().unwrap(), [product + added]);
+        }
+    }
+}
+
+#[test]
+fn a_missing_value_fails_with_its_words() {
+    #[kernel]
+    fn narrow(wanted: Option<i32>, x: &mut [u8]) {
+        x[0] = u8::try_from(wanted.expect("a {level} is needed")).unwrap();
+    }
+    let outcome = |wanted| {
+        let mut x = array(&[0]);
+        narrow(one_thread(), wanted, &mut x)
+            .and_then(|()| x.to_vec())
+            .map_err(|why| why.to_string())
+    };
+    assert_eq!(outcome(Some(7)).unwrap(), [7]);
+    assert!(outcome(None).unwrap_err().contains("a {level} is needed"));
+    assert!(outcome(Some(300)).unwrap_err().contains("`unwrap` was called on an `Err`"));
 }

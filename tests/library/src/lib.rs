@@ -51,3 +51,15 @@ pub fn double<T: Float>(x: &mut [T]) {
 pub fn share<T: Float>(x: T) -> T {
     x / reduce::sum(x, Axis(..))
 }
+
+/// A trait that another crate implements.
+#[device(crate = kernels)]
+pub trait Scale {
+    /// What values are multiplied by.
+    fn factor(&self) -> f32;
+
+    /// The value times the factor.
+    fn apply(&self, value: f32) -> f32 {
+        self.factor() * value
+    }
+}

@@ -136,25 +136,11 @@ fn a_trait_of_the_users_is_not_taken_for_a_built_in_method() {
         }
     }
     impl Padded for [f32; 3] {}
-    #[derive(Clone, Copy, Value)]
-    struct Metres {
-        length: f32,
-    }
-    impl From<Metres> for f32 {
-        fn from(metres: Metres) -> Self {
-            metres.length * 100.0
-        }
-    }
     #[fuse]
     fn by_path(x: f32) -> f32 {
         <[f32; 3]>::len(&[x; 3]) as f32
     }
-    #[fuse]
-    fn converted(length: f32) -> f32 {
-        f32::from(Metres { length })
-    }
     fails(by_path(1.0), "device code cannot call a trait's method");
-    fails(converted(1.0), "device code cannot call a trait's method");
 }
 
 #[test]

@@ -101,9 +101,9 @@ impl Site<'_> {
     fn refactored(&self, builder: &mut Builder, refactoring: Refactoring) -> Bundle {
         let fields = ["p", "q", "r"].map(|name| (name.into(), Type::F64)).into();
         let ty = &match refactoring {
-            Struct | HelperWithReference | ScalarLoop => {
-                Type::Struct(Struct { name: "Bundle".into(), fields, alignment: 1 }.into())
-            }
+            Struct | HelperWithReference | ScalarLoop => Type::Struct(
+                Struct { name: "Bundle".into(), fields, alignment: 1, ..Struct::default() }.into(),
+            ),
             Array | ShortLoop | LongLoop => Type::Array(Type::F64.into(), 3),
             _ => Type::Tuple(vec![Type::F64; 3].into()),
         };

@@ -4,6 +4,7 @@
 mod along;
 mod arithmetic;
 mod built;
+mod closures;
 mod flow;
 mod forms;
 mod gathers;

@@ -1,6 +1,6 @@
 #[xp::kernel]
-fn probe(x: &mut [f32]) {
-    x.reverse();
+fn probe(x: &mut [u32]) {
+    x.sort();
 }
 
 fn main() {}

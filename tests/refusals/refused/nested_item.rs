@@ -1,9 +1,7 @@
 #[xp::kernel]
 fn probe(x: &mut [f32]) {
-    fn one() -> f32 {
-        1.0
-    }
-    x[0] = one();
+    struct One;
+    x[0] = 1.0;
 }
 
 fn main() {}

@@ -1,5 +1,11 @@
-#[derive(PartialEq, xp::Value)]
+#[derive(xp::Value)]
 struct Id(u32);
+
+impl PartialEq for Id {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 % 10 == other.0 % 10
+    }
+}
 
 #[xp::device]
 fn same(a: Id, b: Id) -> bool {

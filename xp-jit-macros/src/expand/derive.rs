@@ -6,7 +6,8 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Fields, Result};
 
-use super::{quiet, ties, with_values};
+use super::{derived, quiet, ties, variants};
+use crate::bounds::with_plain_values;
 use crate::names;
 use crate::options::{Attribute, Options};
 
@@ -16,21 +17,61 @@ pub(crate) fn derive(item: TokenStream, storable: bool) -> TokenStream {
         for attr in item.attrs.iter().filter(|attr| attr.path().is_ident("xp")) {
             options.read(attr.meta.require_list()?.tokens.clone(), Attribute::Derive)?;
         }
-        let Data::Struct(data) = &item.data else {
-            let message =
-                "device code has only structs; use an integer with constants, or an `Option`";
-            return Err(Error::new(item.ident.span(), message));
+        let private = &options.private;
+        let (value, stored) = match &item.data {
+            Data::Struct(data) => (
+                structure(&item, &data.fields, private),
+                storable.then(|| stored(&item, &data.fields, private)),
+            ),
+            Data::Enum(data) if !data.variants.is_empty() => {
+                let message = "an array cannot hold an enum, since not all bytes are one; store an integer, and derive `xp::Value`";
+                (
+                    variants::expand(&item, data, private),
+                    storable.then(|| Err(Error::new(item.ident.span(), message))),
+                )
+            }
+            _ => {
+                return Err(Error::new(
+                    item.ident.span(),
+                    "device code has only structs, and enums that have variants",
+                ));
+            }
         };
-        let value = value(&item, &data.fields, &options.private);
-        let stored = storable.then(|| stored(&item, &data.fields, &options.private));
+        let common = common(&item, private);
         let stored = stored.map(|stored| stored.unwrap_or_else(Error::into_compile_error));
-        Ok(quote!(#value #stored))
+        Ok(quote!(#common #value #stored))
     };
     expand().unwrap_or_else(Error::into_compile_error)
 }
 
-fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStream {
-    let (name, generics, quiet) = (&item.ident, with_values(&item.generics, private), quiet());
+/// What structs and enums both get.
+fn common(item: &DeriveInput, private: &TokenStream) -> TokenStream {
+    let (name, generics) = (&item.ident, with_plain_values(&item.generics, private));
+    let (params, args, bounds) = generics.split_for_impl();
+    // A type with parameters is checked when a kernel is generated.
+    let no_drop = item.generics.params.is_empty().then(|| {
+        quote_spanned! {Span::call_site().located_at(name.span())=>
+            const _: () = ::core::assert!(!::core::mem::needs_drop::<#name>(), "device code runs no `Drop`; call a method instead");
+        }
+    });
+    let derived = derived::expand(item, private);
+    quote! {
+        #no_drop
+        #derived
+
+        #[diagnostic::do_not_recommend]
+        impl #params #private::Receiver for #name #args #bounds {
+            type Methods = Self;
+            type Base = Self;
+            type Owned = Self;
+            type Held = #private::held::Itself;
+        }
+    }
+}
+
+fn structure(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStream {
+    let (name, generics, quiet) =
+        (&item.ident, with_plain_values(&item.generics, private), quiet());
     let (params, args, bounds) = generics.split_for_impl();
     let members: Vec<_> = fields.members().collect();
     let (label, labels) = (name.unraw().to_string(), members.iter().map(names::member));
@@ -39,7 +80,7 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
     let of: Vec<_> =
         types.iter().map(|ty| quote_spanned!(ty.span()=> <#ty as #private::Value>)).collect();
     let constructor = matches!(fields, Fields::Unnamed(_)).then(|| {
-        let ties = ties(private, &quote!(fn(#(#types),*) -> Self), quote!(Self));
+        let ties = ties(private, &[quote!(fn(#(#types),*) -> Self), quote!()], quote!(Self));
         quote! {
             #quiet
             impl #params #name #args #bounds {
@@ -54,23 +95,8 @@ fn value(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStr
             }
         }
     });
-    // A struct with parameters is checked when a kernel is generated.
-    let no_drop = item.generics.params.is_empty().then(|| {
-        quote_spanned! {Span::call_site().located_at(name.span())=>
-            const _: () = ::core::assert!(!::core::mem::needs_drop::<#name>(), "device code runs no `Drop`; call a method instead");
-        }
-    });
     quote! {
-        #no_drop
         #constructor
-
-        #[diagnostic::do_not_recommend]
-        impl #params #private::Receiver for #name #args #bounds {
-            type Methods = Self;
-            type Base = Self;
-            type Owned = Self;
-            type Held = #private::held::Itself;
-        }
 
         #quiet
         #[diagnostic::do_not_recommend]

@@ -4,11 +4,12 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::{
-    ConstParam, Error, FnArg, GenericParam, ImplItem, ItemFn, ItemImpl, Type, TypeParam,
-    parse_quote,
+    Attribute, Block, ConstParam, Error, GenericParam, ImplItem, ItemFn, ItemImpl, Signature, Type,
+    TypeParam, parse_quote,
 };
 
-use super::{description, hidden_struct, pointer, quiet, ties, with_values};
+use super::{description, description_among, hidden_struct, pointer, quiet, ties, with_values};
+use crate::bounds;
 use crate::holes::program;
 use crate::options::Options;
 use crate::parse::Role;
@@ -36,10 +37,7 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
         | GenericParam::Const(ConstParam { ident, .. }) => Some(ident),
         GenericParam::Lifetime(_) => None,
     });
-    let is_refused = signature.asyncness.is_some()
-        || signature.inputs.iter().any(
-            |input| matches!(input, FnArg::Typed(typed) if matches!(*typed.ty, Type::ImplTrait(_))),
-        );
+    let is_refused = signature.asyncness.is_some();
     let itself = match is_refused || options.intrinsic.is_some() {
         true => quote!(#private::never()),
         false => quote!(#name::<#(#own),*>),
@@ -72,12 +70,37 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
     }
 }
 
-pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
-    if let Some((_, name, _)) = &block.trait_ {
-        let message = "device code cannot call a trait's methods; write them in a plain `impl`";
-        let refusal = Error::new_spanned(name, message).into_compile_error();
-        return quote!(#refusal #block);
+/// How a method takes its receiver, as one of `takes`.
+pub(super) fn takes(signature: &Signature) -> TokenStream {
+    match signature.receiver().map(|receiver| &*receiver.ty) {
+        Some(Type::Reference(reference)) if reference.mutability.is_some() => quote!(Unique),
+        Some(Type::Reference(_)) => quote!(Shared),
+        _ => quote!(Owned),
     }
+}
+
+/// An expression that adds a method to the program, or else a compile error. `key` tells its instances apart.
+pub(super) fn method_description(
+    private: &TokenStream,
+    parts: (&[Attribute], &Signature, &Block),
+    key: &TokenStream,
+) -> TokenStream {
+    let generics = &parts.1.generics;
+    let is_known = |param: &&GenericParam| match param {
+        GenericParam::Type(param) => bounds::callable_bound(&param.ident, generics).is_some(),
+        other => matches!(other, GenericParam::Lifetime(_)),
+    };
+    let description = match generics.params.iter().find(|param| !is_known(param)) {
+        Some(param) => {
+            let message = "a method in device code can be generic only through its `impl` and over closures; write a `#[device]` function";
+            Err(Error::new_spanned(param, message))
+        }
+        None => description_among(private, parts, Role::Method, key),
+    };
+    description.unwrap_or_else(Error::into_compile_error)
+}
+
+pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
     if let Some(rule) = &options.rule {
         let message =
             "a rule belongs to one function; move the method's work into a `#[device]` function";
@@ -89,27 +112,26 @@ pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
     let method = |item: &ImplItem| {
         let ImplItem::Fn(method) = item else { return None };
         let (signature, own) = (&method.sig, &method.sig.generics);
-        let description = match own
-            .params
-            .iter()
-            .find(|param| !matches!(param, GenericParam::Lifetime(_)))
-        {
-            Some(param) => {
-                let message = "a method in device code can be generic only through its `impl`; write a `#[device]` function";
-                Err(Error::new_spanned(param, message))
-            }
-            None => description(private, (&method.attrs, signature, &method.block), Role::Method),
-        };
-        let description = description.unwrap_or_else(Error::into_compile_error);
-        let name = signature.ident.unraw().to_string();
-        let receiver = match signature.receiver().map(|receiver| &*receiver.ty) {
-            Some(Type::Reference(reference)) if reference.mutability.is_some() => quote!(Unique),
-            Some(Type::Reference(_)) => quote!(Shared),
-            _ => quote!(Owned),
-        };
+        let description =
+            method_description(private, (&method.attrs, signature, &method.block), &quote!(Self));
+        let (name, receiver) = (signature.ident.unraw().to_string(), takes(signature));
         let conditions = method.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
         let (params, _, bounds) = generics.split_for_impl();
         let lifetimes = own.lifetimes().map(|param| &param.lifetime);
+        // Calls of `from` are told apart by the type of their argument, as those of `From` have to be.
+        if let ("from", [syn::FnArg::Typed(syn::PatType { ty, .. })]) =
+            (&*name, &*Vec::from_iter(&signature.inputs))
+        {
+            return Some(quote! {
+                #(#conditions)*
+                #quiet
+                impl #params #private::Operator<#private::ops::From, #ty> for #owner #bounds {
+                    fn describe_operator(#program: &mut #private::Program) -> #private::Called {
+                        #description
+                    }
+                }
+            });
+        }
         Some(quote! {
             #(#conditions)*
             #quiet

@@ -331,7 +331,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     let gradients = gradient::expand(&options.grad, [&plain, &widened], &generics);
     let (dynamic, program) =
         (dynamic::expand(private, signature, &params, &results), program(Span::call_site()));
-    let (hidden, quiet, pointer) = (hidden_struct(&function), quiet(), pointer(signature));
+    let (hidden, quiet, [pointer, impls]) = (hidden_struct(&function), quiet(), pointer(signature));
     quote! {
         #(#outward)*
         #[allow(dead_code, unused_lifetimes, single_use_lifetimes, clippy::extra_unused_lifetimes)]
@@ -364,7 +364,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             }
 
             #[doc(hidden)]
-            pub fn __xp_call(_: #private::Probe<Self>) -> #pointer {
+            pub fn __xp_call<#impls>(_: #private::Probe<Self>) -> #pointer {
                 #private::never()
             }
         }

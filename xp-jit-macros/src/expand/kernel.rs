@@ -57,7 +57,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
         names.push(name);
     }
     let parts = (&function.attrs[..], &signature, &*function.block);
-    let description = refusal.map_or_else(|| description(private, parts, Role::Free), Err);
+    let description = refusal.map_or_else(|| description(private, parts, Role::Kernel), Err);
     let description = description.unwrap_or_else(|refusal| {
         packing = names.iter().map(|name| quote!(let _ = #name;)).collect();
         refusal.into_compile_error()

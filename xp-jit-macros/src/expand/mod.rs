@@ -2,24 +2,26 @@
 //! that one mistake gives one error.
 
 mod derive;
+mod derived;
 mod device;
 mod dynamic;
 mod fuse;
 mod gradient;
 mod kernel;
+mod namesakes;
 mod params;
 mod rule;
+mod traits;
+mod variants;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{
-    Attribute, Block, Error, FnArg, GenericParam, Generics, Item, ItemFn, Result, Signature, Type,
-    parse_quote,
-};
+use syn::{Attribute, Block, Error, FnArg, GenericParam, Item, ItemFn, Result, Signature, Type};
 
 pub(crate) use derive::derive;
 
+use crate::bounds::{self, with_values};
 use crate::holes::{holes, program};
 use crate::names::hidden;
 use crate::options::{self, Options};
@@ -42,10 +44,12 @@ pub(crate) fn fuse(options: TokenStream, item: TokenStream) -> TokenStream {
 pub(crate) fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     attribute(options, item, options::Attribute::Device, |options, item| match item {
         Item::Fn(function) => device::function(options, &function),
+        Item::Impl(block) if block.trait_.is_some() => traits::implementation(options, block),
         Item::Impl(block) => device::methods(options, &block),
+        Item::Trait(definition) => traits::definition(options, definition),
         other => misplaced(
             &other,
-            "`#[device]` goes on a function or an `impl`; for a struct, derive `xp::Value`",
+            "`#[device]` goes on a function, an `impl` or a trait; for a struct or an enum, derive `xp::Value`",
         ),
     })
 }
@@ -61,6 +65,7 @@ fn attribute(
     // rustc reports a mistake in the syntax better.
     let Ok(mut parsed) = syn::parse2(item.clone()) else { return item };
     parse::keep_groups(&mut parsed);
+    parse::mark_nested_functions(&mut parsed, &options);
     let expanded = expand(&options, parsed);
     quote!(#refusal #expanded)
 }
@@ -78,13 +83,6 @@ fn quiet() -> TokenStream {
         #[allow(nonstandard_style, unstable_name_collisions)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
     }
-}
-
-/// The same, where each type parameter must be something that device code has.
-fn with_values(generics: &Generics, private: &TokenStream) -> Generics {
-    let mut generics = generics.clone();
-    generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(#private::Value)));
-    generics
 }
 
 /// The struct that has a function's name. Types and values are named apart, so both come with any
@@ -125,29 +123,39 @@ fn split_attributes(mut function: ItemFn) -> (Vec<Attribute>, ItemFn) {
     (outward, function)
 }
 
-/// The type of a pointer to a function. What is refused in a signature could not be repeated here.
-fn pointer(signature: &Signature) -> TokenStream {
+/// The type of a pointer to a function, and the type parameters that stand for each `impl Trait` in it.
+fn pointer(signature: &Signature) -> [TokenStream; 2] {
     let types = signature.inputs.iter().filter_map(|input| match input {
-        FnArg::Typed(typed) if matches!(*typed.ty, Type::ImplTrait(_)) => Some(quote!(())),
-        FnArg::Typed(syn::PatType { ty, .. }) => Some(quote!(#ty)),
+        FnArg::Typed(typed) => Some(Type::clone(&typed.ty)),
         FnArg::Receiver(_) => None,
     });
+    let (types, generics) = bounds::with_named_impls(types.collect());
     let (unsafety, result) = (signature.unsafety, &signature.output);
-    quote!(#unsafety fn(#(#types),*) #result)
+    [quote!(#unsafety fn(#(#types),*) #result), generics]
 }
 
 /// How device code gets the types of a call, and the struct of what it calls. A fused function's
 /// calls cannot name a value, which might be a launcher; `function` then counts as used from here.
-fn ties(private: &TokenStream, pointer: &TokenStream, function: TokenStream) -> TokenStream {
+fn ties(
+    private: &TokenStream,
+    [pointer, generics]: &[TokenStream; 2],
+    function: TokenStream,
+) -> TokenStream {
     quote! {
         #[doc(hidden)]
-        pub fn __xp_tie(_: #private::Probe<Self>, function: #pointer) -> #pointer {
+        pub fn __xp_tie<#generics>(_: #private::Probe<Self>, function: #pointer) -> #pointer {
             function
         }
 
         #[doc(hidden)]
-        pub fn __xp_call(_: #private::Probe<Self>) -> #pointer {
+        pub fn __xp_call<#generics>(_: #private::Probe<Self>) -> #pointer {
             #function
+        }
+
+        #[doc(hidden)]
+        pub fn __xp_named<#generics>(holes: &mut #private::Holes, probe: #private::Probe<Self>, function: #pointer) -> #pointer {
+            holes.callee(probe);
+            function
         }
     }
 }
@@ -159,13 +167,23 @@ fn description(
     parts: (&[Attribute], &Signature, &Block),
     role: Role,
 ) -> Result<TokenStream> {
+    description_among(private, parts, role, &quote!(Self))
+}
+
+/// The same, where the type `key` tells the function's instances apart.
+fn description_among(
+    private: &TokenStream,
+    parts: (&[Attribute], &Signature, &Block),
+    role: Role,
+    key: &TokenStream,
+) -> Result<TokenStream> {
     let Parsed { tree, filling } = parse::function(private, parts, role)?;
     let (program, holes, fill) =
         (program(Span::call_site()), holes(Span::call_site()), hidden("fill", Span::call_site()));
     Ok(quote!({
         let #fill: fn(&mut #private::Holes) = |#holes| { #filling };
         // SAFETY: both come from the function, which rustc checks too.
-        unsafe { #program.function::<Self>({ static TREE: #private::tree::Tree = #tree; &TREE }, #fill) }
+        unsafe { #program.function::<#key>({ static TREE: #private::tree::Tree = #tree; &TREE }, #fill) }
     }))
 }
 

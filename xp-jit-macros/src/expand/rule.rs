@@ -28,6 +28,10 @@ pub(super) fn attached(
     plain: TokenStream,
 ) -> TokenStream {
     let (Some(rule), private) = (&options.rule, &options.private) else { return plain };
+    if crate::bounds::callable_params(signature).iter().any(Option::is_some) {
+        let message = "a function that takes a closure cannot have a rule; give the rule to a function that calls it";
+        return syn::Error::new_spanned(rule, message).into_compile_error();
+    }
     let params = signature.inputs.iter().filter_map(|input| match input {
         FnArg::Typed(typed) => Some(&*typed.ty),
         FnArg::Receiver(_) => None,

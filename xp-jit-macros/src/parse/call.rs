@@ -7,14 +7,28 @@ use syn::ext::IdentExt;
 use syn::{Expr as Syntax, ExprCall, ExprPath, PathArguments, PathSegment, Result};
 
 use super::expr::Access;
-use super::{Parser, refuse};
+use super::{Parser, closure, macros, refuse};
 use crate::holes::holes;
-use crate::names::hidden;
+use crate::names::{self, hidden};
 use crate::tree::{Node, Number, node, optional};
 
 const PRIMITIVES: &str = "bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64";
 
-fn is_type(segment: &PathSegment) -> bool {
+/// The functions of `core` that device code has: each one's module, its name, and its variant of `Standard`.
+const STANDARD: [(&str, &str, &str); 10] = [
+    ("mem", "swap", "MemSwap"),
+    ("mem", "replace", "MemReplace"),
+    ("cmp", "min", "CmpMin"),
+    ("cmp", "max", "CmpMax"),
+    ("array", "from_fn", "ArrayFromFn"),
+    ("iter", "zip", "IterZip"),
+    ("iter", "once", "IterOnce"),
+    ("iter", "repeat", "IterRepeat"),
+    ("iter", "successors", "IterSuccessors"),
+    ("iter", "from_fn", "IterFromFn"),
+];
+
+pub(super) fn is_type(segment: &PathSegment) -> bool {
     let name = segment.ident.to_string();
     name.starts_with(char::is_uppercase) || PRIMITIVES.split(' ').any(|known| known == name)
 }
@@ -25,7 +39,10 @@ pub(super) enum Callee {
     /// A function without arguments, whose result the host can work out.
     Constant,
     Axis,
+    /// `Ok` or `Err`.
     Result,
+    /// A function of `core`, with its variant of `Standard`.
+    Standard(&'static str),
     Some,
     Associated,
     Free,
@@ -41,7 +58,16 @@ pub(super) fn callee(call: &ExprCall) -> Option<(&ExprPath, Callee)> {
     }
     let Syntax::Path(path) = function else { return None };
     let mut segments = path.path.segments.iter().rev();
-    let kind = match segments.next()?.ident.to_string().as_str() {
+    let (name, module) = (
+        segments.next()?.ident.to_string(),
+        segments.clone().next().map(|module| module.ident.to_string()),
+    );
+    let is_this =
+        |known: &&(&str, &str, &str)| Some(known.0) == module.as_deref() && known.1 == name;
+    if let Some(&(.., variant)) = STANDARD.iter().find(is_this) {
+        return Some((path, Callee::Standard(variant)));
+    }
+    let kind = match name.as_str() {
         "default" | "size_of" | "align_of" if call.args.is_empty() => Callee::Constant,
         "Ok" | "Err" => Callee::Result,
         "Some" => Callee::Some,
@@ -81,16 +107,35 @@ pub(crate) fn through_struct(
     }))
 }
 
+/// A block in which `__xp_trait!` is the trait's macro. If the trait is no device trait, it is a macro that says so. Code that
+/// would only add to that error is wrapped in `__xp_trait! { keep .. }`.
+pub(crate) fn with_macro_of(
+    private: &TokenStream,
+    named: &syn::Path,
+    code: TokenStream,
+) -> TokenStream {
+    let mut named = named.clone();
+    named.segments.last_mut().expect("a path has a segment").arguments = PathArguments::None;
+    quote!({
+        #[allow(unused_imports)]
+        use #private::no_device_trait as __xp_trait;
+        {
+            use #named as __xp_trait;
+            { #code }
+        }
+    })
+}
+
 impl Parser<'_> {
     pub(super) fn call(&mut self, syntax: &mut Syntax) -> Result<Node> {
         let Syntax::Call(call) = syntax else { unreachable!("it is a call") };
         let is_item =
             |path: &ExprPath| path.path.get_ident().is_none_or(|name| self.local(name).is_none());
         let Some((path, kind)) = callee(call).filter(|(path, _)| is_item(path)) else {
-            return refuse(
-                &call.func,
-                "device code cannot call a value; call a `#[device]` function by its name",
-            );
+            let at = syn::spanned::Spanned::span(&call.func);
+            let (callee, arguments) =
+                (self.place(&mut call.func, Access::default())?, self.values(&mut call.args)?);
+            return Ok(node(quote!(Invoke(&#callee, &[#(#arguments),*])), at));
         };
         let path = path.clone();
         let (at, holes) = (last_span(&path), holes(last_span(&path)));
@@ -106,11 +151,11 @@ impl Parser<'_> {
                 quote!(Constant(#hole))
             }
             Callee::Result => {
-                return refuse(
-                    &path,
-                    "device code has no `Result`; use `Option`, or fail with `assert!`",
-                );
+                let (values, name) = (self.values(&mut call.args)?, names::last(&path.path));
+                let ty = self.typed(syntax, at);
+                quote!(Struct(#ty, #name, &[#(("0", #values)),*], None))
             }
+            Callee::Standard(variant) => self.standard(syntax, &path, variant)?,
             Callee::Some => {
                 let (value, ty) = (self.values(&mut call.args)?.pop(), self.typed(syntax, at));
                 // With another number of arguments, rustc reports that.
@@ -124,14 +169,53 @@ impl Parser<'_> {
             Callee::Axis if self.is_fused => return self.axis(syntax),
             Callee::Free if self.is_fused => self.fused_call(syntax, &path, at)?,
             Callee::Axis | Callee::Free => {
+                let takes_closure =
+                    call.args.iter().any(|argument| matches!(argument, Syntax::Closure(_)));
                 let (arguments, probe) = (self.values(&mut call.args)?, self.holes.probe(at));
                 let (callee, tie) =
                     (self.callee_hole(&probe, false), quote_spanned!(at=> __xp_tie(#probe, #path)));
-                *call.func = Syntax::Verbatim(through_struct(self.private, &path, tie));
+                if takes_closure {
+                    // A closure learns its parameters' types only from a callee that has not left a block.
+                    let given = &call.args;
+                    *syntax = Syntax::Verbatim(through_struct(
+                        self.private,
+                        &path,
+                        quote_spanned!(at=> #tie(#given)),
+                    ));
+                } else {
+                    *call.func = Syntax::Verbatim(through_struct(self.private, &path, tie));
+                }
                 quote!(Call(#callee, None, &[#(#arguments),*]))
             }
         };
         Ok(node(kind, at))
+    }
+
+    /// A call of a function of `core`. The copy checks that the path leads to that function.
+    fn standard(
+        &mut self,
+        syntax: &mut Syntax,
+        path: &ExprPath,
+        variant: &str,
+    ) -> Result<TokenStream> {
+        let Syntax::Call(call) = syntax else { unreachable!("it is a call") };
+        let (private, at, holes) = (self.private, last_span(path), holes(last_span(path)));
+        let arguments = self.values(&mut call.args)?;
+        let own = path.path.segments.iter().skip(path.path.segments.len() - 2);
+        let (own, given) = (quote_spanned!(at=> ::core #(::#own)*), &call.args);
+        *syntax = Syntax::Verbatim(quote_spanned!(at=> #private::same(#path, #own)(#given)));
+        let told = match variant {
+            "ArrayFromFn" => Some(self.typed(syntax, at)),
+            "CmpMin" | "CmpMax" => {
+                let result = self.probe(syntax, at);
+                Some(self.holes.add(quote_spanned!(at=> #holes.ordered_type(#result);)))
+            }
+            _ => None,
+        };
+        let (variant, told) = (Ident::new(variant, at), optional(told));
+        let callee =
+            self.holes.add(quote_spanned!(at=> #holes.standard(#private::Standard::#variant);));
+        Ok(quote!(Call(#callee, #told, &[#(#arguments),*])))
     }
 
     /// A hole for the function whose struct the probe has. With `may_look_along`, it can be a reduction too.
@@ -153,49 +237,92 @@ impl Parser<'_> {
     ) -> Result<(Number, Number)> {
         let mut prefix = path.path.clone();
         let name = prefix.segments.pop().expect("a path has a segment").into_value();
-        if let Some(syn::QSelf { ty, position: 1.., .. }) = &path.qself
-            && let Syntax::Call(call) = call
-        {
-            let own = self.known_trait(prefix.segments.last().expect("the position is not 0"))?;
-            let private = self.private;
-            *call.func =
+        let (label, private) = (name.ident.unraw().to_string(), self.private);
+        let Syntax::Call(inner) = call else { unreachable!("it is a call") };
+        let owner_name =
+            prefix.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+        let is_bare = path.qself.is_none()
+            && prefix
+                .segments
+                .last()
+                .is_some_and(|last| matches!(last.arguments, PathArguments::None));
+        // A path such as `Float::erf` names only a trait, and the first argument tells the type.
+        let of_first = inner
+            .args
+            .first_mut()
+            .filter(|_| is_bare && ["Float", "Ord", "Clone"].contains(&&*owner_name));
+        let of_first = of_first.map(|first| self.probe(first, at));
+        let is_conversion = label == "from" && inner.args.len() == 1;
+        let converted = is_conversion.then(|| self.probe(&mut inner.args[0], at));
+        if let Some(syn::QSelf { ty, position: 1.., .. }) = &path.qself {
+            let Some(own) =
+                self.known_trait(prefix.segments.last().expect("the position is not 0"))
+            else {
+                return Ok((self.sibling_by_path(path, &label, at), self.typed(call, at)));
+            };
+            *inner.func =
                 Syntax::Verbatim(quote_spanned!(at=> #private::same(#path, <#ty as #own>::#name)));
+        } else if of_first.is_some() {
+            let own = self.known_trait(prefix.segments.last().expect("it has a name"));
+            *inner.func = Syntax::Verbatim(quote_spanned!(at=> #private::same(#path, #own::#name)));
         }
         let result = self.probe(call, at);
-        // These leave part of their type to inference, and return that type.
-        let is_result = path.qself.is_none()
-            && prefix.segments.last().is_some_and(|last| {
-                (last.ident == "Complex" || last.ident == "From")
-                    && matches!(last.arguments, PathArguments::None)
-            });
-        let owner = if is_result { result.clone() } else { self.holes.probe(at) };
-        if !is_result {
-            let prefix = path
-                .qself
-                .as_ref()
-                .map_or(quote!(#prefix), |syn::QSelf { ty, .. }| quote!(<#ty>::));
-            *call = Syntax::Verbatim(quote_spanned!(at=> ({ #prefix __xp_owner(#owner); #call })));
+        if let Some(converted) = converted {
+            return Ok((self.conversion(&result, &converted), self.holes.type_of(&result)));
         }
-        Ok((
-            self.method_hole(&owner, &name.ident.unraw().to_string()).0,
-            self.holes.type_of(&result),
-        ))
+        // These leave part of their type to inference, and return that type.
+        let is_result = is_bare && (owner_name == "Complex" || names::is_variant(&label));
+        let hole = match of_first.or(is_result.then(|| result.clone())) {
+            Some(owner) => self.listed_method(&owner, &label).0,
+            None => {
+                let owner = self.owner(call, path, at);
+                self.method_hole(&owner, &label).0
+            }
+        };
+        Ok((hole, self.holes.type_of(&result)))
     }
 
-    /// The full path of a trait whose functions device code has.
-    fn known_trait(&self, named: &PathSegment) -> Result<TokenStream> {
+    /// The hole of the `from` that makes the type of one probe out of that of another.
+    fn conversion(&mut self, result: &Ident, argument: &Ident) -> Number {
+        let holes = holes(result.span());
+        self.holes.add(quote_spanned!(result.span()=> #holes.conversion(#result, #argument);))
+    }
+
+    /// A probe for the type that a path begins with. `syntax` gets the code that ties the two.
+    pub(super) fn owner(&mut self, syntax: &mut Syntax, path: &ExprPath, at: Span) -> Ident {
+        let (owner, mut prefix) = (self.holes.probe(at), path.path.clone());
+        prefix.segments.pop();
+        let prefix =
+            path.qself.as_ref().map_or(quote!(#prefix), |syn::QSelf { ty, .. }| quote!(<#ty>::));
+        *syntax = Syntax::Verbatim(quote_spanned!(at=> ({ #prefix __xp_owner(#owner); #syntax })));
+        owner
+    }
+
+    /// The hole of `<T as Trait>::name`, for a device trait.
+    fn sibling_by_path(&mut self, path: &ExprPath, name: &str, at: Span) -> Number {
+        let (mut sibling, ty) = (path.clone(), &path.qself.as_ref().expect("it names a type").ty);
+        sibling.path.segments.last_mut().expect("a path has a segment").ident =
+            names::sibling(name, at);
+        let (found, private, holes) = (self.holes.probe(at), self.private, holes(at));
+        let mut owner = path.path.clone();
+        owner.segments.pop();
+        owner.segments.pop_punct();
+        let filling = quote_spanned!(at=> __xp_trait! { keep
+            let _ = || #found.is(#sibling(#private::Probe::NEW.any()));
+            #holes.found(#private::Probe::<#ty>::NEW, #found);
+        });
+        self.in_scope(with_macro_of(private, &owner, filling))
+    }
+
+    /// The full path of a trait whose functions are built into device code.
+    fn known_trait(&self, named: &PathSegment) -> Option<TokenStream> {
         let private = self.private;
-        Ok(match named.ident.to_string().as_str() {
+        Some(match named.ident.to_string().as_str() {
             "Float" | "Element" => quote!(#private::#named),
-            "From" | "Into" => quote!(::core::convert::#named),
+            "From" | "Into" | "TryFrom" => quote!(::core::convert::#named),
             "Ord" => quote!(::core::cmp::#named),
             "Clone" => quote!(::core::clone::#named),
-            _ => {
-                return refuse(
-                    named,
-                    "device code cannot call a trait's methods; write a `#[device]` function",
-                );
-            }
+            _ => return None,
         })
     }
 
@@ -213,18 +340,54 @@ impl Parser<'_> {
         // What these methods return can point into the receiver.
         let borrowed = matches!(
             name.as_str(),
-            "as_slice" | "iter" | "get" | "get_unchecked" | "split_at" | "first" | "last"
+            "as_slice"
+                | "iter"
+                | "get"
+                | "get_unchecked"
+                | "split_at"
+                | "first"
+                | "last"
+                | "windows"
+                | "chunks"
+                | "chunks_exact"
+                | "split_first"
+                | "split_last"
+                | "as_ref"
         );
         let receiver = self.place(&mut call.receiver, Access { written: false, borrowed })?;
         let probe = self.receiver(&mut call.receiver, at);
+        if let ("expect", Some(text)) = (name.as_str(), call.args.first().and_then(macros::text)) {
+            let (holes, text) = (holes(at), text.value());
+            self.listed_method(&probe, "expect");
+            let message =
+                self.holes.add(quote_spanned!(at=> #holes.message(#text, |_| #text.into());));
+            return Ok(quote!(Expect(#message, &#receiver)));
+        }
+        if name == "into" && call.args.is_empty() {
+            let result = self.probe(syntax, at);
+            let (callee, told) = (self.conversion(&result, &probe), self.holes.type_of(&result));
+            return Ok(quote!(Method(#callee, Some(#told), &#receiver, &[])));
+        }
+        if let Some(function) = call.args.last_mut().filter(|_| name.contains("map")) {
+            closure::call_constructor(function);
+        }
         let arguments = self.values(&mut call.args)?;
-        let told = (name == "into" || name == "cast").then(|| {
+        let told = match name.as_str() {
+            "cast" => Some(quote_spanned!(at=> number_type)),
+            "sum" | "product" | "try_into" if arguments.is_empty() => Some(quote_spanned!(at=> ty)),
+            _ => None,
+        };
+        let told = told.map(|kind| {
             let (result, holes) = (self.probe(syntax, at), holes(at));
-            self.holes.add(quote_spanned!(at=> #holes.number_type(#result);))
+            self.holes.add(quote_spanned!(at=> #holes.#kind(#result);))
         });
-        let ((callee, rivals), told) = (self.method_hole(&probe, &name), optional(told));
-        // The standard library has these two for every reference, so each call would seem to have a rival.
-        if name != "into" && name != "clone" {
+        // The standard library has these for every reference, so each call would seem to have a rival.
+        let is_universal = ["try_into", "clone"].contains(&name.as_str());
+        let ((callee, rivals), told) = match is_universal {
+            true => (self.listed_method(&probe, &name), optional(told)),
+            false => (self.method_hole(&probe, &name), optional(told)),
+        };
+        if !is_universal {
             let private = self.private;
             let nothing = vec![quote!(#private::never()); arguments.len()];
             let calls = ["owned", "shared", "unique"]
@@ -245,6 +408,16 @@ impl Parser<'_> {
 
     /// The hole of a method, and the variable that has the receivers of its rivals.
     pub(super) fn method_hole(&mut self, owner: &Ident, name: &str) -> (Number, Ident) {
+        let (holes, at, mut all) =
+            (holes(owner.span()), owner.span(), std::mem::take(&mut self.holes));
+        let found = all.search(self.private, (owner, name), |code| self.with_items(code));
+        let rivals = hidden(&format!("rivals{}", all.fillings.len()), at);
+        self.holes = all;
+        (self.holes.add(quote_spanned!(at=> let #rivals = #holes.found(#owner, #found);)), rivals)
+    }
+
+    /// The same for a method that no device trait can provide.
+    pub(super) fn listed_method(&mut self, owner: &Ident, name: &str) -> (Number, Ident) {
         let (private, holes, at) = (self.private, holes(owner.span()), owner.span());
         let rivals = hidden(&format!("rivals{}", self.holes.fillings.len()), at);
         let filling = quote_spanned!(at=> let #rivals = #holes.method::<{ #private::name_hash(#name) }, _, _, _>(#owner););

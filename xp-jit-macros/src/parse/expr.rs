@@ -45,6 +45,8 @@ fn start(expr: &Syntax) -> proc_macro2::Span {
         Syntax::While(inner) => inner.while_token.span,
         Syntax::Loop(inner) => inner.loop_token.span,
         Syntax::Paren(inner) => inner.paren_token.span.open(),
+        Syntax::Closure(inner) => inner.or1_token.span,
+        Syntax::Try(inner) => inner.question_token.span,
         _ => expr.span(),
     }
 }
@@ -64,7 +66,16 @@ impl Parser<'_> {
         &mut self,
         all: impl IntoIterator<Item = &'s mut Syntax>,
     ) -> Result<Vec<Node>> {
-        all.into_iter().map(|syntax| self.value(syntax)).collect()
+        all.into_iter().map(|syntax| self.value_or_function(syntax)).collect()
+    }
+
+    /// A value where the name of a function can stand too. To look for a function makes rustc report an unknown name twice, so
+    /// it is not done everywhere.
+    pub(super) fn value_or_function(&mut self, syntax: &mut Syntax) -> Result<Node> {
+        self.may_be_function = matches!(syntax, Syntax::Path(_));
+        let value = self.value(syntax);
+        self.may_be_function = false;
+        value
     }
 
     /// An expression whose value is dropped, or is that of something larger.
@@ -87,7 +98,7 @@ impl Parser<'_> {
             Syntax::Const(_) => return Ok(self.constant(syntax)),
             Syntax::Cast(cast) if is_literal(&cast.expr) => return Ok(self.constant(syntax)),
             Syntax::Path(_) => {
-                return Ok(self.named(syntax).unwrap_or_else(|| self.constant(syntax)));
+                return self.named(syntax).map_or_else(|| self.item(syntax), Ok);
             }
             Syntax::Field(_)
             | Syntax::Index(_)
@@ -97,11 +108,6 @@ impl Parser<'_> {
             Syntax::Reference(reference) => {
                 let access = Access { written: reference.mutability.is_some(), borrowed: true };
                 let place = self.place(&mut reference.expr, access)?;
-                // An iterator would be copied where it is used, and so must not be lent.
-                if access.written && place.sort == Sort::Variable {
-                    let probe = self.receiver(&mut reference.expr, at);
-                    self.holes.type_of(&probe);
-                }
                 quote!(Borrow(&#place))
             }
             Syntax::Cast(cast) => {
@@ -119,17 +125,16 @@ impl Parser<'_> {
             | Syntax::Repeat(_)
             | Syntax::Struct(_)
             | Syntax::Range(_) => self.aggregate(syntax, at)?,
-            Syntax::Closure(closure) => {
-                return refuse(
-                    closure.or1_token,
-                    "device code has no closures; write a `#[device]` function, or a loop",
+            Syntax::Closure(closure) => self.closure(closure)?,
+            Syntax::Try(syn::ExprTry { expr, .. }) => {
+                let (inner, private, tried) =
+                    (self.value(expr)?, self.private, hidden("tried", at));
+                let check = quote_spanned!(at=> if false { return #private::propagated(&#tried) });
+                *syntax = Syntax::Verbatim(
+                    quote_spanned!(at=> (match (#expr) { #tried => { #check #tried? } })),
                 );
-            }
-            Syntax::Try(attempt) => {
-                return refuse(
-                    attempt.question_token,
-                    "device code has no `?`; write `let Some(x) = .. else { return .. };`",
-                );
+                self.may_have_returned = true;
+                quote!(Try(&#inner))
             }
             Syntax::RawAddr(_) => {
                 return refuse(syntax, "device code has no raw pointers; use a reference");
@@ -181,11 +186,11 @@ impl Parser<'_> {
             Syntax::Index(index) => {
                 let at = index.bracket_token.span.join();
                 let base = self.place(&mut index.expr, access)?;
-                // The hole only has rustc check that device code can index such a value.
                 let probe = self.receiver(&mut index.expr, at);
-                self.method_hole(&probe, "index");
+                let (hole, _) =
+                    self.listed_method(&probe, if access.written { "index_mut" } else { "index" });
                 let index = self.value(&mut index.index)?;
-                return Ok(node(quote!(Index(&#base, &#index)), at));
+                return Ok(node(quote!(Index(#hole, &#base, &#index)), at));
             }
             Syntax::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => {
                 let reference = self.value(expr)?;
@@ -262,8 +267,8 @@ impl Parser<'_> {
                 let base =
                     optional_ref(literal.rest.as_mut().map(|base| self.value(base)).transpose()?);
                 let at = literal.path.span();
-                let ty = self.typed(syntax, at);
-                quote!(Struct(#ty, &[#(#fields),*], #base))
+                let (name, ty) = (names::last(&literal.path), self.typed(syntax, at));
+                quote!(Struct(#ty, #name, &[#(#fields),*], #base))
             }
             Syntax::Range(range) => {
                 let mut bound = |bound: &mut Option<Box<Syntax>>| {

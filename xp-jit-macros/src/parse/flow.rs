@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Block, Expr as Syntax, Item, Lifetime, Local, LocalInit, Pat, Result, Stmt};
 
 use super::expr::Access;
+use super::pattern::split_alternatives;
 use super::{Parser, Target, refuse};
 use crate::names::{self, hidden};
 use crate::tree::{Node, Number, node, optional, optional_ref, statement};
@@ -164,6 +165,8 @@ impl Parser<'_> {
     fn choice(&mut self, choice: &mut syn::ExprMatch, at: Span) -> Result<TokenStream> {
         let (subject, held) =
             (self.place(&mut choice.expr, Access::default())?, self.variable(None, false));
+        choice.arms =
+            std::mem::take(&mut choice.arms).into_iter().flat_map(split_alternatives).collect();
         let count = choice.arms.len();
         let arm = |(position, arm): (usize, &mut syn::Arm)| {
             arm.comma.get_or_insert_default();
@@ -198,9 +201,12 @@ impl Parser<'_> {
                     Stmt::Item(item @ (Item::Const(_) | Item::Use(_))) => {
                         parser.scopes.last_mut().expect("one is open").items.push(item.clone());
                     }
+                    Stmt::Item(Item::Fn(function)) => {
+ parser.scopes.last_mut().expect("one is open").functions.push(function.sig.ident.clone());
+}
                     Stmt::Item(item) => {
                         let first = quote_spanned!(at=> #item).into_iter().next();
-                        return refuse(first, "only `const` and `use` items can be inside device code; move this one out");
+                        return refuse(first, "only functions and `const` and `use` items can be inside device code; move this one out");
                     }
                     Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token }) => {
                         let call = syn::ExprMacro { attrs: attrs.clone(), mac: mac.clone() };
@@ -250,7 +256,7 @@ impl Parser<'_> {
         let is_name =
             matches!(syntax, Pat::Ident(syn::PatIdent { subpat: None, .. })) && diverge.is_none();
         let value = match ty {
-            None if is_name => self.value(expr)?,
+            None if is_name => self.value_or_function(expr)?,
             None => self.place(expr, Access::default())?,
             Some(ty) => {
                 // The value may be coerced, so the probe goes around the outcome.

@@ -16,16 +16,39 @@ use crate::tree::{Node, node};
 /// The body as rustc is to check it. There a fused function's name must stand for the function of
 /// single elements, and not for its launcher.
 pub(crate) fn for_elements(private: &TokenStream, body: &Block) -> Block {
-    struct Calls<'a>(&'a TokenStream);
+    /// The second field has the variables that are in scope, since a call of one is that of a closure.
+    struct Calls<'a>(&'a TokenStream, Vec<syn::Ident>);
     impl VisitMut for Calls<'_> {
         fn visit_expr_call_mut(&mut self, call: &mut ExprCall) {
             name_arguments(call);
             visit_mut::visit_expr_call_mut(self, call);
-            if let Some((path, Callee::Free)) = callee(call).filter(|_| !has_closure(call)) {
+            let is_item =
+                |path: &ExprPath| path.path.get_ident().is_none_or(|name| !self.1.contains(name));
+            // Only a device function takes closures, and its name stands for itself.
+            let takes_closure =
+                call.args.iter().any(|argument| matches!(argument, Syntax::Closure(_)));
+            if let Some((path, Callee::Free)) =
+                callee(call).filter(|(path, _)| is_item(path) && !takes_closure)
+            {
                 let (private, at) = (self.0, last_span(path));
                 let method = quote_spanned!(at=> __xp_call(#private::Probe::NEW));
                 *call.func = Syntax::Verbatim(through_struct(private, path, method));
             }
+        }
+
+        fn visit_block_mut(&mut self, block: &mut Block) {
+            let outside = self.1.len();
+            visit_mut::visit_block_mut(self, block);
+            self.1.truncate(outside);
+        }
+
+        fn visit_local_mut(&mut self, local: &mut syn::Local) {
+            visit_mut::visit_local_mut(self, local);
+            self.1.extend(if let Pat::Ident(name) = &local.pat {
+                Some(name.ident.clone())
+            } else {
+                None
+            });
         }
 
         fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
@@ -51,7 +74,7 @@ pub(crate) fn for_elements(private: &TokenStream, body: &Block) -> Block {
         }
     }
     let mut body = body.clone();
-    Calls(private).visit_block_mut(&mut body);
+    Calls(private, Vec::new()).visit_block_mut(&mut body);
     body
 }
 
@@ -109,9 +132,10 @@ impl Parser<'_> {
         let Syntax::Call(call) = syntax else { unreachable!("it is a call") };
         name_arguments(call);
         let combines = has_closure(call);
+        let takes_closure = call.args.iter().any(|argument| matches!(argument, Syntax::Closure(_)));
         let argument = |(position, arg): (usize, &mut Syntax)| match arg {
-            Syntax::Closure(closure) if combines && position == 2 => self.closure(closure),
-            _ => self.value(arg),
+            Syntax::Closure(closure) if combines && position == 2 => self.combiner(closure),
+            _ => self.value_or_function(arg),
         };
         let arguments =
             call.args.iter_mut().enumerate().map(argument).collect::<Result<Vec<_>>>()?;
@@ -125,7 +149,7 @@ impl Parser<'_> {
         );
         // A closure learns its parameters' types only from a callee that has not left a block.
         let given = &call.args;
-        let call = match combines {
+        let call = match takes_closure {
             true => {
                 through_struct(self.private, path, quote_spanned!(at=> __xp_call(#probe)(#given)))
             }
@@ -139,7 +163,7 @@ impl Parser<'_> {
         Ok(quote!(Call(#callee, None, &[#(#arguments),*])))
     }
 
-    fn closure(&mut self, closure: &mut syn::ExprClosure) -> Result<Node> {
+    fn combiner(&mut self, closure: &mut syn::ExprClosure) -> Result<Node> {
         let outside = (std::mem::take(&mut self.targets), self.may_have_returned);
         let kind = self.in_branch(|parser| {
             parser.scoped(|parser| {
@@ -149,7 +173,7 @@ impl Parser<'_> {
                 };
                 let params = closure.inputs.iter_mut().map(param).collect::<Result<Vec<_>>>()?;
                 let body = parser.onward(&mut closure.body)?;
-                Ok(quote!(Closure(&[#(#params),*], &#body)))
+                Ok(quote!(Combiner(&[#(#params),*], &#body)))
             })
         });
         (self.targets, self.may_have_returned) = outside;

@@ -17,7 +17,7 @@ pub(super) fn arguments(call: &Macro) -> Result<Vec<Syntax>> {
     Ok(list.into_iter().collect())
 }
 
-fn text(syntax: &Syntax) -> Option<LitStr> {
+pub(super) fn text(syntax: &Syntax) -> Option<LitStr> {
     match syntax {
         Syntax::Group(inner) => text(&inner.expr),
         Syntax::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => Some(text.clone()),

@@ -6,6 +6,7 @@
 //! that takes its type from a cast.
 
 mod call;
+mod closure;
 mod expr;
 mod flow;
 mod fused;
@@ -14,6 +15,8 @@ mod operator;
 mod pattern;
 mod prepare;
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use proc_macro2::{Ident, Span, TokenStream};
@@ -22,10 +25,11 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Block, Error, FnArg, Item, Lifetime, Result, ReturnType, Signature};
 
-pub(crate) use call::through_struct;
+pub(crate) use call::{through_struct, with_macro_of};
 pub(crate) use fused::for_elements;
-pub(crate) use prepare::keep_groups;
+pub(crate) use prepare::{keep_groups, mark_nested_functions};
 
+use crate::bounds;
 use crate::holes::{Holes, holes};
 use crate::names::{self, hidden};
 use crate::tree::{Node, Number, Sort, node};
@@ -39,7 +43,8 @@ pub(crate) struct Parsed {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// A kernel, or a device function in no `impl`.
+    Kernel,
+    /// A device function in no `impl`.
     Free,
     Method,
     Fused,
@@ -51,7 +56,13 @@ pub(crate) fn function(
     role: Role,
 ) -> Result<Parsed> {
     let (mut signature, mut body) = (signature.clone(), block.clone());
-    prepare::check(&mut signature, &mut body)?;
+    let callable = bounds::callable_params(&signature);
+    prepare::check(
+        &mut signature,
+        &mut body,
+        &callable,
+        role != Role::Fused && role != Role::Kernel,
+    )?;
     // A macro may have written the signature, in another file.
     let at = body.brace_token.span.open();
     let file = names::file(at);
@@ -68,10 +79,13 @@ pub(crate) fn function(
         is_unsafe: signature.unsafety.is_some(),
         is_fused,
         is_in_branch: false,
+        may_be_function: false,
         may_have_returned: false,
+        used: BTreeSet::new().into(),
     };
     let original =
-        (is_free && signature.generics.params.is_empty()).then(|| signature.inputs.clone());
+        (is_free && signature.generics.params.is_empty() && callable.iter().all(Option::is_none))
+            .then(|| signature.inputs.clone());
     let (mut params, mut heads, mut types) = (Vec::new(), Vec::new(), Vec::new());
     for (position, input) in signature.inputs.iter_mut().enumerate() {
         let (name, pattern, head, ty) = match input {
@@ -92,10 +106,15 @@ pub(crate) fn function(
                 (name, quote!(Bind(#variable, None)), head, &receiver.ty)
             }
         };
-        let (name, hole) = (name.unraw().to_string(), parser.declared(ty));
+        let holes = holes(ty.span());
+        let hole = match &callable[position] {
+            Some(_) => parser.holes.add(quote!(#holes.opaque();)),
+            None => parser.declared(ty),
+        };
+        let name = name.unraw().to_string();
         params.push(quote!((#name, #hole, #pattern)));
         heads.push(head);
-        types.push(ty.clone());
+        types.push(callable[position].clone().unwrap_or_else(|| syn::Type::clone(ty)));
     }
     let result = match &signature.output {
         ReturnType::Default => quote!(()),
@@ -116,6 +135,7 @@ pub(crate) fn function(
     });
     let (gated, fresh) = (hidden("gated", at), probes.iter().map(|_| quote!(#private::Probe::NEW)));
     let (fillings, rivals) = (&parser.holes.fillings, parser.holes.rival_checks(private));
+    let searches = parser.holes.searches(private);
     let filling = quote! {
         use #private::Owner as _;
         let (#gated, #(#probes,)*) = (#gate, #(#fresh,)*);
@@ -126,6 +146,7 @@ pub(crate) fn function(
             let (_, #(#heads,)*) = (#gated, #(#private::Probe::<#types>::NEW.any(),)*);
             #unsafety #body
         };
+        #searches
         #(#fillings)*
         #rivals
     };
@@ -162,7 +183,11 @@ struct Parser<'a> {
     /// Whether the code may be skipped or repeated, and whether code before it may have returned. A fused function
     /// cannot look along axes there.
     is_in_branch: bool,
+    /// Whether the path that is being parsed may name a function.
+    may_be_function: bool,
     may_have_returned: bool,
+    /// The numbers of the variables that the innermost closure has named so far.
+    used: RefCell<BTreeSet<usize>>,
 }
 
 #[derive(Default)]
@@ -170,6 +195,8 @@ struct Scope {
     variables: Vec<(Ident, Number)>,
     /// The block's constants and imports.
     items: Vec<Item>,
+    /// The functions that the block declares.
+    functions: Vec<Ident>,
 }
 
 struct Target {
@@ -208,6 +235,7 @@ impl Parser<'_> {
     fn local(&self, name: &Ident) -> Option<Node> {
         let variables = self.scopes.iter().flat_map(|scope| &scope.variables);
         let variable = names::resolve(name, variables.map(|(ident, variable)| (ident, variable)))?;
+        self.used.borrow_mut().insert(variable.0);
         Some(Node::new(Sort::Variable, quote!(Local(#variable)), name.span()))
     }
 

@@ -1,4 +1,4 @@
-//! Operators and assignments. Their copies check that the operands are numbers.
+//! Operators and assignments. Their copies tell the types of the operands, which decide on the implementation.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -7,6 +7,7 @@ use syn::{BinOp, Expr as Syntax, Result, UnOp};
 use super::expr::Access;
 use super::pattern::numbered;
 use super::{Parser, refuse};
+use crate::holes::holes;
 use crate::names::hidden;
 use crate::tree::{Node, node, statement};
 
@@ -39,8 +40,13 @@ fn variant(op: &BinOp) -> Option<(&'static str, bool)> {
 impl Parser<'_> {
     pub(super) fn operator(&mut self, syntax: &mut Syntax, at: Span) -> Result<Node> {
         let (private, [a, b]) = (self.private, ["a", "b"].map(|name| hidden(name, at)));
-        let both = hidden("both", at);
-        let check = |left, right| quote_spanned!(both.span()=> let #both = (#left, #right); #private::operands(#both););
+        let check = |this: &mut Self, name: &str, right: &Ident| {
+            let (probe, holes, name) = (this.holes.probe(at), holes(at), Ident::new(name, at));
+            let hole = this
+                .holes
+                .add(quote_spanned!(at=> #holes.operator::<#private::ops::#name, _, _>(#probe);));
+            (hole, quote_spanned!(at=> #probe.is((#a, #right));))
+        };
         let (kind, copy) = match syntax {
             Syntax::Assign(assign) => {
                 return self.assignment(&mut assign.left, &mut assign.right, at);
@@ -50,8 +56,8 @@ impl Parser<'_> {
                     if let UnOp::Neg(_) = op { quote!(Neg) } else { quote!(Not) },
                     self.value(expr)?,
                 );
-                let kind = node(quote!(Prefix(Unary::#name, &#operand)), at);
-                let check = check(&a, &a);
+                let (hole, check) = check(self, &name.to_string(), &a);
+                let kind = node(quote!(Prefix(Unary::#name, #hole, &#operand)), at);
                 (kind, quote_spanned!(at=> (match (#expr) { #a => { #check #op #a } })))
             }
             Syntax::Binary(syn::ExprBinary {
@@ -69,15 +75,20 @@ impl Parser<'_> {
                 let Some((name, assigns)) = variant(op) else {
                     return refuse(op, "device code lacks this operator");
                 };
-                let name = Ident::new(name, Span::call_site());
+                let own_trait = match name {
+                    "Eq" | "Ne" => "PartialEq".into(),
+                    "Lt" | "Le" | "Gt" | "Ge" => "PartialOrd".into(),
+                    _ => format!("{name}{}", if assigns { "Assign" } else { "" }),
+                };
+                let ((hole, check), name) =
+                    (check(self, &own_trait, &b), Ident::new(name, Span::call_site()));
                 let kind = if assigns {
                     let (value, place) = (self.value(right)?, self.place(left, WRITTEN)?);
-                    statement(quote!(Assign(&#place, Some(Binary::#name), &#value)), at)
+                    statement(quote!(Assign(&#place, Some((Binary::#name, #hole)), &#value)), at)
                 } else {
                     let (left, right) = (self.value(left)?, self.value(right)?);
-                    node(quote!(Infix(Binary::#name, &#left, &#right)), at)
+                    node(quote!(Infix(Binary::#name, #hole, &#left, &#right)), at)
                 };
-                let check = check(&a, &b);
                 let applied = quote_spanned!(at=> { #check #a #op #b });
                 (kind, quote_spanned!(at=> (match (#left, #right) { (mut #a, #b) => #applied })))
             }
@@ -125,7 +136,11 @@ impl Parser<'_> {
             | Syntax::Array(syn::ExprArray { elems, .. }) => {
                 let items = elems.iter_mut().map(|part| self.destructure(part, then, at));
                 let items = items.collect::<Result<Vec<_>>>()?;
-                Ok(if is_tuple { numbered(items) } else { quote!(Items(&[#(#items),*], false)) })
+                Ok(if is_tuple {
+                    numbered("", items)
+                } else {
+                    quote!(Items(&[#(#items),*], false))
+                })
             }
             _ => {
                 let (variable, place) = (self.variable(None, false), self.target(left)?);

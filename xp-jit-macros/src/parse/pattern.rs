@@ -4,6 +4,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 use syn::{Expr as Syntax, Lit, Pat, RangeLimits, Result};
 
 use super::{Parser, refuse};
@@ -11,10 +12,28 @@ use crate::holes::holes;
 use crate::names;
 use crate::tree::{Number, optional_ref};
 
-/// The pattern of a tuple with these parts.
-pub(super) fn numbered(parts: Vec<TokenStream>) -> TokenStream {
+/// An arm for each alternative, if the alternatives bind names. Otherwise the arm stays as it is.
+pub(super) fn split_alternatives(mut arm: syn::Arm) -> Vec<syn::Arm> {
+    struct Binds(bool);
+    impl VisitMut for Binds {
+        fn visit_pat_ident_mut(&mut self, name: &mut syn::PatIdent) {
+            self.0 |= !name.ident.to_string().starts_with(char::is_uppercase);
+        }
+    }
+    let mut binds = Binds(false);
+    binds.visit_pat_mut(&mut arm.pat);
+    match &arm.pat {
+        Pat::Or(either) if binds.0 => {
+            either.cases.iter().map(|pat| syn::Arm { pat: pat.clone(), ..arm.clone() }).collect()
+        }
+        _ => vec![arm],
+    }
+}
+
+/// The pattern of a tuple, or of the struct or the variant that has the name, with these parts.
+pub(super) fn numbered(name: &str, parts: Vec<TokenStream>) -> TokenStream {
     let names = (0..parts.len()).map(|at| at.to_string());
-    quote!(Fields(&[#((#names, #parts)),*]))
+    quote!(Fields(#name, &[#((#names, #parts)),*]))
 }
 
 fn equal_to(bound: TokenStream) -> TokenStream {
@@ -61,7 +80,13 @@ impl Parser<'_> {
             {
                 quote!(Absent)
             }
-            Pat::Path(path) => equal_to(self.named_bound(path)),
+            Pat::Path(path) => match names::last(&path.path) {
+                // The enum of a variant may be generic, and then has no value that could be compared with.
+                name if names::is_variant(&name) && path.path.segments.len() > 1 => {
+                    numbered(&name, Vec::new())
+                }
+                _ => equal_to(self.named_bound(path)),
+            },
             Pat::Lit(literal) => equal_to(self.bound(&literal.clone().into())?),
             Pat::Range(range) => {
                 let below =
@@ -80,7 +105,7 @@ impl Parser<'_> {
                 if self.variables.len() > before {
                     return refuse(
                         either,
-                        "device code cannot bind a name on both sides of `|`; write an arm for each",
+                        "device code cannot bind a name on both sides of this `|`; write an arm for each",
                     );
                 }
                 quote!(Either(&[#(#cases),*]))
@@ -89,11 +114,11 @@ impl Parser<'_> {
                 let inner = self.pattern(&mut reference.pat, can_fail)?;
                 quote!(Behind(&#inner))
             }
-            Pat::Tuple(tuple) => numbered(self.list(&mut tuple.elems, can_fail)?.0),
+            Pat::Tuple(tuple) => numbered("", self.list(&mut tuple.elems, can_fail)?.0),
             Pat::TupleStruct(tuple) => {
                 let (mut parts, _) = self.list(&mut tuple.elems, can_fail)?;
                 if tuple.path.segments.last().is_none_or(|last| last.ident != "Some") {
-                    return Ok(numbered(parts));
+                    return Ok(numbered(&names::last(&tuple.path), parts));
                 }
                 let inner = parts.pop().unwrap_or(quote!(Any));
                 quote!(Present(&#inner))
@@ -106,7 +131,8 @@ impl Parser<'_> {
                     Ok(quote!((#name, #pattern)))
                 };
                 let fields = structure.fields.iter_mut().map(field).collect::<Result<Vec<_>>>()?;
-                quote!(Fields(&[#(#fields),*]))
+                let name = names::last(&structure.path);
+                quote!(Fields(#name, &[#(#fields),*]))
             }
             Pat::Slice(slice) => {
                 let (items, has_more) = self.list(&mut slice.elems, can_fail)?;
@@ -153,7 +179,7 @@ impl Parser<'_> {
 
     fn named_bound(&mut self, path: &impl ToTokens) -> TokenStream {
         let holes = holes(path.span());
-        let hole = self.in_scope(quote_spanned!(path.span()=> #holes.compared(&#path);));
-        quote!(Named(#hole))
+        let hole = self.in_scope(quote_spanned!(path.span()=> #holes.constant(&#path);));
+        quote!(Known(#hole))
     }
 }

@@ -1,9 +1,10 @@
 //! What is seen to before parsing: signatures, attributes, and the traces of `macro_rules!`.
 
 use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, Block, Error, Expr, ExprParen, Item, Result, Signature, Type};
+use syn::{Attribute, Block, Error, Expr, ExprParen, Item, Result, Signature, Stmt, Type};
 
 use super::refuse;
+use crate::options::Options;
 
 /// rustc would forget that a macro's `$e` is one operand, so it gets parentheses.
 pub(crate) fn keep_groups(item: &mut Item) {
@@ -28,7 +29,37 @@ pub(crate) fn keep_groups(item: &mut Item) {
     Groups.visit_item_mut(item);
 }
 
-pub(super) fn check(signature: &mut Signature, body: &mut Block) -> Result<()> {
+/// Makes each function within the item a device function too.
+pub(crate) fn mark_nested_functions(item: &mut Item, options: &Options) {
+    struct Nested(Attribute);
+    impl VisitMut for Nested {
+        fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+            let is_marked = |attr: &Attribute| {
+                attr.path().segments.last().is_some_and(|last| last.ident == "device")
+            };
+            match statement {
+                Stmt::Item(Item::Fn(function)) if !function.attrs.iter().any(is_marked) => {
+                    function.attrs.insert(0, self.0.clone())
+                }
+                Stmt::Item(_) => {}
+                _ => visit_mut::visit_stmt_mut(self, statement),
+            }
+        }
+
+        // The host evaluates these.
+        fn visit_expr_const_mut(&mut self, _: &mut syn::ExprConst) {}
+    }
+    let Options { private, root, .. } = options;
+    Nested(syn::parse_quote!(#[#private::device(crate = #root)])).visit_item_mut(item);
+}
+
+/// `callable` tells which parameters take closures, and `may_take_closures` whether any can.
+pub(super) fn check(
+    signature: &mut Signature,
+    body: &mut Block,
+    callable: &[Option<Type>],
+    may_take_closures: bool,
+) -> Result<()> {
     if let Some(word) = signature.asyncness {
         return refuse(
             word,
@@ -36,7 +67,19 @@ pub(super) fn check(signature: &mut Signature, body: &mut Block) -> Result<()> {
         );
     }
     let mut search = Search(None);
-    search.visit_signature_mut(signature);
+    for (input, callable) in signature.inputs.iter_mut().zip(callable) {
+        match callable {
+            None => search.visit_fn_arg_mut(input),
+            Some(_) if may_take_closures => {}
+            Some(_) => {
+                return refuse(
+                    input,
+                    "a closure of the host's cannot run on the device; move this code into a `#[device]` function, and pass that a closure from here",
+                );
+            }
+        }
+    }
+    search.visit_return_type_mut(&mut signature.output);
     search.visit_block_mut(body);
     search.0.map_or(Ok(()), Err)
 }
@@ -55,11 +98,11 @@ impl VisitMut for Search {
     fn visit_type_mut(&mut self, ty: &mut Type) {
         let message = match ty {
             Type::ImplTrait(_) => {
-                "device code has no `impl Trait`; name a type parameter, as in `<T: Float>`"
+                "device code has `impl Trait` only for a parameter that takes a closure; name a type parameter, as in `<T: Float>`"
             }
             Type::TraitObject(_) => "device code has no trait objects; use a type parameter",
             Type::BareFn(_) => {
-                "device code has no function pointers; call a `#[device]` function by its name"
+                "device code has function pointers only as parameters; use an enum, or call a `#[device]` function by its name"
             }
             Type::Ptr(_) => "device code has no raw pointers; use a reference or a slice",
             _ => return visit_mut::visit_type_mut(self, ty),
@@ -67,6 +110,6 @@ impl VisitMut for Search {
         self.0.get_or_insert(Error::new_spanned(ty, message));
     }
 
-    /// The host evaluates constants, so they may hold anything.
-    fn visit_item_const_mut(&mut self, _: &mut syn::ItemConst) {}
+    /// The host evaluates constants, so they may hold anything; and a function within is checked by itself.
+    fn visit_item_mut(&mut self, _: &mut Item) {}
 }

@@ -164,7 +164,10 @@ impl Generator {
                     [self.small_type(), array(Type::U64, self.pick(&[2, 5, 17])), Type::U64];
                 let fields: Vec<_> =
                     ["p", "q", "r"].map(String::from).into_iter().zip(types).collect();
-                Type::Struct(Struct { name: "Record".into(), fields, alignment: 1 }.into())
+                Type::Struct(
+                    Struct { name: "Record".into(), fields, alignment: 1, ..Struct::default() }
+                        .into(),
+                )
             }
             40..44 => Type::Bool,
             _ => self.small_type(),

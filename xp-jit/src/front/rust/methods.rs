@@ -1,16 +1,20 @@
 //! Which methods device code has. A method is known by a hash of its name, so that one which is missing is a compile error
 //! at its call.
 
-use std::iter::{Copied, Enumerate, Rev, Skip, StepBy, Zip};
+use std::cmp::Ordering;
+use std::marker::PhantomData;
 use std::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
-use std::slice::{Iter, IterMut};
+use std::{array, iter, option, slice};
 
 use xp_ir::{Atomic as AtomicOp, Binary, Math};
 
-use super::lower::{Builtin, OfIterator, OfNumber, OfOption, OfSequence};
+use super::lower::{Builtin, Consumer, OfIterator, OfNumber, OfOption, OfSequence, Ranking, Sort};
 use super::program::Target;
 use super::rivals::{Holding, Nobody, Taking, held, takes};
-use super::{Atomic, Called, Program, View, ViewMut};
+use super::{
+    Atomic, Called, Callee, Compared, Operand, Operator, Program, Value, View, ViewMut, library,
+    ops,
+};
 use crate::{Complex, Float, bf16, f16};
 
 /// FNV-1a.
@@ -26,7 +30,7 @@ pub const fn name_hash(name: &str) -> u64 {
 /// A type that may have methods in device code.
 #[diagnostic::on_unimplemented(
     message = "device code cannot use `{Self}`",
-    note = "it has numbers, tuples, arrays, slices, views, `Option`, and structs with `#[derive(xp::Value)]`"
+    note = "it has numbers, tuples, arrays, slices, views, `Option`, `Result`, and structs and enums with `#[derive(xp::Value)]`"
 )]
 pub trait Receiver {
     /// What has the methods: a family of built-in types, or a struct itself.
@@ -83,42 +87,61 @@ groups! {
     SignedIntegers: [] i8, [] i16, [] i32, [] i64, [] isize;
     UnsignedIntegers: [] u8, [] u16, [] u32, [] u64, [] usize;
     Complexes: [T] Complex<T>;
+    Bools: [] bool;
+    Copies: [T: Copy] T;
+    Arrays: [T, const N: usize] [T; N];
+    OfCopies: ['a, T: Copy] Option<&'a T>, ['a, T: Copy] Option<&'a mut T>;
+    OverCopies: ['a, T: Copy + 'a, I: Iterator<Item = &'a T>] I;
+    OverNumbers: [I: Iterator<Item: Operand>] I;
+    OverOrdered: [I: Iterator<Item: Compared<ops::PartialOrd>>] I;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Ord> Among<Ordered, Ordered> for T {}
 
 macro_rules! methods {
-    ($($family:ident for $types:ty { $($takes:ident $($name:ident)|+ => $builtin:expr;)* })*) => {$($($(
+    ($($generics:tt $family:ty: $types:ty { $($takes:ident $($name:ident)|+ => $builtin:expr;)* })*) => {$($($(
+        method!($generics $family, $types, $takes, $name, |_| Called(Target::Builtin($builtin.into())));
+    )+)*)*};
+}
+
+/// As `methods`, for those that are functions in `library`.
+macro_rules! written {
+    ($($generics:tt $family:ty { $($takes:ident $($name:ident)|+ => $function:ty;)* })*) => {$($($(
+        method!($generics $family, (), $takes, $name, <$function>::describe);
+    )+)*)*};
+}
+
+macro_rules! method {
+    ([$($generics:tt)*] $family:ty, $types:ty, $takes:ident, $name:ident, $describe:expr) => {
         #[diagnostic::do_not_recommend]
-        impl Method<{ name_hash(stringify!($name)) }> for $family {
+        impl<$($generics)*> Method<{ name_hash(stringify!($name)) }> for $family {
             type Takes = takes::$takes;
             type Types = $types;
 
-            fn describe(_: &mut Program) -> Called {
-                Called(Target::Builtin($builtin.into()))
+            fn describe(program: &mut Program) -> Called {
+                let describe: fn(&mut Program) -> Called = $describe;
+                describe(program)
             }
         }
-    )+)*)*};
+    };
 }
 
 /// The family of `bool`, the integers, the floats and the complex numbers.
 pub enum Numbers {}
-/// Arrays and slices.
-pub enum Sequences {}
+/// Arrays and slices of `T`.
+pub struct Sequences<T>(PhantomData<T>);
 pub enum Views {}
 pub enum Options {}
+pub enum Results {}
 pub enum Atomics {}
-/// Iterators that can be run from both ends.
 pub enum Iterators {}
-/// Iterators over pairs, which cannot.
-pub enum Pairs {}
 
 /// `erf` and `erfc` are no methods of the standard library's.
 macro_rules! math_method {
-    ($types:ident, $variant:ident, erf) => { methods!(Numbers for $types { InTrait erf => Math::$variant; }); };
-    ($types:ident, $variant:ident, erfc) => { methods!(Numbers for $types { InTrait erfc => Math::$variant; }); };
-    ($types:ident, $variant:ident, $name:ident) => { methods!(Numbers for $types { Owned $name => Math::$variant; }); };
+    ($types:ident, $variant:ident, erf) => { methods!([] Numbers: $types { InTrait erf => Math::$variant; }); };
+    ($types:ident, $variant:ident, erfc) => { methods!([] Numbers: $types { InTrait erfc => Math::$variant; }); };
+    ($types:ident, $variant:ident, $name:ident) => { methods!([] Numbers: $types { Owned $name => Math::$variant; }); };
 }
 
 macro_rules! math_methods {
@@ -130,22 +153,30 @@ macro_rules! math_methods {
 xp_ir::with_math_table!(math_methods);
 
 methods! {
-    Numbers for () {
+    [] Numbers: () {
         InTrait cast | of => OfNumber::Convert;
-        Owned from | into => OfNumber::Convert;
+        Owned from => OfNumber::Convert;
         Shared clone => OfNumber::Same;
+        Shared partial_cmp => OfNumber::PartialOrder;
+        Shared cmp => OfNumber::Order;
     }
-    Numbers for Floats {
+    [] Numbers: Bools {
+        Owned then => OfNumber::Then;
+        Owned then_some => OfNumber::ThenSome;
+    }
+    [] Numbers: Floats {
         Owned from_bits => OfNumber::FromBits;
+        Shared total_cmp => OfNumber::TotalOrder;
         Owned sin_cos => OfNumber::Both(Math::Sin, Math::Cos);
     }
-    Numbers for Halves {
+    [] Numbers: Halves {
         Owned from_f32 => OfNumber::Convert;
         Owned from_f64 => OfNumber::ThroughF32;
         Owned to_f32 => OfNumber::ToF32;
         Owned to_f64 => OfNumber::ToF64;
     }
-    Numbers for Integers {
+    [] Numbers: Integers {
+        First try_from | try_into => OfNumber::TryConvert;
         Owned wrapping_add => OfNumber::Operator(Binary::Add);
         Owned wrapping_sub => OfNumber::Operator(Binary::Sub);
         Owned wrapping_mul => OfNumber::Operator(Binary::Mul);
@@ -154,17 +185,29 @@ methods! {
         Owned wrapping_neg => OfNumber::Negate;
         Owned wrapping_pow => Math::Pow;
     }
-    Numbers for Complexes {
+    [] Numbers: Complexes {
         Owned new => OfNumber::NewComplex;
         Owned i => OfNumber::ImaginaryUnit;
         Owned cis | from_polar => OfNumber::FromPolar;
         Owned to_polar => OfNumber::Both(Math::Norm, Math::Arg);
     }
-    Sequences for () {
+    [T] Sequences<T>: Arrays {
+        First map => OfSequence::Map;
+    }
+    [T] Sequences<T>: Copies {
+        Shared clone => OfIterator::Clone;
+    }
+    [T] Sequences<T>: () {
+        First into_iter => OfIterator::IntoIter;
+        Shared windows => OfSequence::Windows;
+        Shared chunks => OfSequence::Chunks;
+        Unique chunks_mut => OfSequence::Chunks;
+        Shared chunks_exact => OfSequence::ChunksExact;
+        Unique chunks_exact_mut => OfSequence::ChunksExact;
         Shared as_slice => OfSequence::AsSlice;
         Unique as_mut_slice => OfSequence::AsSlice;
         Shared len => OfSequence::Len;
-        Shared index => OfSequence::Index;
+        Shared index | index_mut => OfSequence::Index;
         Shared is_empty => OfSequence::IsEmpty;
         Shared get => OfSequence::Get;
         Unique get_mut => OfSequence::Get;
@@ -178,22 +221,66 @@ methods! {
         Unique fill => OfSequence::Fill;
         Unique copy_from_slice => OfSequence::CopyFrom;
     }
-    Views for () {
+    [] Views: () {
         Shared len => OfSequence::Len;
-        Shared index => OfSequence::Index;
+        Shared index | index_mut => OfSequence::Index;
         Shared is_empty => OfSequence::IsEmpty;
         Shared shape => OfSequence::Shape;
         Shared get_unchecked => OfSequence::GetUnchecked;
         Unique get_unchecked_mut => OfSequence::GetUnchecked;
     }
-    Options for () {
+    [] (): Copies {
+        Shared clone => OfIterator::Clone;
+    }
+    [] Options: Copies {
+        Shared clone => OfIterator::Clone;
+    }
+    [] Options: OfCopies {
+        Owned copied | cloned => OfOption::Copied;
+    }
+    [] Options: () {
         Shared is_some => OfOption::Is(true);
         Shared is_none => OfOption::Is(false);
-        Owned unwrap => OfOption::Unwrap;
+        Owned is_some_and => OfOption::Test { without: false };
+        Owned is_none_or => OfOption::Test { without: true };
+        Owned unwrap | expect => OfOption::Unwrap;
         Owned unwrap_or => OfOption::UnwrapOr;
-        Owned copied => OfOption::Copied;
+        Owned unwrap_or_else => OfOption::UnwrapOrElse;
+        Shared as_ref => OfOption::AsRef;
+        Unique as_mut => OfOption::AsRef;
+        Owned map => OfOption::Map;
+        Owned map_or => OfOption::MapOr;
+        Owned map_or_else => OfOption::MapOrElse;
+        Owned and => OfOption::And;
+        Owned and_then => OfOption::AndThen;
+        Owned or => OfOption::Or;
+        Owned or_else => OfOption::OrElse;
+        Owned filter => OfOption::Filter;
+        Owned zip => OfOption::Zip;
+        Owned flatten => OfOption::Flatten;
+        Unique take => OfOption::Take;
+        Unique replace => OfOption::Replace;
+        Owned ok_or => OfOption::OkOr;
+        Owned ok_or_else => OfOption::OkOrElse;
+        First into_iter => OfIterator::IntoIter;
     }
-    Atomics for () {
+    [] Results: () {
+        Shared is_ok => OfOption::Is(true);
+        Shared is_err => OfOption::Is(false);
+        Owned is_ok_and => OfOption::Test { without: false };
+        Owned unwrap | expect => OfOption::Unwrap;
+        Owned unwrap_or => OfOption::UnwrapOr;
+        Owned unwrap_or_else => OfOption::UnwrapOrElse;
+        Owned map => OfOption::Map;
+        Owned map_or => OfOption::MapOr;
+        Owned map_or_else => OfOption::MapOrElse;
+        Owned and => OfOption::And;
+        Owned and_then => OfOption::AndThen;
+        Owned ok => OfOption::Ok;
+        Owned err => OfOption::Err;
+        Owned map_err => OfOption::MapErr;
+    }
+    [] Atomics: () {
         Shared load => AtomicOp::Load;
         Shared store => AtomicOp::Store;
         Shared swap => AtomicOp::Swap;
@@ -206,19 +293,96 @@ methods! {
         Shared fetch_or => AtomicOp::FetchOr;
         Shared fetch_xor => AtomicOp::FetchXor;
     }
-    Iterators for () {
-        Shared clone => OfIterator::Same;
-        Shared contains => OfIterator::Contains;
-        Owned copied => OfIterator::Copied;
-        Owned enumerate => OfIterator::Enumerate;
-        Owned rev => OfIterator::Rev;
-        Owned skip => OfIterator::Skip;
-        Owned step_by => OfIterator::StepBy;
-        Owned zip => OfIterator::Zip;
+    [] Iterators: OverCopies {
+        First copied | cloned => OfIterator::Adapt(Sort::Copied);
     }
-    Pairs for () {
-        Owned enumerate => OfIterator::Enumerate;
-        Owned zip => OfIterator::Zip;
+    [] Iterators: OverNumbers {
+        First sum => Consumer::Sum;
+        First product => Consumer::Product;
+    }
+    [] Iterators: OverOrdered {
+        First min => Consumer::Extreme { is_max: false, by: Ranking::Items };
+        First max => Consumer::Extreme { is_max: true, by: Ranking::Items };
+    }
+    [] Iterators: () {
+        Shared clone => OfIterator::Clone;
+        Shared contains => OfIterator::Contains;
+        First into_iter => OfIterator::IntoIter;
+        Unique by_ref => OfIterator::ByRef;
+        First enumerate => OfIterator::Adapt(Sort::Enumerated);
+        First rev => OfIterator::Adapt(Sort::Reversed);
+        First skip => OfIterator::Adapt(Sort::Skipped);
+        First take => OfIterator::Adapt(Sort::Taken);
+        First step_by => OfIterator::Adapt(Sort::Stepped);
+        First zip => OfIterator::Adapt(Sort::Zipped);
+        First chain => OfIterator::Adapt(Sort::Chained);
+        First map => OfIterator::Adapt(Sort::Mapped);
+        First inspect => OfIterator::Adapt(Sort::Inspected);
+        First filter => OfIterator::Adapt(Sort::Filtered);
+        First filter_map => OfIterator::Adapt(Sort::FilterMapped);
+        First map_while => OfIterator::Adapt(Sort::MappedWhile);
+        First take_while => OfIterator::Adapt(Sort::TakenWhile);
+        First skip_while => OfIterator::Adapt(Sort::SkippedWhile);
+        First scan => OfIterator::Adapt(Sort::Scanned);
+        First flat_map | flatten => OfIterator::Adapt(Sort::Flattened);
+        Unique next => Consumer::Next;
+        Unique next_back => Consumer::NextBack;
+        Unique nth => Consumer::Nth;
+        Shared len => Consumer::Len;
+        First count => Consumer::Count;
+        First fold => Consumer::Fold;
+        First for_each => Consumer::ForEach;
+        First reduce => Consumer::Reduce;
+        First last => Consumer::Last;
+        Unique any => Consumer::Any;
+        Unique all => Consumer::All;
+        Unique position => Consumer::Position;
+        Unique rposition => Consumer::LastPosition;
+        Unique find => Consumer::Find;
+        Unique rfind => Consumer::FindLast;
+        Unique find_map => Consumer::FindMap;
+        First min_by => Consumer::Extreme { is_max: false, by: Ranking::Function };
+        First max_by => Consumer::Extreme { is_max: true, by: Ranking::Function };
+        First min_by_key => Consumer::Extreme { is_max: false, by: Ranking::Keys };
+        First max_by_key => Consumer::Extreme { is_max: true, by: Ranking::Keys };
+    }
+}
+
+written! {
+    [T: Value] Sequences<T> {
+        Shared first => library::first<T>;
+        Unique first_mut => library::first<T>;
+        Shared last => library::last<T>;
+        Unique last_mut => library::last<T>;
+        Shared split_first => library::split_first<T>;
+        Unique split_first_mut => library::split_first<T>;
+        Shared split_last => library::split_last<T>;
+        Unique split_last_mut => library::split_last<T>;
+        Unique reverse => library::reverse<T>;
+        Unique rotate_left => library::rotate_left<T>;
+        Unique rotate_right => library::rotate_right<T>;
+        Shared partition_point => library::partition_point<T>;
+        Shared binary_search_by => library::binary_search_by<T>;
+        Unique sort_unstable_by => library::sort_unstable_by<T>;
+    }
+    [T: Value + PartialEq + Operator<ops::PartialEq, T>] Sequences<T> {
+        Shared contains => library::contains<T>;
+    }
+    [T: Value + PartialOrd + Operator<ops::PartialOrd, T> + Operator<ops::PartialEq, T>] Sequences<T> {
+        Shared is_sorted => library::is_sorted<T>;
+        Shared binary_search => library::binary_search<T>;
+        Unique sort_unstable => library::sort_unstable<T>;
+    }
+    [] Ordering {
+        Owned is_eq => library::is_eq;
+        Owned is_ne => library::is_ne;
+        Owned is_lt => library::is_lt;
+        Owned is_le => library::is_le;
+        Owned is_gt => library::is_gt;
+        Owned is_ge => library::is_ge;
+        Owned reverse => library::reversed_order;
+        Owned then => library::then;
+        Owned then_with => library::then_with;
     }
 }
 
@@ -238,7 +402,8 @@ builtins!(
     Sequence(OfSequence),
     Option(OfOption),
     Atomic(AtomicOp),
-    Iterator(OfIterator)
+    Iterator(OfIterator),
+    Consumer(Consumer)
 );
 
 macro_rules! receivers {
@@ -259,8 +424,8 @@ macro_rules! receivers {
 receivers! {
     [T: Receiver + ?Sized] &T => T::Methods, T::Base, T::Owned, <T::Held as Holding>::BehindShared;
     [T: Receiver + ?Sized] &mut T => T::Methods, T::Base, T::Owned, <T::Held as Holding>::BehindUnique;
-    [T: Receiver] [T] => Sequences, Self, Nobody, held::Itself;
-    [T: Receiver, const N: usize] [T; N] => Sequences, Self, Self, held::Borrowing;
+    [T: Receiver] [T] => Sequences<T>, Self, Nobody, held::Itself;
+    [T: Receiver, const N: usize] [T; N] => Sequences<T>, Self, Self, held::Borrowing;
 }
 
 receivers! {
@@ -273,12 +438,39 @@ receivers! {
     [T] RangeInclusive<T> => Iterators;
     [T] RangeTo<T> => ();
     [T] RangeToInclusive<T> => ();
-    [T] Iter<'_, T> => Iterators;
-    [T] IterMut<'_, T> => Iterators;
-    [I] Copied<I> => Iterators;
-    [I] Rev<I> => Iterators;
-    [I] Skip<I> => Iterators;
-    [I] StepBy<I> => Iterators;
-    [I] Enumerate<I> => Pairs;
-    [I, J] Zip<I, J> => Pairs;
+    [T, E] Result<T, E> => Results;
+    [] Ordering => Self;
+    [T] slice::Iter<'_, T> => Iterators;
+    [T] slice::IterMut<'_, T> => Iterators;
+    [T] slice::Windows<'_, T> => Iterators;
+    [T] slice::Chunks<'_, T> => Iterators;
+    [T] slice::ChunksMut<'_, T> => Iterators;
+    [T] slice::ChunksExact<'_, T> => Iterators;
+    [T] slice::ChunksExactMut<'_, T> => Iterators;
+    [T, const N: usize] array::IntoIter<T, N> => Iterators;
+    [T] option::IntoIter<T> => Iterators;
+    [T] option::Iter<'_, T> => Iterators;
+    [T: Copy] iter::Repeat<T> => Iterators;
+    [T] iter::Copied<T> => Iterators;
+    [T] iter::Cloned<T> => Iterators;
+    [T] iter::Rev<T> => Iterators;
+    [T] iter::Skip<T> => Iterators;
+    [T] iter::Take<T> => Iterators;
+    [T] iter::StepBy<T> => Iterators;
+    [T] iter::Enumerate<T> => Iterators;
+    [T] iter::Once<T> => Iterators;
+    [T] iter::FromFn<T> => Iterators;
+    [T, U] iter::Zip<T, U> => Iterators;
+    [T, U] iter::Chain<T, U> => Iterators;
+    [T, U] iter::Map<T, U> => Iterators;
+    [T, U] iter::Inspect<T, U> => Iterators;
+    [T, U] iter::Filter<T, U> => Iterators;
+    [T, U] iter::FilterMap<T, U> => Iterators;
+    [T, U] iter::MapWhile<T, U> => Iterators;
+    [T, U] iter::TakeWhile<T, U> => Iterators;
+    [T, U] iter::SkipWhile<T, U> => Iterators;
+    [T, U] iter::Successors<T, U> => Iterators;
+    [T, S, F] iter::Scan<T, S, F> => Iterators;
+    [T, U: IntoIterator, F] iter::FlatMap<T, U, F> => Iterators;
+    [T: Iterator<Item: IntoIterator>] iter::Flatten<T> => Iterators;
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use xp_device::{Params, Use};
 
-use super::Value;
+use super::{Program, Type, Value};
 use crate::{Axis, Device, Error, Output, Result, Scalar, Strided, bail};
 
 /// An array or a view of `T`, or a reference to one: what a kernel's `&[T]` or `View` is given.
@@ -130,6 +130,28 @@ impl<'a> Packer<'a> {
     #[inline]
     pub(super) fn field<T: Value>(&mut self, value: &'a T) -> Result<()> {
         self.aligned(T::ALIGN, |packer| value.pack(packer))
+    }
+
+    /// The position of an enum's variant.
+    pub fn variant(&mut self, position: u32) {
+        self.push(&position.to_ne_bytes());
+    }
+
+    /// A field of an enum or an `Option`, or zeros if it belongs to another variant.
+    pub fn field_if<T: Value>(&mut self, value: Option<&'a T>) -> Result<()> {
+        let Some(value) = value else {
+            let ty = T::declare(&mut Program::default());
+            if ty.contains(&|part| *part == Type::Axes) {
+                bail!(
+                    Argument,
+                    "lacks an `Axis` that its type can hold; pass the axes as a parameter of their own"
+                );
+            }
+            self.params.align(T::ALIGN);
+            (0..ty.size()).for_each(|_| self.push(&[0]));
+            return Ok(());
+        };
+        self.field(value)
     }
 
     /// A part of a value, with the padding before and after it.

@@ -6,8 +6,10 @@
 
 use std::marker::PhantomData;
 
+use super::lower::Builtin;
 use super::methods::Numbers;
-use super::{Called, Callee, Holes, Printed, Program, Reader, Value};
+use super::program::{Filling, Target};
+use super::{Called, Callee, Compared, Holes, Printed, Program, Reader, Standard, Value, ops};
 
 /// Stands for the type of one expression.
 pub struct Probe<T: ?Sized>(PhantomData<T>);
@@ -57,12 +59,15 @@ impl Holes<'_> {
         self.declared::<T>();
     }
 
-    /// A constant in a pattern.
-    pub fn compared<T: Value>(&mut self, constant: &T)
-    where
-        (T, T): Operands,
-    {
-        self.constant(constant);
+    /// The type of a result that has been chosen by comparing.
+    pub fn ordered_type<T: Value + Compared<ops::PartialOrd>>(&mut self, _: Probe<T>) {
+        self.declared::<T>();
+    }
+
+    /// A function of `core`.
+    pub fn standard(&mut self, function: Standard) {
+        self.fillings
+            .push(Filling::Called(Called(Target::Builtin(Builtin::Standard(function))), false));
     }
 
     /// What gets a printed value back from a kernel's message. It fills no hole.
@@ -91,7 +96,7 @@ pub struct NotDevice;
 #[diagnostic::on_unimplemented(
     message = "device code can call only functions that are marked `#[xp::device]`",
     label = "not a `#[device]` function",
-    note = "put `#[xp::device]` on it; for one of the standard library's, look for a method, as in `a.min(b)`"
+    note = "put `#[xp::device]` on it; for one of the standard library's, look for a method, or name its module, as in `mem::swap`"
 )]
 pub trait IsDevice {}
 
@@ -101,7 +106,13 @@ impl NotDevice {
         function
     }
 
-    /// Nor can this.
+    /// A name in lower case that is no device function is taken for a constant.
+    pub fn __xp_named<T: Value>(holes: &mut Holes, _: Probe<Self>, constant: T) -> T {
+        holes.constant(&constant);
+        constant
+    }
+
+    /// It cannot be called either.
     pub fn __xp_call<F>(_: Probe<Self>) -> F
     where
         for<'a> &'a Self: IsDevice,
@@ -116,26 +127,3 @@ impl Callee for NotDevice {
         never()
     }
 }
-
-/// A type whose operators device code has: a number, or something made of numbers alone.
-pub trait Operand {}
-
-impl<T: Operand> Operand for &T {}
-impl<T: Operand> Operand for &mut T {}
-impl<T: Operand> Operand for Option<T> {}
-impl<T: Operand, const N: usize> Operand for [T; N] {}
-
-/// A pair of them.
-#[diagnostic::on_unimplemented(
-    message = "device code has no operators for `{Self}`",
-    label = "not on numbers",
-    note = "operators work on numbers, and comparisons on tuples and arrays of them too",
-    note = "for a struct write a method in a `#[xp::device] impl`; for a generic type add the bound `xp::Element`"
-)]
-pub trait Operands {}
-
-#[diagnostic::do_not_recommend]
-impl<A: Operand, B: Operand> Operands for (A, B) {}
-
-/// Checks an operator's operands.
-pub fn operands<Both: Operands>(_: Both) {}

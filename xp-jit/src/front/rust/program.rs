@@ -2,12 +2,13 @@
 
 use std::any::TypeId;
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use xp_ir::{Constant, Data, Function, Message, Reducer, Struct, Thread, Type};
+use xp_ir::{Constant, Data, Function, Message, Reducer, Thread, Type};
 
 use super::instance::FrozenDefault;
-use super::lower::{Builtin, lower};
+use super::lower::{Builtin, Callables, OfIterator, Template, enum_type, lower};
 use super::tree::Tree;
 use super::{Probe, Reader, Value};
 use crate::fuse::ill_formed;
@@ -17,7 +18,7 @@ use crate::{Error, error};
 #[diagnostic::on_unimplemented(
     message = "this looks along the axes of whole arrays, which cannot be done here",
     label = "needs all elements at once",
-    note = "it stands only in a `#[xp::fuse]` function, outside branches and loops, and before anything that may `return`",
+    note = "it stands only in a `#[xp::fuse]` function, outside branches, loops and closures, and before anything that may `return`",
     note = "give it a `let` of its own further up; `&&` and `||` are branches too"
 )]
 pub trait Callee {
@@ -45,8 +46,14 @@ pub struct Called(pub(super) Target);
 #[derive(Clone)]
 pub(super) enum Target {
     Function(Arc<Function>),
+    /// A function that takes closures.
+    Template(Rc<Template>),
     /// The name of a tuple struct.
     Construct(Type),
+    /// The name of one of an enum's variants.
+    Variant(Type, &'static str),
+    /// An operator that is built in.
+    Operator,
     Builtin(Builtin),
     Thread(Thread),
     GridStride,
@@ -73,14 +80,25 @@ impl Called {
     pub fn constructor<T: Value>(program: &mut Program) -> Self {
         Self(Target::Construct(T::declare(program)))
     }
+
+    /// A `clone` that copies.
+    pub fn copy() -> Self {
+        Self(Target::Builtin(Builtin::Iterator(OfIterator::Clone)))
+    }
+
+    /// The function that the name of a variant stands for.
+    pub fn variant<T: Value>(program: &mut Program, name: &'static str) -> Self {
+        Self(Target::Variant(T::declare(program), name))
+    }
 }
 
 /// Types and functions are added as they are asked for. The first failure is kept.
 #[derive(Default)]
 pub struct Program {
-    /// By the type of a function's hidden struct, or of a method's owner, and by the name. `None` while the function is
+    /// By the type of a function's hidden struct, or of a method's owner, and by the tree. `None` while the function is
     /// being described.
-    functions: HashMap<(TypeId, &'static str), Option<Called>>,
+    functions: HashMap<(TypeId, *const Tree), Option<Called>>,
+    callables: Callables,
     /// `None` while the struct is being described.
     structs: HashMap<TypeId, Option<Type>>,
     pub(super) defaults: Vec<FrozenDefault>,
@@ -113,19 +131,27 @@ impl Program {
     }
 
     fn instance(&mut self, id: TypeId, tree: &'static Tree, fill: fn(&mut Holes)) -> Called {
-        match self.functions.get(&(id, tree.name)) {
+        let key = (id, std::ptr::from_ref(tree));
+        match self.functions.get(&key) {
             Some(Some(known)) => return known.clone(),
             Some(None) => self.refuse_recursion(tree.name),
             None => {
-                self.functions.insert((id, tree.name), None);
+                self.functions.insert(key, None);
                 let mut holes = Holes { program: self, fillings: Vec::new() };
                 fill(&mut holes);
                 let fillings = holes.fillings;
-                match self.failure.clone().map_or_else(|| lower(tree, &fillings), Err) {
-                    Ok(function) => {
-                        let called = Called(Target::Function(function.into()));
-                        self.functions.insert((id, tree.name), Some(called.clone()));
-                        return called;
+                let target = match &self.failure {
+                    Some(why) => Err(why.clone()),
+                    None if fillings.iter().any(|filling| matches!(filling, Filling::Opaque)) => {
+                        Ok(Target::Template(Template::new(tree, fillings).into()))
+                    }
+                    None => lower(tree, &fillings, &[], &mut self.callables)
+                        .map(|own| Target::Function(own.into())),
+                };
+                match target {
+                    Ok(target) => {
+                        self.functions.insert(key, Some(Called(target.clone())));
+                        return Called(target);
                     }
                     Err(why) => self.refuse(why),
                 }
@@ -162,6 +188,16 @@ impl Program {
         name: &str,
         fields: fn(&mut Self) -> Vec<(&'static str, Type)>,
     ) -> Type {
+        self.enumeration::<T>(name, &[], fields)
+    }
+
+    /// The type of an enum with these variants, or of a struct if there are none. A field's name begins with its variant's.
+    pub fn enumeration<T: Value>(
+        &mut self,
+        name: &str,
+        variants: &[(&str, i64)],
+        fields: fn(&mut Self) -> Vec<(&'static str, Type)>,
+    ) -> Type {
         if std::mem::needs_drop::<T>() {
             self.refuse(error!(
                 Definition,
@@ -177,8 +213,7 @@ impl Program {
             }
             None => self.structs.insert(id, None),
         };
-        let fields = fields(self).into_iter().map(|(name, ty)| (name.into(), ty)).collect();
-        let ty = Type::Struct(Struct { name: name.into(), fields, alignment: T::ALIGN }.into());
+        let ty = enum_type(name, variants, fields(self), T::ALIGN);
         self.structs.insert(id, Some(ty.clone()));
         ty
     }
@@ -193,6 +228,30 @@ impl Program {
         unsafe { Constant::new(T::declare(self), Data::Parts(parts.into())) }
     }
 
+    /// A constant of the enum `T`: the variant at this position, with its fields.
+    ///
+    /// # Safety
+    ///
+    /// The fields are those of the variant, in order. `first` is the number of the fields of all earlier variants.
+    pub unsafe fn variant<T: Value>(
+        &mut self,
+        [position, first]: [usize; 2],
+        fields: Vec<Constant>,
+    ) -> Constant {
+        // SAFETY: nothing looks at the fields of the other variants.
+        let mut parts: Vec<_> = T::declare(self)
+            .parts()
+            .map(|ty| unsafe { Constant::new(ty, Data::Undefined) })
+            .collect();
+        if self.failure.is_some() {
+            return false.into();
+        }
+        parts[0] = (position as u32).into();
+        parts.splice(1 + first..1 + first + fields.len(), fields);
+        // SAFETY: the caller promises that the fields fit their places.
+        unsafe { self.aggregate::<T>(parts) }
+    }
+
     /// Refuses a constant that has no meaning on a device, and gives a stand-in.
     pub(super) fn refuse_constant(&mut self, why: &str) -> Constant {
         self.refuse(error!(Definition, "{why}"));
@@ -204,6 +263,8 @@ pub(super) enum Filling {
     Type(Type),
     /// The type of a parameter that is a slice whose items may be written.
     WritableSlice(Type),
+    /// Stands for the type of a parameter that takes a closure, which each call supplies.
+    Opaque,
     Constant(Constant),
     /// With whether it changes its receiver.
     Called(Called, bool),
@@ -225,6 +286,11 @@ impl Holes<'_> {
         } else {
             Filling::Type(ty)
         });
+    }
+
+    /// The type of a parameter that takes a closure.
+    pub fn opaque(&mut self) {
+        self.fillings.push(Filling::Opaque);
     }
 
     /// A type that rustc has inferred.

@@ -21,6 +21,8 @@ pub mod takes {
     pub enum Unique {}
     /// `self`, in one of xp's traits. A rival is chosen wherever that trait is not in scope.
     pub enum InTrait {}
+    /// `self`, where rustc tries nothing earlier, or where a reference to the receiver has the same method.
+    pub enum First {}
 }
 
 /// How a receiver holds the value whose method is called, which decides the order in which rustc tries the ways.
@@ -70,7 +72,11 @@ pub trait Earlier<Takes> {
 
 /// One of [`held`], and what becomes of it behind a reference.
 pub trait Holding:
-    Earlier<takes::Owned> + Earlier<takes::Shared> + Earlier<takes::Unique> + Earlier<takes::InTrait>
+    Earlier<takes::Owned>
+    + Earlier<takes::Shared>
+    + Earlier<takes::Unique>
+    + Earlier<takes::InTrait>
+    + Earlier<takes::First>
 {
     type BehindShared: Holding;
     type BehindUnique: Holding;
@@ -85,6 +91,7 @@ pub trait Taking {
 impl Taking for takes::Owned {}
 impl Taking for takes::Shared {}
 impl Taking for takes::InTrait {}
+impl Taking for takes::First {}
 impl Taking for takes::Unique {
     const CHANGES: bool = true;
 }
@@ -94,6 +101,12 @@ macro_rules! orders {
         impl Holding for held::$held {
             type BehindShared = held::$shared;
             type BehindUnique = held::$unique;
+        }
+
+        impl Earlier<takes::First> for held::$held {
+            type Owned = No;
+            type Shared = No;
+            type Unique = No;
         }
 
         $(impl Earlier<takes::$takes> for held::$held {
@@ -119,6 +132,8 @@ pub struct Rivals<Owned, Shared: ?Sized, Unique: ?Sized>(
 
 #[allow(missing_docs, reason = "each gives a receiver of its kind, in code that never runs")]
 impl<Owned, Shared: ?Sized, Unique: ?Sized> Rivals<Owned, Shared, Unique> {
+    pub(super) const NEW: Self = Self(PhantomData);
+
     pub fn owned(&self) -> Owned {
         never()
     }
@@ -133,14 +148,14 @@ impl<Owned, Shared: ?Sized, Unique: ?Sized> Rivals<Owned, Shared, Unique> {
     }
 }
 
-type RivalsOf<T, Takes> = Rivals<
+pub type RivalsOf<T, Takes> = Rivals<
     <<<T as Receiver>::Held as Earlier<Takes>>::Owned as Tried>::Sized<<T as Receiver>::Owned>,
     <<<T as Receiver>::Held as Earlier<Takes>>::Shared as Tried>::Then<<T as Receiver>::Base>,
     <<<T as Receiver>::Held as Earlier<Takes>>::Unique as Tried>::Then<<T as Receiver>::Base>,
 >;
 
 impl Holes<'_> {
-    /// A method or an associated function, which is known by the hash of its name.
+    /// A method or an associated function that only `methods` or a plain `impl` can have, by the hash of its name.
     pub fn method<const NAME: u64, T, Takes: Taking, Via>(
         &mut self,
         _: Probe<T>,
@@ -151,7 +166,7 @@ impl Holes<'_> {
     {
         let called = T::Methods::describe(self.program);
         self.fillings.push(Filling::Called(called, Takes::CHANGES));
-        Rivals(PhantomData)
+        Rivals::NEW
     }
 }
 

@@ -46,19 +46,21 @@ pub enum Kind {
     Stored(Hole),
     /// A field, by its name or its number.
     Field(Inner, &'static str),
-    /// `base[index]`
-    Index(Inner, Inner),
+    /// `base[index]`, with the method that does it.
+    Index(Hole, Inner, Inner),
     /// `*reference`
     Deref(Inner),
 
-    /// A value that the host has computed.
+    /// A value that the host has computed, or a function that is named without being called.
     Constant(Hole),
+    /// A method that is named without being called, and the type of its result if it needs to be told that.
+    Named(Hole, Option<Hole>),
     /// `&place` or `&mut place`
     Borrow(Inner),
-    /// `-` or `!`
-    Prefix(Unary, Inner),
-    /// An operator other than `&&` and `||`.
-    Infix(Binary, Inner, Inner),
+    /// `-` or `!`, with its implementation.
+    Prefix(Unary, Hole, Inner),
+    /// An operator other than `&&` and `||`, with its implementation.
+    Infix(Binary, Hole, Inner, Inner),
     /// `&&`
     And(Inner, Inner),
     /// `||`
@@ -69,23 +71,31 @@ pub enum Kind {
     Call(Hole, Option<Hole>, &'static [Expr]),
     /// As `Call`, with the receiver before the arguments.
     Method(Hole, Option<Hole>, Inner, &'static [Expr]),
+    /// A call of a closure, or of a function that a variable holds.
+    Invoke(Inner, &'static [Expr]),
+    /// `value?`
+    Try(Inner),
+    /// `value.expect(..)`, with its message.
+    Expect(Hole, Inner),
     /// A tuple or an array of this type.
     List(Hole, &'static [Expr]),
     /// `Some(value)` of this type.
     Wrap(Hole, Inner),
     /// `[item; N]` of this type.
     Repeat(Hole, Inner),
-    /// A struct of this type: its fields as they are written, and the struct after `..`.
-    Struct(Hole, &'static [(&'static str, Expr)], Option<Inner>),
+    /// A struct or a variant of this type: its name, its fields as they are written, and the struct after `..`.
+    Struct(Hole, &'static str, &'static [(&'static str, Expr)], Option<Inner>),
     /// The start and the end of a range, and whether the end is included.
     Range(Option<Inner>, Option<Inner>, bool),
     /// The closure of `reduce::with`.
-    Closure(&'static [Pattern], Inner),
+    Combiner(&'static [Pattern], Inner),
+    /// Any other closure.
+    Lambda(&'static Closure),
     /// An expression whose value is coerced to this type.
     Typed(Hole, Inner),
 
-    /// `place = value`, or with an operator before the `=`.
-    Assign(Inner, Option<Binary>, Inner),
+    /// `place = value`, or with an operator before the `=` and its implementation.
+    Assign(Inner, Option<(Binary, Hole)>, Inner),
     /// A block, with its label, its statements and its last expression.
     Block(Option<Label>, &'static [Statement], Option<Inner>),
     /// The first arm whose conditions all hold.
@@ -102,6 +112,20 @@ pub enum Kind {
     Fail(Hole, &'static [Expr]),
     /// `print!`, likewise.
     Print(Hole, &'static [Expr]),
+}
+
+/// A closure. It shares its variables' numbers and its holes with the function around it.
+pub struct Closure {
+    /// The type and the pattern of each parameter.
+    pub params: &'static [(Hole, Pattern)],
+    /// The type of the result, unless the body ends in an operand and never returns early.
+    pub result: Option<Hole>,
+    /// The variables from outside that it uses, and whether it takes copies of them.
+    pub captured: &'static [Variable],
+    /// See `captured`.
+    pub moves: bool,
+    /// What it does.
+    pub body: Expr,
 }
 
 /// A step of a block.
@@ -136,8 +160,8 @@ pub enum Pattern {
     Compare(&'static [(Binary, Bound)]),
     /// Alternatives, which bind nothing.
     Either(&'static [Pattern]),
-    /// The fields of a tuple or a struct.
-    Fields(&'static [(&'static str, Pattern)]),
+    /// The name of a struct or a variant, which is empty for a tuple, and its fields.
+    Fields(&'static str, &'static [(&'static str, Pattern)]),
     /// The first items of an array or a slice, and whether it may have more.
     Items(&'static [Pattern], bool),
     /// `&pattern`
@@ -153,7 +177,7 @@ pub enum Bound {
     /// A literal, in two's complement.
     Integer(u64),
     /// A constant.
-    Named(Hole),
+    Known(Hole),
 }
 
 impl Expr {
@@ -166,7 +190,7 @@ impl Expr {
     /// Whether it is a place within a constant.
     pub(super) fn is_in_constant(&self) -> bool {
         match self.1 {
-            Kind::Field(base, _) | Kind::Index(base, _) => base.is_in_constant(),
+            Kind::Field(base, _) | Kind::Index(_, base, _) => base.is_in_constant(),
             _ => matches!(self.1, Kind::Stored(_)),
         }
     }
@@ -177,6 +201,7 @@ pub mod all {
     pub use Option::{None, Some};
 
     pub use super::{
-        Binary, Bound::*, Condition::*, Expr, Kind::*, Pattern::*, Statement::*, Tree, Unary,
+        Binary, Bound::*, Closure, Condition::*, Expr, Kind::*, Pattern::*, Statement::*, Tree,
+        Unary,
     };
 }

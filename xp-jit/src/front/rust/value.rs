@@ -3,19 +3,20 @@
 use xp_ir::{Constant, Data, Type};
 
 use super::methods::{Numbers, Receiver};
-use super::{Operand, Packer, Program, held};
+use super::{Compared, Operand, Packer, Program, held};
 use crate::{Complex, Result, bail, bf16, f16};
 
 /// A type that device code can use: a number, a tuple, an array, an `Option`, a reference, a slice,
-/// a [`View`](crate::View), or a struct with `#[derive(Value)]` or `#[derive(Storable)]`.
+/// a `Result`, a [`View`](crate::View), or a struct or an enum with `#[derive(Value)]`, or a struct with `#[derive(Storable)]`.
 ///
 /// # Safety
 ///
 /// Only xp and its derives implement it. A kernel trusts that what is packed is a value of the declared type.
 #[diagnostic::on_unimplemented(
     message = "device code cannot use `{Self}`",
-    note = "it has numbers, tuples, arrays, slices, views, `Option`, and structs with `#[derive(xp::Value)]`",
-    note = "a range or an iterator cannot be lent or passed on; make it where the loop is"
+    note = "it has numbers, tuples, arrays, slices, views, `Option`, `Result`, and structs and enums with `#[derive(xp::Value)]`",
+    note = "an iterator or a closure can only be held by a `let`, or be passed to a method; a closure also to a function",
+    note = "to pass a function as a value, put `#[xp::device]` on it"
 )]
 pub unsafe trait Value: Receiver + Sized {
     /// Its alignment on a device.
@@ -115,6 +116,7 @@ macro_rules! numbers {
         // SAFETY: it holds nothing but numbers.
         unsafe impl Plain for $ty {}
         impl Operand for $ty {}
+        impl<Trait> Compared<Trait> for $ty {}
     )*)*};
 }
 
@@ -215,8 +217,9 @@ unsafe impl<T: Value> Value for Option<T> {
         unsafe { program.aggregate::<Self>(vec![self.is_some().into(), value]) }
     }
 
-    fn pack(&self, _: &mut Packer) -> Result<()> {
-        bail!(Argument, "holds an `Option`; pass a `bool` and a value instead")
+    fn pack<'a>(&'a self, packer: &mut Packer<'a>) -> Result<()> {
+        packer.push(&[self.is_some().into()]);
+        packer.field_if(self.as_ref())
     }
 }
 
@@ -269,7 +272,7 @@ macro_rules! tuples {
     ($(($($T:ident $at:tt)*))*) => {$(
         plain_receivers!([$($T: Receiver),*] ($($T,)*));
 
-        impl<$($T: Operand),*> Operand for ($($T,)*) {}
+        impl<Trait, $($T: Compared<Trait>),*> Compared<Trait> for ($($T,)*) {}
 
         #[diagnostic::do_not_recommend]
         #[allow(unused, reason = "the empty tuple has no parts")]

@@ -1,9 +1,9 @@
-//! Calls of functions and methods, the methods of options and atomics, and what looks along axes.
+//! Calls of functions and methods, the methods of atomics, and what looks along axes.
 
-use xp_ir::{Atomic, Constant, Math, Op, Reason, Struct, Thread, Type, Unary, Value};
+use xp_ir::{Atomic, Constant, Math, Op, Struct, Thread, Type, Value};
 
 use super::places::Place;
-use super::{Lowering, OfIterator, OfNumber, OfSequence, range_full};
+use super::{Consumer, Lowering, OfIterator, OfNumber, OfOption, OfSequence, Standard, range_full};
 use crate::front::rust::program::{Filling, Target};
 use crate::front::rust::tree::{Expr, Hole, Inner, Kind};
 use crate::{Result, bail};
@@ -17,23 +17,14 @@ pub(crate) enum Builtin {
     Option(OfOption),
     Atomic(Atomic),
     Iterator(OfIterator),
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum OfOption {
-    /// `is_some` or `is_none`.
-    Is(bool),
-    Unwrap,
-    UnwrapOr,
-    Copied,
+    Consumer(Consumer),
+    Standard(Standard),
 }
 
 /// The type of `KeepDims` around axes of this type. No struct of the user's has a name with colons.
 pub(crate) fn keeping(axes: Type) -> Type {
-    Type::Struct(
-        Struct { name: "xp::KeepDims".into(), fields: vec![("0".into(), axes)], alignment: 1 }
-            .into(),
-    )
+    let fields = vec![("0".into(), axes)];
+    Type::Struct(Struct { name: "xp::KeepDims".into(), fields, ..Struct::default() }.into())
 }
 
 impl Lowering<'_> {
@@ -48,94 +39,137 @@ impl Lowering<'_> {
         let Filling::Called(called, changes_receiver) = &self.fillings[callee] else {
             unreachable!("it is for a callee")
         };
-        let receiver = receiver.map(|receiver| {
-            let place = self.place(receiver).and_then(|place| self.behind_references(place))?;
-            // As in Rust, a constant is copied before it is changed.
-            if *changes_receiver && receiver.is_in_constant() {
-                if matches!(place, Place::Items(_)) {
-                    bail!(
-                        Definition,
-                        "this changes a range of a constant; copy the constant with `let mut` first"
-                    );
-                }
-                self.read(&place).map(Place::Value)
-            } else {
-                Ok(place)
-            }
-        });
-        let receiver = receiver.transpose()?;
         let (op, operands) = match &called.0 {
-            Target::Function(function) => {
-                let mut types =
-                    function.body().params.iter().map(|&param| function.type_of(param).clone());
-                let first = receiver.map(|place| match types.next() {
-                    Some(ty @ Type::Ref(_)) => {
-                        self.borrow(&place).and_then(|reference| self.coerce(reference, &ty))
-                    }
-                    Some(ty) => self.read(&place).and_then(|value| self.coerce(value, &ty)),
-                    None => bail!(
-                        Definition,
-                        "`{}` is no method, and device code cannot call a trait's",
-                        function.name()
-                    ),
-                });
-                let first = Vec::from_iter(first.transpose()?);
-                (Op::Call(function.clone()), [first, self.values_as(arguments, types)?].concat())
-            }
-            Target::Construct(ty) => {
-                (Op::Aggregate(ty.clone()), self.values_as(arguments, ty.parts())?)
-            }
             Target::Thread(thread) => (Op::Thread(thread.clone()), self.owned_values(arguments)?),
-            Target::StopGradient => (Op::StopGradient, vec![self.value(&arguments[0])?]),
-            Target::GridStride => {
-                return self.value(&arguments[0]).and_then(|len| self.grid_stride(len));
-            }
-            Target::Builtin(builtin) => {
-                return self.builtin(line, *builtin, told, receiver, arguments);
-            }
             Target::Neighbour => self.neighbour(arguments)?,
             Target::Reduce(_) | Target::Running(_) | Target::Count | Target::Coordinate => {
                 return self.along(line, &called.0, arguments);
             }
-            Target::Refused => unreachable!("a program that has failed lowers nothing more"),
+            target => {
+                let receiver = receiver
+                    .map(|receiver| self.receiver(target, receiver, *changes_receiver))
+                    .transpose()?;
+                let values = self.values(arguments)?;
+                self.at(line);
+                return self.apply(
+                    target,
+                    told.map(|hole| self.hole_type(hole)),
+                    receiver,
+                    &values,
+                );
+            }
         };
         self.at(line);
         self.op(op, &operands)
     }
 
+    /// The place of a method's receiver. One that is passed by value is read here, before the arguments can change it.
+    fn receiver(&mut self, target: &Target, receiver: &Expr, changes: bool) -> Result<Place> {
+        let mut place = self.place(receiver)?;
+        // A mutable reference to an iterator is an iterator too, and one to an array has other items than the array.
+        if !matches!(target, Target::Builtin(Builtin::Iterator(_) | Builtin::Consumer(_))) {
+            place = self.behind_references(place)?;
+        }
+        // As in Rust, a constant is copied before it is changed.
+        let is_copied = changes && receiver.is_in_constant();
+        if is_copied && matches!(place, Place::Items(_)) {
+            bail!(
+                Definition,
+                "this changes a range of a constant; copy the constant with `let mut` first"
+            );
+        }
+        let is_lent = match target {
+            Target::Builtin(Builtin::Sequence(_) | Builtin::Atomic(_)) => true,
+            Target::Builtin(Builtin::Option(method)) => method.borrows(),
+            Target::Builtin(_) => changes,
+            _ => matches!(
+                self.param_types(target).first(),
+                Some(Some(Type::Ref(_) | Type::Slice(_)))
+            ),
+        };
+        if is_lent && !is_copied { Ok(place) } else { self.read(&place).map(Place::Value) }
+    }
+
+    /// The types of the parameters of a function in Rust. One that takes a closure has none.
+    fn param_types(&self, target: &Target) -> Vec<Option<Type>> {
+        match target {
+            Target::Function(function) => function
+                .body()
+                .params
+                .iter()
+                .map(|&param| Some(function.type_of(param).clone()))
+                .collect(),
+            Target::Template(template) => template.param_types(),
+            Target::Construct(ty) => ty.parts().map(Some).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Calls anything that needs only the values of its arguments.
+    pub(super) fn apply(
+        &mut self,
+        target: &Target,
+        told: Option<Type>,
+        receiver: Option<Place>,
+        arguments: &[Value],
+    ) -> Result<Value> {
+        match target {
+            Target::Builtin(builtin) => return self.builtin(*builtin, told, receiver, arguments),
+            Target::Variant(ty, name) => return self.variant(ty, name, arguments),
+            Target::GridStride => return self.grid_stride(arguments[0]),
+            Target::StopGradient => return self.op(Op::StopGradient, arguments),
+            Target::Thread(thread) => return self.op(Op::Thread(thread.clone()), arguments),
+            _ => {}
+        }
+        let types = self.param_types(target);
+        let first = receiver.map(|place| match types.first() {
+            Some(Some(Type::Ref(_) | Type::Slice(_))) => self.borrow(&place),
+            _ => self.read(&place),
+        });
+        let given = [&Vec::from_iter(first.transpose()?), arguments].concat();
+        if given.len() != types.len() {
+            bail!(Definition, "this is a method of a trait that has no `#[device]`");
+        }
+        let coerced =
+            |(value, ty): (Value, Option<Type>)| ty.map_or(Ok(value), |ty| self.coerce(value, &ty));
+        let given = given.into_iter().zip(types).map(coerced).collect::<Result<Vec<_>>>()?;
+        let op = match target {
+            Target::Function(function) => Op::Call(function.clone()),
+            Target::Template(template) => Op::Call(self.instance(template, &given)?),
+            Target::Construct(ty) => Op::Aggregate(ty.clone()),
+            _ => unreachable!("only a fused function's own calls look along axes"),
+        };
+        self.op(op, &given)
+    }
+
     /// Without a receiver, the first argument stands for it.
     fn builtin(
         &mut self,
-        line: u32,
         builtin: Builtin,
-        told: Option<Hole>,
+        told: Option<Type>,
         mut receiver: Option<Place>,
-        mut arguments: &[Expr],
+        mut values: &[Value],
     ) -> Result<Value> {
+        if let Builtin::Standard(function) = builtin {
+            return self.standard(function, told, values);
+        }
         if receiver.is_none()
-            && let Some(first) = arguments.split_off_first()
+            && let Some(&first) = values.split_off_first()
         {
-            let first = self.value(first)?;
             let mut owner = self.ty(first);
             while let Type::Ref(target) = owner {
                 owner = Type::clone(&target);
             }
-            // An array only borrows the methods of a slice, so such a path can name a trait of the user's.
-            if matches!((builtin, owner), (Builtin::Sequence(_), Type::Array(..))) {
-                bail!(
+            receiver = Some(match (builtin, owner) {
+                // An array only borrows the methods of a slice, so such a path can name a trait of the user's.
+                (Builtin::Sequence(_), Type::Array(..)) => bail!(
                     Definition,
                     "device code cannot call a trait's methods; call a method of an array with a dot"
-                );
-            }
-            receiver = Some(self.behind_references(Place::Value(first))?);
+                ),
+                (Builtin::Iterator(_) | Builtin::Consumer(_), _) => Place::Value(first),
+                _ => self.behind_references(Place::Value(first))?,
+            });
         }
-        // A receiver that is passed by value is read before the arguments can change it.
-        if !matches!(builtin, Builtin::Sequence(_) | Builtin::Atomic(_)) {
-            receiver = receiver.map(|place| self.read(&place).map(Place::Value)).transpose()?;
-        }
-        let values =
-            arguments.iter().map(|argument| self.value(argument)).collect::<Result<Vec<_>>>()?;
-        self.at(line);
         let numbers = |this: &mut Self| {
             let places =
                 receiver.clone().into_iter().chain(values.iter().copied().map(Place::Value));
@@ -145,64 +179,23 @@ impl Lowering<'_> {
             (Builtin::Math(function), _) => {
                 numbers(self).and_then(|operands| self.op(Op::Math(function), &operands))
             }
-            (Builtin::Number(method), _) => numbers(self).and_then(|operands| {
-                self.of_number(method, told.map(|hole| self.hole_type(hole)), &operands)
-            }),
-            (Builtin::Sequence(method), Some(place)) => self.of_sequence(method, place, &values),
-            (Builtin::Option(method), Some(place)) => self.of_option(method, place, &values),
-            (Builtin::Iterator(method), Some(place)) => {
-                self.read(place).and_then(|own| self.of_iterator(method, own, &values))
+            // The argument of these methods may be a reference, which stays one.
+            (Builtin::Number(method @ (OfNumber::Then | OfNumber::ThenSome)), Some(holds)) => self
+                .read(holds)
+                .and_then(|holds| self.of_number(method, told, &[&[holds], values].concat())),
+            (Builtin::Number(method), _) => {
+                numbers(self).and_then(|operands| self.of_number(method, told, &operands))
             }
+            (Builtin::Sequence(method), Some(place)) => self.of_sequence(method, place, values),
+            (Builtin::Option(method), Some(place)) => self.of_option(method, place, values),
+            (Builtin::Iterator(method), Some(place)) => self.of_iterator(method, place, values),
+            (Builtin::Consumer(method), Some(place)) => self.consume(method, told, place, values),
             (Builtin::Atomic(atomic), Some(place)) => {
-                let operands = [vec![self.borrow(place)?], values].concat();
+                let operands = [&[self.borrow(place)?], values].concat();
                 self.op(Op::Atomic(atomic), &operands)
             }
-            (_, None) => bail!(Definition, "device code cannot call a trait's function"),
+            _ => bail!(Definition, "device code cannot call a trait's function"),
         }
-    }
-
-    /// Whether an option is `Some`; or with `wanted` false, whether it is `None`.
-    pub(super) fn is_some(&mut self, option: &Place, wanted: bool) -> Result<Value> {
-        let is_some = self.read_part(option, 0)?;
-        if wanted { Ok(is_some) } else { self.op(Op::Unary(Unary::Not), &[is_some]) }
-    }
-
-    fn of_option(
-        &mut self,
-        method: OfOption,
-        option: &Place,
-        arguments: &[Value],
-    ) -> Result<Value> {
-        let (is_some, ty) =
-            (self.is_some(option, !matches!(method, OfOption::Is(false)))?, self.type_at(option));
-        let item = ty.part(1).expect("it is an option");
-        match method {
-            OfOption::Is(_) => Ok(is_some),
-            OfOption::Unwrap => self
-                .op(Op::Check(Reason::NoValue), &[is_some])
-                .and_then(|_| self.read_part(option, 1)),
-            OfOption::UnwrapOr => self.choose(
-                is_some,
-                |this| this.read_part(option, 1),
-                |this| this.coerce(arguments[0], &item),
-            ),
-            OfOption::Copied => self.some_if(is_some, |this| {
-                this.read_part(option, 1).and_then(|to| this.op(Op::Load, &[to]))
-            }),
-        }
-    }
-
-    /// `holds.then(value)`
-    pub(super) fn some_if(
-        &mut self,
-        holds: Value,
-        value: impl FnOnce(&mut Self) -> Result<Value>,
-    ) -> Result<Value> {
-        let then = self.block(|this| Ok(vec![value(this)?]))?;
-        let ty = self.ty(then.yields[0]);
-        let otherwise = self.block(|this| Ok(vec![this.undefined(ty.clone())]))?;
-        let value = self.push(Op::If, &[holds], vec![then, otherwise])?[0];
-        self.op(Op::Aggregate(Type::Option(ty.into())), &[holds, value])
     }
 
     pub(super) fn thread(&mut self, thread: Thread) -> Result<Value> {
@@ -223,7 +216,7 @@ impl Lowering<'_> {
         let operands = self.owned_values(&arguments[..2])?;
         let (value, (axes, keep)) = (operands[0], self.axes(operands[1])?);
         let closure = arguments.get(2).map(|closure| match closure.1 {
-            Kind::Closure(patterns, body) => self.closure(&self.ty(value), patterns, body),
+            Kind::Combiner(patterns, body) => self.combiner(&self.ty(value), patterns, body),
             _ => bail!(Definition, "`with` takes a closure, or the name of a `#[device]` function"),
         });
         let (closure, op) = (

@@ -6,7 +6,9 @@ use super::Lowering;
 use super::places::Place;
 use crate::Result;
 use crate::front::rust::program::Filling;
-use crate::front::rust::tree::{self, Binary, Condition, Expr, Inner, Kind, Pattern, Statement};
+use crate::front::rust::tree::{
+    self, Binary, Condition, Expr, Hole, Inner, Kind, Pattern, Statement,
+};
 use crate::fuse::ill_formed;
 
 /// Where the value of a statement goes.
@@ -56,7 +58,7 @@ impl Lowering<'_> {
                     Some(closure) => self.exit(closure.exits[0]),
                     None if value.is_some_and(|value| !value.is_statement()) => Ok(()),
                     None => {
-                        let nothing = self.undefined(self.hole_type(self.tree.result));
+                        let nothing = self.undefined(self.result_type());
                         self.push(Op::Return, &[nothing], Vec::new()).map(drop)
                     }
                 }
@@ -77,7 +79,7 @@ impl Lowering<'_> {
                     self.value(expr).and_then(|value| self.write(&Place::Memory(variable), value))
                 }
                 Sink::Caller => {
-                    let result = self.value_as(expr, &self.hole_type(self.tree.result))?;
+                    let result = self.value_as(expr, &self.result_type())?;
                     self.push(Op::Return, &[result], Vec::new()).map(drop)
                 }
             },
@@ -127,15 +129,35 @@ impl Lowering<'_> {
         &mut self,
         line: u32,
         place: &Expr,
-        operator: Option<Binary>,
+        operator: Option<(Binary, Hole)>,
         value: &Expr,
     ) -> Result<()> {
-        let (mut value, place) = (self.value(value)?, self.place(place)?);
+        let (value, place) = (self.value(value)?, self.place(place)?);
         self.at(line);
-        if let Some(operator) = operator {
-            value = self.read(&place).and_then(|old| self.operator(operator, old, value))?;
+        match operator {
+            Some(operator) => self.update(operator, &place, value),
+            None => self.write(&place, value),
         }
-        self.write(&place, value)
+    }
+
+    /// The type of what a `return` gives here.
+    pub(super) fn returned_type(&self) -> Type {
+        match self.returns {
+            Some(Enclosing { sink: Sink::Variable(variable), .. }) => {
+                self.type_at(&Place::Memory(variable))
+            }
+            _ => self.result_type(),
+        }
+    }
+
+    /// `return value`
+    pub(super) fn leave(&mut self, value: Value) -> Result<()> {
+        match self.returns {
+            Some(Enclosing { sink: Sink::Variable(variable), exits, .. }) => {
+                self.write(&Place::Memory(variable), value).and_then(|()| self.exit(exits[0]))
+            }
+            _ => self.push(Op::Return, &[value], Vec::new()).map(drop),
+        }
     }
 
     fn target(&self, name: tree::Label) -> Enclosing {
@@ -234,7 +256,7 @@ impl Lowering<'_> {
     }
 
     /// A block that combines two values of a type, as the closure of `reduce::with` does.
-    pub(super) fn closure(
+    pub(super) fn combiner(
         &mut self,
         ty: &Type,
         patterns: &[Pattern],

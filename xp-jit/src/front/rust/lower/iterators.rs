@@ -1,7 +1,8 @@
 //! Ranges and iterators. Each is a struct, whose steps are written out where a loop takes them.
 //!
-//! An iterator that is not empty has a `next`. One that can be reversed has that at both ends, can skip items at both, and
-//! tells the position of its last item, which is one less than its length and so always fits a `u64`.
+//! This file has the steps of the plain iterators, which can tell whether they have an item without taking it. Most are also
+//! indexed: they give items at both ends, skip any number at once, and tell the position of their last item, which is one less
+//! than their length and so always fits a `u64`. The steps of all others are in `adaptors`.
 
 use xp_ir::{Binary, Label, Math, Op, Reason, Struct, Thread, Type, Unary, Value};
 
@@ -9,48 +10,72 @@ use super::Lowering;
 use super::places::Place;
 use crate::{Result, bail, error};
 
+/// A method that makes an iterator of another.
 #[derive(Clone, Copy)]
 pub(crate) enum OfIterator {
-    Same,
+    Clone,
+    IntoIter,
+    ByRef,
     Contains,
-    Copied,
-    Enumerate,
-    Rev,
-    Skip,
-    StepBy,
-    Zip,
+    /// It puts an iterator of this sort around the receiver.
+    Adapt(Sort),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Sort {
-    Range,
-    Inclusive,
-    From,
-    UpTo,
-    Through,
-    All,
+macro_rules! sorts {
+    ($($(#[$doc:meta])* $sort:ident($($field:ident),*);)*) => {
+        /// The kinds of iterators. The first field of one that is made of another iterator is that iterator.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Sort {
+            $($(#[$doc])* $sort,)*
+        }
+
+        /// Each sort, and the names of its fields.
+        const SORTS: &[(Sort, &[&str])] = &[$((Sort::$sort, &[$(stringify!($field)),*])),*];
+    };
+}
+
+sorts! {
+    Range(start, end);
+    Inclusive(start, end, done);
+    From(start);
+    UpTo(end);
+    Through(end);
+    All();
     /// References to the items of a slice.
-    Items,
-    Reversed,
-    Stepped,
-    Copied,
-    Zipped,
-}
+    Items(positions, first);
+    /// The items of an array that the iterator holds.
+    Owned(positions, items);
+    /// Slices of one size.
+    Pieces(positions, first, stride, size);
+    /// The same, but the last may be shorter.
+    Chunks(positions, first, stride, size, len);
+    Reversed(inner);
+    /// `step_by` of an indexed iterator.
+    Stepped(inner, step);
+    Copied(inner);
+    Zipped(first, second);
+    Enumerated(inner, count);
 
-/// Each sort, and the names of its fields.
-const SORTS: [(Sort, &[&str]); 11] = [
-    (Sort::Range, &["start", "end"]),
-    (Sort::Inclusive, &["start", "end", "done"]),
-    (Sort::From, &["start"]),
-    (Sort::UpTo, &["end"]),
-    (Sort::Through, &["end"]),
-    (Sort::All, &[]),
-    (Sort::Items, &["positions", "first"]),
-    (Sort::Reversed, &["inner"]),
-    (Sort::Stepped, &["inner", "step"]),
-    (Sort::Copied, &["inner"]),
-    (Sort::Zipped, &["first", "second"]),
-];
+    Mapped(inner, function);
+    Inspected(inner, function);
+    Filtered(inner, function);
+    FilterMapped(inner, function);
+    MappedWhile(inner, function);
+    TakenWhile(inner, function, done);
+    SkippedWhile(inner, function, done);
+    Scanned(inner, state, function);
+    Taken(inner, count);
+    Skipped(inner, count);
+    /// `step_by` of any other iterator.
+    Strided(inner, step, has_begun);
+    Chained(first, second, first_done, second_done);
+    Flattened(inner, current, has_current);
+    /// The value of an `Option`.
+    Once(option);
+    Repeated(item);
+    Successors(option, function);
+    Generated(function);
+}
 
 impl Sort {
     /// No struct of the user's has a name with colons.
@@ -60,16 +85,42 @@ impl Sort {
 
     fn ty(self, fields: impl IntoIterator<Item = Type>) -> Type {
         let fields = SORTS[self as usize].1.iter().map(|&name| name.into()).zip(fields).collect();
-        Type::Struct(Struct { name: self.name(), fields, alignment: 1 }.into())
+        Type::Struct(Struct { name: self.name(), fields, ..Struct::default() }.into())
     }
 
-    fn of(ty: &Type) -> Result<Self> {
+    pub(super) fn of(ty: &Type) -> Result<Self> {
         let is_own =
             |sort: &Self| matches!(ty, Type::Struct(definition) if definition.name == sort.name());
         let found = SORTS.iter().map(|entry| entry.0).find(is_own);
         found.ok_or_else(|| {
             error!(Definition, "device code cannot use {ty} as a range or an iterator")
         })
+    }
+}
+
+pub(super) fn is_indexed(ty: &Type) -> bool {
+    match Sort::of(ty) {
+        Ok(
+            Sort::Range
+            | Sort::Inclusive
+            | Sort::From
+            | Sort::Items
+            | Sort::Owned
+            | Sort::Pieces
+            | Sort::Chunks,
+        ) => true,
+        Ok(Sort::Reversed | Sort::Stepped | Sort::Copied) => {
+            ty.part(0).is_some_and(|inner| is_indexed(&inner))
+        }
+        _ => false,
+    }
+}
+
+pub(super) fn is_plain(ty: &Type) -> bool {
+    match Sort::of(ty) {
+        Ok(Sort::Zipped) => ty.parts().all(|part| is_plain(&part)),
+        Ok(Sort::Enumerated | Sort::Copied) => ty.part(0).is_some_and(|inner| is_plain(&inner)),
+        _ => is_indexed(ty),
     }
 }
 
@@ -80,13 +131,13 @@ pub(crate) fn range_full() -> Type {
 
 /// The end of an iterator at which something is done.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum End {
+pub(super) enum End {
     Front,
     Back,
 }
 
 impl End {
-    fn other(self) -> Self {
+    pub(super) fn other(self) -> Self {
         if self == Self::Front { Self::Back } else { Self::Front }
     }
 
@@ -97,7 +148,7 @@ impl End {
 }
 
 impl Lowering<'_> {
-    fn make(&mut self, sort: Sort, fields: &[Value]) -> Result<Value> {
+    pub(super) fn make(&mut self, sort: Sort, fields: &[Value]) -> Result<Value> {
         self.op(Op::Aggregate(sort.ty(fields.iter().map(|&field| self.ty(field)))), fields)
     }
 
@@ -159,46 +210,39 @@ impl Lowering<'_> {
     }
 
     /// What `IntoIterator` gives.
-    fn iterator(&mut self, value: Value) -> Result<Value> {
+    pub(super) fn iterator(&mut self, value: Value) -> Result<Value> {
         let place = self.behind_references(Place::Value(value))?;
-        if !matches!(self.type_at(&place), Type::Array(..) | Type::Slice(_)) {
-            return Sort::of(&self.ty(value)).map(|_| value);
-        }
-        let references = self.items(&place).and_then(|items| self.items_iterator(items))?;
-        if matches!(place, Place::Value(_)) {
-            self.make(Sort::Copied, &[references])
-        } else {
-            Ok(references)
+        match (self.type_at(&place), &place) {
+            (Type::Array(_, len), Place::Value(_)) => {
+                let ends = [0, len].map(|end| self.constant(end));
+                self.make(Sort::Range, &ends)
+                    .and_then(|positions| self.make(Sort::Owned, &[positions, value]))
+            }
+            (Type::Array(..) | Type::Slice(_), _) => {
+                self.items(&place).and_then(|items| self.items_iterator(items))
+            }
+            (Type::Option(_), Place::Value(_)) => self.make(Sort::Once, &[value]),
+            (Type::Option(_), _) => {
+                self.lent_value(&place).and_then(|option| self.make(Sort::Once, &[option]))
+            }
+            (ty, _) => Sort::of(&ty).map(|_| value),
         }
     }
 
     pub(super) fn of_iterator(
         &mut self,
         method: OfIterator,
-        own: Value,
+        place: &Place,
         arguments: &[Value],
     ) -> Result<Value> {
-        let zero = self.constant(0usize);
         match (method, arguments) {
-            (OfIterator::Same, []) => Ok(own),
-            (OfIterator::Copied, []) => self.make(Sort::Copied, &[own]),
-            (OfIterator::Rev, []) => self.make(Sort::Reversed, &[own]),
-            (OfIterator::Enumerate, []) => self
-                .make(Sort::From, &[zero])
-                .and_then(|counter| self.make(Sort::Zipped, &[counter, own])),
-            (OfIterator::Zip, &[other]) => {
-                self.iterator(other).and_then(|other| self.make(Sort::Zipped, &[own, other]))
-            }
-            (OfIterator::Skip, &[count]) => {
-                let place = Place::Memory(self.variable(own)?);
-                self.skip(&place, count, End::Front).and_then(|()| self.read(&place))
-            }
-            (OfIterator::StepBy, &[step]) => {
-                let moves = self.binary(Binary::Ne, step, zero)?;
-                self.op(Op::Check(Reason::ZeroStep), &[moves, step])
-                    .and_then(|step| self.make(Sort::Stepped, &[own, step]))
+            (OfIterator::Clone, []) => self.owned(place.clone()),
+            (OfIterator::IntoIter, []) => self.read(place).and_then(|own| self.iterator(own)),
+            (OfIterator::ByRef, []) => {
+                self.behind_references(place.clone()).and_then(|own| self.borrow(&own))
             }
             (OfIterator::Contains, &[value]) => {
+                let own = self.owned(place.clone())?;
                 let (sort, start) = (Sort::of(&self.ty(own))?, self.op(Op::Part(0), &[own])?);
                 let has_begun = self.operator(Binary::Le, start, value)?;
                 let before = if sort == Sort::Range { Binary::Lt } else { Binary::Le };
@@ -207,7 +251,49 @@ impl Lowering<'_> {
                 };
                 if sort == Sort::From { Ok(has_begun) } else { self.and(has_begun, is_before) }
             }
+            (OfIterator::Adapt(sort), _) => {
+                self.read(place).and_then(|own| self.adapt(sort, own, arguments))
+            }
             _ => bail!(Definition, "device code cannot call a trait's method"),
+        }
+    }
+
+    /// An iterator of the sort around another.
+    pub(super) fn adapt(&mut self, sort: Sort, own: Value, arguments: &[Value]) -> Result<Value> {
+        let (zero, no, is_indexed) =
+            (self.constant(0usize), self.constant(false), is_indexed(&self.ty(own)));
+        match (sort, arguments) {
+            (Sort::Enumerated, []) => self.make(sort, &[own, zero]),
+            (Sort::TakenWhile | Sort::SkippedWhile, &[function]) => {
+                self.make(sort, &[own, function, no])
+            }
+            (Sort::Zipped, &[other]) => {
+                self.iterator(other).and_then(|other| self.make(sort, &[own, other]))
+            }
+            (Sort::Chained, &[other]) => {
+                self.iterator(other).and_then(|other| self.make(sort, &[own, other, no, no]))
+            }
+            (Sort::Skipped, &[count]) if is_indexed => {
+                let place = Place::Memory(self.variable(own)?);
+                self.skip(&place, count, End::Front).and_then(|()| self.read(&place))
+            }
+            (Sort::Stepped, &[step]) => {
+                let moves = self.binary(Binary::Ne, step, zero)?;
+                let step = self.op(Op::Check(Reason::ZeroStep), &[moves, step])?;
+                if is_indexed {
+                    self.make(sort, &[own, step])
+                } else {
+                    self.make(Sort::Strided, &[own, step, no])
+                }
+            }
+            (Sort::Flattened, &[function]) => self
+                .adapt(Sort::Mapped, own, &[function])
+                .and_then(|own| self.adapt(sort, own, &[])),
+            (Sort::Flattened, []) => {
+                let current = self.type_of_inner_iterators(own).map(|ty| self.undefined(ty))?;
+                self.make(sort, &[own, current, no])
+            }
+            _ => self.make(sort, &[&[own], arguments].concat()),
         }
     }
 
@@ -219,14 +305,7 @@ impl Lowering<'_> {
     ) -> Result<()> {
         let variable = self.iterator(items).and_then(|iterator| self.variable(iterator))?;
         self.builder.name(variable, "rest");
-        let place = Place::Memory(variable);
-        self.forever(|this, label| {
-            let has_more = this.has_more(&place)?;
-            let round = |this: &mut Self| {
-                this.next(&place, End::Front).and_then(|item| body(this, item, label))
-            };
-            this.branch(has_more, round, |this| this.exit(label))
-        })
+        self.run(&Place::Memory(variable), End::Front, body)
     }
 
     /// Runs `body` with each number below `len`.
@@ -241,7 +320,7 @@ impl Lowering<'_> {
     }
 
     /// The sort of the iterator in a place, and its first field.
-    fn opened(&mut self, iterator: &Place) -> Result<(Sort, Place)> {
+    pub(super) fn opened(&mut self, iterator: &Place) -> Result<(Sort, Place)> {
         Ok((Sort::of(&self.type_at(iterator))?, self.part(iterator, 0)?))
     }
 
@@ -250,7 +329,7 @@ impl Lowering<'_> {
         self.binary(operator, start, end)
     }
 
-    fn has_more(&mut self, iterator: &Place) -> Result<Value> {
+    pub(super) fn has_more(&mut self, iterator: &Place) -> Result<Value> {
         match self.opened(iterator)? {
             (Sort::Range, _) => self.compare_ends(iterator, Binary::Lt),
             (Sort::Inclusive, _) => {
@@ -269,7 +348,7 @@ impl Lowering<'_> {
     }
 
     /// The position of the last item of an iterator that is not empty.
-    fn last(&mut self, iterator: &Place) -> Result<Value> {
+    pub(super) fn last(&mut self, iterator: &Place) -> Result<Value> {
         match self.opened(iterator)? {
             (sort @ (Sort::Range | Sort::Inclusive), _) => {
                 let mut wide = |at| {
@@ -284,6 +363,7 @@ impl Lowering<'_> {
                     Ok(distance)
                 }
             }
+            (Sort::From, _) => Ok(self.constant(u64::MAX - 1)),
             (Sort::Stepped, inner) => {
                 let (last, step) = (self.last(&inner)?, self.read_part(iterator, 1)?);
                 self.binary(Binary::Div, last, step)
@@ -304,7 +384,7 @@ impl Lowering<'_> {
     }
 
     /// Takes an item from an iterator that is not empty.
-    fn next(&mut self, iterator: &Place, end: End) -> Result<Value> {
+    pub(super) fn next(&mut self, iterator: &Place, end: End) -> Result<Value> {
         let one = self.constant(1usize);
         match self.opened(iterator)? {
             (sort @ (Sort::Range | Sort::From), _) => {
@@ -319,6 +399,27 @@ impl Lowering<'_> {
             (Sort::Items, positions) => {
                 let (first, at) = (self.read_part(iterator, 1)?, self.next(&positions, end)?);
                 self.op(Op::Offset, &[first, at])
+            }
+            (Sort::Owned, positions) => {
+                let (items, at) = (self.part(iterator, 1)?, self.next(&positions, end)?);
+                let [first, _] = self.items(&items)?;
+                self.op(Op::Offset, &[first, at]).and_then(|item| self.load(item))
+            }
+            (sort @ (Sort::Pieces | Sort::Chunks), positions) => {
+                let (at, stride) = (self.next(&positions, end)?, self.read_part(iterator, 2)?);
+                let (start, first) =
+                    (self.binary(Binary::Mul, at, stride)?, self.read_part(iterator, 1)?);
+                let mut size = self.read_part(iterator, 3)?;
+                if sort == Sort::Chunks {
+                    let left = self
+                        .read_part(iterator, 4)
+                        .and_then(|len| self.binary(Binary::Sub, len, start))?;
+                    size = self.op(Op::Math(Math::Min), &[size, left])?;
+                }
+                self.op(Op::Offset, &[first, start]).and_then(|first| self.slice([first, size]))
+            }
+            (Sort::Enumerated, inner) => {
+                self.next(&inner, end).and_then(|item| self.numbered(iterator, item))
             }
             (Sort::Reversed, inner) => self.next(&inner, end.other()),
             (Sort::Copied, inner) => {
@@ -341,6 +442,14 @@ impl Lowering<'_> {
         }
     }
 
+    /// Pairs the first item of an enumeration with its number.
+    pub(super) fn numbered(&mut self, enumerated: &Place, item: Value) -> Result<Value> {
+        let (counter, one) = (self.part(enumerated, 1)?, self.constant(1usize));
+        let number = self.read(&counter)?;
+        self.binary(Binary::Add, number, one).and_then(|next| self.write(&counter, next))?;
+        self.tuple(&[number, item])
+    }
+
     /// Whether an iterator has more than so many items.
     fn exceeds(&mut self, iterator: &Place, count: Value) -> Result<Value> {
         let has_more = self.has_more(iterator)?;
@@ -350,7 +459,7 @@ impl Lowering<'_> {
     }
 
     /// Drops so many items, or all if there are fewer.
-    fn skip(&mut self, iterator: &Place, count: Value, end: End) -> Result<()> {
+    pub(super) fn skip(&mut self, iterator: &Place, count: Value, end: End) -> Result<()> {
         let bound = match self.opened(iterator)? {
             (Sort::Range, _) => {
                 let (stays, other) = (self.exceeds(iterator, count)?, end.other().bound().0);

@@ -9,89 +9,142 @@
 //! | `values`, `places` | expressions, and where their values lie |
 //! | `flow`, `patterns` | statements, branches and loops |
 //! | `calls` | calls, and what looks along axes |
-//! | `numbers`, `sequences`, `iterators` | operators and the built-in methods |
+//! | `closures`, `enums` | closures and functions as values; variants, and `?` |
+//! | `operators` | operators, built in or the user's |
+//! | `numbers`, `sequences`, `options`, `standard` | the built-in methods, and the functions of `core` |
+//! | `iterators`, `adaptors`, `consumers` | ranges and slices as iterators, what is put around those, and what runs them |
 
+mod adaptors;
 mod calls;
+mod closures;
+mod consumers;
+mod enums;
 mod flow;
 mod iterators;
 mod numbers;
+mod operators;
+mod options;
 mod patterns;
 mod places;
 mod sequences;
+mod standard;
 mod values;
 
-pub(super) use calls::{Builtin, OfOption, keeping};
+pub(super) use calls::{Builtin, keeping};
+pub(super) use closures::{Callables, Template};
+pub(super) use consumers::{Consumer, Ranking};
+pub(super) use enums::{enum_type, ordering_type, result_type};
 use flow::{Enclosing, Sink};
-pub(super) use iterators::{OfIterator, range_full};
+pub(super) use iterators::{OfIterator, Sort, range_full};
 pub(super) use numbers::OfNumber;
+pub(super) use options::OfOption;
 use places::Place;
 pub(super) use sequences::OfSequence;
-use xp_ir::{Binary, Block, Builder, Constant, Data, Function, Op, Position, Type, Value};
+pub use standard::Standard;
+use xp_ir::{
+    Binary, Block, Builder, Constant, Data, Function, Message, Op, Position, Type, Unary, Value,
+};
 
 use super::program::Filling;
 use super::tree::{Expr, Hole, Kind, Tree};
 use crate::fuse::ill_formed;
 use crate::{Result, error};
 
-pub(super) fn lower(tree: &'static Tree, fillings: &[Filling]) -> Result<Function> {
-    let builder =
-        Builder::starting_at(tree.name, Position { file: tree.file.into(), line: tree.line });
-    let variables = vec![None; tree.variables.len()];
-    let mut lowering = Lowering {
-        builder,
-        tree,
-        fillings,
-        variables,
-        enclosing: Vec::new(),
-        returns: None,
-        outermost: 0,
-        line: tree.line,
-    };
-    match lowering.function() {
-        Ok(result) => lowering.builder.finish(&[result]).map_err(ill_formed),
-        Err(why) => Err(error!(Definition, "{why}, at {}:{}", tree.file, lowering.line)),
-    }
+/// `given` has the type of each argument, if some parameters take closures.
+pub(super) fn lower(
+    tree: &'static Tree,
+    fillings: &[Filling],
+    given: &[Type],
+    callables: &mut Callables,
+) -> Result<Function> {
+    Lowering::new(tree, fillings, callables, (tree.name, tree.line))
+        .finish(|this| this.function(given))
 }
 
 struct Lowering<'a> {
     builder: Builder,
     tree: &'static Tree,
     fillings: &'a [Filling],
+    callables: &'a mut Callables,
+    /// The type of the result. A closure that never returns early may have none.
+    result: Option<Type>,
     /// Where each variable lies, once it has been bound.
     variables: Vec<Option<Place>>,
     /// The open loops and labelled blocks.
     enclosing: Vec<Enclosing>,
-    /// In a closure: where a `return` goes.
+    /// In the closure of a reduction: where a `return` goes.
     returns: Option<Enclosing>,
     /// The depth of the body of the function or the closure, which has the temporaries that are borrowed.
     outermost: usize,
     line: u32,
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    fn new(
+        tree: &'static Tree,
+        fillings: &'a [Filling],
+        callables: &'a mut Callables,
+        (name, line): (&str, u32),
+    ) -> Self {
+        Self {
+            builder: Builder::starting_at(name, Position { file: tree.file.into(), line }),
+            tree,
+            fillings,
+            callables,
+            result: None,
+            variables: vec![None; tree.variables.len()],
+            enclosing: Vec::new(),
+            returns: None,
+            outermost: 0,
+            line,
+        }
+    }
+
+    /// The function whose result `fill` gives. An error gets the line on which it arose, unless it has one.
+    fn finish(mut self, fill: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Function> {
+        match fill(&mut self) {
+            Ok(result) => self.builder.finish(&[result]).map_err(ill_formed),
+            Err(why) if std::mem::replace(&mut self.callables.has_failed, true) => Err(why),
+            Err(why) => Err(error!(Definition, "{why}, at {}:{}", self.tree.file, self.line)),
+        }
+    }
+
     /// Gives the value that the body yields.
-    fn function(&mut self) -> Result<Value> {
+    fn function(&mut self, given: &[Type]) -> Result<Value> {
         if self.tree.never_inline {
             self.builder.never_inline();
         }
-        for (name, hole, pattern) in self.tree.params {
+        for (position, (name, hole, pattern)) in self.tree.params.iter().enumerate() {
             let param = match &self.fillings[*hole] {
                 Filling::WritableSlice(ty) => self.builder.writable_param(name, ty.clone()),
+                Filling::Opaque => self.builder.param(name, given[position].clone()),
                 _ => self.builder.param(name, self.hole_type(*hole)),
             };
             self.bind(pattern, Place::Value(param))?;
         }
-        let result = self.hole_type(self.tree.result);
-        match &self.tree.body {
-            Expr(_, Kind::Block(None, statements, Some(tail))) if !tail.is_statement() => {
+        self.result = Some(self.hole_type(self.tree.result));
+        self.body(&self.tree.body)
+    }
+
+    fn body(&mut self, body: &Expr) -> Result<Value> {
+        match (body, self.result.clone()) {
+            (Expr(_, Kind::Block(None, statements, Some(tail))), result)
+                if result.is_none() || !tail.is_statement() =>
+            {
                 statements.iter().try_for_each(|statement| self.statement(statement))?;
-                self.value_as(tail, &result)
+                self.body(tail)
             }
-            body => {
+            (_, None) => self.value(body),
+            (_, Some(result)) if !body.is_statement() => self.value_as(body, &result),
+            (_, Some(result)) => {
                 self.deliver(body, if result.is_unit() { Sink::Nowhere } else { Sink::Caller })?;
                 Ok(self.undefined(result))
             }
         }
+    }
+
+    fn result_type(&self) -> Type {
+        self.result.clone().expect("a body that returns has the type of its result")
     }
 
     fn at(&mut self, line: u32) {
@@ -191,6 +244,24 @@ impl Lowering<'_> {
         let then = self.block(|this| Ok(vec![then(this)?]))?;
         let otherwise = self.block(|this| Ok(vec![otherwise(this)?]))?;
         Ok(self.push(Op::If, &[condition], vec![then, otherwise])?[0])
+    }
+
+    /// Runs what `then` adds if the condition holds.
+    fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.branch(condition, then, |_| Ok(()))
+    }
+
+    fn not(&mut self, value: Value) -> Result<Value> {
+        self.op(Op::Unary(Unary::Not), &[value])
+    }
+
+    fn load(&mut self, reference: Value) -> Result<Value> {
+        self.op(Op::Load, &[reference])
+    }
+
+    /// Fails with the message unless the condition holds.
+    fn require(&mut self, holds: Value, message: Message) -> Result<()> {
+        self.branch(holds, |_| Ok(()), |this| this.op(Op::Fail(message), &[]).map(drop))
     }
 
     /// `first && second`

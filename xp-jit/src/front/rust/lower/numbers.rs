@@ -1,13 +1,11 @@
-//! Operators, and the methods of numbers that are no single operation of the IR.
+//! The methods of numbers that are no single operation of the IR.
 
-use xp_ir::{Binary, Label, Math, Op, Type, Unary, Value};
+use xp_ir::{Binary, Math, Op, Type, Unary, Value};
 
 use super::Lowering;
+use super::enums::ordering_type;
 use super::places::Place;
 use crate::{Result, bail};
-
-/// Arrays with more items than this are compared in a loop.
-const MOST_WRITTEN_OUT: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(crate) enum OfNumber {
@@ -27,6 +25,15 @@ pub(crate) enum OfNumber {
     ImaginaryUnit,
     /// From an angle, with or without a radius before it.
     FromPolar,
+    /// `cmp`
+    Order,
+    PartialOrder,
+    TotalOrder,
+    /// To the integer in the `Result` that is told.
+    TryConvert,
+    /// Of a `bool`.
+    Then,
+    ThenSome,
 }
 
 impl Lowering<'_> {
@@ -75,71 +82,68 @@ impl Lowering<'_> {
                 let unit = self.op(Op::Aggregate(ty), &parts)?;
                 radius.first().map_or(Ok(unit), |&radius| self.binary(Binary::Mul, radius, unit))
             }
+            (OfNumber::Then, _, &[holds, function]) => {
+                self.some_if(holds, |this| this.invoke(&Place::Value(function), &[]))
+            }
+            (OfNumber::ThenSome, _, &[holds, value]) => self.some_if(holds, |_| Ok(value)),
+            (OfNumber::Order, _, &[a, b]) => self.order(a, b),
+            (OfNumber::PartialOrder, _, &[a, b]) => {
+                let [is_below, is_above] =
+                    [self.binary(Binary::Le, a, b)?, self.binary(Binary::Gt, a, b)?];
+                let has_order = self.binary(Binary::BitOr, is_below, is_above)?;
+                self.some_if(has_order, |this| this.order(a, b))
+            }
+            (OfNumber::TotalOrder, _, &[a, b]) => {
+                let (a, b) = (self.total_key(a)?, self.total_key(b)?);
+                self.order(a, b)
+            }
+            (OfNumber::TryConvert, Some(ty), &[from]) if self.ty(from).is_integer() => {
+                let converted =
+                    self.op(Op::Cast(ty.part(1).expect("it is a `Result`")), &[from])?;
+                let back = self.op(Op::Cast(self.ty(from)), &[converted])?;
+                let signs = [self.is_negative(from)?, self.is_negative(converted)?];
+                let same = [
+                    self.binary(Binary::Eq, back, from)?,
+                    self.binary(Binary::Eq, signs[0], signs[1])?,
+                ];
+                let fits = self.binary(Binary::BitAnd, same[0], same[1])?;
+                self.choose(
+                    fits,
+                    |this| this.variant(&ty, "Ok", &[converted]),
+                    |this| this.variant(&ty, "Err", &[]),
+                )
+            }
             _ => bail!(Definition, "device code cannot call a trait's method"),
         }
     }
 
-    /// An operator on numbers, or a comparison of what is made of them. It looks through references.
-    pub(super) fn operator(
-        &mut self,
-        operator: Binary,
-        left: Value,
-        right: Value,
-    ) -> Result<Value> {
-        let [left, right] = [
-            self.behind_references(Place::Value(left))?,
-            self.behind_references(Place::Value(right))?,
-        ];
-        if self.type_at(&left).is_number() {
-            let (left, right) = (self.read(&left)?, self.read(&right)?);
-            return self.binary(operator, left, right);
-        }
-        let if_equal = self.constant(matches!(operator, Binary::Eq | Binary::Le | Binary::Ge));
-        let result = self.variable(if_equal)?;
-        self.scope(|this, decided| {
-            this.first_difference((operator, result, decided), left, right)
-        })?;
-        self.op(Op::Load, &[result])
+    fn is_negative(&mut self, integer: Value) -> Result<Value> {
+        self.number(self.ty(integer), 0).and_then(|zero| self.binary(Binary::Lt, integer, zero))
     }
 
-    /// At the first two numbers that differ, stores their comparison in the variable and leaves by the label.
-    fn first_difference(
-        &mut self,
-        goal: (Binary, Value, Label),
-        left: Place,
-        right: Place,
-    ) -> Result<()> {
-        let (left, right) = (self.behind_references(left)?, self.behind_references(right)?);
-        let of_part = |this: &mut Self, at: usize| {
-            let (left, right) = (this.part(&left, at)?, this.part(&right, at)?);
-            this.first_difference(goal, left, right)
-        };
-        match self.type_at(&left) {
-            ty if ty.is_number() => {
-                let ((operator, result, decided), left, right) =
-                    (goal, self.read(&left)?, self.read(&right)?);
-                let decide = |this: &mut Self| {
-                    this.binary(operator, left, right)
-                        .and_then(|holds| this.write(&Place::Memory(result), holds))?;
-                    this.exit(decided)
-                };
-                self.binary(Binary::Ne, left, right)
-                    .and_then(|differ| self.branch(differ, decide, |_| Ok(())))
-            }
-            Type::Option(_) => {
-                of_part(self, 0)?;
-                self.is_some(&left, true)
-                    .and_then(|is_some| self.branch(is_some, |this| of_part(this, 1), |_| Ok(())))
-            }
-            Type::Array(_, len) if len > MOST_WRITTEN_OUT => {
-                let ([left, _], [right, len]) = (self.items(&left)?, self.items(&right)?);
-                self.for_each_index(len, |this, at| {
-                    let (left, right) =
-                        (this.op(Op::Offset, &[left, at])?, this.op(Op::Offset, &[right, at])?);
-                    this.first_difference(goal, Place::Memory(left), Place::Memory(right))
-                })
-            }
-            ty => (0..ty.part_count().unwrap_or(0)).try_for_each(|at| of_part(self, at)),
-        }
+    /// The `Ordering` of two numbers that have one. Its variants are in the order `Less`, `Equal`, `Greater`.
+    fn order(&mut self, a: Value, b: Value) -> Result<Value> {
+        let steps = [Binary::Ge, Binary::Gt].into_iter().map(|operator| {
+            self.binary(operator, a, b).and_then(|holds| self.op(Op::Cast(Type::U32), &[holds]))
+        });
+        let steps = steps.collect::<Result<Vec<_>>>()?;
+        self.binary(Binary::Add, steps[0], steps[1])
+            .and_then(|tag| self.op(Op::Aggregate(ordering_type()), &[tag]))
+    }
+
+    /// An unsigned integer that orders as `total_cmp` does: the bits of a float, all flipped if it is negative, and
+    /// otherwise only its sign.
+    fn total_key(&mut self, float: Value) -> Result<Value> {
+        let (bits, is_negative) = (
+            self.op(Op::Math(Math::ToBits), &[float])?,
+            self.op(Op::Math(Math::IsSignNegative), &[float])?,
+        );
+        let ty = self.ty(bits);
+        let [all, sign] = [
+            self.number(ty.clone(), u64::MAX)?,
+            self.number(ty.clone(), 1 << (8 * ty.size() - 1))?,
+        ];
+        self.choose(is_negative, |_| Ok(all), |_| Ok(sign))
+            .and_then(|mask| self.binary(Binary::BitXor, bits, mask))
     }
 }

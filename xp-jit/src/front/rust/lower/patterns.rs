@@ -3,9 +3,10 @@
 use xp_ir::{Binary, Type, Value};
 
 use super::Lowering;
+use super::enums::member_position;
 use super::places::Place;
-use crate::Result;
 use crate::front::rust::tree::{Bound, Pattern, Variable};
+use crate::{Result, bail};
 
 /// One of the tests that a pattern is made of. It gives `None` if it cannot fail.
 type Test<'t, 'a> = Box<dyn FnOnce(&mut Lowering<'a>) -> Result<Option<Value>> + 't>;
@@ -14,7 +15,7 @@ impl Pattern {
     /// The number of patterns right within a pattern that takes a value apart.
     fn part_count(&self) -> usize {
         match self {
-            Self::Fields(fields) => fields.len(),
+            Self::Fields(_, fields) => fields.len(),
             Self::Items(items, _) => items.len(),
             Self::Present(_) => 1,
             _ => 0,
@@ -25,7 +26,8 @@ impl Pattern {
         match self {
             Self::Any | Self::Bind(_, None) => false,
             Self::Bind(_, Some(inner)) | Self::Behind(inner) => inner.may_fail(),
-            Self::Fields(fields) => fields.iter().any(|field| field.1.may_fail()),
+            // A name may be that of a variant.
+            Self::Fields("", fields) => fields.iter().any(|field| field.1.may_fail()),
             Self::Either(cases) => cases.iter().all(Self::may_fail),
             _ => true,
         }
@@ -41,7 +43,10 @@ impl<'a> Lowering<'a> {
         at: usize,
     ) -> Result<(&'static Pattern, Place)> {
         Ok(match *pattern {
-            Pattern::Fields(fields) => (&fields[at].1, self.field(whole.clone(), fields[at].0)?),
+            Pattern::Fields(name, fields) => {
+                let position = member_position(&self.type_at(whole), name, fields[at].0)?;
+                (&fields[at].1, self.part(whole, position)?)
+            }
             Pattern::Items(items, _) => (&items[at], self.known_item(whole, at)?),
             Pattern::Present(inner) => (inner, self.part(whole, 1)?),
             _ => unreachable!("it has no parts"),
@@ -80,7 +85,7 @@ impl<'a> Lowering<'a> {
                         let value = this.read(place)?;
                         let bound = match bound {
                             Bound::Integer(bits) => this.number(this.ty(value), *bits)?,
-                            Bound::Named(hole) => this.constant(this.hole_constant(*hole)),
+                            Bound::Known(hole) => this.constant(this.hole_constant(*hole)),
                         };
                         this.operator(*operator, value, bound).map(Some)
                     })
@@ -93,6 +98,17 @@ impl<'a> Lowering<'a> {
                         .map(Some)
                 }))
             }
+            Pattern::Fields(name, _) if !self.type_at(place).variants().is_empty() => {
+                tests.push(Box::new(move |this| this.is_variant(place, name).map(Some)));
+            }
+            Pattern::Fields(name, [])
+                if !matches!(self.type_at(place), Type::Struct(_) | Type::Tuple(_)) =>
+            {
+                bail!(
+                    Definition,
+                    "`{name}` is written like a variant; in a pattern, a constant's name has only capitals"
+                )
+            }
             Pattern::Present(_) | Pattern::Absent => {
                 tests.push(Box::new(move |this| {
                     this.is_some(place, matches!(pattern, Pattern::Present(_))).map(Some)
@@ -101,7 +117,7 @@ impl<'a> Lowering<'a> {
             _ => {}
         }
         let inner = |at: usize| match *pattern {
-            Pattern::Fields(fields) => &fields[at].1,
+            Pattern::Fields(_, fields) => &fields[at].1,
             Pattern::Items(items, _) => &items[at],
             Pattern::Present(inner) => inner,
             _ => unreachable!("it has no parts"),

@@ -31,11 +31,11 @@ impl Lowering<'_> {
                 let base = self.place(base)?;
                 self.field(base, name)?
             }
-            Kind::Index(base, index) => {
+            Kind::Index(hole, base, index) => {
                 let base = self.place(base).and_then(|base| self.behind_references(base))?;
                 let index = self.value(index)?;
                 self.at(expr.0);
-                self.index(base, index)?
+                self.subscript(hole, base, index)?
             }
             Kind::Deref(reference) => {
                 let reference = self.value(reference)?;

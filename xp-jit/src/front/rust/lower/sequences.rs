@@ -1,9 +1,9 @@
 //! Indexing, and the methods of arrays, slices and views.
 
-use xp_ir::{Binary, Op, Reason, Type, Value};
+use xp_ir::{Binary, Math, Message, Op, Reason, Type, Value};
 
-use super::Lowering;
 use super::places::Place;
+use super::{Lowering, Sort};
 use crate::{Result, bail};
 
 #[derive(Clone, Copy)]
@@ -20,6 +20,11 @@ pub(crate) enum OfSequence {
     Swap,
     Fill,
     CopyFrom,
+    Windows,
+    Chunks,
+    ChunksExact,
+    /// `map` of an array.
+    Map,
 }
 
 /// What an index of a slice picks.
@@ -56,7 +61,7 @@ impl Lowering<'_> {
         Ok([first, len])
     }
 
-    fn slice(&mut self, [first, len]: [Value; 2]) -> Result<Value> {
+    pub(super) fn slice(&mut self, [first, len]: [Value; 2]) -> Result<Value> {
         let Type::Ref(item) = self.ty(first) else { unreachable!("it is a reference") };
         self.op(Op::Aggregate(Type::Slice(item)), &[first, len])
     }
@@ -185,6 +190,9 @@ impl Lowering<'_> {
                 let (len, zero) = (self.len(sequence)?, self.constant(0usize));
                 return self.binary(Binary::Eq, len, zero);
             }
+            (OfSequence::Map, Type::Array(_, len)) => {
+                return self.mapped_array(sequence, len, arguments[0]);
+            }
             (OfSequence::Shape, _) => return self.read_part(sequence, 1),
             (OfSequence::Index, _) => self.index(sequence.clone(), arguments[0])?,
             (OfSequence::GetUnchecked, Type::View { rank, .. }) => {
@@ -199,6 +207,43 @@ impl Lowering<'_> {
         self.borrow(&picked)
     }
 
+    /// An iterator over pieces of a slice that have this size. The last of `chunks` may be shorter.
+    fn pieces(
+        &mut self,
+        method: OfSequence,
+        [first, len]: [Value; 2],
+        size: Value,
+    ) -> Result<Value> {
+        let [zero, one] = [0usize, 1].map(|number| self.constant(number));
+        let has_items = self.binary(Binary::Ne, size, zero)?;
+        self.require(
+            has_items,
+            Message::plain("the size of a window or a chunk must not be zero"),
+        )?;
+        let (count, stride) = match method {
+            OfSequence::Windows => {
+                let overlap = self.binary(Binary::Sub, size, one)?;
+                (self.difference_or_zero(len, overlap)?, one)
+            }
+            OfSequence::Chunks => (self.op(Op::Math(Math::DivCeil), &[len, size])?, size),
+            _ => (self.binary(Binary::Div, len, size)?, size),
+        };
+        let positions = self.make(Sort::Range, &[zero, count])?;
+        match method {
+            OfSequence::Chunks => self.make(Sort::Chunks, &[positions, first, stride, size, len]),
+            _ => self.make(Sort::Pieces, &[positions, first, stride, size]),
+        }
+    }
+
+    fn mapped_array(&mut self, array: &Place, len: usize, function: Value) -> Result<Value> {
+        let (copy, function) = (self.read(array)?, Place::Memory(self.variable(function)?));
+        let [first, _] = self.variable(copy).and_then(|copy| self.items(&Place::Memory(copy)))?;
+        self.array_of(len, |this, at| {
+            let item = this.op(Op::Offset, &[first, at]).and_then(|item| this.load(item))?;
+            this.invoke(&function, &[item])
+        })
+    }
+
     fn of_items(
         &mut self,
         method: OfSequence,
@@ -210,6 +255,9 @@ impl Lowering<'_> {
         match (method, arguments) {
             (OfSequence::AsSlice, []) => return self.slice([first, len]),
             (OfSequence::Iter, []) => return self.items_iterator([first, len]),
+            (OfSequence::Windows | OfSequence::Chunks | OfSequence::ChunksExact, &[size]) => {
+                return self.pieces(method, [first, len], size);
+            }
             (OfSequence::Get | OfSequence::GetUnchecked, &[index]) => {
                 let picked = self.picked(index, len)?;
                 let found = |this: &mut Self| {

@@ -3,9 +3,11 @@
 use xp_ir::{Op, Type, Value};
 
 use super::Lowering;
+use super::enums::member_position;
 use super::flow::Sink;
-use super::places::{Place, field_position};
+use super::places::Place;
 use crate::Result;
+use crate::front::rust::program::Filling;
 use crate::front::rust::tree::{Expr, Inner, Kind};
 
 impl Lowering<'_> {
@@ -18,17 +20,41 @@ impl Lowering<'_> {
             | Kind::Field(..)
             | Kind::Index(..)
             | Kind::Deref(_) => self.place(expr).and_then(|place| self.read(&place)),
-            Kind::Constant(hole) => Ok(self.constant(self.hole_constant(hole))),
-            Kind::Borrow(place) => self.place(place).and_then(|place| self.borrow(&place)),
-            Kind::Prefix(operator, operand) => {
-                let operand = self.place(operand).and_then(|place| self.owned(place))?;
-                self.at(line);
-                self.op(Op::Unary(operator), &[operand])
+            Kind::Constant(hole) if matches!(self.fillings[hole], Filling::Constant(_)) => {
+                Ok(self.constant(self.hole_constant(hole)))
             }
-            Kind::Infix(operator, left, right) => {
+            Kind::Constant(hole) => self.function_value(hole, None),
+            Kind::Named(hole, told) => self.function_value(hole, told),
+            Kind::Lambda(closure) => self.closure(line, closure),
+            Kind::Invoke(callee, arguments) => {
+                let callee = self.place(callee)?;
+                let arguments = self.values(arguments)?;
+                self.at(line);
+                self.invoke(&callee, &arguments)
+            }
+            Kind::Try(inner) => self.value(inner).and_then(|value| self.propagate(value)),
+            Kind::Expect(hole, inner) => {
+                let (place, fillings) = (
+                    self.place(inner).and_then(|place| self.behind_references(place))?,
+                    self.fillings,
+                );
+                let Filling::Message(message) = &fillings[hole] else {
+                    unreachable!("it is for a message")
+                };
+                self.at(line);
+                let has_value = self.has_value(&place)?;
+                self.require(has_value, message.clone()).and_then(|()| self.read_part(&place, 1))
+            }
+            Kind::Borrow(place) => self.place(place).and_then(|place| self.borrow(&place)),
+            Kind::Prefix(operator, hole, operand) => {
+                let operand = self.value(operand)?;
+                self.at(line);
+                self.prefix((operator, hole), operand)
+            }
+            Kind::Infix(operator, hole, left, right) => {
                 let (left, right) = (self.value(left)?, self.value(right)?);
                 self.at(line);
-                self.operator(operator, left, right)
+                self.infix((operator, hole), left, right)
             }
             Kind::And(left, right) => {
                 self.value(left).and_then(|left| self.and(left, |this| this.value(right)))
@@ -39,6 +65,7 @@ impl Lowering<'_> {
             Kind::Cast(hole, operand) => {
                 let (operand, to) = (self.value(operand)?, self.hole_type(hole));
                 if to.is_number() {
+                    let operand = self.discriminant_or_number(operand)?;
                     self.op(Op::Cast(to), &[operand])
                 } else {
                     self.coerce(operand, &to)
@@ -67,7 +94,9 @@ impl Lowering<'_> {
                 };
                 self.value_as(item, &ty).and_then(|item| self.op(Op::Repeat(len), &[item]))
             }
-            Kind::Struct(hole, fields, base) => self.structure(self.hole_type(hole), fields, base),
+            Kind::Struct(hole, name, fields, base) => {
+                self.structure(self.hole_type(hole), name, fields, base)
+            }
             Kind::Range(start, end, is_inclusive) => {
                 let start = start.map(|start| self.value(start)).transpose()?;
                 let end = end.map(|end| self.value(end)).transpose()?;
@@ -80,9 +109,13 @@ impl Lowering<'_> {
             }
             Kind::Typed(hole, inner) => self.value_as(inner, &self.hole_type(hole)),
             _ => unreachable!(
-                "a statement is an operand only within `Typed`, and a closure only of `reduce::with`"
+                "a statement is an operand only within `Typed`, and a combiner only of `reduce::with`"
             ),
         }
+    }
+
+    pub(super) fn values(&mut self, exprs: &[Expr]) -> Result<Vec<Value>> {
+        exprs.iter().map(|expr| self.value(expr)).collect()
     }
 
     /// The value of an expression, coerced to a type.
@@ -107,12 +140,16 @@ impl Lowering<'_> {
     fn structure(
         &mut self,
         ty: Type,
+        variant: &str,
         fields: &[(&str, Expr)],
         base: Option<Inner>,
     ) -> Result<Value> {
         let mut given = vec![None; ty.part_count().unwrap_or(0)];
+        if !ty.variants().is_empty() {
+            given = self.blank_variant(&ty, variant)?.into_iter().map(Some).collect();
+        }
         for (name, expr) in fields {
-            let position = field_position(&ty, name)?;
+            let position = member_position(&ty, variant, name)?;
             given[position] =
                 Some(self.value_as(expr, &ty.part(position).expect("the field is there"))?);
         }

@@ -1,6 +1,0 @@
-#[derive(xp::Value)]
-enum Mode {
-    Fast,
-}
-
-fn main() {}
