@@ -4,11 +4,13 @@ mod contract;
 mod flatten;
 #[doc(hidden)]
 pub mod gradient;
+mod inline;
 mod prune;
 mod store;
 
 pub use contract::contract;
 pub use flatten::flatten;
+pub use inline::inline;
 pub(crate) use prune::{prune, retain};
 #[doc(hidden)]
 pub use store::store;

@@ -1,6 +1,6 @@
 //! Which products `contract` takes into sums.
 
-use xp_ir::passes::contract;
+use xp_ir::passes::{contract, inline};
 use xp_ir::{Binary, Builder, Function, Op, Type, Value};
 
 use crate::writer::Writer;
@@ -60,4 +60,20 @@ fn callees_are_contracted_too() {
         builder.call(&callee, &[product, c, c]).unwrap()
     });
     assert_eq!(lines(&caller)[0], "%1: f32 = contracted a, b, c");
+}
+
+#[test]
+fn inlining_shows_a_product_that_a_callee_returns_in_a_tuple() {
+    let callee = with_product(Type::F32, |builder, product, c| {
+        vec![builder.op(Op::Aggregate(Type::Tuple([Type::F32, Type::F32].into())), &[product, c])]
+    });
+    let mut builder = Builder::new("caller");
+    let arguments = ["x", "y", "z"].map(|name| builder.param(name, Type::F32));
+    let pair = builder.call(&callee.into(), &arguments).unwrap();
+    let [product, c] = [0, 1].map(|at| builder.op(Op::Part(at), &pair));
+    let results = sum(&mut builder, product, c);
+    assert_eq!(
+        lines(&inline(&builder.finish(&results).unwrap())),
+        ["%1: f32 = contracted x, y, z"]
+    );
 }

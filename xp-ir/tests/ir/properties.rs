@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use xp_ir::dependence::Dependence;
-use xp_ir::passes::flatten;
+use xp_ir::passes::{flatten, inline};
 use xp_ir::{Function, verify};
 
 use crate::interpreter::{Stop, run};
@@ -121,4 +121,15 @@ fn the_random_functions_succeed_fail_and_print() {
     let failed = outcomes.iter().filter(|outcome| outcome.results.is_err()).count();
     assert!((15..150).contains(&failed), "{failed} of 300 fail");
     assert!(outcomes.iter().filter(|outcome| !outcome.printed.is_empty()).count() > 15);
+}
+
+#[test]
+fn inlining_keeps_the_meaning() {
+    for_each_case(|function, calls| {
+        let inlined = inline(function);
+        for arguments in calls {
+            let expected = run(function, function.body(), arguments);
+            assert_eq!(run(&inlined, inlined.body(), arguments), expected, "{inlined}");
+        }
+    });
 }

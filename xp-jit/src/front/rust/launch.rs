@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 use xp_device::{Grid, Log, Sites, Target, WHOLE};
+use xp_ir::passes;
 
 use super::instance::{FrozenDefault, describe};
 use super::{Called, Entry, Packer, Program};
@@ -50,7 +51,10 @@ impl Generated {
         let context = Context::of_fragments(&[], &options)?;
         with_large_stack(|| {
             let (function, defaults) = describe(entry)?;
-            let function = arithmetic.contracted(&function).map_or(function, Into::into);
+            let function = match arithmetic {
+                Arithmetic::Exact => function,
+                _ => passes::contract(&passes::inline(&function)).into(),
+            };
             let reports = Reports::of(&function);
             let is_looped = target == Target::Cpu && cpp::threads_never_meet(&function);
             let (symbol, source) = cpp::kernel(&function, &reports, arithmetic, is_looped);
