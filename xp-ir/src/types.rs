@@ -58,7 +58,7 @@ pub struct Struct {
     /// The struct is aligned to this many bytes, or to more if a field needs it.
     pub alignment: usize,
     /// The name and the discriminant of each variant.
-    pub variants: Vec<(String, i64)>,
+    pub variants: Vec<(String, i128)>,
 }
 
 impl Type {
@@ -78,7 +78,7 @@ impl Type {
     }
 
     /// The variants of an enum. Other types have none.
-    pub fn variants(&self) -> &[(String, i64)] {
+    pub fn variants(&self) -> &[(String, i128)] {
         if let Self::Struct(definition) = self { &definition.variants } else { &[] }
     }
 

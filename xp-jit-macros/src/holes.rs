@@ -13,6 +13,8 @@ pub(crate) struct Holes {
     pub probes: Vec<Ident>,
     /// Statements that each fill one hole. They may use the probes and [`holes`].
     pub fillings: Vec<TokenStream>,
+    /// Statements that only have to compile.
+    pub checks: Vec<TokenStream>,
     /// The calls that look for rivals of methods, with the methods' names, by the number of their arguments.
     rivals: BTreeMap<usize, (BTreeSet<Ident>, Vec<TokenStream>)>,
     /// The code that looks each method up, and the names of those methods.
@@ -75,7 +77,7 @@ impl Holes {
                 use #private::{Peeled as _, Settled as _};
                 mod __xp_methods { #(pub enum #names {})* }
                 trait __XpListed<Via> { #(fn #siblings(&self) -> #private::Listed<Self> { #private::never() })* }
-                impl<const N: u64, T: ?Sized, Via> __XpListed<Via> for #private::Lookup<N, T> where Self: #private::IsListed<Via> {}
+                impl<const __XP_NAME: u64, T: ?Sized, Via> __XpListed<Via> for #private::Lookup<__XP_NAME, T> where Self: #private::IsListed<Via> {}
                 trait __XpMissing {#(
                     fn #siblings(&mut self) -> #private::Missing<Self, __xp_methods::#names>
                     where

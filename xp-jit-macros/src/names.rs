@@ -24,6 +24,13 @@ pub(crate) fn is_variant(name: &str) -> bool {
     name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }
 
+/// Whether a path names a variant of `Option` or `Result`, and not a namesake in an enum of the user's.
+pub(crate) fn is_standard_variant(path: &syn::Path) -> bool {
+    let is_standard = |owner: &syn::PathSegment| owner.ident == "Option" || owner.ident == "Result";
+    ["Some", "None", "Ok", "Err"].contains(&&*last(path))
+        && path.segments.iter().nth_back(1).is_none_or(is_standard)
+}
+
 /// What `name` refers to among `declared`, of which the innermost is last.
 ///
 /// A `macro_rules!` keeps its own names apart from those that it is given. Stable Rust shows where a

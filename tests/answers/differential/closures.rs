@@ -36,7 +36,43 @@ struct Counter {
     count: i32,
 }
 
+#[derive(xp::Value)]
+struct Reader<'a> {
+    total: i32,
+    source: &'a i32,
+}
+
+#[xp::device]
+fn increase(count: &mut i32) {
+    *count = count.wrapping_add(1);
+}
+
 fused_too! {
+    fn a_reference_is_captured_as_what_it_points_to(a: i32, b: i32) -> [i32; 6] {
+        let items = [a, b, 3];
+        let pairs = items.iter().flat_map(|p| items.iter().map(|q| p.wrapping_sub(*q) >> 4)).fold(0, |all, one| all / 2 + one);
+        let mut rest = &items[..];
+        let first = || rest[0];
+        rest = &rest[1..];
+        let (mut near, mut far) = (a, b);
+        let mut target = &mut near;
+        let mut raise = || increase(target);
+        target = &mut far;
+        raise();
+        *target ^= 1;
+        let mut reader = Reader { total: 0, source: &a };
+        let mut read = || reader.total ^= *reader.source;
+        reader.source = &b;
+        read();
+        [pairs, first(), rest[0], near ^ (far >> 1), reader.total, *reader.source]
+    }
+
+    fn a_closure_can_return_a_reference_to_what_it_captures(a: i32, b: i32) -> [i32; 2] {
+        let (items, spare) = ([a, b], 9);
+        let pick = |at: usize| &items[at % 2];
+        [*pick(b as usize), *items.get(a as usize).or_else(|| (b > 0).then_some(&spare)).unwrap_or(&1)]
+    }
+
     fn captures(a: i32, b: i32) -> [i32; 6] {
         let add = |x: i32| x.wrapping_add(b);
         let mut shift = b;

@@ -72,6 +72,23 @@ fn product_of_neighbours(items: &[i32], at: usize) -> Option<i32> {
     items.get(at)?.checked_mul(*items.get(at.checked_sub(1)?)?)
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, xp::Value)]
+#[repr(u64)]
+enum Mask {
+    Low = 1 << 31,
+    Next,
+    All = !0,
+    Half = !0 >> 1,
+}
+
+/// It has the names of the standard library's variants, and its own is that of a usual generic parameter.
+#[derive(Clone, Copy, xp::Value)]
+enum N {
+    Ok(u8),
+    Some(u8),
+    None,
+}
+
 const FALLBACK: Shape = Shape::Box { width: 1.5, height: 4.0 };
 
 fused_too! {
@@ -84,6 +101,17 @@ fused_too! {
             Boundary::Wrap | Boundary::Mirror => 255 - b,
         };
         [at.into(), first as i32, i32::from(first == second) + 2 * i32::from(first < second), i32::from(matches!(second, Boundary::Mirror)), i32::from(first != Boundary::default())]
+    }
+
+    fn discriminants(a: u8, b: u8) -> [u64; 5] {
+        let masks = [Mask::Low, Mask::Next, Mask::All, Mask::Half];
+        let (first, second) = (masks[usize::from(a % 4)], masks[usize::from(b % 4)]);
+        let inside = match [N::Ok(a), N::Some(b), N::None][usize::from(a % 3)] {
+            N::Ok(value) => value / 2,
+            N::Some(value) => value,
+            N::None => 7,
+        };
+        [first as u64, (first < second).into(), first.cmp(&second) as u64, (first, a).cmp(&(second, b)) as u64, inside.into()]
     }
 
     fn with_fields(a: u8, b: f32) -> [f32; 6] {

@@ -1,4 +1,5 @@
 //! What `core` has for iterators, slices, arrays, options and orders.
+#![allow(clippy::all, reason = "each method is the point, also where another would be shorter")]
 
 use std::cmp::{self, Ordering};
 use std::{array, iter, mem};
@@ -102,6 +103,22 @@ fused_too! {
             rest = mix(rest, item);
         }
         [ends as u32, some, until, rest]
+    }
+
+    fn nothing_comes_after_the_end(a: u8, b: u8) -> [u32; 5] {
+        let (x, k) = (scrambled::<9>(a, b), usize::from(b % 4));
+        let positive = |v: i32| (v > -2).then_some(v);
+        let mut flat = x.into_iter().map_while(positive).flat_map(|v| [v, 1]);
+        let before = flat.by_ref().count() as u32;
+        let mut bytes = 250..=a.max(250);
+        bytes.by_ref().for_each(|_| {});
+        [
+            x.into_iter().map_while(positive).skip(k).fold(1, mix),
+            x.into_iter().map_while(positive).step_by(k + 1).fold(1, mix),
+            x.into_iter().map_while(positive).nth(k).unwrap_or(99) as u32,
+            before * 100 + flat.count() as u32,
+            bytes.contains(&b).into(),
+        ]
     }
 
     fn sums_of_floats(a: f32, b: f32) -> [f32; 6] {

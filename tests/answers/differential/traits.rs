@@ -175,6 +175,39 @@ impl From<Hour> for Vector<f32> {
     }
 }
 
+#[derive(Clone, Copy, xp::Value)]
+struct Scaled<const BY: u32>(i32);
+
+#[xp::device]
+impl<const BY: u32> From<Scaled<BY>> for i64 {
+    fn from(scaled: Scaled<BY>) -> Self {
+        Self::from(scaled.0) * Self::from(BY)
+    }
+}
+
+/// It reads one row and writes another.
+#[derive(xp::Value)]
+struct Buffers {
+    front: [i64; 2],
+    back: [i64; 2],
+}
+
+#[xp::device]
+impl Index<()> for Buffers {
+    type Output = [i64; 2];
+
+    fn index(&self, (): ()) -> &[i64; 2] {
+        &self.front
+    }
+}
+
+#[xp::device]
+impl IndexMut<()> for Buffers {
+    fn index_mut(&mut self, (): ()) -> &mut [i64; 2] {
+        &mut self.back
+    }
+}
+
 #[xp::device]
 fn descend<P: Potential>(potential: &P, x: f32) -> f32 {
     x - potential.slope(x)
@@ -211,6 +244,13 @@ fused_too! {
     fn namesakes(a: f32, b: i32) -> [f32; 6] {
         let [generic, zero, twice] = magnitudes(a);
         [a.abs(), <f32 as Real>::abs(a), generic, zero, twice, Vector::from(Hour(b)).x]
+    }
+
+    fn the_impl_that_rustc_chooses(a: i32, b: i32) -> [i64; 3] {
+        let both = [Scaled::<2>(a).into(), i64::from(Scaled::<3>(b))];
+        let mut buffers = Buffers { front: [a, b].map(i64::from), back: both };
+        buffers[()].swap(0, 1);
+        [buffers[()].iter().fold(0, |all, one| 2 * all + one), buffers.back[0], buffers.back[1]]
     }
 
     fn own_traits(a: f32, b: f32) -> [f32; 7] {

@@ -86,7 +86,7 @@ fn the_checker_names_the_worst_element() {
     }
     let kind = |outcome: xp::Result<_>| outcome.map(drop).unwrap_err().kind();
     assert_eq!(kind(check_gradient(&x, &draw(1, 6), 1.0, sine)), ErrorKind::Shape);
-    assert_eq!(kind(check_gradient(&x, &x, &draw(1, 2), sine)), ErrorKind::Shape);
+    assert_eq!(kind(check_gradient(&x, &x, draw(1, 2), sine)), ErrorKind::Shape);
     let (sums, kept) = (|x: &Array<f64>| x.sum(1), xp::array![[2.0], [2.0]].unwrap());
     check_gradient(&x, &x.full_like(2.0).unwrap(), &kept, sums).unwrap();
     let large = Array::<f64>::zeros(65_537).unwrap();

@@ -257,7 +257,8 @@ fn check_seed(seed: u64, features: &mut BTreeSet<Feature>) -> xp::Result<()> {
     let function = FusedFunction::new(random_function(seed, features))?;
     let shapes: [&[usize]; 5] = [&[3, 4], &[1, 4], &[3, 1], &[1, 1], &[TABLE as usize]];
     let arrays: Vec<_> = (10 * seed..).zip(shapes).map(|(seed, shape)| draw(seed, shape)).collect();
-    let rounds = if seed % 2 == 0 { xp::array![[0u64, 1, 5, 40]]? } else { xp::array![[7u64]]? };
+    let rounds =
+        if seed.is_multiple_of(2) { xp::array![[0u64, 1, 5, 40]]? } else { xp::array![[7u64]]? };
     let inputs = || arrays.iter().map(Arg::from).chain([Arg::from(&rounds)]).collect::<Vec<_>>();
     let cotangent = draw(seed, function.call::<Array<f64>>(inputs())?.shape());
     let gradients: Vec<Array<f64>> = function.gradient(&NAMES)?.grad(inputs(), &cotangent)?;

@@ -1,4 +1,4 @@
-//! Gives device code the `PartialEq`, `PartialOrd` and `Clone` of a struct or an enum, if those are derived.
+//! Gives device code the `PartialEq`, `PartialOrd`, `Ord` and `Clone` of a struct or an enum, if those are derived.
 //!
 //! An `impl` that is written by hand may do anything, so it must not be taken for a derived one. But rustc shows a derive macro
 //! neither the other names in its list nor any `impl`. So the list is read from the source file. Where that cannot be done, as
@@ -60,25 +60,26 @@ pub(super) fn expand(item: &DeriveInput, private: &TokenStream) -> TokenStream {
         Data::Union(_) => Vec::new(),
     };
     let (name, mut all) = (&item.ident, TokenStream::new());
-    for derived in derived_traits(item).unwrap_or_default() {
+    let method = |name: &str| quote!(#private::Method<{ #private::name_hash(#name) }>);
+    let described_by = |function: TokenStream| {
+        quote! {
+            type Takes = #private::takes::Shared;
+            type Types = ();
+
+            fn describe(_: &mut #private::Program) -> #private::Called {
+                #private::Called::#function()
+            }
+        }
+    };
+    let listed = derived_traits(item).unwrap_or_default();
+    for derived in &listed {
         let (own, of_fields, body) = match derived.as_str() {
-            "PartialEq" | "PartialOrd" => {
+            "PartialEq" | "PartialOrd" | "Ord" => {
                 let marker = quote::format_ident!("{derived}");
                 let compared = quote!(#private::Compared<#private::ops::#marker>);
                 (compared.clone(), compared, quote!())
             }
-            "Clone" => (
-                quote!(#private::Method<{ #private::name_hash("clone") }>),
-                quote!(::core::marker::Copy),
-                quote! {
-                    type Takes = #private::takes::Shared;
-                    type Types = ();
-
-                    fn describe(_: &mut #private::Program) -> #private::Called {
-                        #private::Called::copy()
-                    }
-                },
-            ),
+            "Clone" => (method("clone"), quote!(::core::marker::Copy), described_by(quote!(copy))),
             _ => continue,
         };
         // A bound with a lifetime of its own is checked only where the `impl` is used.
@@ -92,6 +93,14 @@ pub(super) fn expand(item: &DeriveInput, private: &TokenStream) -> TokenStream {
             #[diagnostic::do_not_recommend]
             impl #params #own for #name #args #bounds { #body }
         });
+        if derived == "Ord" {
+            let (own, body) = (method("cmp"), described_by(quote!(order)));
+            all.extend(quote!(#[diagnostic::do_not_recommend] impl #params #own for #name #args #bounds { #body }));
+        } else if derived == "Clone" && !listed.iter().any(|name| name == "Copy") {
+            all.extend(
+                quote!(impl #params #private::ClonedByCopy<Self> for #name #args #bounds {}),
+            );
+        }
     }
     all
 }

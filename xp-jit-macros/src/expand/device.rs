@@ -8,7 +8,7 @@ use syn::{
     TypeParam, parse_quote,
 };
 
-use super::{description, description_among, hidden_struct, pointer, quiet, ties, with_values};
+use super::{description, hidden_struct, pointer, quiet, ties, with_values};
 use crate::bounds;
 use crate::holes::program;
 use crate::options::Options;
@@ -79,11 +79,10 @@ pub(super) fn takes(signature: &Signature) -> TokenStream {
     }
 }
 
-/// An expression that adds a method to the program, or else a compile error. `key` tells its instances apart.
+/// An expression that adds a method to the program, or else a compile error.
 pub(super) fn method_description(
     private: &TokenStream,
     parts: (&[Attribute], &Signature, &Block),
-    key: &TokenStream,
 ) -> TokenStream {
     let generics = &parts.1.generics;
     let is_known = |param: &&GenericParam| match param {
@@ -95,7 +94,7 @@ pub(super) fn method_description(
             let message = "a method in device code can be generic only through its `impl` and over closures; write a `#[device]` function";
             Err(Error::new_spanned(param, message))
         }
-        None => description_among(private, parts, Role::Method, key),
+        None => description(private, parts, Role::Method),
     };
     description.unwrap_or_else(Error::into_compile_error)
 }
@@ -112,8 +111,7 @@ pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
     let method = |item: &ImplItem| {
         let ImplItem::Fn(method) = item else { return None };
         let (signature, own) = (&method.sig, &method.sig.generics);
-        let description =
-            method_description(private, (&method.attrs, signature, &method.block), &quote!(Self));
+        let description = method_description(private, (&method.attrs, signature, &method.block));
         let (name, receiver) = (signature.ident.unraw().to_string(), takes(signature));
         let conditions = method.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
         let (params, _, bounds) = generics.split_for_impl();

@@ -160,30 +160,19 @@ fn ties(
     }
 }
 
-/// An expression that adds the function to [`program`], and gives its `Called`. `Self` tells it from
-/// others.
+/// An expression that adds the function to [`program`], and gives its `Called`.
 fn description(
     private: &TokenStream,
     parts: (&[Attribute], &Signature, &Block),
     role: Role,
 ) -> Result<TokenStream> {
-    description_among(private, parts, role, &quote!(Self))
-}
-
-/// The same, where the type `key` tells the function's instances apart.
-fn description_among(
-    private: &TokenStream,
-    parts: (&[Attribute], &Signature, &Block),
-    role: Role,
-    key: &TokenStream,
-) -> Result<TokenStream> {
     let Parsed { tree, filling } = parse::function(private, parts, role)?;
     let (program, holes, fill) =
         (program(Span::call_site()), holes(Span::call_site()), hidden("fill", Span::call_site()));
     Ok(quote!({
-        let #fill: fn(&mut #private::Holes) = |#holes| { #filling };
+        let #fill = |#holes: &mut #private::Holes| { #filling };
         // SAFETY: both come from the function, which rustc checks too.
-        unsafe { #program.function::<#key>({ static TREE: #private::tree::Tree = #tree; &TREE }, #fill) }
+        unsafe { #program.function({ static TREE: #private::tree::Tree = #tree; &TREE }, #fill) }
     }))
 }
 

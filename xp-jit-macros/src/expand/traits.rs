@@ -28,16 +28,15 @@ fn reminder(body: TokenStream) -> TokenStream {
     }
 }
 
-/// The sibling of a method. `key` tells the method's instances apart.
+/// The sibling of a method.
 fn sibling(
     private: &TokenStream,
     (attrs, signature, block): (&[Attribute], &Signature, Option<&Block>),
-    key: &TokenStream,
 ) -> TokenStream {
     let name = names::sibling(&signature.ident.unraw().to_string(), signature.ident.span());
     let (takes, program, quiet) = (takes(signature), program(Span::call_site()), quiet());
     let body = block.map_or(quote!(;), |block| {
-        let description = method_description(private, (attrs, signature, block), key);
+        let description = method_description(private, (attrs, signature, block));
         quote!({ #private::Sibling::new(|#program: &mut #private::Program| -> #private::Called { #description }) })
     });
     let (conditions, lifetimes) =
@@ -63,21 +62,14 @@ pub(super) fn definition(options: &Options, mut definition: ItemTrait) -> TokenS
     let private = &options.private;
     definition.generics = with_values(&definition.generics, private);
     bounds::add_operators(&mut definition.supertraits, &parse_quote!(Self), private);
-    let types = definition.generics.type_params().map(|param| &param.ident);
-    let consts = definition
-        .generics
-        .const_params()
-        .map(|syn::ConstParam { ident, .. }| quote!([(); #ident]));
-    let (key, mut more) = (quote!((Self, #(#types,)* #(#consts,)*)), vec![reminder(quote!(;))]);
+    let mut more = vec![reminder(quote!(;))];
     let (helpers, checker) = namesakes::checker(&definition);
     more.extend(helpers);
     for item in &mut definition.items {
         match item {
-            TraitItem::Fn(method) => more.push(sibling(
-                private,
-                (&method.attrs, &method.sig, method.default.as_ref()),
-                &key,
-            )),
+            TraitItem::Fn(method) => {
+                more.push(sibling(private, (&method.attrs, &method.sig, method.default.as_ref())))
+            }
             TraitItem::Type(syn::TraitItemType { ident, bounds: own, colon_token, .. }) => {
                 bounds::add_operators(own, &parse_quote!(Self::#ident), private);
                 own.push(parse_quote!(#private::Value));
@@ -89,18 +81,6 @@ pub(super) fn definition(options: &Options, mut definition: ItemTrait) -> TokenS
     definition.items.extend(more.into_iter().map(TraitItem::Verbatim));
     let refusal = refuse_rule(options);
     quote!(#refusal #[allow(unstable_name_collisions)] #definition #checker)
-}
-
-/// A type that differs wherever the `impl`'s generic parameters do.
-fn key_of(block: &ItemImpl) -> TokenStream {
-    let types = block.generics.type_params().map(|param| &param.ident);
-    let is_length = |param: &&syn::ConstParam| param.ty.to_token_stream().to_string() == "usize";
-    let consts = block
-        .generics
-        .const_params()
-        .filter(is_length)
-        .map(|syn::ConstParam { ident, .. }| quote!([(); #ident]));
-    quote!((Self, #(#types,)* #(#consts,)*))
 }
 
 fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
@@ -116,12 +96,14 @@ pub(super) fn implementation(options: &Options, mut block: ItemImpl) -> TokenStr
     if let Some(own) = of_the_standard_library(private, &block, &path) {
         return quote!(#refusal #[allow(unstable_name_collisions)] #block #own);
     }
-    let (key, mut more) =
-        (key_of(&block), vec![reminder(namesakes::check(private, &block, &path))]);
+    if let Type::Reference(reference) = &*block.self_ty {
+        let message = "a device trait cannot be implemented for a reference; implement it for the type, with methods that take `&self`";
+        return Error::new_spanned(reference, message).into_compile_error();
+    }
+    let mut more = vec![reminder(namesakes::check(private, &block, &path))];
     more.extend(
-        methods(&block).map(|method| {
-            sibling(private, (&method.attrs, &method.sig, Some(&method.block)), &key)
-        }),
+        methods(&block)
+            .map(|method| sibling(private, (&method.attrs, &method.sig, Some(&method.block)))),
     );
     block.items.push(ImplItem::Verbatim(quote!(__xp_trait! { keep #(#more)* })));
     block.generics = with_values(&block.generics, private);
@@ -161,11 +143,17 @@ fn of_the_standard_library(
     {
         return None;
     }
-    let (generics, owner, key) =
-        (with_values(&block.generics, private), &block.self_ty, key_of(block));
+    let (generics, owner) = (with_values(&block.generics, private), &block.self_ty);
     let ((params, _, bounds), program, quiet) =
         (generics.split_for_impl(), program(Span::call_site()), quiet());
     let mut all = TokenStream::new();
+    if let (
+        "Index",
+        Some(syn::PathSegment { arguments: syn::PathArguments::AngleBracketed(index), .. }),
+    ) = (&*name, path.segments.last())
+    {
+        all.extend(quote!(#[diagnostic::do_not_recommend] impl #params #private::IndexedBy #index for #owner #bounds {}));
+    }
     // The host evaluates `default` itself.
     for method in methods(block).filter(|_| name != "Default") {
         let mut method = method.clone();
@@ -176,8 +164,7 @@ fn of_the_standard_library(
                 "device code compares only with `eq` and `partial_cmp`; remove this method";
             return Some(Error::new_spanned(&signature.ident, message).into_compile_error());
         }
-        let description =
-            method_description(private, (&method.attrs, signature, &method.block), &key);
+        let description = method_description(private, (&method.attrs, signature, &method.block));
         let (takes, lifetimes) = (takes(signature), signature.generics.lifetimes());
         let describe = quote!(<#(#lifetimes),*>(#program: &mut #private::Program) -> #private::Called { #description });
         let (own, body) = match &operator {

@@ -10,6 +10,19 @@ use super::quiet;
 use crate::bounds::with_plain_values;
 use crate::names::{self, hidden};
 
+/// The type in which the discriminants are computed.
+fn discriminant_type(item: &DeriveInput) -> TokenStream {
+    let lists = item
+        .attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident("repr"))
+        .filter_map(|attr| attr.meta.require_list().ok());
+    let mut words = lists.flat_map(|list| list.tokens.clone());
+    words
+        .find(|word| word.to_string().starts_with(['i', 'u']))
+        .map_or(quote!(isize), |ty| quote!(#ty))
+}
+
 pub(super) fn expand(item: &DeriveInput, data: &DataEnum, private: &TokenStream) -> TokenStream {
     let (name, generics, quiet) =
         (&item.ident, with_plain_values(&item.generics, private), quiet());
@@ -24,13 +37,14 @@ pub(super) fn expand(item: &DeriveInput, data: &DataEnum, private: &TokenStream)
         mut constructors,
     ] = [const { Vec::<TokenStream>::new() }; 7];
     // Discriminants count on from the last one that is written.
-    let (mut written, mut since) = (quote!(0), 0i64);
+    let (mut written, mut since) = (quote!(0), 0i128);
+    let integer = discriminant_type(item);
     for (position, variant) in data.variants.iter().enumerate() {
         let (ident, own) = (&variant.ident, variant.ident.unraw().to_string());
         if let Some((_, value)) = &variant.discriminant {
-            (written, since) = (quote!((#value) as i128 as i64), 0);
+            (written, since) = (quote!(::core::convert::identity::<#integer>(#value) as i128), 0);
         }
-        variants.push(quote!((#own, i64::wrapping_add(#written, #since))));
+        variants.push(quote!((#own, i128::wrapping_add(#written, #since))));
         since += 1;
 
         let (first, members): (_, Vec<_>) = (declared.len(), variant.fields.members().collect());
@@ -64,6 +78,13 @@ pub(super) fn expand(item: &DeriveInput, data: &DataEnum, private: &TokenStream)
                 }
             }
         }));
+    }
+    if integer.to_string().ends_with("128") {
+        return syn::Error::new_spanned(
+            integer,
+            "device code has no 128-bit integers; use `i64` or `u64`",
+        )
+        .into_compile_error();
     }
     quote! {
         #(#constructors)*

@@ -69,8 +69,8 @@ pub(super) fn callee(call: &ExprCall) -> Option<(&ExprPath, Callee)> {
     }
     let kind = match name.as_str() {
         "default" | "size_of" | "align_of" if call.args.is_empty() => Callee::Constant,
-        "Ok" | "Err" => Callee::Result,
-        "Some" => Callee::Some,
+        "Ok" | "Err" if names::is_standard_variant(&path.path) => Callee::Result,
+        "Some" if names::is_standard_variant(&path.path) => Callee::Some,
         _ if path.qself.is_some() || segments.next().is_some_and(is_type) => Callee::Associated,
         "Axis" => Callee::Axis,
         _ => Callee::Free,
@@ -354,7 +354,8 @@ impl Parser<'_> {
                 | "split_last"
                 | "as_ref"
         );
-        let receiver = self.place(&mut call.receiver, Access { written: false, borrowed })?;
+        let receiver =
+            self.place(&mut call.receiver, Access { written: false, borrowed, receives: true })?;
         let probe = self.receiver(&mut call.receiver, at);
         if let ("expect", Some(text)) = (name.as_str(), call.args.first().and_then(macros::text)) {
             let (holes, text) = (holes(at), text.value());
@@ -377,6 +378,11 @@ impl Parser<'_> {
             "sum" | "product" | "try_into" if arguments.is_empty() => Some(quote_spanned!(at=> ty)),
             _ => None,
         };
+        if name == "clone" {
+            // That of a reference to a reference is the inner reference.
+            let (result, private) = (self.probe(syntax, at), self.private);
+            self.holes.checks.push(quote_spanned!(at=> #private::expect_clone(#probe, #result);));
+        }
         let told = told.map(|kind| {
             let (result, holes) = (self.probe(syntax, at), holes(at));
             self.holes.add(quote_spanned!(at=> #holes.#kind(#result);))

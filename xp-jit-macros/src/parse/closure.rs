@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr as Syntax, ExprClosure, Pat, Result, Stmt};
+use syn::{Expr as Syntax, Pat, Result, Stmt};
 
 use super::call::{is_type, last_span, through_struct};
 use super::{Parser, refuse};
@@ -25,16 +25,21 @@ fn ends_in_operand(body: &Syntax) -> bool {
 
 /// Where a function is wanted, makes a closure of the name of a variant or a struct, which elsewhere is taken for a constant.
 pub(super) fn call_constructor(function: &mut Syntax) {
-    if let Syntax::Path(path) = function
-        && names::is_variant(&names::last(&path.path))
-    {
-        let value = hidden("value", last_span(path));
-        *function = syn::parse_quote_spanned!(value.span()=> |#value| #path(#value));
+    if matches!(function, Syntax::Path(path) if names::is_variant(&names::last(&path.path))) {
+        wrap(function);
     }
 }
 
+/// Makes a closure of the path of a function that takes one argument.
+fn wrap(function: &mut Syntax) {
+    let value = hidden("value", function.span());
+    *function = syn::parse_quote_spanned!(value.span()=> |#value| #function(#value));
+}
+
 impl Parser<'_> {
-    pub(super) fn closure(&mut self, closure: &mut ExprClosure) -> Result<TokenStream> {
+    pub(super) fn closure(&mut self, syntax: &mut Syntax) -> Result<TokenStream> {
+        let Syntax::Closure(closure) = syntax else { unreachable!("it is a closure") };
+        let is_argument = std::mem::take(&mut self.is_argument);
         if let Some(word) = closure.asyncness {
             return refuse(word, "device code cannot be `async`; remove the word");
         }
@@ -84,8 +89,15 @@ impl Parser<'_> {
         *closure.body =
             Syntax::Verbatim(quote_spanned!(at=> { #private::never(); #(#bindings)* #tie #inner }));
         // The copy must not take the probes away from the code around it.
-        let (moves, captured) =
-            (closure.capture.take().is_some(), captured.into_iter().map(Number));
+        let moves = closure.capture.take().is_some();
+        if !moves && !is_argument && !captured.is_empty() {
+            // A variable that a closure consumes may get another value, or end, before the call. Only `move` shows that.
+            let (own, inferred) = (hidden("closure", at), params.iter().map(|_| quote!(_)));
+            let check =
+                quote_spanned!(at=> #private::expect_repeatable::<(#(#inferred,)*), _>(&#own));
+            *syntax = Syntax::Verbatim(quote_spanned!(at=> { let #own = #closure; #check; #own }));
+        }
+        let captured = captured.into_iter().map(Number);
         Ok(
             quote!(Lambda(&Closure { params: &[#(#params),*], result: #result, captured: &[#(#captured),*], moves: #moves, body: #body })),
         )
@@ -95,8 +107,8 @@ impl Parser<'_> {
     pub(super) fn item(&mut self, syntax: &mut Syntax) -> Result<Node> {
         let Syntax::Path(path) = syntax.clone() else { unreachable!("it is a path") };
         let (name, at) = (names::last(&path.path), last_span(&path));
-        if ["Some", "Ok", "Err"].contains(&name.as_str()) {
-            call_constructor(syntax);
+        if name == "from" || name != "None" && names::is_standard_variant(&path.path) {
+            wrap(syntax);
             return self.onward(syntax);
         } else if !self.may_be_function || !name.starts_with(char::is_lowercase) {
             return Ok(self.constant(syntax));
@@ -106,7 +118,7 @@ impl Parser<'_> {
             let mut tie = syn::parse_quote!(());
             let owner = self.owner(&mut tie, &path, at);
             *syntax = Syntax::Verbatim(quote_spanned!(at=> (#tie, #path).1));
-            let gives_owner = name == "of" || name.starts_with("from");
+            let gives_owner = name == "of" || name.starts_with("from_");
             let (hole, told) = (
                 self.method_hole(&owner, &name).0,
                 optional(gives_owner.then(|| self.holes.type_of(&owner))),

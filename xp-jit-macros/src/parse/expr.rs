@@ -8,7 +8,7 @@ use syn::{Expr as Syntax, Lit, RangeLimits, Result, Stmt, UnOp};
 use super::{Parser, refuse};
 use crate::holes::holes;
 use crate::names::{self, hidden};
-use crate::tree::{Node, Sort, node, optional_ref};
+use crate::tree::{Node, Sort, node, optional, optional_ref};
 
 /// What may become of a place, which matters where it turns out to be a constant or a value.
 #[derive(Clone, Copy, Default)]
@@ -16,6 +16,8 @@ pub(super) struct Access {
     pub written: bool,
     /// A reference to it may outlive the statement.
     pub borrowed: bool,
+    /// It is the receiver of a method, which may turn out to change it.
+    pub receives: bool,
 }
 
 /// Whether it is a literal, or made of one in a way that lets a cast give that its type.
@@ -66,7 +68,12 @@ impl Parser<'_> {
         &mut self,
         all: impl IntoIterator<Item = &'s mut Syntax>,
     ) -> Result<Vec<Node>> {
-        all.into_iter().map(|syntax| self.value_or_function(syntax)).collect()
+        all.into_iter().map(|syntax| self.argument(syntax)).collect()
+    }
+
+    pub(super) fn argument(&mut self, syntax: &mut Syntax) -> Result<Node> {
+        self.is_argument = matches!(syntax, Syntax::Closure(_));
+        self.value_or_function(syntax)
     }
 
     /// A value where the name of a function can stand too. To look for a function makes rustc report an unknown name twice, so
@@ -106,7 +113,11 @@ impl Parser<'_> {
                 return self.place(syntax, Access::default());
             }
             Syntax::Reference(reference) => {
-                let access = Access { written: reference.mutability.is_some(), borrowed: true };
+                let access = Access {
+                    written: reference.mutability.is_some(),
+                    borrowed: true,
+                    receives: false,
+                };
                 let place = self.place(&mut reference.expr, access)?;
                 quote!(Borrow(&#place))
             }
@@ -125,7 +136,7 @@ impl Parser<'_> {
             | Syntax::Repeat(_)
             | Syntax::Struct(_)
             | Syntax::Range(_) => self.aggregate(syntax, at)?,
-            Syntax::Closure(closure) => self.closure(closure)?,
+            Syntax::Closure(_) => self.closure(syntax)?,
             Syntax::Try(syn::ExprTry { expr, .. }) => {
                 let (inner, private, tried) =
                     (self.value(expr)?, self.private, hidden("tried", at));
@@ -189,8 +200,17 @@ impl Parser<'_> {
                 let probe = self.receiver(&mut index.expr, at);
                 let (hole, _) =
                     self.listed_method(&probe, if access.written { "index_mut" } else { "index" });
-                let index = self.value(&mut index.index)?;
-                return Ok(node(quote!(Index(#hole, &#base, &#index)), at));
+                let (position, holes, private) =
+                    (self.value(&mut index.index)?, holes(at), self.private);
+                let of_position = self.probe(&mut index.index, at);
+                self.holes
+                    .checks
+                    .push(quote_spanned!(at=> #private::expect_index(#of_position, #probe);));
+                let changing = access.receives.then(|| {
+                    self.holes.add(quote_spanned!(at=> { use #private::Unchangeable as _; #probe.index_mut(#holes); }))
+                });
+                let changing = optional(changing);
+                return Ok(node(quote!(Index(#hole, #changing, &#base, &#position)), at));
             }
             Syntax::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => {
                 let reference = self.value(expr)?;

@@ -135,7 +135,7 @@ impl Parser<'_> {
         let takes_closure = call.args.iter().any(|argument| matches!(argument, Syntax::Closure(_)));
         let argument = |(position, arg): (usize, &mut Syntax)| match arg {
             Syntax::Closure(closure) if combines && position == 2 => self.combiner(closure),
-            _ => self.value_or_function(arg),
+            _ => self.argument(arg),
         };
         let arguments =
             call.args.iter_mut().enumerate().map(argument).collect::<Result<Vec<_>>>()?;

@@ -80,6 +80,7 @@ pub(crate) fn function(
         is_fused,
         is_in_branch: false,
         may_be_function: false,
+        is_argument: false,
         may_have_returned: false,
         used: BTreeSet::new().into(),
     };
@@ -135,7 +136,7 @@ pub(crate) fn function(
     });
     let (gated, fresh) = (hidden("gated", at), probes.iter().map(|_| quote!(#private::Probe::NEW)));
     let (fillings, rivals) = (&parser.holes.fillings, parser.holes.rival_checks(private));
-    let searches = parser.holes.searches(private);
+    let (searches, checks) = (parser.holes.searches(private), &parser.holes.checks);
     let filling = quote! {
         use #private::Owner as _;
         let (#gated, #(#probes,)*) = (#gate, #(#fresh,)*);
@@ -148,6 +149,7 @@ pub(crate) fn function(
         };
         #searches
         #(#fillings)*
+        let _ = || { #(#checks)* };
         #rivals
     };
     let (name, line) = (signature.ident.unraw().to_string(), Number(names::line(at)));
@@ -185,6 +187,8 @@ struct Parser<'a> {
     is_in_branch: bool,
     /// Whether the path that is being parsed may name a function.
     may_be_function: bool,
+    /// Whether the closure that comes next is handed straight to a call.
+    is_argument: bool,
     may_have_returned: bool,
     /// The numbers of the variables that the innermost closure has named so far.
     used: RefCell<BTreeSet<usize>>,

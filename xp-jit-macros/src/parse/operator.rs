@@ -11,7 +11,7 @@ use crate::holes::holes;
 use crate::names::hidden;
 use crate::tree::{Node, node, statement};
 
-const WRITTEN: Access = Access { written: true, borrowed: false };
+const WRITTEN: Access = Access { written: true, borrowed: false, receives: false };
 
 /// The variant of `Binary` for an operator, and whether the operator assigns too.
 fn variant(op: &BinOp) -> Option<(&'static str, bool)> {

@@ -75,9 +75,7 @@ impl Parser<'_> {
                 let variable = self.bind(&name.ident, name.mutability.is_some());
                 quote!(Bind(#variable, #inner))
             }
-            Pat::Path(path)
-                if path.path.segments.last().is_some_and(|last| last.ident == "None") =>
-            {
+            Pat::Path(path) if names::is_standard_variant(&path.path) => {
                 quote!(Absent)
             }
             Pat::Path(path) => match names::last(&path.path) {
@@ -117,7 +115,7 @@ impl Parser<'_> {
             Pat::Tuple(tuple) => numbered("", self.list(&mut tuple.elems, can_fail)?.0),
             Pat::TupleStruct(tuple) => {
                 let (mut parts, _) = self.list(&mut tuple.elems, can_fail)?;
-                if tuple.path.segments.last().is_none_or(|last| last.ident != "Some") {
+                if names::last(&tuple.path) != "Some" || !names::is_standard_variant(&tuple.path) {
                     return Ok(numbered(&names::last(&tuple.path), parts));
                 }
                 let inner = parts.pop().unwrap_or(quote!(Any));

@@ -8,6 +8,7 @@ use std::{array, iter, option, slice};
 
 use xp_ir::{Atomic as AtomicOp, Binary, Math};
 
+use super::copies::{ClonedByCopy, CopiedIterator};
 use super::lower::{Builtin, Consumer, OfIterator, OfNumber, OfOption, OfSequence, Ranking, Sort};
 use super::program::Target;
 use super::rivals::{Holding, Nobody, Taking, held, takes};
@@ -89,15 +90,25 @@ groups! {
     Complexes: [T] Complex<T>;
     Bools: [] bool;
     Copies: [T: Copy] T;
+    PartByPart: [T: Compared<ops::Ord>] T;
     Arrays: [T, const N: usize] [T; N];
     OfCopies: ['a, T: Copy] Option<&'a T>, ['a, T: Copy] Option<&'a mut T>;
     OverCopies: ['a, T: Copy + 'a, I: Iterator<Item = &'a T>] I;
     OverNumbers: [I: Iterator<Item: Operand>] I;
-    OverOrdered: [I: Iterator<Item: Compared<ops::PartialOrd>>] I;
+    OverOrdered: [I: Iterator<Item: Compared<ops::Ord>>] I;
+    CopiedIterators: [I: CopiedIterator] I;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Ord> Among<Ordered, Ordered> for T {}
+
+/// Slices and arrays of what a `clone` copies.
+pub enum OfClones {}
+
+#[diagnostic::do_not_recommend]
+impl<T: ClonedByCopy<Via>, Via> Among<OfClones, Via> for [T] {}
+#[diagnostic::do_not_recommend]
+impl<T: ClonedByCopy<Via>, Via, const N: usize> Among<OfClones, Via> for [T; N] {}
 
 macro_rules! methods {
     ($($generics:tt $family:ty: $types:ty { $($takes:ident $($name:ident)|+ => $builtin:expr;)* })*) => {$($($(
@@ -155,7 +166,6 @@ xp_ir::with_math_table!(math_methods);
 methods! {
     [] Numbers: () {
         InTrait cast | of => OfNumber::Convert;
-        Owned from => OfNumber::Convert;
         Shared clone => OfNumber::Same;
         Shared partial_cmp => OfNumber::PartialOrder;
         Shared cmp => OfNumber::Order;
@@ -194,6 +204,9 @@ methods! {
     [T] Sequences<T>: Arrays {
         First map => OfSequence::Map;
     }
+    [T] Sequences<T>: OfClones {
+        Unique fill => OfSequence::Fill;
+    }
     [T] Sequences<T>: Copies {
         Shared clone => OfIterator::Clone;
     }
@@ -218,7 +231,6 @@ methods! {
         Shared split_at => OfSequence::SplitAt;
         Unique split_at_mut => OfSequence::SplitAt;
         Unique swap => OfSequence::Swap;
-        Unique fill => OfSequence::Fill;
         Unique copy_from_slice => OfSequence::CopyFrom;
     }
     [] Views: () {
@@ -228,6 +240,9 @@ methods! {
         Shared shape => OfSequence::Shape;
         Shared get_unchecked => OfSequence::GetUnchecked;
         Unique get_unchecked_mut => OfSequence::GetUnchecked;
+    }
+    [] (): PartByPart {
+        Shared cmp => OfNumber::Order;
     }
     [] (): Copies {
         Shared clone => OfIterator::Clone;
@@ -304,8 +319,10 @@ methods! {
         First min => Consumer::Extreme { is_max: false, by: Ranking::Items };
         First max => Consumer::Extreme { is_max: true, by: Ranking::Items };
     }
-    [] Iterators: () {
+    [] Iterators: CopiedIterators {
         Shared clone => OfIterator::Clone;
+    }
+    [] Iterators: () {
         Shared contains => OfIterator::Contains;
         First into_iter => OfIterator::IntoIter;
         Unique by_ref => OfIterator::ByRef;
@@ -370,8 +387,10 @@ written! {
     }
     [T: Value + PartialOrd + Operator<ops::PartialOrd, T> + Operator<ops::PartialEq, T>] Sequences<T> {
         Shared is_sorted => library::is_sorted<T>;
-        Shared binary_search => library::binary_search<T>;
         Unique sort_unstable => library::sort_unstable<T>;
+    }
+    [T: Value + PartialOrd + Compared<ops::Ord> + Operator<ops::PartialOrd, T> + Operator<ops::PartialEq, T>] Sequences<T> {
+        Shared binary_search => library::binary_search<T>;
     }
     [] Ordering {
         Owned is_eq => library::is_eq;

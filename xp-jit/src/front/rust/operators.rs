@@ -21,11 +21,15 @@ pub mod ops {
 
     pub enum PartialEq {}
     pub enum PartialOrd {}
+    pub enum Ord {}
     pub enum From {}
 }
 
 /// A number, or a reference to one.
-pub trait Operand: Compared<ops::PartialEq> + Compared<ops::PartialOrd> {}
+pub trait Operand:
+    Compared<ops::PartialEq> + Compared<ops::PartialOrd> + Compared<ops::Ord>
+{
+}
 
 impl<T: Operand> Operand for &T {}
 impl<T: Operand> Operand for &mut T {}
@@ -58,12 +62,19 @@ pub trait Operator<Trait, Right> {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<A: Compared<ops::PartialEq>, B: Compared<ops::PartialEq>> Operator<ops::PartialEq, B> for A {}
-#[diagnostic::do_not_recommend]
-impl<A: Compared<ops::PartialOrd>, B: Compared<ops::PartialOrd>> Operator<ops::PartialOrd, B>
-    for A
-{
+/// A comparison of two different types is never a derived one.
+macro_rules! comparisons {
+    ($($name:ident: $left:ty, $right:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<A: Compared<ops::$name>> Operator<ops::$name, $right> for $left {}
+    )*};
+}
+
+comparisons! {
+    PartialEq: A, A;
+    PartialEq: &A, &mut A;
+    PartialEq: &mut A, &A;
+    PartialOrd: A, A;
 }
 
 #[diagnostic::do_not_recommend]

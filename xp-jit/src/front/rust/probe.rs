@@ -60,7 +60,7 @@ impl Holes<'_> {
     }
 
     /// The type of a result that has been chosen by comparing.
-    pub fn ordered_type<T: Value + Compared<ops::PartialOrd>>(&mut self, _: Probe<T>) {
+    pub fn ordered_type<T: Value + Compared<ops::Ord>>(&mut self, _: Probe<T>) {
         self.declared::<T>();
     }
 
@@ -127,3 +127,23 @@ impl Callee for NotDevice {
         never()
     }
 }
+
+/// A closure that can be called more than once, with a tuple of the types of its parameters.
+#[diagnostic::on_unimplemented(
+    message = "in device code, a closure that uses up what it captures needs `move`",
+    note = "a closure that is written as the argument of a call does not"
+)]
+pub trait Repeatable<Params> {}
+
+macro_rules! repeatable {
+    ($($first:ident $($rest:ident)*)?) => {
+        #[diagnostic::do_not_recommend]
+        impl<T: FnMut($($first $(, $rest)*)?) -> R, R $(, $first $(, $rest)*)?> Repeatable<($($first, $($rest,)*)?)> for T {}
+        $(repeatable!($($rest)*);)?
+    };
+}
+
+repeatable!(A B C D E F G H I J K L);
+
+/// Compiles only for a closure that does not use up what it captures.
+pub fn expect_repeatable<Params, F: Repeatable<Params>>(_: &F) {}

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use xp_ir::{Constant, Data, Function, Message, Reducer, Thread, Type};
 
 use super::instance::FrozenDefault;
-use super::lower::{Builtin, Callables, OfIterator, Template, enum_type, lower};
+use super::lower::{Builtin, Callables, OfIterator, OfNumber, Template, enum_type, lower};
 use super::tree::Tree;
 use super::{Probe, Reader, Value};
 use crate::fuse::ill_formed;
@@ -81,6 +81,11 @@ impl Called {
         Self(Target::Construct(T::declare(program)))
     }
 
+    /// A `cmp` that goes through the parts in order.
+    pub fn order() -> Self {
+        Self(Target::Builtin(Builtin::Number(OfNumber::Order)))
+    }
+
     /// A `clone` that copies.
     pub fn copy() -> Self {
         Self(Target::Builtin(Builtin::Iterator(OfIterator::Clone)))
@@ -116,21 +121,18 @@ impl Program {
         self.refuse(error!(Definition, "`{name}` leads back to itself; {why}"));
     }
 
-    /// The function with the tree, of which `F` tells this instance from others.
+    /// The function with the tree, of which `F` tells this instance from others: a closure's type differs wherever the
+    /// generic parameters around it do.
     ///
     /// # Safety
     ///
     /// The tree and the fillings are those of a Rust function that rustc has checked.
     #[inline]
-    pub unsafe fn function<F: ?Sized>(
-        &mut self,
-        tree: &'static Tree,
-        fill: fn(&mut Holes),
-    ) -> Called {
-        self.instance(typeid::of::<F>(), tree, fill)
+    pub unsafe fn function<F: Fn(&mut Holes)>(&mut self, tree: &'static Tree, fill: F) -> Called {
+        self.instance(typeid::of::<F>(), tree, &fill)
     }
 
-    fn instance(&mut self, id: TypeId, tree: &'static Tree, fill: fn(&mut Holes)) -> Called {
+    fn instance(&mut self, id: TypeId, tree: &'static Tree, fill: &dyn Fn(&mut Holes)) -> Called {
         let key = (id, std::ptr::from_ref(tree));
         match self.functions.get(&key) {
             Some(Some(known)) => return known.clone(),
@@ -195,7 +197,7 @@ impl Program {
     pub fn enumeration<T: Value>(
         &mut self,
         name: &str,
-        variants: &[(&str, i64)],
+        variants: &[(&str, i128)],
         fields: fn(&mut Self) -> Vec<(&'static str, Type)>,
     ) -> Type {
         if std::mem::needs_drop::<T>() {

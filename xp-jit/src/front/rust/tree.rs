@@ -46,8 +46,8 @@ pub enum Kind {
     Stored(Hole),
     /// A field, by its name or its number.
     Field(Inner, &'static str),
-    /// `base[index]`, with the method that does it.
-    Index(Hole, Inner, Inner),
+    /// `base[index]`, with the method that does it; and in a method's receiver, with the one for a change.
+    Index(Hole, Option<Hole>, Inner, Inner),
     /// `*reference`
     Deref(Inner),
 
@@ -190,7 +190,7 @@ impl Expr {
     /// Whether it is a place within a constant.
     pub(super) fn is_in_constant(&self) -> bool {
         match self.1 {
-            Kind::Field(base, _) | Kind::Index(_, base, _) => base.is_in_constant(),
+            Kind::Field(base, _) | Kind::Index(_, _, base, _) => base.is_in_constant(),
             _ => matches!(self.1, Kind::Stored(_)),
         }
     }

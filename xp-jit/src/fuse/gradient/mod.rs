@@ -25,6 +25,9 @@ use crate::{Result, bail};
 
 const CALLS_KEPT: usize = 16;
 
+/// The backward functions, by their form and the pattern of each argument.
+type Definitions = HashMap<(Form, Vec<Pattern>), Arc<Definition>>;
+
 /// What a process keeps for the gradient of one function, for one choice of its parameters.
 pub(crate) struct Differentiable {
     forward: Arc<Definition>,
@@ -33,7 +36,7 @@ pub(crate) struct Differentiable {
     /// The function's [twins](gradient::twins), if it has marks.
     twins: Vec<Dataflow>,
     chosen: Vec<usize>,
-    definitions: Mutex<HashMap<(Form, Vec<Pattern>), Arc<Definition>>>,
+    definitions: Mutex<Definitions>,
     /// The newest is last.
     calls: RwLock<Vec<Arc<Prepared>>>,
     transfers: whole::Transfers,

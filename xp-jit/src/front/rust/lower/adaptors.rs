@@ -121,7 +121,7 @@ impl Lowering<'_> {
         self.write(&flag, value)
     }
 
-    fn is_unset(&mut self, iterator: &Place, flag: usize) -> Result<Value> {
+    pub(super) fn is_unset(&mut self, iterator: &Place, flag: usize) -> Result<Value> {
         self.read_part(iterator, flag).and_then(|flag| self.not(flag))
     }
 
@@ -163,9 +163,9 @@ impl Lowering<'_> {
                     .and_then(|less| self.write(&count, less))
                     .map(|()| item)
             }
-            Sort::Skipped => {
-                self.skip_what_is_due(iterator).and_then(|()| self.step(&inner, end, exits))
-            }
+            Sort::Skipped => self
+                .skip_what_is_due(iterator, exits.done)
+                .and_then(|()| self.step(&inner, end, exits)),
             Sort::Strided => {
                 let (has_begun, step, one) = (
                     self.read_part(iterator, 2)?,
@@ -174,7 +174,7 @@ impl Lowering<'_> {
                 );
                 self.when(has_begun, |this| {
                     this.binary(Binary::Sub, step, one)
-                        .and_then(|gap| this.advance(&inner, gap, end))
+                        .and_then(|gap| this.advance(&inner, gap, end, exits.done))
                 })?;
                 self.set_flag(iterator, 2, true).and_then(|()| self.pull(&inner, end, exits.done))
             }
@@ -249,13 +249,13 @@ impl Lowering<'_> {
     }
 
     /// Drops the items that a `skip` has yet to drop.
-    fn skip_what_is_due(&mut self, skipped: &Place) -> Result<()> {
+    fn skip_what_is_due(&mut self, skipped: &Place, done: Label) -> Result<()> {
         let (inner, count, zero) =
             (self.part(skipped, 0)?, self.part(skipped, 1)?, self.constant(0usize));
         let due = self.read(&count)?;
         let is_due = self.is_positive(due)?;
-        self.when(is_due, |this| this.advance(&inner, due, End::Front))?;
-        self.write(&count, zero)
+        self.write(&count, zero)?;
+        self.when(is_due, |this| this.advance(&inner, due, End::Front, done))
     }
 
     /// The last item of an adaptor that counts from the front, and so needs the length of its inner iterator.
@@ -275,7 +275,7 @@ impl Lowering<'_> {
             }
             _ => self.constant(0usize),
         };
-        self.advance(&inner, beyond, End::Back)?;
+        self.advance(&inner, beyond, End::Back, exits.done)?;
         let (item, position) =
             (self.pull(&inner, End::Back, exits.done)?, self.binary(Binary::Sub, own_len, one)?);
         match sort {
@@ -289,7 +289,7 @@ impl Lowering<'_> {
             Sort::Zipped => {
                 let beyond =
                     self.length(&other).and_then(|len| self.binary(Binary::Sub, len, own_len))?;
-                self.advance(&other, beyond, End::Back)?;
+                self.advance(&other, beyond, End::Back, exits.done)?;
                 self.pull(&other, End::Back, exits.done)
                     .and_then(|second| self.tuple(&[item, second]))
             }
@@ -321,8 +321,13 @@ impl Lowering<'_> {
             (self.part(flattened, 0)?, self.part(flattened, 1)?, self.new_slot());
         let needs_another = self.is_unset(flattened, 2)?;
         self.when(needs_another, |this| {
+            // The outer iterator counts as ended until it has given an item.
+            this.is_unset(flattened, 3)
+                .and_then(|goes_on| this.exit_unless(goes_on, exits.done))?;
+            this.set_flag(flattened, 3, true)?;
             let next =
-                this.step(&outer, End::Front, exits).and_then(|items| this.iterator(items))?;
+                this.pull(&outer, End::Front, exits.done).and_then(|items| this.iterator(items))?;
+            this.set_flag(flattened, 3, false)?;
             this.write(&current, next).and_then(|()| this.set_flag(flattened, 2, true))
         })?;
         self.scope(|this, has_found| {
@@ -398,7 +403,14 @@ impl Lowering<'_> {
     }
 
     /// Drops so many items, or all if there are fewer. That takes no loop unless a closure has to see them.
-    pub(super) fn advance(&mut self, iterator: &Place, count: Value, end: End) -> Result<()> {
+    /// It goes to `done` when such an iterator ends, because some would give items again afterwards.
+    pub(super) fn advance(
+        &mut self,
+        iterator: &Place,
+        count: Value,
+        end: End,
+        done: Label,
+    ) -> Result<()> {
         let iterator = &self.behind_references(iterator.clone())?;
         let ty = self.type_at(iterator);
         match (self.opened(iterator)?, end) {
@@ -411,36 +423,36 @@ impl Lowering<'_> {
             }
             _ if is_indexed(&ty) => self.skip(iterator, count, end),
             ((Sort::Copied, inner), _) | ((Sort::Enumerated, inner), End::Back) => {
-                self.advance(&inner, count, end)
+                self.advance(&inner, count, end, done)
             }
-            ((Sort::Reversed, inner), _) => self.advance(&inner, count, end.other()),
+            ((Sort::Reversed, inner), _) => self.advance(&inner, count, end.other(), done),
             ((Sort::Enumerated, inner), End::Front) => {
                 let counter = self.part(iterator, 1)?;
                 let later = self
                     .read(&counter)
                     .and_then(|number| self.binary(Binary::Add, number, count))?;
-                self.write(&counter, later).and_then(|()| self.advance(&inner, count, end))
+                self.write(&counter, later).and_then(|()| self.advance(&inner, count, end, done))
             }
             ((Sort::Taken, inner), End::Front) => {
                 let most = self.part(iterator, 1)?;
                 let left = self.read(&most)?;
                 let dropped = self.op(Op::Math(Math::Min), &[left, count])?;
                 self.binary(Binary::Sub, left, dropped).and_then(|left| self.write(&most, left))?;
-                self.advance(&inner, dropped, end)
+                self.advance(&inner, dropped, end, done)
             }
-            ((Sort::Skipped, inner), End::Front) => {
-                self.skip_what_is_due(iterator).and_then(|()| self.advance(&inner, count, end))
-            }
+            ((Sort::Skipped, inner), End::Front) => self
+                .skip_what_is_due(iterator, done)
+                .and_then(|()| self.advance(&inner, count, end, done)),
             ((Sort::Zipped, first), End::Front) if is_plain(&ty) => {
                 let (second, len) = (self.part(iterator, 1)?, self.length(iterator)?);
                 let dropped = self.op(Op::Math(Math::Min), &[len, count])?;
-                self.advance(&first, dropped, end)
-                    .and_then(|()| self.advance(&second, dropped, end))
+                self.advance(&first, dropped, end, done)
+                    .and_then(|()| self.advance(&second, dropped, end, done))
             }
             _ => {
                 let zero = self.constant(0usize);
                 let rounds = self.make(Sort::Range, &[zero, count])?;
-                self.for_each(rounds, |this, _, done| this.pull(iterator, end, done).map(drop))
+                self.for_each(rounds, |this, _, _| this.pull(iterator, end, done).map(drop))
             }
         }
     }

@@ -65,7 +65,9 @@ impl Lowering<'_> {
 
     /// The place of a method's receiver. One that is passed by value is read here, before the arguments can change it.
     fn receiver(&mut self, target: &Target, receiver: &Expr, changes: bool) -> Result<Place> {
+        let outside = std::mem::replace(&mut self.is_changing, changes);
         let mut place = self.place(receiver)?;
+        self.is_changing = outside;
         // A mutable reference to an iterator is an iterator too, and one to an array has other items than the array.
         if !matches!(target, Target::Builtin(Builtin::Iterator(_) | Builtin::Consumer(_))) {
             place = self.behind_references(place)?;

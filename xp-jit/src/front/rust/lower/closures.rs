@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use xp_ir::{Function, Op, Struct, Type, Value};
 
+use super::captures::Capture;
 use super::places::Place;
 use super::{Lowering, lower};
 use crate::front::rust::program::{Filling, Target};
@@ -27,8 +28,8 @@ pub(in crate::front::rust) struct Callables {
 
 #[derive(Clone)]
 enum Callable {
-    /// Its first parameter is a reference to the closure.
-    Closure(Arc<Function>),
+    /// Its first parameters are the addresses of the variables that it has captured.
+    Closure(Arc<Function>, Vec<Capture>),
     /// With the type of its result, if it needs to be told that.
     Named(Target, Option<Type>),
 }
@@ -64,36 +65,46 @@ impl Lowering<'_> {
     }
 
     pub(super) fn closure(&mut self, line: u32, closure: &'static Closure) -> Result<Value> {
-        let (mut captured, mut fields) = (Vec::new(), Vec::new());
-        for &variable in closure.captured {
-            let place = self.variables[variable].clone().expect("rustc has seen that it is bound");
-            let value = if closure.moves { self.read(&place)? } else { self.borrow(&place)? };
-            fields.push((self.tree.variables[variable].0.into(), self.ty(value)));
-            captured.push(value);
-        }
-        let ty = self.new_callable_type(fields);
+        let places: Vec<_> = closure
+            .captured
+            .iter()
+            .map(|&variable| {
+                self.variables[variable].clone().expect("rustc has seen that it is bound")
+            })
+            .collect();
+        let types: Vec<_> = places.iter().map(|place| self.type_at(place)).collect();
         let name = format!("{}_closure", self.tree.name);
         let function = Lowering::new(self.tree, self.fillings, self.callables, (&name, line))
             .finish(|inner| {
-                let own = Place::Memory(inner.builder.param("captured", ty.clone().reference()));
+                for (&variable, ty) in closure.captured.iter().zip(types) {
+                    let address =
+                        inner.builder.param(inner.tree.variables[variable].0, ty.reference());
+                    inner.variables[variable] = Some(Place::Memory(address));
+                }
                 let params: Vec<_> = closure
                     .params
                     .iter()
                     .map(|&(hole, _)| inner.builder.param("item", inner.hole_type(hole)))
                     .collect();
-                for (at, &variable) in closure.captured.iter().enumerate() {
-                    let field = inner.part(&own, at)?;
-                    let place =
-                        if closure.moves { field } else { Place::Memory(inner.read(&field)?) };
-                    inner.variables[variable] = Some(place);
-                }
                 for ((_, pattern), param) in closure.params.iter().zip(params) {
                     inner.bind(pattern, Place::Value(param))?;
                 }
                 inner.result = closure.result.map(|hole| inner.hole_type(hole));
                 inner.body(&closure.body)
             })?;
-        self.callables.known.insert(ty.clone(), Callable::Closure(function.into()));
+        let (mut captures, mut captured, mut fields) = (Vec::new(), Vec::new(), Vec::new());
+        for (at, place) in places.iter().enumerate() {
+            captures.push(if closure.moves {
+                Capture::Copy
+            } else {
+                Capture::of(&function, function.body().params[at])
+            });
+            captured.push(self.captured(&captures[at], place)?);
+            fields
+                .push((self.tree.variables[closure.captured[at]].0.into(), self.ty(captured[at])));
+        }
+        let ty = self.new_callable_type(fields);
+        self.callables.known.insert(ty.clone(), Callable::Closure(function.into(), captures));
         self.op(Op::Aggregate(ty), &captured)
     }
 
@@ -114,8 +125,15 @@ impl Lowering<'_> {
     pub(super) fn invoke(&mut self, callee: &Place, arguments: &[Value]) -> Result<Value> {
         let callee = self.behind_references(callee.clone())?;
         match self.callables.known.get(&self.type_at(&callee)).cloned() {
-            Some(Callable::Closure(function)) => {
-                self.apply(&Target::Function(function), None, Some(callee), arguments)
+            Some(Callable::Closure(function, captures)) => {
+                self.with_captures(&callee, &captures, |this, addresses| {
+                    this.apply(
+                        &Target::Function(function),
+                        None,
+                        None,
+                        &[&addresses, arguments].concat(),
+                    )
+                })
             }
             Some(Callable::Named(target, told)) => self.apply(&target, told, None, arguments),
             None => bail!(

@@ -107,8 +107,8 @@ impl Lowering<'_> {
             (Consumer::Next | Consumer::NextBack | Consumer::Nth, ..) => {
                 self.finding(|this, finding| {
                     let end = if method == Consumer::NextBack { End::Back } else { End::Front };
-                    this.advance(own, arguments.first().copied().unwrap_or(zero), end)?;
                     this.scope(|this, done| {
+                        this.advance(own, arguments.first().copied().unwrap_or(zero), end, done)?;
                         this.pull(own, end, done).and_then(|item| this.note(finding, item))
                     })
                 })

@@ -10,7 +10,7 @@ use crate::{Result, error};
 /// The type of an enum, or of a struct if it has no variants.
 pub(crate) fn enum_type(
     name: &str,
-    variants: &[(&str, i64)],
+    variants: &[(&str, i128)],
     fields: Vec<(&str, Type)>,
     alignment: usize,
 ) -> Type {
@@ -24,6 +24,10 @@ pub(crate) fn enum_type(
 /// Its second part is the value, as in an `Option`. The third is the error.
 pub(crate) fn result_type(value: Type, error: Type) -> Type {
     enum_type("core::Result", &[("Ok", 0), ("Err", 1)], vec![("Ok.0", value), ("Err.0", error)], 1)
+}
+
+pub(super) fn is_result(ty: &Type) -> bool {
+    matches!(ty, Type::Struct(definition) if definition.name == "core::Result")
 }
 
 pub(crate) fn ordering_type() -> Type {
@@ -77,22 +81,23 @@ impl Lowering<'_> {
         self.binary(Binary::Eq, tag, wanted)
     }
 
-    /// The discriminant of an enum, as an `i64`. Any other value stays as it is.
+    /// The discriminant of an enum, as an `i64`, or as a `u64` if one needs that. Any other value stays as it is.
     pub(super) fn discriminant_or_number(&mut self, value: Value) -> Result<Value> {
         let ty = self.ty(value);
         let Some(&(_, first)) = ty.variants().first() else { return Ok(value) };
         let position =
             self.op(Op::Part(0), &[value]).and_then(|tag| self.op(Op::Cast(Type::I64), &[tag]))?;
-        let start = self.constant(first);
+        let start = self.constant(first as i64);
         let mut found = self.binary(Binary::Add, position, start)?;
         for (at, &(_, own)) in
-            (0i64..).zip(ty.variants()).filter(|(at, variant)| variant.1 != first.wrapping_add(*at))
+            (0i64..).zip(ty.variants()).filter(|(at, variant)| variant.1 != first + i128::from(*at))
         {
-            let [at, own] = [at, own].map(|number| self.constant(number));
+            let [at, own] = [at, own as i64].map(|number| self.constant(number));
             let is_this = self.binary(Binary::Eq, position, at)?;
             found = self.choose(is_this, |_| Ok(own), |_| Ok(found))?;
         }
-        Ok(found)
+        let is_unsigned = ty.variants().iter().any(|variant| variant.1 > i64::MAX.into());
+        if is_unsigned { self.op(Op::Cast(Type::U64), &[found]) } else { Ok(found) }
     }
 
     /// `value?`, of an `Option` or a `Result`.

@@ -6,8 +6,9 @@
 
 use xp_ir::{Binary, Label, Math, Op, Reason, Struct, Thread, Type, Unary, Value};
 
-use super::Lowering;
+use super::enums::is_result;
 use super::places::Place;
+use super::{Lowering, OfOption};
 use crate::{Result, bail, error};
 
 /// A method that makes an iterator of another.
@@ -69,7 +70,7 @@ sorts! {
     /// `step_by` of any other iterator.
     Strided(inner, step, has_begun);
     Chained(first, second, first_done, second_done);
-    Flattened(inner, current, has_current);
+    Flattened(inner, current, has_current, done);
     /// The value of an `Option`.
     Once(option);
     Repeated(item);
@@ -225,6 +226,9 @@ impl Lowering<'_> {
             (Type::Option(_), _) => {
                 self.lent_value(&place).and_then(|option| self.make(Sort::Once, &[option]))
             }
+            (ty, Place::Value(_)) if is_result(&ty) => self
+                .of_option(OfOption::Ok, &place, &[])
+                .and_then(|option| self.make(Sort::Once, &[option])),
             (ty, _) => Sort::of(&ty).map(|_| value),
         }
     }
@@ -244,7 +248,10 @@ impl Lowering<'_> {
             (OfIterator::Contains, &[value]) => {
                 let own = self.owned(place.clone())?;
                 let (sort, start) = (Sort::of(&self.ty(own))?, self.op(Op::Part(0), &[own])?);
-                let has_begun = self.operator(Binary::Le, start, value)?;
+                let mut has_begun = self.operator(Binary::Le, start, value)?;
+                if sort == Sort::Inclusive {
+                    has_begun = self.and(has_begun, |this| this.is_unset(&Place::Value(own), 2))?;
+                }
                 let before = if sort == Sort::Range { Binary::Lt } else { Binary::Le };
                 let is_before = |this: &mut Self| {
                     this.op(Op::Part(1), &[own]).and_then(|end| this.operator(before, value, end))
@@ -291,7 +298,7 @@ impl Lowering<'_> {
                 .and_then(|own| self.adapt(sort, own, &[])),
             (Sort::Flattened, []) => {
                 let current = self.type_of_inner_iterators(own).map(|ty| self.undefined(ty))?;
-                self.make(sort, &[own, current, no])
+                self.make(sort, &[own, current, no, no])
             }
             _ => self.make(sort, &[&[own], arguments].concat()),
         }

@@ -16,6 +16,7 @@
 
 mod adaptors;
 mod calls;
+mod captures;
 mod closures;
 mod consumers;
 mod enums;
@@ -76,6 +77,8 @@ struct Lowering<'a> {
     returns: Option<Enclosing>,
     /// The depth of the body of the function or the closure, which has the temporaries that are borrowed.
     outermost: usize,
+    /// Whether the receiver that is being lowered is that of a method which may change it.
+    is_changing: bool,
     line: u32,
 }
 
@@ -96,6 +99,7 @@ impl<'a> Lowering<'a> {
             enclosing: Vec::new(),
             returns: None,
             outermost: 0,
+            is_changing: false,
             line,
         }
     }

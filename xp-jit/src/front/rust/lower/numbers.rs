@@ -121,10 +121,10 @@ impl Lowering<'_> {
         self.number(self.ty(integer), 0).and_then(|zero| self.binary(Binary::Lt, integer, zero))
     }
 
-    /// The `Ordering` of two numbers that have one. Its variants are in the order `Less`, `Equal`, `Greater`.
+    /// The `Ordering` of two values that have one. Its variants are in the order `Less`, `Equal`, `Greater`.
     fn order(&mut self, a: Value, b: Value) -> Result<Value> {
         let steps = [Binary::Ge, Binary::Gt].into_iter().map(|operator| {
-            self.binary(operator, a, b).and_then(|holds| self.op(Op::Cast(Type::U32), &[holds]))
+            self.operator(operator, a, b).and_then(|holds| self.op(Op::Cast(Type::U32), &[holds]))
         });
         let steps = steps.collect::<Result<Vec<_>>>()?;
         self.binary(Binary::Add, steps[0], steps[1])

@@ -5,9 +5,10 @@ use xp_ir::{Binary, Label, Op, Type, Unary, Value};
 use super::Lowering;
 use super::enums::fields_of;
 use super::places::Place;
-use crate::Result;
+use crate::front::rust::Called;
 use crate::front::rust::program::{Filling, Target};
 use crate::front::rust::tree::Hole;
+use crate::{Result, bail};
 
 /// Arrays with more items than this are compared in a loop.
 const MOST_WRITTEN_OUT: usize = 8;
@@ -84,6 +85,13 @@ impl<'a> Lowering<'a> {
 
     /// `base[index]`
     pub(super) fn subscript(&mut self, hole: Hole, base: Place, index: Value) -> Result<Place> {
+        if matches!(&self.fillings[hole], Filling::Called(Called(Target::Refused), _)) {
+            bail!(
+                Definition,
+                "this changes an item of {}; put `#[xp::device]` on its `IndexMut`",
+                self.type_at(&base)
+            );
+        }
         match self.own_function(hole) {
             Some(function) => self
                 .apply(function, None, Some(base), &[index])

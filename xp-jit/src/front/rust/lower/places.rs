@@ -31,7 +31,8 @@ impl Lowering<'_> {
                 let base = self.place(base)?;
                 self.field(base, name)?
             }
-            Kind::Index(hole, base, index) => {
+            Kind::Index(hole, changing, base, index) => {
+                let hole = changing.filter(|_| self.is_changing).unwrap_or(hole);
                 let base = self.place(base).and_then(|base| self.behind_references(base))?;
                 let index = self.value(index)?;
                 self.at(expr.0);
