@@ -172,7 +172,7 @@ fn description(
     Ok(quote!({
         let #fill = |#holes: &mut #private::Holes| { #filling };
         // SAFETY: both come from the function, which rustc checks too.
-        unsafe { #program.function({ static TREE: #private::tree::Tree = #tree; &TREE }, #fill) }
+        unsafe { #program.function::<Self, _>({ static TREE: #private::tree::Tree = #tree; &TREE }, #fill) }
     }))
 }
 

@@ -102,7 +102,7 @@ impl Called {
 pub struct Program {
     /// By the type of a function's hidden struct, or of a method's owner, and by the tree. `None` while the function is
     /// being described.
-    functions: HashMap<(TypeId, *const Tree), Option<Called>>,
+    functions: HashMap<(TypeId, TypeId), Option<Called>>,
     callables: Callables,
     /// `None` while the struct is being described.
     structs: HashMap<TypeId, Option<Type>>,
@@ -121,19 +121,27 @@ impl Program {
         self.refuse(error!(Definition, "`{name}` leads back to itself; {why}"));
     }
 
-    /// The function with the tree, of which `F` tells this instance from others: a closure's type differs wherever the
-    /// generic parameters around it do.
+    /// The function with the tree, which belongs to `Owner`. `F` tells this instance from others: a closure's type differs
+    /// wherever the generic parameters around it do.
     ///
     /// # Safety
     ///
     /// The tree and the fillings are those of a Rust function that rustc has checked.
     #[inline]
-    pub unsafe fn function<F: Fn(&mut Holes)>(&mut self, tree: &'static Tree, fill: F) -> Called {
-        self.instance(typeid::of::<F>(), tree, &fill)
+    pub unsafe fn function<Owner: ?Sized, F: Fn(&mut Holes)>(
+        &mut self,
+        tree: &'static Tree,
+        fill: F,
+    ) -> Called {
+        self.instance((typeid::of::<Owner>(), typeid::of::<F>()), tree, &fill)
     }
 
-    fn instance(&mut self, id: TypeId, tree: &'static Tree, fill: &dyn Fn(&mut Holes)) -> Called {
-        let key = (id, std::ptr::from_ref(tree));
+    fn instance(
+        &mut self,
+        key: (TypeId, TypeId),
+        tree: &'static Tree,
+        fill: &dyn Fn(&mut Holes),
+    ) -> Called {
         match self.functions.get(&key) {
             Some(Some(known)) => return known.clone(),
             Some(None) => self.refuse_recursion(tree.name),
