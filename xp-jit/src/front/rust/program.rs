@@ -100,8 +100,8 @@ impl Called {
 /// Types and functions are added as they are asked for. The first failure is kept.
 #[derive(Default)]
 pub struct Program {
-    /// By the type of a function's hidden struct, or of a method's owner, and by the tree. `None` while the function is
-    /// being described.
+    /// By the type of a function's hidden struct, or of a method's owner, and by that of the closure that fills its holes.
+    /// `None` while the function is being described.
     functions: HashMap<(TypeId, TypeId), Option<Called>>,
     callables: Callables,
     /// `None` while the struct is being described.
