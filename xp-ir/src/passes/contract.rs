@@ -5,9 +5,8 @@
 //! once for the whole function, and the compiler is told to contract nothing more.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use super::renumbered;
+use super::{Done, renumbered, rewrite_callee};
 use crate::function::Facts;
 use crate::{Binary, Block, Function, Instruction, Op, Type, Unary, Value};
 
@@ -16,9 +15,6 @@ use crate::{Binary, Block, Function, Instruction, Op, Type, Unary, Value};
 pub fn contract(function: &Function) -> Function {
     contracted(function, &mut HashMap::new())
 }
-
-/// The functions that have been done, by the addresses of the originals.
-type Done = HashMap<*const Function, Arc<Function>>;
 
 fn contracted(function: &Function, done: &mut Done) -> Function {
     let uses = function.body.use_counts(function.value_count());
@@ -59,12 +55,7 @@ impl Contractor<'_> {
             }
             match &mut new.op {
                 Op::Call(callee) => {
-                    let key = Arc::as_ptr(callee);
-                    if !self.done.contains_key(&key) {
-                        let done = contracted(callee, self.done);
-                        self.done.insert(key, done.into());
-                    }
-                    *callee = self.done[&key].clone();
+                    rewrite_callee(callee, self.done, contracted);
                 }
                 Op::Binary(Binary::Add | Binary::Sub) => {
                     instructions.extend(self.take_product(&mut new))

@@ -2,9 +2,8 @@
 //! also where those are the operators of a struct, or a closure and its caller.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use super::renumbered;
+use super::{Done, renumbered, rewrite_callee};
 use crate::function::Facts;
 use crate::{Block, Function, Instruction, Op, Value};
 
@@ -16,9 +15,6 @@ const MOST_INSTRUCTIONS: usize = 96;
 pub fn inline(function: &Function) -> Function {
     inlined(function, &mut HashMap::new())
 }
-
-/// The functions that have been done, by the addresses of the originals.
-type Done = HashMap<*const Function, Arc<Function>>;
 
 fn inlined(function: &Function, done: &mut Done) -> Function {
     let values = function.values.clone();
@@ -67,12 +63,7 @@ impl Inliner<'_> {
                 position: position.clone(),
             };
             if let Op::Call(callee) = &mut new.op {
-                let key = Arc::as_ptr(callee);
-                if !self.done.contains_key(&key) {
-                    let done = inlined(callee, self.done);
-                    self.done.insert(key, done.into());
-                }
-                *callee = self.done[&key].clone();
+                rewrite_callee(callee, self.done, inlined);
                 if is_small(callee) {
                     let yields = self.copy(callee, &new.operands, &mut instructions);
                     self.replaced.extend(results.iter().copied().zip(yields));

@@ -15,8 +15,28 @@ pub(crate) use prune::{prune, retain};
 #[doc(hidden)]
 pub use store::store;
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use crate::function::Facts;
 use crate::{Block, Function, Value, verify};
+
+/// The functions that a pass has rewritten, by the addresses of the originals.
+type Done = HashMap<*const Function, Arc<Function>>;
+
+/// Replaces a callee by what `pass` makes of it. The pass runs once for a function, however often that is called.
+fn rewrite_callee(
+    callee: &mut Arc<Function>,
+    done: &mut Done,
+    pass: fn(&Function, &mut Done) -> Function,
+) {
+    let key = Arc::as_ptr(callee);
+    if !done.contains_key(&key) {
+        let rewritten = pass(callee, done);
+        done.insert(key, rewritten.into());
+    }
+    *callee = done[&key].clone();
+}
 
 /// In a build with debug assertions, checks what a pass has made.
 fn verified(function: Function) -> Function {

@@ -100,10 +100,7 @@ pub(super) fn method_description(
 }
 
 pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
-    if let Some(rule) = &options.rule {
-        let message =
-            "a rule belongs to one function; move the method's work into a `#[device]` function";
-        let refusal = Error::new_spanned(rule, message).into_compile_error();
+    if let Some(refusal) = super::rule::refusal(options) {
         return quote!(#refusal #block);
     }
     let (private, program, quiet) = (&options.private, program(Span::call_site()), quiet());

@@ -57,3 +57,10 @@ pub(super) fn attached(
         #program.ruled(#called, #probe)
     })
 }
+
+/// The error for a rule on an `impl` or a trait, if the options have one.
+pub(super) fn refusal(options: &Options) -> Option<TokenStream> {
+    let message =
+        "a rule belongs to one function; move the method's work into a `#[device]` function";
+    options.rule.as_ref().map(|rule| syn::Error::new_spanned(rule, message).into_compile_error())
+}

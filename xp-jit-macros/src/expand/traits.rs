@@ -13,7 +13,7 @@ use syn::{
 };
 
 use super::device::{method_description, takes};
-use super::{namesakes, quiet};
+use super::{namesakes, quiet, rule};
 use crate::bounds::{self, with_values};
 use crate::holes::program;
 use crate::names;
@@ -52,12 +52,6 @@ fn sibling(
     }
 }
 
-fn refuse_rule(options: &Options) -> Option<TokenStream> {
-    let message =
-        "a rule belongs to one function; move the method's work into a `#[device]` function";
-    options.rule.as_ref().map(|rule| Error::new_spanned(rule, message).into_compile_error())
-}
-
 pub(super) fn definition(options: &Options, mut definition: ItemTrait) -> TokenStream {
     let private = &options.private;
     definition.generics = with_values(&definition.generics, private);
@@ -79,7 +73,7 @@ pub(super) fn definition(options: &Options, mut definition: ItemTrait) -> TokenS
         }
     }
     definition.items.extend(more.into_iter().map(TraitItem::Verbatim));
-    let refusal = refuse_rule(options);
+    let refusal = rule::refusal(options);
     quote!(#refusal #[allow(unstable_name_collisions)] #definition #checker)
 }
 
@@ -91,7 +85,7 @@ fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
 }
 
 pub(super) fn implementation(options: &Options, mut block: ItemImpl) -> TokenStream {
-    let (private, refusal) = (&options.private, refuse_rule(options));
+    let (private, refusal) = (&options.private, rule::refusal(options));
     let path = block.trait_.clone().expect("it implements a trait").1;
     if let Some(own) = of_the_standard_library(private, &block, &path) {
         return quote!(#refusal #[allow(unstable_name_collisions)] #block #own);

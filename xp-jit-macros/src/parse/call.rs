@@ -383,17 +383,15 @@ impl Parser<'_> {
             let (result, private) = (self.probe(syntax, at), self.private);
             self.holes.checks.push(quote_spanned!(at=> #private::expect_clone(#probe, #result);));
         }
-        let told = told.map(|kind| {
+        let told = optional(told.map(|kind| {
             let (result, holes) = (self.probe(syntax, at), holes(at));
             self.holes.add(quote_spanned!(at=> #holes.#kind(#result);))
-        });
+        }));
         // The standard library has these for every reference, so each call would seem to have a rival.
-        let is_universal = ["try_into", "clone"].contains(&name.as_str());
-        let ((callee, rivals), told) = match is_universal {
-            true => (self.listed_method(&probe, &name), optional(told)),
-            false => (self.method_hole(&probe, &name), optional(told)),
-        };
-        if !is_universal {
+        let callee = if ["try_into", "clone"].contains(&name.as_str()) {
+            self.listed_method(&probe, &name).0
+        } else {
+            let (callee, rivals) = self.method_hole(&probe, &name);
             let private = self.private;
             let nothing = vec![quote!(#private::never()); arguments.len()];
             let calls = ["owned", "shared", "unique"]
@@ -401,7 +399,8 @@ impl Parser<'_> {
                 .map(|way| quote_spanned!(at=> #rivals.#way().#method(#(#nothing),*);));
             let calls = self.with_items(quote_spanned!(at=> #probe.settle(); #(#calls)*));
             self.holes.add_rivals(&method, arguments.len(), calls);
-        }
+            callee
+        };
         Ok(quote!(Method(#callee, #told, &#receiver, &[#(#arguments),*])))
     }
 

@@ -10,9 +10,7 @@ use super::{Instance, Packer, Updates, Value, Writes};
 use crate::args::Passed;
 use crate::engine::value::{self, View};
 use crate::fuse::{Definition, FusedCall, Given, Param};
-use crate::{
-    Arg, ArgSpec, DType, Device, Fresh, Fusion, Layout, Result, Storable, Strided, bail, error,
-};
+use crate::{Arg, ArgSpec, DType, Fresh, Fusion, Layout, Result, Storable, Strided, bail, error};
 
 /// Keeps the first error, so that a launcher is a plain list of calls.
 pub struct Arguments<'a> {
@@ -222,31 +220,37 @@ impl<'a> Arguments<'a> {
     ///
     /// As for [`call`](Self::call).
     pub(crate) unsafe fn run(&mut self, definition: &Definition) -> Result<Returned> {
-        let outcome = self.device_to_run_on().and_then(|device| {
+        self.run_with(definition.name(), |call, _, packer| {
+            // SAFETY: the packer has seen that all arrays are on this device, and the caller promises the rest.
+            unsafe { call.run(definition, &mut packer.params, &packer.uses) }
+        })
+    }
+
+    /// Gives the first error among the arguments, or else hands them to `run` as a call of the function with this name.
+    /// `run` also gets the whole arrays whose gradients are wanted.
+    #[inline]
+    pub(super) fn run_with(
+        &mut self,
+        name: &str,
+        run: impl FnOnce(
+            FusedCall,
+            &[(usize, &Layout)],
+            &mut Packer<'a>,
+        ) -> Result<SmallVec<[Strided; 2]>>,
+    ) -> Result<Returned> {
+        let outcome = self.packer.device().and_then(|device| {
+            if let Some(name) = self.described {
+                bail!(Argument, "`{name}` was given an `ArgSpec`, which only a `plan` takes");
+            }
             let call = FusedCall {
                 device,
                 given: &self.given,
                 results: &self.results,
                 outputs: &self.outputs,
             };
-            // SAFETY: the packer has seen that all arrays are on this device, and the caller promises the rest.
-            unsafe { call.run(definition, &mut self.packer.params, &self.packer.uses) }
+            run(call, &self.gathered, &mut self.packer)
         });
-        outcome
-            .map(|fresh| Returned(fresh.into_iter()))
-            .map_err(|why| why.in_kernel(definition.name()))
-    }
-
-    /// The first error among the arguments of a call, or else their device.
-    #[inline]
-    pub(super) fn device_to_run_on(&self) -> Result<Device> {
-        let device = self.packer.device()?;
-        match self.described {
-            Some(name) => {
-                bail!(Argument, "`{name}` was given an `ArgSpec`, which only a `plan` takes")
-            }
-            None => Ok(device),
-        }
+        outcome.map(|fresh| Returned(fresh.into_iter())).map_err(|why| why.in_kernel(name))
     }
 
     /// Says what a call of an instance would run.

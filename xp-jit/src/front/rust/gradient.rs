@@ -96,18 +96,11 @@ impl<'a> Arguments<'a> {
         of: &Differentiable,
         form: Form,
     ) -> Result<Returned> {
-        let outcome = self.device_to_run_on().and_then(|device| {
-            let call = FusedCall {
-                device,
-                given: &self.given,
-                results: &self.results,
-                outputs: &self.outputs,
-            };
-            let call = GradientCall { of, form, call, gathered: &self.gathered };
+        self.run_with(of.name(), |call, gathered, packer| {
+            let call = GradientCall { of, form, call, gathered };
             // SAFETY: the packer has seen that all arrays are on this device, and the caller promises the rest.
-            unsafe { call.run(&mut self.packer.params, &self.packer.uses) }
-        });
-        outcome.map(|fresh| Returned(fresh.into_iter())).map_err(|why| why.in_kernel(of.name()))
+            unsafe { call.run(&mut packer.params, &packer.uses) }
+        })
     }
 
     /// Says what a call of an instance's gradient would run.
