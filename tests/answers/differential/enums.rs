@@ -36,6 +36,10 @@ impl Shape {
         }
     }
 
+    fn remap(self, empty: Self) -> Self {
+        if self == Self::Point { empty } else { self }
+    }
+
     fn grow(&mut self) {
         match self {
             Self::Circle(size) | Self::Square(size) | Self::Box { width: size, .. } => *size *= 2.0,
@@ -116,7 +120,7 @@ fused_too! {
 
     fn with_fields(a: u8, b: f32) -> [f32; 6] {
         let mut shape = Shape::of(a, b);
-        let (before, other) = (shape, Shape::of(a / 2, 1.0));
+        let (before, other) = (shape.remap(Shape::Point), Shape::of(a / 2, 1.0));
         shape.grow();
         let either = if a > 7 { Either::Left(b) } else { Either::Right((a, 2u8)) };
         let inside = match either {

@@ -369,7 +369,8 @@ impl Parser<'_> {
             let (callee, told) = (self.conversion(&result, &probe), self.holes.type_of(&result));
             return Ok(quote!(Method(#callee, Some(#told), &#receiver, &[])));
         }
-        if let Some(function) = call.args.last_mut().filter(|_| name.contains("map")) {
+        let maps = ["map", "map_err", "map_or", "map_or_else"].contains(&name.as_str());
+        if let Some(function) = call.args.last_mut().filter(|_| maps) {
             closure::call_constructor(function);
         }
         let arguments = self.values(&mut call.args)?;
