@@ -44,9 +44,10 @@ pub use xp_jit::{
     Complex64, DType, Device, Element, Elements, ElementwiseCall, ElementwiseKernel, Error,
     ErrorKind, Event, Extent, Float, Fresh, Fusion, Graph, HostCall, Input, Inputs, KernelList,
     Launch, Null, Output, Outputs, PoolUsage, Properties, RawKernel, RawModule, Reads,
-    ReductionCall, ReductionKernel, Result, Results, Scalar, ScanCall, ScanKernel, Storable,
-    Stream, StructType, Timing, Value, View, ViewMut, Writes, assert_no_transfers, benchmark, bf16,
-    cache_stats, coordinate, f16, gpu, range, reduce,
+    ReductionCall, ReductionKernel, Result, Results, Scalar, ScanCall, ScanKernel, Single, Span,
+    SpanMut, Storable, Stream, StructType, Timing, Value, View, ViewMut, Writes,
+    assert_no_transfers, benchmark, bf16, cache_stats, coordinate, f8e4m3, f8e5m2, f16, gpu, range,
+    reduce,
 };
 pub use xp_jit::{Arithmetic, FusedFunction, KeepDims, ReducedAxes, Stores, Updates, Widens};
 pub use xp_jit::{Boundary, Offsets, cudarc, ir, neighbour, running};
@@ -77,4 +78,5 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/scans.md")]
 #[doc = include_str!("../docs/sparse.md")]
 #[doc = include_str!("../docs/streams.md")]
+#[doc = include_str!("../docs/tensor-cores.md")]
 struct Manual;

@@ -189,6 +189,8 @@ def run_peer(who: str, prefixes: tuple[str, ...]) -> None:
         run_cupy_calls(prefixes)
     else:
         run_jobs(who, prefixes)
+    if who == "torch" and "attention/causal".startswith(prefixes):
+        run_attention()
 
 
 def torch_input(dtype: str | tuple[str, int, int], shape: Shape) -> Any:
@@ -293,6 +295,18 @@ def run_jobs(who: str, prefixes: tuple[str, ...]) -> None:
                     report(job.id, who, time_job(who, job, inputs))
             except Exception as failure:
                 print(f"{job.id}: {who}: {failure!r:.200}", file=sys.stderr)
+
+
+def run_attention() -> None:
+    """PyTorch's FLASH_ATTENTION back end and its default one, beside benches/workloads/attention.rs."""
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    tensors = [torch.randn(1, 32, 4096, 128, device="cuda", dtype=torch.bfloat16) for _ in "qkv"]
+    call = partial(torch.nn.functional.scaled_dot_product_attention, *tensors, is_causal=True)
+    report("attention/causal-default", "torch", time_per_call(call, lambda _: torch.cuda.synchronize()))
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        report("attention/causal", "torch", time_per_call(call, lambda _: torch.cuda.synchronize()))
 
 
 def run_cupy_calls(prefixes: tuple[str, ...]) -> None:

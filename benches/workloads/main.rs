@@ -4,6 +4,7 @@
 //! it as peers.py does, and prints the lines that table.py reads. Without a GPU the arrays are a
 //! quarter of the size, and hand-written rayon loops stand beside two of the rows.
 
+mod attention;
 mod data;
 mod fuse;
 mod graph;
@@ -53,6 +54,7 @@ fn main() -> xp::Result<()> {
     if bench.on_gpu() {
         raw::launch_row(&bench)?;
         rust::rows(&bench)?;
+        attention::row(&bench)?;
     } else {
         map::rayon_rows(&bench)?;
         reduce::rayon_rows(&bench)?;

@@ -125,9 +125,11 @@ fn a_failed_assert() {
 #[test]
 fn a_random_order_shows_a_missing_barrier_and_repeats() {
     let with = |barrier| {
-        kernel(&format!(
+        let body = format!(
             "__shared__ int s[64]; s[t] = 0; __syncthreads(); s[t] = t; {barrier} y[t] = s[t / 2];"
-        ))
+        );
+        let source = format!("__global__ void k(int* y) {{ const int t = threadIdx.x; {body} }}");
+        xp::RawModule::new(&source).options(["-DXP_RACY"]).kernel("k").unwrap()
     };
     let (right, racy) = (with("__syncthreads();"), with(""));
     let expected: Vec<_> = (0..64).map(|t| t / 2).collect();

@@ -1,8 +1,8 @@
 // The kinds of dtype, and the types that each computes in. The other headers build on this one. None
-// names the 16-bit or complex types, since that would include their headers in every kernel.
+// names the narrow floats or the complex types, since that would include their headers in every kernel.
 namespace op {
 
-template <class T> constexpr bool is_half = xp::is_class<T>::value && sizeof(T) == 2;
+template <class T> constexpr bool is_half = xp::is_class<T>::value && sizeof(T) <= 2;
 template <class T> constexpr bool is_complex = xp::is_class<T>::value && sizeof(T) > 2;
 template <class T> constexpr bool is_whole =
     !xp::is_class<T>::value && !xp::is_same<T, float>::value && !xp::is_same<T, double>::value;

@@ -1,9 +1,9 @@
 //! Arrays as the arguments and results of kernels.
 
-use xp_jit::__private::Arguments;
+use xp_jit::__private::{Arguments, Packer};
 use xp_jit::{
-    Arg, DType, Elements, Fresh, Input, Output, Reads, Storable, Stores, Strided, Updates, Widens,
-    Writes,
+    Arg, DType, Elements, Fresh, Input, Output, Reads, Single, Storable, Stores, Strided, Updates,
+    Widens, Writes,
 };
 
 use crate::ownership::Mutable;
@@ -36,6 +36,14 @@ macro_rules! reads {
         unsafe impl<T: Storable, O> Reads<T> for $ty {
             unsafe fn strided(&self) -> &Strided {
                 &self.raw
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        // SAFETY: it packs the address of a `T`, or is refused.
+        unsafe impl<T: Storable, O> Single<T> for $ty {
+            fn pass<'a>(&'a self, name: &'a str, position: u32, to: &mut Packer<'a>) {
+                to.only_element(name, position, &self.raw);
             }
         }
 

@@ -75,7 +75,8 @@ pub(crate) fn accumulator(dtype: DType) -> Arg<'static> {
     match dtype {
         DType::Bool => false.into(),
         DType::I64 | DType::U64 => 0u64.into(),
-        DType::F16 | DType::BF16 | DType::F32 => 0f32.into(),
+        _ if dtype.is_narrow_float() => 0f32.into(),
+        DType::F32 => 0f32.into(),
         DType::F64 => 0f64.into(),
         DType::C64 => Complex32::ZERO.into(),
         DType::C128 => Complex64::ZERO.into(),
@@ -86,15 +87,16 @@ pub(crate) fn accumulator(dtype: DType) -> Arg<'static> {
 /// `value` in the precision that floats or complex numbers of `dtype` compute in.
 pub(crate) fn real_beside(dtype: DType, value: f64) -> Arg<'static> {
     match dtype {
-        DType::F16 | DType::BF16 | DType::F32 | DType::C64 => (value as f32).into(),
-        _ => value.into(),
+        DType::F64 | DType::C128 => value.into(),
+        _ if is_whole(dtype) => value.into(),
+        _ => (value as f32).into(),
     }
 }
 
 /// Whether the dtype of numbers is `bool` or an integer.
 pub(crate) fn is_whole(dtype: DType) -> bool {
-    use DType::{BF16, C64, C128, F16, F32, F64};
-    !matches!(dtype, F16 | BF16 | F32 | F64 | C64 | C128)
+    use DType::{C64, C128, F32, F64};
+    !dtype.is_narrow_float() && !matches!(dtype, F32 | F64 | C64 | C128)
 }
 
 /// How many real numbers an element is made of.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use xp_jit::{DType, Element, Float, Result, bail};
+use xp_jit::{Element, Float, Result, bail};
 
 use crate::{Array, ArrayBase, ArrayLike};
 
@@ -65,7 +65,7 @@ pub fn check_gradient<T: Float, U: Float, O, P>(
     mut function: impl FnMut(&Array<T>) -> Result<Array<U>>,
 ) -> Result<GradientCheck> {
     let shape = x.shape();
-    if [T::DTYPE, U::DTYPE].iter().any(|dtype| matches!(dtype, DType::F16 | DType::BF16)) {
+    if [T::DTYPE, U::DTYPE].iter().any(|dtype| dtype.is_narrow_float()) {
         bail!(DType, "`check_gradient`: 16-bit floats are too coarse for differences; use f64");
     } else if gradient.shape() != shape {
         bail!(

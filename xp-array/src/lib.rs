@@ -28,6 +28,7 @@ pub mod mpi;
 mod numbers;
 mod operand;
 pub mod ops;
+mod optional;
 mod pad;
 mod random;
 mod ranges;
@@ -59,5 +60,6 @@ pub mod __private {
     pub use xp_jit::__private::*;
 
     pub use crate::literal::{Nested, Row, literal};
+    pub use crate::optional::{MayRead, MayWrite, OptionalElements, OptionalWidens};
     pub use crate::{Array, DynArray};
 }

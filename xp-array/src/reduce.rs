@@ -90,9 +90,9 @@ kernels! {
 }
 
 /// Whether sums of such elements, or of their squares, can leave the range of the type that they are
-/// added in. Integers are added in `f64`, and `f16` in `f32`.
+/// added in. Integers are added in `f64`, and `f16` and the 8-bit floats in `f32`.
 fn needs_scaling(dtype: DType) -> bool {
-    !is_whole(dtype) && dtype != DType::F16
+    !is_whole(dtype) && !matches!(dtype, DType::F8E4M3 | DType::F8E5M2 | DType::F16)
 }
 
 /// Each takes the axes to reduce: `..` for all, `0`, `[0, -1]`, or one of those in [`KeepDims`](xp_jit::KeepDims). It is
@@ -202,7 +202,7 @@ impl<T: Element, O> ArrayBase<T, O> {
         ddof: usize,
     ) -> Result<Array<T::Norm>> {
         let divisor = over.count.saturating_sub(ddof) as f64;
-        if matches!(T::DTYPE, DType::F16 | DType::BF16 | DType::F32) && over.count > 0 {
+        if (T::DTYPE.is_narrow_float() || T::DTYPE == DType::F32) && over.count > 0 {
             let first =
                 over.axes.iter().try_fold(self.view(), |view, &axis| view.narrow(axis, 0..1))?;
             return over.of(quick).call([

@@ -133,6 +133,9 @@ impl Kernels {
         let (kind, infinity) = match dtype {
             DType::Bool => ("truth", 0),
             DType::I8 | DType::I16 | DType::I32 | DType::I64 => ("integer", 0),
+            // All that is greater than this is NaN, also in the format that has no infinity.
+            DType::F8E4M3 => ("real", 0x7e),
+            DType::F8E5M2 => ("real", 0x7c),
             DType::F16 => ("real", 0x7c00),
             DType::BF16 => ("real", 0x7f80),
             DType::F32 | DType::C64 => ("real", f32::INFINITY.to_bits().into()),

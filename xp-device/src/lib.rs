@@ -22,7 +22,7 @@ mod runtime;
 
 pub use cudarc;
 
-pub use backend::{KernelSupply, cuda};
+pub use backend::{KernelSupply, RaceMode, cuda};
 pub use checks::failure::peeking;
 pub use checks::mode::CheckMode;
 pub use checks::sites::{Describe, Payload, Sites};

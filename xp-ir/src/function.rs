@@ -90,7 +90,7 @@ pub(crate) struct Facts {
     pub ty: Type,
     /// The user's name for the value. Several values may have one name.
     pub name: Option<Arc<str>>,
-    /// Whether the value is a parameter, and a slice whose items may be written.
+    /// Whether the value is a parameter, and is or has a slice whose items may be written.
     pub writable: bool,
 }
 
@@ -99,6 +99,8 @@ pub(crate) struct Facts {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Extent {
     pub operations: usize,
+    /// Of the operations, its own and those of the callees that track their caller.
+    tracked: usize,
     /// The most blocks and calls that lie within each other.
     pub depth: usize,
 }
@@ -106,15 +108,23 @@ pub(crate) struct Extent {
 impl Extent {
     /// The most operations that are inlined.
     pub const OPERATIONS: usize = 1 << 20;
+    /// The most operations of a function that tracks its caller.
+    const TRACKED: usize = 1 << 12;
     /// How deeply blocks and calls may nest, since every pass and every compiler follows them by recursion.
     const DEPTH: usize = 1024;
 
     pub fn of(block: &Block) -> Self {
-        let mut all = Self { operations: block.instructions.len(), depth: 0 };
+        let own = block.instructions.len();
+        let mut all = Self { operations: own, tracked: own, depth: 0 };
         for Instruction { op, blocks, .. } in &block.instructions {
-            let callee = if let Op::Call(callee) = op { Some(callee.extent) } else { None };
+            let callee = match op {
+                Op::Call(callee) if callee.tracks_caller => Some(callee.extent),
+                Op::Call(callee) => Some(Self { tracked: 0, ..callee.extent }),
+                _ => None,
+            };
             for inner in blocks.iter().map(Self::of).chain(callee) {
                 all.operations = all.operations.saturating_add(inner.operations);
+                all.tracked = all.tracked.saturating_add(inner.tracked);
                 all.depth = all.depth.max(inner.depth + 1);
             }
         }
@@ -147,6 +157,9 @@ pub struct Function {
     pub(crate) name: String,
     pub(crate) position: Position,
     pub(crate) never_inline: bool,
+    /// Whether its failures are reported at the place of its call, as with Rust's `#[track_caller]`.
+    pub(crate) tracks_caller: bool,
+    pub(crate) short_loops: Vec<Label>,
     pub(crate) rule: Option<Rule>,
     pub(crate) body: Block,
     pub(crate) values: Vec<Facts>,
@@ -158,7 +171,40 @@ impl Function {
     pub(crate) fn rewritten(&self, body: Block, values: Vec<Facts>) -> Self {
         let (name, position, extent) =
             (self.name.clone(), self.position.clone(), Extent::of(&body));
-        Self { name, position, never_inline: self.never_inline, rule: None, body, values, extent }
+        let Self { never_inline, tracks_caller, .. } = *self;
+        let short_loops = self.short_loops.clone();
+        Self {
+            name,
+            position,
+            never_inline,
+            tracks_caller,
+            short_loops,
+            rule: None,
+            body,
+            values,
+            extent,
+        }
+    }
+
+    /// The function for a call at this position. If it tracks its caller, that is a copy with all its code at the position.
+    #[doc(hidden)]
+    pub fn called_at(self: &Arc<Self>, position: &Position) -> Arc<Self> {
+        fn relocate(block: &mut Block, to: &Position) {
+            for Instruction { op, blocks, position, .. } in &mut block.instructions {
+                *position = to.clone();
+                blocks.iter_mut().for_each(|inner| relocate(inner, to));
+                if let Op::Call(callee) = op {
+                    *callee = callee.called_at(to);
+                }
+            }
+        }
+        // Each call gets a copy, so past this size the copies could grow without bound.
+        if !self.tracks_caller || self.extent.tracked > Extent::TRACKED {
+            return self.clone();
+        }
+        let mut copy = Self { position: position.clone(), ..Self::clone(self) };
+        relocate(&mut copy.body, position);
+        copy.into()
     }
 
     /// The name that sources and messages show.
@@ -174,6 +220,12 @@ impl Function {
     /// Whether a kernel should call the function, and not take in its code.
     pub fn is_never_inlined(&self) -> bool {
         self.never_inline
+    }
+
+    /// Whether a loop has only a few rounds, whose number is a constant. That is only a hint, and means nothing in a flat function.
+    #[doc(hidden)]
+    pub fn is_short(&self, label: Label) -> bool {
+        self.short_loops.contains(&label)
     }
 
     /// The block whose parameters are the function's, and which yields its results.
@@ -196,14 +248,15 @@ impl Function {
         self.values[value.0].name.as_deref()
     }
 
-    /// Whether a parameter is a whole array that the function may write.
+    /// Whether a parameter is a whole array that the function may write, or has one among its parts.
     pub fn is_writable(&self, value: Value) -> bool {
         let is_atomic = |item: &Type| matches!(item, Type::Atomic(_));
-        match self.type_of(value) {
-            Type::View { item, mutable, .. } => *mutable || is_atomic(item),
-            Type::Slice(item) => self.values[value.0].writable || is_atomic(item),
-            _ => false,
-        }
+        self.values[value.0].writable
+            || self.type_of(value).contains(&|ty| match ty {
+                Type::View { item, mutable, .. } => *mutable || is_atomic(item),
+                Type::Slice(item) => is_atomic(item),
+                _ => false,
+            })
     }
 
     /// The types of these values.

@@ -23,6 +23,7 @@
 mod boundary;
 mod builder;
 mod constant;
+mod cpp;
 #[doc(hidden)]
 pub mod dependence;
 mod error;
@@ -39,6 +40,8 @@ mod verify;
 pub use boundary::Boundary;
 pub use builder::Builder;
 pub use constant::{Constant, Data};
+#[doc(hidden)]
+pub use cpp::Cpp;
 pub use error::{Error, Result};
 pub use function::{Block, Function, Instruction, Label, Position, Value};
 pub use math::Math;

@@ -24,6 +24,8 @@ macro_rules! with_math_table {
                 RoundTiesEven round_ties_even() Same; ToDegrees to_degrees() Same; ToRadians to_radians() Same;
                 Trunc trunc() Same; ToBits to_bits() Unsigned; IsSignNegative is_sign_negative() Bool;
                 IsSignPositive is_sign_positive() Bool; IsSubnormal is_subnormal() Bool;
+                Digamma digamma() Same; ErfInv erf_inv() Same; LnGamma ln_gamma() Same; Rsqrt rsqrt() Same;
+                Sigmoid sigmoid() Same;
             }
             Ordered { Clamp clamp(Same, Same) Same; Max max(Same) Same; Min min(Same) Same; }
             Reals { DivEuclid div_euclid(Same) Same; RemEuclid rem_euclid(Same) Same; }

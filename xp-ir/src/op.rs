@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::{Constant, Function, Label, Math, Rule, Type};
+use crate::{Constant, Cpp, Function, Label, Math, Rule, Type};
 
 /// What an [`Instruction`](crate::Instruction) does. The operands follow each name in parentheses.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -77,6 +77,8 @@ pub enum Op {
     Thread(Thread),
     /// `(arguments..)`: a call. It has the function's results.
     Call(Arc<Function>),
+    /// `(arguments..)`: a call of a function in C++.
+    Cpp(Arc<Cpp>),
 
     /// `(integers..)`: the axes that have these numbers.
     Axes,
@@ -151,6 +153,7 @@ impl Op {
         ) || matches!(self, Aggregate(_) | Repeat(_) | Part(_) | Item | Overwrite | Spread)
             || matches!(self, PartOf(_) | Offset | Check(_) | Assume | Axes)
             || matches!(self, Fit | StopGradient | RuledResult(_))
+            || matches!(self, Cpp(cpp) if cpp.is_pure)
     }
 
     /// Whether the operation looks at other elements than the current one.

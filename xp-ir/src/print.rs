@@ -63,6 +63,7 @@ pub(crate) fn op_name(op: &Op) -> String {
         Op::Print(message) => format!("print {message:?}"),
         Op::Thread(crate::Thread::Shared(_) | crate::Thread::DynamicShared(_)) => "shared".into(),
         Op::Call(callee) => format!("call {}", callee.name),
+        Op::Cpp(cpp) => format!("cpp {}", cpp.name),
         Op::Reduce { reducer, keep } => format!("reduce::{}{}", lower(reducer), keeping(keep)),
         Op::Running { reducer, backward } => {
             format!("running::{}{}", lower(reducer), if *backward { " backward" } else { "" })

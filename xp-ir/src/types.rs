@@ -16,6 +16,8 @@ pub enum Type {
     U16,
     U32,
     U64,
+    F8E4M3,
+    F8E5M2,
     F16,
     BF16,
     F32,
@@ -104,7 +106,12 @@ impl Type {
 
     /// Whether this is a real float.
     pub fn is_float(&self) -> bool {
-        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
+        self.is_narrow_float() || matches!(self, Self::F32 | Self::F64)
+    }
+
+    /// Whether this is a float of 8 or 16 bits, which computes in `F32`.
+    pub fn is_narrow_float(&self) -> bool {
+        matches!(self, Self::F8E4M3 | Self::F8E5M2 | Self::F16 | Self::BF16)
     }
 
     /// Whether this is a complex number.
@@ -204,9 +211,9 @@ impl Type {
         }
     }
 
-    /// The type in which the gradient of a float is computed: `F32` for a 16-bit float, and any other type itself.
+    /// The type in which the gradient of a float is computed: `F32` for a narrow float, and any other type itself.
     pub fn widened(&self) -> Self {
-        if matches!(self, Self::F16 | Self::BF16) { Self::F32 } else { self.clone() }
+        if self.is_narrow_float() { Self::F32 } else { self.clone() }
     }
 
     /// Whether a value of this type holds an address.
@@ -238,7 +245,7 @@ impl Type {
     /// The size on a device, in bytes. As in C++, it is never 0.
     pub fn size(&self) -> usize {
         match self {
-            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::Bool | Self::I8 | Self::U8 | Self::F8E4M3 | Self::F8E5M2 => 1,
             Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
             Self::I32 | Self::U32 | Self::F32 | Self::Axes => 4,
             Self::I64 | Self::U64 | Self::F64 | Self::Ref(_) => 8,

@@ -104,6 +104,10 @@ pub(crate) fn result(op: &Op, operands: &[&Type]) -> Option<Type> {
         }
         (Op::Assume, [Type::U64, Type::U64]) => Some(Type::U64),
         (Op::Thread(thread), _) => of_thread(thread, operands),
+        (Op::Cpp(cpp), _) => only_if(
+            cpp.params.iter().map(|param| &param.1).eq(operands.iter().copied()),
+            &cpp.result,
+        ),
 
         (Op::Axes, numbers) => only_if(numbers.iter().all(|ty| ty.is_integer()), &Type::Axes),
         (Op::Count { .. } | Op::Coordinate, [_, Type::Axes]) => Some(Type::U64),

@@ -75,6 +75,9 @@ pub fn fuse(options: TokenStream, item: TokenStream) -> TokenStream {
 /// each of its `impl`s too. The `impl`s of the standard library's operators can have it as they are. All remain
 /// ordinary Rust functions. It takes the option `crate = path`, and on a function also `rule = function`, which
 /// gives its gradient in the place of its body's.
+///
+/// An `unsafe fn` can have its code in C++ instead: `cpp = ".."` for all devices, or `cuda = ".."` for GPUs alone, with
+/// `preamble = ".."` for what has to come before it.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::device(options.into(), item.into()).into()
@@ -88,7 +91,7 @@ pub fn derive_value(item: TokenStream) -> TokenStream {
 }
 
 /// As [`Value`], and lets arrays and shared memory hold the struct too. It must be `#[repr(C)]` and
-/// `Copy`, have no padding, and be made of numbers other than `bool`.
+/// `Copy`, and be made of numbers, arrays and other such structs.
 #[proc_macro_derive(Storable, attributes(xp))]
 pub fn derive_storable(item: TokenStream) -> TokenStream {
     expand::derive(item.into(), true).into()

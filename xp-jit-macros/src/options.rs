@@ -13,12 +13,24 @@ pub(crate) enum Attribute {
     Derive,
 }
 
+/// The C++ that stands for a function's body.
+pub(crate) struct Foreign {
+    pub code: Expr,
+    /// Whether the devices other than GPUs run the body in Rust.
+    pub needs_gpu: bool,
+}
+
 pub(crate) struct Options {
     /// The crate xp, and the module in it that generated code refers to.
     pub root: TokenStream,
     pub private: TokenStream,
     pub contract: bool,
     pub fast_math: bool,
+    /// Whether the function's threads race on purpose.
+    pub racy: bool,
+    pub foreign: Option<Foreign>,
+    /// The C++ that goes before that of `foreign`.
+    pub preamble: Option<Expr>,
     /// The parameters that `grad(..)` names.
     pub grad: Vec<Ident>,
     /// The function that gives this one's gradient.
@@ -34,6 +46,9 @@ impl Default for Options {
             private: quote!(::xp::__private),
             contract: false,
             fast_math: false,
+            racy: false,
+            foreign: None,
+            preamble: None,
             grad: Vec::new(),
             rule: None,
             intrinsic: None,
@@ -52,6 +67,15 @@ impl Options {
                 }
                 ("contract", Attribute::Kernel | Attribute::Fuse) => self.contract = true,
                 ("fast_math", Attribute::Kernel | Attribute::Fuse) => self.fast_math = true,
+                ("racy", Attribute::Kernel | Attribute::Fuse) => self.racy = true,
+                ("cpp" | "cuda", Attribute::Device) if self.foreign.is_some() => {
+                    return Err(option.error("a function has either `cpp` or `cuda`, once"));
+                }
+                ("cpp" | "cuda", Attribute::Device) => {
+                    self.foreign =
+                        Some(Foreign { code: option.value()?.parse()?, needs_gpu: name == "cuda" });
+                }
+                ("preamble", Attribute::Device) => self.preamble = Some(option.value()?.parse()?),
                 ("grad", Attribute::Fuse) => {
                     let usage = "name the parameters that get gradients, as in `grad(x, w)`";
                     if !option.input.peek(syn::token::Paren) {
@@ -75,31 +99,37 @@ impl Options {
                     ));
                 }
                 ("intrinsic", Attribute::Device) => self.intrinsic = Some(option.value()?.parse()?),
-                ("contract" | "fast_math", Attribute::Device) => {
+                ("contract" | "fast_math" | "racy", Attribute::Device) => {
                     return Err(option.error(
                         "put this option on the kernel; it covers all that the kernel calls",
                     ));
                 }
                 (_, Attribute::Kernel) => {
-                    return Err(
-                        option.error("the options are `contract`, `fast_math` and `crate = path`")
-                    );
+                    return Err(option.error(
+                        "the options are `contract`, `fast_math`, `racy` and `crate = path`",
+                    ));
                 }
                 (_, Attribute::Fuse) => {
                     return Err(option.error(
-                        "the options are `grad(..)`, `rule = function`, `contract`, `fast_math` and `crate = path`",
+                        "the options are `grad(..)`, `rule = function`, `contract`, `fast_math`, `racy` and `crate = path`",
                     ));
                 }
                 (_, Attribute::Device) => {
                     return Err(
-                        option.error("the options are `rule = function` and `crate = path`")
+                        option.error("the options are `rule = function`, `cpp = text`, `cuda = text`, `preamble = text` and `crate = path`")
                     );
                 }
                 _ => return Err(option.error("the only option is `crate = path`")),
             }
             Ok(())
         });
-        parser.parse2(tokens)
+        parser.parse2(tokens)?;
+        match (&self.preamble, &self.foreign) {
+            (Some(text), None) => {
+                Err(syn::Error::new_spanned(text, "a preamble goes with `cpp` or `cuda`"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The variant of `Arithmetic` that the options ask for.

@@ -1,36 +1,75 @@
+use std::any::{TypeId, type_name};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use parking_lot::Mutex;
 
-use crate::{Complex32, Complex64, Device, Error, Result, Storable, bail, bf16, error, f16};
+use crate::storable::{Byte, Field, survey};
+use crate::{
+    Complex32, Complex64, Device, Error, Result, Storable, bail, bf16, error, f8e4m3, f8e5m2, f16,
+};
 
-/// What is known at run time of a struct with `#[derive(Storable)]`.
-#[derive(Debug, PartialEq, Eq, Hash)]
+/// What is known at run time of a struct with `#[derive(Storable)]`, or of an array `[T; N]` that is an element.
 pub struct StructType {
-    /// With its module.
-    path: &'static str,
-    /// Of its definition, which tells it from one of its name in another function of that module.
-    line: u32,
+    id: fn() -> TypeId,
+    name: fn() -> &'static str,
+    /// What each byte is, if some are bools.
+    survey: Option<fn() -> Vec<Byte>>,
     size: usize,
     alignment: usize,
 }
 
+impl PartialEq for StructType {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || ((self.id)(), self.size) == ((other.id)(), other.size)
+    }
+}
+
+impl Eq for StructType {}
+
+impl Hash for StructType {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        ((self.id)(), self.size).hash(state);
+    }
+}
+
+impl fmt::Debug for StructType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str((self.name)())
+    }
+}
+
 impl StructType {
     #[doc(hidden)]
-    pub const fn of<T>(path: &'static str, line: u32) -> Self {
-        assert!(size_of::<T>() > 0, "a struct in an array cannot be empty");
+    pub const fn of<T: Field>() -> Self {
+        assert!(T::FILLED > 0, "a struct in an array cannot be empty");
         assert!(align_of::<T>() <= 64, "a struct in an array can be aligned to at most 64 bytes");
-        Self { path, line, size: size_of::<T>(), alignment: align_of::<T>() }
+        let survey = if T::HAS_BOOLS { Some(survey::<T> as fn() -> _) } else { None };
+        Self {
+            id: TypeId::of::<T>,
+            name: type_name::<T>,
+            survey,
+            size: size_of::<T>(),
+            alignment: align_of::<T>(),
+        }
     }
 
     /// A struct of this size that only kernels see. Each size is made once, so that functions which are built and
     /// dropped at run time leave nothing behind.
     pub(crate) fn of_bytes(size: usize) -> &'static Self {
         static MADE: Mutex<BTreeMap<usize, &StructType>> = Mutex::new(BTreeMap::new());
-        let new = || &*Box::leak(Box::new(Self { path: "bytes", line: 0, size, alignment: 16 }));
+        let new = || {
+            &*Box::leak(Box::new(Self {
+                id: TypeId::of::<()>,
+                name: || "bytes",
+                survey: None,
+                size,
+                alignment: 16,
+            }))
+        };
         let _no_fork = Device::cpu().postpone_forks();
         MADE.lock().entry(size).or_insert_with(new)
     }
@@ -44,7 +83,7 @@ macro_rules! dtypes {
         #[non_exhaustive]
         pub enum DType {
             $(#[doc = concat!("`", $name, "`; in C++, `", $cpp, "`.")] $variant,)*
-            /// A struct, which snippets can only copy.
+            /// A struct or an array `[T; N]`, which snippets can only copy.
             Struct(&'static StructType),
         }
 
@@ -60,6 +99,22 @@ macro_rules! dtypes {
             /// What a device needs, which for a complex number is more than Rust does.
             pub(crate) const fn alignment(self) -> usize {
                 if let Self::Struct(ty) = self { ty.alignment } else { self.size() }
+            }
+
+            /// Whether it is a float of 8 or 16 bits, which computes in `f32`.
+            #[doc(hidden)]
+            pub const fn is_narrow_float(self) -> bool {
+                matches!(self, Self::F8E4M3 | Self::F8E5M2 | Self::F16 | Self::BF16)
+            }
+
+            /// Where the bools lie within an element.
+            pub(crate) fn bools(self) -> Vec<usize> {
+                let bytes = match self {
+                    Self::Bool => vec![Byte::Bool],
+                    Self::Struct(StructType { survey: Some(survey), .. }) => survey(),
+                    _ => Vec::new(),
+                };
+                (0..bytes.len()).filter(|&at| bytes[at] == Byte::Bool).collect()
             }
 
             pub(crate) fn is_struct(self) -> bool {
@@ -85,7 +140,7 @@ macro_rules! dtypes {
             fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
-                    Self::Struct(ty) => ty.path,
+                    Self::Struct(ty) => (ty.name)(),
                 }
             }
 
@@ -102,6 +157,7 @@ macro_rules! dtypes {
             #[doc(hidden)]
             pub fn header(self) -> Option<&'static str> {
                 match self {
+                    Self::F8E4M3 | Self::F8E5M2 => Some("xp/float8.cuh"),
                     Self::F16 | Self::BF16 => Some("xp/float16.cuh"),
                     Self::C64 | Self::C128 => Some("xp/complex.cuh"),
                     _ => None,
@@ -135,6 +191,8 @@ dtypes! {
     U16, u16, "uint16", "unsigned short", ["ushort", "u2"];
     U32, u32, "uint32", "unsigned int", ["uintc", "u4"];
     U64, u64, "uint64", "unsigned long long", ["uint", "uintp", "ulong", "ulonglong", "u8"];
+    F8E4M3, f8e4m3, "float8_e4m3fn", "float8_e4m3fn", [];
+    F8E5M2, f8e5m2, "float8_e5m2", "float8_e5m2", [];
     F16, f16, "float16", "float16", ["half", "f2"];
     BF16, bf16, "bfloat16", "bfloat16", [];
     F32, f32, "float32", "float", ["single", "f4"];
@@ -166,7 +224,7 @@ impl FromStr for DType {
             error!(
                 DType,
                 "`{word}` is not a dtype; the dtypes are bool, int8 to int64, uint8 to uint64, \
-                 float16, bfloat16, float32, float64, complex64 and complex128"
+                 float8_e4m3fn, float8_e5m2, float16, bfloat16, float32, float64, complex64 and complex128"
             )
         })
     }

@@ -1,29 +1,12 @@
-//! The Rust types that arrays hold.
+//! The numbers that arrays hold.
 
 use std::fmt;
 
-use crate::front::rust::{Numbers, Operand, Plain, Printed, Value};
+use crate::front::rust::{Numbers, Operand, Value};
 use crate::scalar::{Wide, round_to_odd};
-use crate::{Complex, DType, Float, Scalar, bf16, f16};
+use crate::{Complex, Float, Scalar, Storable, bf16, f8e4m3, f8e5m2, f16};
 
-/// A type that arrays can hold: an [`Element`], or a struct with `#[derive(Storable)]`.
-///
-/// # Safety
-///
-/// Only xp and that derive implement it. The type has no padding, its dtype has its size and
-/// alignment, and except for `bool` any bytes are a value.
-#[diagnostic::on_unimplemented(
-    message = "arrays cannot hold `{Self}`",
-    note = "use a number, or a `#[repr(C)]` struct with `#[derive(xp::Storable)]`"
-)]
-pub unsafe trait Storable:
-    Copy + Send + Sync + Plain + Printed<Read = Self> + 'static
-{
-    /// Its dtype.
-    const DTYPE: DType;
-}
-
-/// A number that arrays can hold: `bool`, the integers of 8 to 64 bits, [`f16`](struct@f16),
+/// A number that arrays can hold: `bool`, the integers of 8 to 64 bits, [`f8e4m3`], [`f8e5m2`], [`f16`](struct@f16),
 /// [`bf16`], `f32`, `f64`, [`Complex32`](crate::Complex32) and [`Complex64`](crate::Complex64).
 pub trait Element:
     Storable
@@ -36,14 +19,14 @@ pub trait Element:
     + Convert
 {
     /// The type of sums and products: `i64` for `bool` and signed integers, `u64` for unsigned ones,
-    /// and otherwise `Self`.
+    /// `f32` for 8-bit floats, and otherwise `Self`.
     type Sum: Element;
 
-    /// The type of true quotients and means: `f64` for `bool` and integers, and otherwise `Self`.
+    /// The type of true quotients and means: `f64` for `bool` and integers, `f32` for 8-bit floats, and otherwise `Self`.
     type Quotient: Element;
 
     /// The type of roots, logarithms and the like. For `bool` and integers it is a float: `f16` for 8
-    /// bits, `f32` for 16, and `f64` for more. Otherwise it is `Self`.
+    /// bits, `f32` for 16, and `f64` for more. For 8-bit floats it is `f32`, and otherwise it is `Self`.
     type Inexact: Element;
 
     /// The type of a complex number's parts and absolute value, and otherwise `Self`.
@@ -69,11 +52,6 @@ pub trait Convert {
     fn narrow(wide: Wide) -> Self;
 }
 
-pub(crate) fn as_bytes<T: Storable>(values: &[T]) -> &[u8] {
-    // SAFETY: a `Storable` type has no padding.
-    unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
-}
-
 macro_rules! elements {
     ($($($ty:ty),* => $sum:ty, $quotient:ty, $inexact:ty, $real:ty, $norm:ty;)*) => {$($(
         impl Element for $ty {
@@ -93,6 +71,7 @@ elements! {
     u8 => u64, f64, f16, Self, f64;
     u16 => u64, f64, f32, Self, f64;
     u32, u64 => u64, f64, f64, Self, f64;
+    f8e4m3, f8e5m2 => f32, f32, f32, Self, f32;
     f16, bf16, f32, f64 => Self, Self, Self, Self, Self;
     Complex<f32> => Self, Self, Self, f32, f32;
     Complex<f64> => Self, Self, Self, f64, f64;
@@ -112,7 +91,7 @@ converts!(i8, i16, i32, i64, u8, u16, u32, u64, f32, f64: |wide| match wide {
     Wide::Integer(n) => n as Self,
     Wide::Real(re) | Wide::Complex(Complex { re, .. }) => re as Self,
 });
-converts!(f16, bf16: |wide| Self::from_f32(round_to_odd(f64::narrow(wide))));
+converts!(f8e4m3, f8e5m2, f16, bf16: |wide| Self::from_f32(round_to_odd(f64::narrow(wide))));
 converts!(Complex<f32>, Complex<f64>: |wide| match wide {
     Wide::Complex(z) => Self::new(z.re.cast(), z.im.cast()),
     real => Self::new(Convert::narrow(real), 0.0),

@@ -1,5 +1,6 @@
 //! Generic code over the floating-point types.
 
+use std::f64::consts::FRAC_2_SQRT_PI;
 use std::fmt::Display;
 use std::ops::{
     Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign,
@@ -55,6 +56,26 @@ macro_rules! floats {
             fn erfc(self) -> Self {
                 libm::erfc(self.cast()).cast()
             }
+
+            /// The inverse of [`erf`](Self::erf). It is infinite at -1 and 1, and NaN beyond.
+            fn erf_inv(self) -> Self {
+                erf_inv(self.cast()).cast()
+            }
+
+            /// The logarithm of the absolute value of the gamma function.
+            fn ln_gamma(self) -> Self {
+                libm::lgamma(self.cast()).cast()
+            }
+
+            /// `1 / self.sqrt()`, which is a single instruction for a GPU's `f32`.
+            fn rsqrt(self) -> Self {
+                self.cast::<f64>().sqrt().recip().cast()
+            }
+
+            /// `1 / (1 + exp(-self))`.
+            fn sigmoid(self) -> Self {
+                (1.0 + (-self.cast::<f64>()).exp()).recip().cast()
+            }
         }
     };
     (@impl $ty:ty, $wide:ty, [$($constant:ident)*] [$($method:ident($($more:ident),*))*] [$($test:ident)*]) => {
@@ -84,6 +105,23 @@ floats! {
         sqrt() tan() tanh() to_degrees() to_radians() trunc()
     ]
     [is_finite is_infinite is_nan is_normal is_sign_negative is_sign_positive]
+}
+
+/// By Newton's method. Near 1 it works on the logarithm of `erfc`, which keeps the digits and is nearly a parabola.
+fn erf_inv(y: f64) -> f64 {
+    let size = y.abs();
+    if size >= 1.0 {
+        return if size == 1.0 { y * f64::INFINITY } else { f64::NAN };
+    }
+    let is_central = size <= 0.5;
+    let start = if is_central { size / FRAC_2_SQRT_PI } else { (-(1.0 - size).ln()).sqrt() };
+    let step = |x: f64, _| {
+        let (slope, rest) = (FRAC_2_SQRT_PI * (-x * x).exp(), libm::erfc(x));
+        let excess =
+            if is_central { libm::erf(x) - size } else { ((1.0 - size) / rest).ln() * rest };
+        x - excess / slope
+    };
+    (0..7).fold(start, step).copysign(y)
 }
 
 trait Narrow<To> {

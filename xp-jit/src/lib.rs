@@ -23,6 +23,7 @@ mod dtype;
 mod element;
 mod engine;
 mod float;
+mod float8;
 mod front;
 mod fuse;
 mod layout;
@@ -31,6 +32,7 @@ mod limits;
 mod proptests;
 mod scalar;
 mod stack;
+mod storable;
 mod strided;
 #[doc(hidden)]
 pub mod tools;
@@ -45,12 +47,13 @@ pub use benchmark::{Timing, benchmark};
 pub use compile::{CacheStats, KernelList, cache_stats};
 pub use cpp::Arithmetic;
 pub use dtype::{DType, StructType};
-pub use element::{Element, Storable};
+pub use element::Element;
 pub use engine::axes::Axes;
 pub use float::Float;
+pub use float8::{f8e4m3, f8e5m2};
 pub use front::rust::{
-    Atomic, Elements, Offsets, Reads, Stores, Updates, Value, View, ViewMut, Widens, Writes,
-    coordinate, gpu, neighbour, reduce, running, stop_gradient,
+    Atomic, Elements, Offsets, Reads, Single, Span, SpanMut, Stores, Updates, Value, View, ViewMut,
+    Widens, Writes, coordinate, gpu, neighbour, reduce, running, stop_gradient,
 };
 pub use front::{
     ArgSpec, ElementwiseCall, ElementwiseKernel, Extent, FusedFunction, FusedGradient, HostCall,
@@ -58,6 +61,7 @@ pub use front::{
 };
 pub use fuse::{Axis, Fusion, KeepDims, ReducedAxes};
 pub use scalar::Scalar;
+pub use storable::Storable;
 pub use transfers::assert_no_transfers;
 pub use xp_device::trace::range;
 pub use xp_device::{Attributes, Device, Event, Graph, PoolUsage, Properties, Stream};

@@ -2,8 +2,8 @@ use std::fmt;
 
 use bytemuck::pod_read_unaligned as read;
 
-use crate::element::as_bytes;
-use crate::{Complex32, Complex64, DType, Element, bf16, f16};
+use crate::storable::bytes_of;
+use crate::{Complex32, Complex64, DType, Element, bf16, f8e4m3, f8e5m2, f16};
 
 /// One number of any dtype, made with `From`. Kernels take it by value.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,7 +67,7 @@ impl Scalar {
 
     fn of<T: Element>(value: T) -> Self {
         let mut scalar = Self::zero(T::DTYPE);
-        scalar.bytes[..size_of::<T>()].copy_from_slice(as_bytes(&[value]));
+        scalar.bytes[..size_of::<T>()].copy_from_slice(&bytes_of(&[value]));
         scalar
     }
 
@@ -82,6 +82,8 @@ impl Scalar {
             DType::I8 | DType::I16 | DType::I32 | DType::I64 => {
                 Wide::Integer(unsigned << spare_bits >> spare_bits)
             }
+            DType::F8E4M3 => Wide::Real(read::<f8e4m3>(bytes).into()),
+            DType::F8E5M2 => Wide::Real(read::<f8e5m2>(bytes).into()),
             DType::F16 => Wide::Real(read::<f16>(bytes).into()),
             DType::BF16 => Wide::Real(read::<bf16>(bytes).into()),
             DType::F32 => Wide::Real(read::<f32>(bytes).into()),
@@ -128,6 +130,8 @@ impl Scalar {
             DType::U16 => Self::of(u16::try_from(integer()?).ok()?),
             DType::U32 => Self::of(u32::try_from(integer()?).ok()?),
             DType::U64 => Self::of(u64::try_from(integer()?).ok()?),
+            DType::F8E4M3 => Self::of(f8e4m3::from_f32(round_to_odd(real?))),
+            DType::F8E5M2 => Self::of(f8e5m2::from_f32(round_to_odd(real?))),
             DType::F16 => Self::of(f16::from_f32(round_to_odd(real?))),
             DType::BF16 => Self::of(bf16::from_f32(round_to_odd(real?))),
             DType::F32 => Self::of(real.and(Some(single))?),
@@ -139,7 +143,7 @@ impl Scalar {
     }
 }
 
-/// An `f32` that rounds to 16 bits as `x` itself would: an inexact one is marked in its last bit,
+/// An `f32` that rounds to 16 bits or fewer as `x` itself would: an inexact one is marked in its last bit,
 /// so that it cannot land on a tie.
 pub(crate) fn round_to_odd(x: f64) -> f32 {
     let nearest = x as f32;
@@ -160,7 +164,7 @@ macro_rules! scalar_from {
 }
 
 scalar_from!(bool, i8, i16, i32, i64, u8, u16, u32, u64, isize as i64, usize as u64);
-scalar_from!(f16, bf16, f32, f64, Complex32, Complex64);
+scalar_from!(f8e4m3, f8e5m2, f16, bf16, f32, f64, Complex32, Complex64);
 
 impl fmt::Debug for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

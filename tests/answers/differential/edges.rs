@@ -1,6 +1,6 @@
 //! The values that the functions are given.
 
-use xp::{Complex, Element, bf16, f16};
+use xp::{Complex, Element, bf16, f8e4m3, f8e5m2, f16};
 
 pub trait Edges: Element {
     fn edges() -> Vec<Self>;
@@ -44,6 +44,18 @@ macro_rules! floats {
 }
 
 floats!(f16, bf16, f32, f64);
+
+macro_rules! every_byte {
+    ($($ty:ty),*) => {$(
+        impl Edges for $ty {
+            fn edges() -> Vec<Self> {
+                (0..=255).map(Self::from_bits).collect()
+            }
+        }
+    )*};
+}
+
+every_byte!(f8e4m3, f8e5m2);
 
 impl<T: Element> Edges for Complex<T>
 where

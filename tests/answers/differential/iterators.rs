@@ -20,6 +20,12 @@ fn pair(items: (usize, i32)) -> i32 {
     items.0 as i32 * 100 + items.1
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, xp::Value)]
+struct Rank {
+    odd: bool,
+    size: i32,
+}
+
 fused_too! {
     fn adaptors(a: u8, b: u8) -> [u32; 14] {
         let (x, n, k) = (scrambled::<7>(a, b), usize::from(a % 9), usize::from(b % 4));
@@ -57,7 +63,7 @@ fused_too! {
         ]
     }
 
-    fn consumers(a: u8, b: u8) -> [i32; 19] {
+    fn consumers(a: u8, b: u8) -> [i32; 20] {
         let (all, k) = (scrambled::<7>(a, b), usize::from(b % 4));
         let x = &all[..usize::from(a % 8)];
         let at = |found: Option<usize>| found.map_or(-1, |at| at as i32);
@@ -78,6 +84,7 @@ fused_too! {
             x.iter().copied().enumerate().min_by_key(|item| item.1.abs()).map_or(99, pair),
             x.iter().copied().enumerate().max_by_key(|item| item.1.abs()).map_or(99, pair),
             x.iter().copied().enumerate().max_by(|p, q| (p.1 / 2).cmp(&(q.1 / 2))).map_or(99, pair),
+            x.iter().copied().max_by_key(|&v| Rank { odd: v % 2 != 0, size: v / 3 }).unwrap_or(99),
             x.iter().copied().reduce(|p, q| 2 * p - q).unwrap_or(99),
             x.iter().copied().filter(|&v| v < 3).last().unwrap_or(99),
             x.iter().map(|v| v * 2).nth(k).unwrap_or(99),

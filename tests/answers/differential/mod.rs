@@ -95,6 +95,7 @@ mod floats;
 mod flow;
 mod integers;
 mod iterators;
+mod special;
 mod traits;
 
 pub fn tests() -> Vec<Trial> {
@@ -106,6 +107,7 @@ pub fn tests() -> Vec<Trial> {
         flow::trials(),
         integers::trials(),
         iterators::trials(),
+        special::trials(),
         traits::trials(),
     ];
     all.into_iter().flatten().collect()

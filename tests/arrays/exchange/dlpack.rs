@@ -257,6 +257,7 @@ fn every_dtype_goes_there_and_back() {
     assert_eq!(codes, [6, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 5, 5]);
     assert_eq!(bits, [8, 8, 16, 32, 64, 8, 16, 32, 64, 16, 32, 64, 64, 128]);
     assert_eq!(there_and_back::<xp::bf16>(), (4, 16));
+    assert_eq!(each_dtype!(there_and_back(): xp::f8e4m3, xp::f8e5m2), [(10, 8), (12, 8)]);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod compilers;
 mod complex;
 mod fft;
 mod filter;
+mod float8;
 mod linalg;
 mod magnitudes;
 mod memory;

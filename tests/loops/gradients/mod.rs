@@ -5,6 +5,7 @@ mod along;
 mod arithmetic;
 mod built;
 mod closures;
+mod data;
 mod flow;
 mod forms;
 mod gathers;

@@ -4,7 +4,7 @@ mod floats;
 
 use std::fmt;
 
-use xp_jit::{Complex, DType, Element, Result, bail, bf16, f16, peeking};
+use xp_jit::{Complex, DType, Element, Result, bail, bf16, f8e4m3, f8e5m2, f16, peeking};
 
 use crate::{ArrayBase, ArrayView, Dyn};
 use floats::Style;
@@ -69,6 +69,9 @@ fn words(array: ArrayView<'_, Dyn>, precision: Option<usize>) -> Result<Vec<Stri
         DType::U16 => integers(read::<u16, _>(&array, i128::from)?),
         DType::U32 => integers(read::<u32, _>(&array, i128::from)?),
         DType::U64 => integers(read::<u64, _>(&array, i128::from)?),
+        // The shortest digits that tell 8-bit floats apart would show 448 as 450.
+        DType::F8E4M3 => style(DType::F32).reals(&read::<f8e4m3, _>(&array, f64::from)?),
+        DType::F8E5M2 => style(DType::F32).reals(&read::<f8e5m2, _>(&array, f64::from)?),
         DType::F16 => style(DType::F16).reals(&read::<f16, _>(&array, f64::from)?),
         DType::BF16 => style(DType::BF16).reals(&read::<bf16, _>(&array, f64::from)?),
         DType::F32 => style(DType::F32).reals(&read::<f32, _>(&array, f64::from)?),

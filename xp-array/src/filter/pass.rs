@@ -24,7 +24,8 @@ const CPU_TILE: [usize; 2] = [4096, 64];
 pub(super) fn sum_type(operation: &str, dtype: DType) -> Result<DType> {
     match dtype {
         DType::Bool => bail!(DType, "`{operation}` does not take bools; `cast` them to floats"),
-        DType::F16 | DType::BF16 | DType::F32 | DType::C64 => Ok(DType::F32),
+        DType::F32 | DType::C64 => Ok(DType::F32),
+        _ if dtype.is_narrow_float() => Ok(DType::F32),
         _ => Ok(DType::F64),
     }
 }

@@ -48,7 +48,7 @@ fn scatter_add<T: Element + Add<Output = T>, I: Integer>(
     array[[outer, checked(indices, array.shape()[1]), inner]].fetch_add(values);
 }
 
-#[fuse(crate = crate)]
+#[fuse(crate = crate, racy)]
 fn scatter<T: Element, I: Integer>(
     mut array: ViewMut<T, 3>,
     indices: I,

@@ -119,7 +119,7 @@ impl<'a> Product<'a> {
                 (a, b, out) = (a.reshape([REST, k])?, b.reshape([k, n])?, out.reshape([REST, n])?);
             }
         }
-        let widened = if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype };
+        let widened = if dtype.is_narrow_float() { DType::F32 } else { dtype };
         let in_library = [dtype, widened].into_iter().find(|&dtype| can_multiply(device, dtype));
         let (m, stack) = (out.shape()[out.ndim() - 2], List::from(&out.shape()[..out.ndim() - 2]));
         let stacked = |given: &ArrayView<Dyn>| -> List<_> {

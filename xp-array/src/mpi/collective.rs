@@ -5,7 +5,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use xp_jit::{DType, Device, Error, Result, Strided, bail, bf16, f16};
+use xp_jit::{DType, Device, Error, Result, Strided, bail, bf16, f8e4m3, f8e5m2, f16};
 
 use super::label::Label;
 use super::op::Combiner;
@@ -101,6 +101,8 @@ impl Comm {
 
         let result = DynArray::from_raw(target.clone());
         let narrow = match array.dtype() {
+            DType::F8E4M3 => result.cast::<f8e4m3>()?.into_dyn(),
+            DType::F8E5M2 => result.cast::<f8e5m2>()?.into_dyn(),
             DType::F16 => result.cast::<f16>()?.into_dyn(),
             DType::BF16 => result.cast::<bf16>()?.into_dyn(),
             _ => return Ok(result.raw),
@@ -127,7 +129,7 @@ impl Operands {
             expect_writable(array)?;
         }
         let (source, target) = match array.dtype() {
-            DType::F16 | DType::BF16 => {
+            dtype if dtype.is_narrow_float() => {
                 (None, DynArray::from_raw(array.clone()).cast::<f32>()?.raw)
             }
             _ if in_place => (None, array.clone()),

@@ -8,6 +8,7 @@ pub mod cuda;
 mod host;
 
 pub use choice::KernelSupply;
+pub use host::RaceMode;
 
 use std::any::Any;
 

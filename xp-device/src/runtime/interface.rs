@@ -257,13 +257,20 @@ pub(crate) trait BackendFunction: Send + Sync {
 
     fn largest_cluster(&self, shared: u32) -> Result<usize>;
 
-    /// `params` has the address of each parameter.
+    /// `params` has the address of each parameter. On `sim`, `written` has the addresses of the buffers that the kernel may
+    /// write, for the race detector.
     ///
     /// # Safety
     ///
     /// As for [`Function::launch`](super::Function::launch). The launch is armed, and its uses have been put in
     /// order.
-    unsafe fn launch(&self, stream: &Stream, grid: &Grid, params: &[*const c_void]) -> Result<()>;
+    unsafe fn launch(
+        &self,
+        stream: &Stream,
+        grid: &Grid,
+        params: &[*const c_void],
+        written: &[std::ops::Range<usize>],
+    ) -> Result<()>;
 }
 
 /// Work that a device replays with one call.

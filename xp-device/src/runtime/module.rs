@@ -1,10 +1,11 @@
 //! Binaries that are loaded on a device, and their kernels. A module is unloaded when its last kernel is gone.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::interface::{BackendFunction, BackendModule};
 use super::order::{Effects, ordered_with};
-use super::{Buffer, Device, ParamPlace, Params, Stream, Use, recording, trace};
+use super::{Buffer, Device, ParamPlace, Params, Stream, Target, Use, recording, trace};
 use crate::{Grid, Result};
 
 /// A binary that is loaded on a device.
@@ -129,18 +130,29 @@ impl Function {
         uses: &mut [Use],
     ) -> Result<()> {
         let _span = trace::launch(&self.0.name, grid);
+        let written = self.written(uses);
         if recording::is_on() {
             // SAFETY: the caller promises the same, and the graph holds the buffers.
-            let command = unsafe { self.command(*grid, params.clone(), places) };
+            let command = unsafe { self.command(*grid, params.clone(), places, written) };
             return recording::record(stream.device(), uses, command);
         }
         let effects =
             Effects { check: self.0.module.loaded.arm(stream, params)?, ..Effects::default() };
         // SAFETY: the caller vouches for the kernel, and `ordered_with` keeps others off its buffers.
         ordered_with(stream, uses, effects, || unsafe {
-            self.start(stream, grid, params, places)
+            self.start(stream, grid, (params, places), &written)
         })?;
         stream.after_launch()
+    }
+
+    /// The addresses of the buffers that a launch may write, if the device looks for races.
+    #[inline]
+    fn written(&self, uses: &[Use]) -> Vec<Range<usize>> {
+        if self.device().target() != Target::Sim {
+            return Vec::new();
+        }
+        let bytes = |Use { buffer, .. }: &Use| buffer.address()..buffer.address() + buffer.len();
+        uses.iter().filter(|one| one.writes).map(bytes).collect()
     }
 
     /// A launch as a graph keeps it.
@@ -154,6 +166,7 @@ impl Function {
         grid: Grid,
         params: Params,
         places: &[ParamPlace],
+        written: Vec<Range<usize>>,
     ) -> recording::Command {
         let copy = |place: &ParamPlace| match *place {
             ParamPlace::Packed(start) => (start, None),
@@ -168,7 +181,7 @@ impl Function {
             // A command runs on the host or is added to a graph, so it has no check of its own.
             let outcome = function.0.module.loaded.arm(stream, &mut params).and_then(|_| {
                 // SAFETY: the caller of `command` vouches for the kernel.
-                unsafe { function.start(stream, &grid, &mut params, &places) }
+                unsafe { function.start(stream, &grid, (&mut params, &places), &written) }
             });
             outcome.map_err(|why| why.in_kernel(&function.0.name))
         })
@@ -182,11 +195,11 @@ impl Function {
         &self,
         stream: &Stream,
         grid: &Grid,
-        params: &mut Params,
-        places: &[ParamPlace],
+        (params, places): (&mut Params, &[ParamPlace]),
+        written: &[Range<usize>],
     ) -> Result<()> {
         let params = &params.addresses(places)[..];
         // SAFETY: the caller promises the same.
-        unsafe { self.0.code.launch(stream, grid, params) }
+        unsafe { self.0.code.launch(stream, grid, params, written) }
     }
 }

@@ -47,6 +47,8 @@ impl Builder {
             name: name.into(),
             position: position.clone(),
             never_inline: false,
+            tracks_caller: false,
+            short_loops: Vec::new(),
             rule: None,
             body: Block::default(),
             values: Vec::new(),
@@ -210,5 +212,15 @@ impl Builder {
     /// Has kernels call the function instead of taking in its code.
     pub fn never_inline(&mut self) {
         self.function.never_inline = true;
+    }
+
+    /// Notes that the loop with this label has only a few rounds, whose number is a constant.
+    pub fn mark_short(&mut self, label: Label) {
+        self.function.short_loops.push(label);
+    }
+
+    /// Has the function's failures reported at the place of its call.
+    pub fn track_caller(&mut self) {
+        self.function.tracks_caller = true;
     }
 }

@@ -103,6 +103,7 @@ fn structure(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Toke
         // SAFETY: it declares and packs its fields in one order.
         unsafe impl #params #private::Value for #name #args #bounds {
             const ALIGN: usize = #private::Packer::widest(&[::core::mem::align_of::<Self>() #(, #of::ALIGN)*]);
+            const HAS_WRITABLE_SLICE: bool = false #(|| #of::HAS_WRITABLE_SLICE)*;
 
             fn declare(program: &mut #private::Program) -> #private::Type {
                 program.structure::<Self>(#label, |program| ::std::vec![#((#labels, #of::declare(program))),*])
@@ -136,46 +137,54 @@ fn stored(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Result<
             name.span(),
             "a struct in an array needs `#[repr(C)]`, without `packed`",
         ));
-    } else if let Some(param) = item.generics.params.first() {
-        let message = "a struct in an array cannot be generic; declare one for each type, or derive `xp::Value`";
-        return Err(Error::new_spanned(param, message));
+    } else if let Some(param) = item.generics.lifetimes().next() {
+        return Err(Error::new_spanned(
+            param,
+            "a struct in an array cannot borrow; derive `xp::Value`",
+        ));
     }
-    let sizes = fields
+    let mut generics = item.generics.clone();
+    generics
+        .type_params_mut()
+        .for_each(|param| param.bounds.push(syn::parse_quote!(#private::Field)));
+    let (params, args, bounds) = generics.split_for_impl();
+    // All errors about a field are at its type, and the same, so rustc shows one.
+    let of: Vec<_> = fields
         .iter()
-        .map(|syn::Field { ty, .. }| quote_spanned!(ty.span()=> #private::field_size::<#ty>()));
-    let padded = format!(
-        "`{name}` has padding, which an array cannot hold; reorder its fields, or add ones that fill it"
-    );
-    let no_padding = quote_spanned! {Span::call_site().located_at(name.span())=>
-        const _: () = ::core::assert!(::core::mem::size_of::<#name>() == 0 #(+ #sizes)*, #padded);
-    };
-    let not_empty = fields.iter().map(|syn::Field { ty, .. }| {
-        quote_spanned! {Span::call_site().located_at(ty.span())=>
-            const _: () = ::core::assert!(::core::mem::size_of::<#ty>() > 0, "a struct in an array cannot have an empty field; remove it");
-        }
-    });
+        .map(|syn::Field { ty, .. }| quote_spanned!(ty.span()=> <#ty as #private::Field>))
+        .collect();
+    let members = fields.members();
+    // A type with parameters is checked where it is used.
+    let check = item
+        .generics
+        .params
+        .is_empty()
+        .then(|| quote!(const _: #private::DType = <#name as #private::Storable>::DTYPE;));
     Ok(quote! {
-        #no_padding
-        #(#not_empty)*
+        #check
 
         #[diagnostic::do_not_recommend]
         // SAFETY: its fields are numbers, or made of them.
-        unsafe impl #private::Plain for #name {}
+        unsafe impl #params #private::Plain for #name #args #bounds {}
 
         #[diagnostic::do_not_recommend]
-        // SAFETY: it is laid out as in C, without padding, and its fields are such too.
-        unsafe impl #private::Field for #name {}
+        // SAFETY: it is laid out as in C, and its fields are such too.
+        unsafe impl #params #private::Field for #name #args #bounds {
+            const FILLED: usize = 0 #(+ #of::FILLED)*;
+            const HAS_BOOLS: bool = false #(|| #of::HAS_BOOLS)*;
 
-        // SAFETY: as above.
-        unsafe impl #private::Storable for #name {
-            const DTYPE: #private::DType = #private::DType::Struct(&#private::StructType::of::<Self>(
-                ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)),
-                ::core::line!(),
-            ));
+            fn mark(bytes: &mut [#private::Byte]) {
+                #(#of::mark(&mut bytes[::core::mem::offset_of!(Self, #members)..]);)*
+            }
+        }
+
+        // SAFETY: the dtype is made from the type.
+        unsafe impl #params #private::Storable for #name #args #bounds {
+            const DTYPE: #private::DType = #private::DType::Struct(&const { #private::StructType::of::<Self>() });
         }
 
         #[diagnostic::do_not_recommend]
-        impl #private::Printed for #name {
+        impl #params #private::Printed for #name #args #bounds {
             type Read = Self;
 
             fn read(reader: &mut #private::Reader) -> Self {

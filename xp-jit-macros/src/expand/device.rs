@@ -27,9 +27,12 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
             let types = signature.generics.type_params().map(|param| &param.ident);
             quote!(#private::Called::intrinsic([#(<#types as #private::Value>::declare(#program)),*], #target))
         }
-        None => description(private, (&function.attrs, signature, &function.block), Role::Free)
-            .map(|plain| super::rule::attached(options, signature, plain))
-            .unwrap_or_else(Error::into_compile_error),
+        None => match &options.foreign {
+            Some(foreign) => super::cpp::describe(options, foreign, function),
+            None => description(private, (&function.attrs, signature, &function.block), Role::Free),
+        }
+        .map(|plain| super::rule::attached(options, signature, plain))
+        .unwrap_or_else(Error::into_compile_error),
     };
     let name = &signature.ident;
     let own = signature.generics.params.iter().filter_map(|param| match param {
@@ -50,7 +53,10 @@ pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
         generics.type_params_mut().for_each(|param| param.bounds = parse_quote!(#private::Value));
     }
     let (params, args, bounds) = generics.split_for_impl();
+    // The body in Rust need not use the parameters that the C++ does.
+    let unused = options.foreign.as_ref().map(|_| quote!(#[allow(unused_variables)]));
     quote! {
+        #unused
         #[allow(unstable_name_collisions)]
         #function
         #hidden

@@ -16,7 +16,14 @@ const MOST_TYPES: usize = 2;
 /// Each variant of `DType` that is a number, and its type.
 fn numbers(private: &TokenStream) -> Vec<(Ident, TokenStream)> {
     let ident = |name: &str| Ident::new(name, Span::call_site());
-    let own = [("F16", "f16"), ("BF16", "bf16"), ("C64", "Complex32"), ("C128", "Complex64")];
+    let own = [
+        ("F8E4M3", "f8e4m3"),
+        ("F8E5M2", "f8e5m2"),
+        ("F16", "f16"),
+        ("BF16", "bf16"),
+        ("C64", "Complex32"),
+        ("C128", "Complex64"),
+    ];
     let own = own
         .map(|(variant, name)| (ident(variant), ident(name)))
         .map(|(variant, name)| (variant, quote!(#private::#name)));

@@ -36,6 +36,8 @@ pub(super) struct Param {
     /// Whether it takes a whole array, and whether the function may write to it.
     pub is_whole: bool,
     pub is_written: bool,
+    /// Whether it is an `Option`. The element type is then that within.
+    pub is_optional: bool,
     /// In a call and in a plan, first for the plain forms and then for the widened ones.
     pub passings: [[Passing; 2]; 2],
 }
@@ -72,15 +74,39 @@ impl Param {
             let (element, packer) = (&whole.element, quote!(#arguments.whole()));
             let called = Passing {
                 bound: whole.bound(private),
-                statement: whole.packing(&packer, &name, at),
+                statement: whole.packing(private, &packer, &name, at),
             };
-            let planned = Passing {
-                bound: quote!(#private::Elements<#element>),
-                statement: quote!(#packer;),
+            let (is_optional, flag) = (whole.is_optional, params::flag(&name));
+            let planned = match is_optional {
+                true => Passing {
+                    bound: quote!(#private::OptionalElements<#element>),
+                    statement: quote!(#packer; let #flag = true;),
+                },
+                false => Passing {
+                    bound: quote!(#private::Elements<#element>),
+                    statement: quote!(#packer;),
+                },
             };
             let passings = [(); 2].map(|()| [called.clone(), planned.clone()]);
             let (element, is_written) = (Some(element.clone()), whole.writes);
-            return Ok(Self { name, element, is_whole: true, is_written, passings });
+            return Ok(Self { name, element, is_whole: true, is_written, is_optional, passings });
+        } else if let Some(inner) = params::optional(ty) {
+            let passings = ["OptionalElements", "OptionalWidens"].map(|how| {
+                let (Passing { bound, statement }, flag) = (read(inner, how), params::flag(&name));
+                [(); 2].map(|()| Passing {
+                    bound: bound.clone(),
+                    statement: quote!(let #flag = #statement),
+                })
+            });
+            let element = Some(inner.clone());
+            return Ok(Self {
+                name,
+                element,
+                is_whole: false,
+                is_written: false,
+                is_optional: true,
+                passings,
+            });
         }
         let is_written = params::referent(ty).is_some();
         let (element, passings) = match params::referent(ty) {
@@ -101,7 +127,14 @@ impl Param {
                 return Err(Error::new_spanned(ty, message));
             }
         };
-        Ok(Self { name, element: Some(element), is_whole: false, is_written, passings })
+        Ok(Self {
+            name,
+            element: Some(element),
+            is_whole: false,
+            is_written,
+            is_optional: false,
+            passings,
+        })
     }
 
     /// A parameter that takes anything, so that its refusal is the only error.
@@ -112,6 +145,7 @@ impl Param {
             element: None,
             is_whole: false,
             is_written: false,
+            is_optional: false,
             passings: [(); 2].map(|()| [anything.clone(), anything.clone()]),
         }
     }
@@ -187,7 +221,15 @@ impl Forms<'_> {
             (quote!(#name: impl #bound,), statement.clone())
         });
         let (inputs, statements): (TokenStream, TokenStream) = each.unzip();
-        (inputs, quote!(let mut #arguments = #private::Arguments::new(); #statements))
+        let flags = self
+            .params
+            .iter()
+            .filter(|param| param.is_optional)
+            .map(|param| params::flag(&param.name));
+        (
+            inputs,
+            quote!(let mut #arguments = #private::Arguments::new(); #statements #(#arguments.whole().flag(#flags);)*),
+        )
     }
 
     /// Whether the caller chooses the dtype of a result. Where there is only one choice, rustc could not infer it.
@@ -303,8 +345,15 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     let checked =
         description.is_ok().then(|| quote!(#[allow(dead_code, unstable_name_collisions)] #checked));
     let description = description.map(|plain| rule::attached(options, &function.sig, plain));
-    let entry =
-        entry(options, &function.sig, &description.unwrap_or_else(Error::into_compile_error));
+    let (description, program) =
+        (description.unwrap_or_else(Error::into_compile_error), program(Span::call_site()));
+    let optional = params.iter().enumerate().filter(|(_, param)| param.is_optional);
+    let optional: Vec<_> = optional.map(|(position, param)| (position, param.is_written)).collect();
+    let entry = entry(
+        options,
+        &function.sig,
+        &params::with_flags(quote!(<Self as #private::Callee>::describe(#program)), &optional),
+    );
 
     let (signature, results) = (&function.sig, Results::of(&function.sig));
     let generics = with_values(&signature.generics, private);
@@ -329,8 +378,8 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
         widened.stored(&results, "Result").1,
     );
     let gradients = gradient::expand(&options.grad, [&plain, &widened], &generics);
-    let (dynamic, program) =
-        (dynamic::expand(private, signature, &params, &results), program(Span::call_site()));
+    let dynamic =
+        optional.is_empty().then(|| dynamic::expand(private, signature, &params, &results));
     let (hidden, quiet, [pointer, impls]) = (hidden_struct(&function), quiet(), pointer(signature));
     quote! {
         #(#outward)*
@@ -376,7 +425,7 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
         #[diagnostic::do_not_recommend]
         impl #generic #private::Callee for #name #args #bounds {
             fn describe(#program: &mut #private::Program) -> #private::Called {
-                <Self as #private::Entry>::entry(#program)
+                #description
             }
         }
     }

@@ -51,6 +51,11 @@ fn position_of(name: &Ident, earlier: &[Ident], params: &[Param]) -> Result<usiz
     };
     let message = match &params[position].element {
         _ if earlier.contains(name) => format!("`{name}` is named twice"),
+        _ if params[position].is_whole && params[position].is_optional => {
+            format!(
+                "`{name}` may be given no array, so its gradient would have no shape; take it without the `Option`"
+            )
+        }
         Some(element) if !may_have_floats(element) => {
             format!("`{name}` holds no floats, so it has no gradient; leave it out")
         }

@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Error, FnArg, ItemFn, ReturnType};
+use syn::{Error, FnArg, ItemFn, ReturnType, Type};
 
 use super::params::{self, Whole};
 use super::{description, entry, hidden_struct, quiet, split_attributes, with_values};
@@ -12,12 +12,24 @@ use crate::names::{self, hidden};
 use crate::options::Options;
 use crate::parse::Role;
 
+const ELEMENTS: &str =
+    "bool i8 i16 i32 i64 u8 u16 u32 u64 f8e4m3 f8e5m2 f16 bf16 f32 f64 Complex32 Complex64";
+
+/// Whether a parameter's type is written as a number that arrays hold, or as one of the kernel's type parameters.
+fn may_be_in_array(ty: &mut Type, generics: &[String]) -> bool {
+    let Type::Path(syn::TypePath { qself: None, path }) = params::bare(ty) else { return false };
+    ELEMENTS.split(' ').any(|name| names::last(path) == name)
+        || generics.iter().any(|name| path.is_ident(name))
+}
+
 pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
     let (private, at) = (&options.private, Span::call_site());
     let (launch, packer) = (hidden("launch", at), hidden("packer", at));
     let mut signature = function.sig.clone();
     let (mut inputs, mut packing, mut refusal) = (Vec::new(), Vec::new(), None);
-    let mut names = Vec::new();
+    let (mut names, mut optional) = (Vec::new(), Vec::new());
+    let generics: Vec<_> =
+        signature.generics.type_params().map(|param| param.ident.to_string()).collect();
     if let ReturnType::Type(_, ty) = &signature.output {
         refusal = Some(Error::new_spanned(
             ty,
@@ -39,14 +51,25 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             Some(whole) => {
                 let bound = whole.bound(private);
                 inputs.push(quote!(#name: impl #bound));
-                packing.push(whole.packing(&quote!(#packer), &name, place));
+                packing.push(whole.packing(private, &quote!(#packer), &name, place));
+                optional.extend(whole.is_optional.then_some((position, whole.writes)));
             }
-            None if params::referent(&mut typed.ty).is_some() => {
+            None if params::referent(&mut typed.ty).is_some_and(|(_, is_mutable)| is_mutable) => {
                 inputs.push(quote!(#name: impl Sized));
                 refusal.get_or_insert(Error::new_spanned(
                     &typed.ty,
-                    "a kernel takes references only to slices; pass this by value, or write to a `&mut [T]`",
+                    "a kernel cannot change a value of the host's; pass this by value, or write to a `&mut [T]`",
                 ));
+            }
+            None if params::referent(&mut typed.ty).is_some() => {
+                let ty = &typed.ty;
+                inputs.push(quote!(#name: #ty));
+                packing.push(quote_spanned!(place=> #packer.value(#label, #name);));
+            }
+            None if may_be_in_array(&mut typed.ty, &generics) => {
+                let (ty, position) = (&typed.ty, position as u32);
+                inputs.push(quote!(#name: impl #private::Single<#ty>));
+                packing.push(quote_spanned!(place=> #private::Single::pass(&#name, #label, #position, &mut #packer);));
             }
             None => {
                 let ty = &typed.ty;
@@ -56,12 +79,17 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
         }
         names.push(name);
     }
+    packing.extend(optional.iter().map(|&(position, _)| {
+        let flag = params::flag(&names[position]);
+        quote!(#packer.flag(#flag);)
+    }));
     let parts = (&function.attrs[..], &signature, &*function.block);
     let description = refusal.map_or_else(|| description(private, parts, Role::Kernel), Err);
-    let description = description.unwrap_or_else(|refusal| {
-        packing = names.iter().map(|name| quote!(let _ = #name;)).collect();
-        refusal.into_compile_error()
-    });
+    let description =
+        description.map(|own| params::with_flags(own, &optional)).unwrap_or_else(|refusal| {
+            packing = names.iter().map(|name| quote!(let _ = #name;)).collect();
+            refusal.into_compile_error()
+        });
 
     let generics = with_values(&signature.generics, private);
     let (params, args, bounds) = generics.split_for_impl();

@@ -1,6 +1,7 @@
 //! The items that each macro emits. After a refusal they are still emitted, with nothing in them, so
 //! that one mistake gives one error.
 
+mod cpp;
 mod derive;
 mod derived;
 mod device;
@@ -182,7 +183,7 @@ fn entry(options: &Options, signature: &Signature, description: &TokenStream) ->
         (&options.private, &signature.ident, signature.unsafety, quiet());
     let (label, arithmetic, program) =
         (name.unraw().to_string(), options.arithmetic(), program(Span::call_site()));
-    let generics = with_values(&signature.generics, private);
+    let (generics, racy) = (with_values(&signature.generics, private), options.racy);
     let (params, args, bounds) = generics.split_for_impl();
     quote! {
         #quiet
@@ -198,6 +199,7 @@ fn entry(options: &Options, signature: &Signature, description: &TokenStream) ->
         impl #params #private::Entry for #name #args #bounds {
             const NAME: &'static str = #label;
             const ARITHMETIC: #private::Arithmetic = #arithmetic;
+            const IS_RACY: bool = #racy;
 
             fn entry(#program: &mut #private::Program) -> #private::Called {
                 #description

@@ -5,12 +5,16 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{GenericArgument, PathArguments, Type, parse_quote};
 
+use crate::holes::program;
+use crate::names::hidden;
+
 /// A parameter that is given a whole array: a slice or a view.
 pub(super) struct Whole {
     pub element: Type,
     pub writes: bool,
     /// The rank of a view.
     rank: Option<GenericArgument>,
+    pub is_optional: bool,
 }
 
 pub(super) fn bare(ty: &mut Type) -> &mut Type {
@@ -48,17 +52,53 @@ fn named(
     Some((last.ident.clone(), args.cloned().collect()))
 }
 
+/// If `ty` is an `Option`: of what. It is made the standard library's, for the same reason.
+pub(super) fn optional(ty: &mut Type) -> Option<&mut Type> {
+    let Type::Path(syn::TypePath { qself: None, path }) = bare(ty) else { return None };
+    let last = path.segments.last().filter(|last| last.ident == "Option")?.clone();
+    *path = parse_quote!(::core::option::#last);
+    let PathArguments::AngleBracketed(args) = &mut path.segments.last_mut()?.arguments else {
+        return None;
+    };
+    if let GenericArgument::Type(inner) = args.args.first_mut()? { Some(inner) } else { None }
+}
+
+/// The variable in which a launcher keeps whether an optional parameter has an argument.
+pub(super) fn flag(name: &Ident) -> Ident {
+    hidden(&format!("has_{}", name.unraw()), Span::call_site())
+}
+
+/// The description of a function that takes flags for its optional parameters, given that of the function itself. Each of
+/// `optional` has a position, and whether the parameter is written.
+pub(super) fn with_flags(description: TokenStream, optional: &[(usize, bool)]) -> TokenStream {
+    if optional.is_empty() {
+        return description;
+    }
+    let (called, program) = (hidden("called", Span::call_site()), program(Span::call_site()));
+    let optional = optional.iter().map(|(position, writes)| quote!((#position, #writes)));
+    quote!({ let #called = #description; #program.with_flags(#called, &[#(#optional),*]) })
+}
+
 impl Whole {
     pub(super) fn of(ty: &mut Type, private: &TokenStream) -> Option<Self> {
+        match optional(ty) {
+            Some(inner) => {
+                Self::plain(inner, private).map(|whole| Self { is_optional: true, ..whole })
+            }
+            None => Self::plain(ty, private),
+        }
+    }
+
+    fn plain(ty: &mut Type, private: &TokenStream) -> Option<Self> {
         let new =
             |element: &mut Type, mutable: bool, rank| match named(element, &["Atomic"], private)
                 .as_ref()
                 .and_then(|(_, args)| args.first())
             {
                 Some(GenericArgument::Type(inner)) => {
-                    Self { element: inner.clone(), writes: true, rank }
+                    Self { element: inner.clone(), writes: true, rank, is_optional: false }
                 }
-                _ => Self { element: element.clone(), writes: mutable, rank },
+                _ => Self { element: element.clone(), writes: mutable, rank, is_optional: false },
             };
         if let Some((referent, mutable)) = referent(ty) {
             let Type::Slice(slice) = referent else { return None };
@@ -73,17 +113,36 @@ impl Whole {
 
     /// The trait that the argument's type must have.
     pub(super) fn bound(&self, private: &TokenStream) -> TokenStream {
-        let element = &self.element;
-        if self.writes {
-            quote!(#private::Writes<#element>)
-        } else {
-            quote!(#private::Reads<#element>)
+        let (element, access) = (&self.element, self.access());
+        quote!(#private::#access<#element>)
+    }
+
+    fn access(&self) -> TokenStream {
+        match (self.is_optional, self.writes) {
+            (false, false) => quote!(Reads),
+            (false, true) => quote!(Writes),
+            (true, false) => quote!(MayRead),
+            (true, true) => quote!(MayWrite),
         }
     }
 
     /// A statement that hands the argument to a `Packer`.
-    pub(super) fn packing(&self, packer: &TokenStream, name: &Ident, at: Span) -> TokenStream {
+    pub(super) fn packing(
+        &self,
+        private: &TokenStream,
+        packer: &TokenStream,
+        name: &Ident,
+        at: Span,
+    ) -> TokenStream {
         let (label, writes) = (name.unraw().to_string(), self.writes);
+        if self.is_optional {
+            let (flag, access, rank) =
+                (flag(name), self.access(), crate::tree::optional(self.rank.as_ref()));
+            return quote! {
+                // SAFETY: the array is kept for the borrow's lifetime, and only the launch uses it.
+                let #flag = #packer.optional(#label, unsafe { #private::#access::strided(&#name) }, #writes, #rank);
+            };
+        }
         match &self.rank {
             None => quote_spanned!(at=> #packer.slice(#label, &#name, #writes);),
             Some(rank) => quote_spanned!(at=> #packer.view(#label, &#name, #writes, #rank);),

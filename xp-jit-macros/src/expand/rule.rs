@@ -58,9 +58,15 @@ pub(super) fn attached(
     })
 }
 
-/// The error for a rule on an `impl` or a trait, if the options have one.
+/// The error for a rule or for C++ on an `impl` or a trait, if the options have one of those.
 pub(super) fn refusal(options: &Options) -> Option<TokenStream> {
-    let message =
-        "a rule belongs to one function; move the method's work into a `#[device]` function";
-    options.rule.as_ref().map(|rule| syn::Error::new_spanned(rule, message).into_compile_error())
+    let rule = options.rule.as_ref().map(|rule| (quote!(#rule), "a rule"));
+    let (at, what) = rule.or(options
+        .foreign
+        .as_ref()
+        .map(|cpp| (quote::ToTokens::to_token_stream(&cpp.code), "C++")))?;
+    let message = format!(
+        "{what} belongs to one function; move the method's work into a `#[device]` function"
+    );
+    Some(syn::Error::new_spanned(at, message).into_compile_error())
 }

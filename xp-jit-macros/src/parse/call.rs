@@ -12,7 +12,8 @@ use crate::holes::holes;
 use crate::names::{self, hidden};
 use crate::tree::{Node, Number, node, optional};
 
-const PRIMITIVES: &str = "bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64";
+const PRIMITIVES: &str =
+    "bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f8e4m3 f8e5m2 f16 bf16 f32 f64";
 
 /// The functions of `core` that device code has: each one's module, its name, and its variant of `Standard`.
 const STANDARD: [(&str, &str, &str); 10] = [
@@ -374,6 +375,14 @@ impl Parser<'_> {
             closure::call_constructor(function);
         }
         let arguments = self.values(&mut call.args)?;
+        let private = self.private;
+        if let Some(key) =
+            call.args.last_mut().filter(|_| ["min_by_key", "max_by_key"].contains(&name.as_str()))
+        {
+            *key = Syntax::Verbatim(
+                quote_spanned!(at=> { use #private::NoIterator as _; #probe.keyed(#key) }),
+            );
+        }
         let told = match name.as_str() {
             "cast" => Some(quote_spanned!(at=> number_type)),
             "sum" | "product" | "try_into" if arguments.is_empty() => Some(quote_spanned!(at=> ty)),
@@ -381,11 +390,14 @@ impl Parser<'_> {
         };
         if name == "clone" {
             // That of a reference to a reference is the inner reference.
-            let (result, private) = (self.probe(syntax, at), self.private);
+            let result = self.probe(syntax, at);
             self.holes.checks.push(quote_spanned!(at=> #private::expect_clone(#probe, #result);));
         }
         let told = optional(told.map(|kind| {
             let (result, holes) = (self.probe(syntax, at), holes(at));
+            if ["sum", "product"].contains(&name.as_str()) {
+                self.holes.checks.push(quote_spanned!(at=> { use #private::NoIterator as _; #probe.expect_total(#result); }));
+            }
             self.holes.add(quote_spanned!(at=> #holes.#kind(#result);))
         }));
         // The standard library has these for every reference, so each call would seem to have a rival.
@@ -393,7 +405,6 @@ impl Parser<'_> {
             self.listed_method(&probe, &name).0
         } else {
             let (callee, rivals) = self.method_hole(&probe, &name);
-            let private = self.private;
             let nothing = vec![quote!(#private::never()); arguments.len()];
             let calls = ["owned", "shared", "unique"]
                 .map(|way| Ident::new(way, at))

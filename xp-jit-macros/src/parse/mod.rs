@@ -126,6 +126,7 @@ pub(crate) fn function(
     let never_inline = attrs.iter().any(|attr| {
         attr.path().is_ident("inline") && attr.parse_args::<Ident>().is_ok_and(|how| how == "never")
     });
+    let tracks_caller = attrs.iter().any(|attr| attr.path().is_ident("track_caller"));
     let (unsafety, probes) = (signature.unsafety, &parser.holes.probes);
     // rustc would report a type error in the copy too, in other words. So the original stands in the
     // length of an array here. If it has an error then so has that type, and all that a `let` binds
@@ -161,6 +162,7 @@ pub(crate) fn function(
             file: #file,
             line: #line,
             never_inline: #never_inline,
+            tracks_caller: #tracks_caller,
             variables: &[#(#variables),*],
             params: &[#(#params),*],
             result: #result_hole,

@@ -86,6 +86,7 @@ public:
 }  // namespace std
 
 #include <host/vectors.h>
+#include <host/races.h>
 #include <host/threads.h>
 #include <host/math.h>
 #include <host/integers.h>

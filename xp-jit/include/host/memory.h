@@ -1,7 +1,7 @@
 // CUDA's fences and cache hints.
 #pragma once
 
-inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+XP_UNWATCHED inline void __threadfence() { XP_TELL(fenced, nullptr, 0), __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence_block() { __threadfence(); }
 inline void __threadfence_system() { __threadfence(); }
 

@@ -4,7 +4,9 @@
 namespace xp {
 
 struct Binary16 {
-    static constexpr unsigned short infinity = 0x7c00;
+    typedef unsigned short Bits;
+    static constexpr int fraction_bits = 10;
+    static constexpr Bits infinity = 0x7c00, largest = infinity - 1;
 
 #ifdef XP_HOST
     // Unlike `?:`, this never becomes a branch, which would keep a loop from being vectorised.
@@ -45,7 +47,9 @@ struct Binary16 {
 };
 
 struct Brain16 {
-    static constexpr unsigned short infinity = 0x7f80;
+    typedef unsigned short Bits;
+    static constexpr int fraction_bits = 7;
+    static constexpr Bits infinity = 0x7f80, largest = infinity - 1;
 
     static __device__ __forceinline__ float widen(unsigned short bits) {
 #ifdef XP_HOST

@@ -18,11 +18,15 @@ struct __half2;
 struct __nv_bfloat16;
 struct __nv_bfloat162;
 #endif
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace xp {
 
 struct Binary16;
 struct Brain16;
+struct E4M3;
+struct E5M2;
 template <class Format> class Half;
 template <class T, int Rank> class View;
 
@@ -30,7 +34,7 @@ namespace signature {
 
 typedef unsigned long long Word;
 enum Form : Word { value, pointer, view, carray, contiguous_carray };
-enum Family : Word { other, boolean, signed_integer, unsigned_integer, either_sign, real, brain, complex };
+enum Family : Word { other, boolean, signed_integer, unsigned_integer, either_sign, real, brain, complex, e4m3, e5m2 };
 
 // What a T is made of: numbers of one family and size, or else something `other`.
 template <Family F, Word Size> struct MadeOf { static constexpr Word family = F, size = Size; };
@@ -58,6 +62,8 @@ XP_PARTS(bool, boolean, 1) XP_PARTS(char, either_sign, 1)
 XP_INTEGER(char, char) XP_INTEGER(short, short) XP_INTEGER(int, int)
 XP_INTEGER(long, long) XP_INTEGER(long long, longlong)
 XP_NUMBER(float, float, real) XP_NUMBER(double, double, real)
+XP_PARTS(Half<E4M3>, e4m3, 1) XP_PARTS(__nv_fp8_e4m3, e4m3, 1)
+XP_PARTS(Half<E5M2>, e5m2, 1) XP_PARTS(__nv_fp8_e5m2, e5m2, 1)
 XP_PARTS(Half<Binary16>, real, 2) XP_PARTS(Half<Brain16>, brain, 2)
 #ifdef XP_HOST
 XP_PARTS(host::Half<Binary16>, real, 2) XP_PARTS(host::Half2<Binary16>, real, 2)

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Weak};
 
 use parking_lot::Mutex;
 use xp_cache::Key;
-use xp_device::Module;
+use xp_device::{Module, RaceMode, Target};
 
 use super::{Binary, Compilation, Export, Unit, ahead, store};
 use crate::{Device, Result};
@@ -41,6 +41,9 @@ impl Slots {
 /// The unit, loaded on `device`. Without `shared` it gets a module of its own.
 pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<LoadedUnit> {
     static SLOTS: LazyLock<Mutex<Slots>> = LazyLock::new(Mutex::default);
+    if device.target() == Target::Sim {
+        RaceMode::current()?;
+    }
     let _no_fork = device.postpone_forks();
     let compilation = Compilation::new(device.target(), unit);
     let slot = match shared && unit.context.is_complete() {

@@ -56,6 +56,18 @@ pub(crate) struct Unit<'a> {
     pub context: &'a Context,
     /// What the placeholders stand for, for messages.
     pub bindings: String,
+    pub races: Races,
+}
+
+/// Whether the threads of a unit's kernels can race, which decides whether `sim` watches them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Races {
+    /// The user's code chooses what a thread writes.
+    Possible,
+    /// Only a schedule chooses that.
+    OnlyInSchedule,
+    /// The user has said that they race on purpose.
+    Intended,
 }
 
 impl Unit<'_> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Context, Exports, SOURCE_NAME, Text, Unit};
+use super::{Context, Exports, Races, SOURCE_NAME, Text, Unit};
 
 /// Source text, built a line at a time.
 #[derive(Default)]
@@ -66,6 +66,7 @@ impl<'a> Unit<'a> {
             source: source.0,
             context,
             bindings: String::new(),
+            races: Races::Possible,
         }
     }
 }

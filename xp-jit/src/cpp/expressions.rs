@@ -82,20 +82,19 @@ fn cuda_function(function: Math, ty: &Type) -> Option<&'static str> {
         }
         Floor | Ceil | Round | Trunc => function.name(),
         RoundTiesEven => "rint",
+        Rsqrt => "rsqrt",
+        ErfInv => "erfinv",
+        LnGamma => "lgamma",
         Ln => "log",
         Ln1p => "log1p",
         ExpM1 => "expm1",
         Powf => "pow",
         MulAdd => "fma",
         Abs => "fabs",
-        Min if !is_half(ty) => "fmin",
-        Max if !is_half(ty) => "fmax",
+        Min if !ty.is_narrow_float() => "fmin",
+        Max if !ty.is_narrow_float() => "fmax",
         _ => return None,
     })
-}
-
-fn is_half(ty: &Type) -> bool {
-    matches!(ty, Type::F16 | Type::BF16)
 }
 
 /// The sign of an operator, and the name of its function in operators.cuh.
@@ -171,7 +170,7 @@ impl Writer<'_, '_> {
             (Op::Binary(operator), _) => self.binary(instruction, *operator, &operands),
             (Op::Contracted, _) => self.calling("rust/types", "rs::contracted", None, &operands),
             (Op::Math(math), &[(ty, _), ..]) => match cuda_function(*math, ty) {
-                Some(name) if is_half(ty) => {
+                Some(name) if ty.is_narrow_float() => {
                     let wide: Vec<_> =
                         texts.iter().map(|text| format!("{}.wide()", text.operand())).collect();
                     Text::simple(format!(
@@ -273,6 +272,10 @@ impl Writer<'_, '_> {
                 let (name, site) = (format!("rs::gpu::{}", self.thread(thread)), site(self));
                 self.calling("rust/gpu", &name, site, &operands)
             }
+            (Op::Cpp(cpp), _) => {
+                let (name, site) = (self.program.foreign(cpp), site(self));
+                self.calling("rust/types", &name, site, &operands)
+            }
             (Op::Call(callee), _) => {
                 let name = self.program.function(callee);
                 self.calling("rust/types", &name, Some(self.context.into()), &operands)
@@ -294,6 +297,8 @@ impl Writer<'_, '_> {
         let is_word = matches!(ty, Type::U32 | Type::U64);
         let header =
             if other.is_complex() && operator == Div { "rust/complex" } else { "rust/operators" };
+        let coordinates = [0, 1].map(|at| self.coordinates.contains(&instruction.operands[at]));
+        let is_coordinate = |at: usize| coordinates[at];
         let site = match (operator, ty) {
             _ if other.is_complex() => {
                 (operator == Div).then(|| self.site(&instruction.position, None))
@@ -314,7 +319,15 @@ impl Writer<'_, '_> {
             (Add | Sub | Mul | BitAnd | BitOr | BitXor, _) if is_word => {
                 return Text::compound(plain);
             }
-            _ if operator.compares() && !is_half(ty) => return Text::compound(plain),
+            (Eq, Type::U64) if is_coordinate(0) != is_coordinate(1) => {
+                let order = if is_coordinate(0) {
+                    [operands[0], operands[1]]
+                } else {
+                    [operands[1], operands[0]]
+                };
+                return self.calling("rust/operators", "rs::is_at", None, &order);
+            }
+            _ if operator.compares() && !ty.is_narrow_float() => return Text::compound(plain),
             (Div | Rem, _) => Some(self.site(&instruction.position, None)),
             _ => None,
         };
@@ -348,8 +361,8 @@ impl Writer<'_, '_> {
             _ if from.is_integer() && to.is_integer() && *to != Type::I16 => {
                 format!("{name}({})", text.code)
             }
-            (Type::F16 | Type::BF16, Type::F32) => format!("{}.wide()", text.operand()),
-            (Type::F32, Type::F16 | Type::BF16) => format!("{name}::of({})", text.code),
+            (_, Type::F32) if from.is_narrow_float() => format!("{}.wide()", text.operand()),
+            (Type::F32, _) if to.is_narrow_float() => format!("{name}::of({})", text.code),
             _ => {
                 return self.calling(
                     "rust/operators",

@@ -8,7 +8,8 @@ use xp_ir::{Function, Op, Thread};
 
 use super::names::quoted;
 use super::{Program, Reports, Writer, identifier};
-use crate::compile::SOURCE_NAME;
+use crate::Result;
+use crate::compile::{Context, SOURCE_NAME};
 
 /// How freely a function's floats may be computed. In each case a variable has one value, wherever it is used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -81,36 +82,63 @@ impl Program<'_> {
     }
 }
 
+/// Whether `test` holds for an operation of a function, or of one that it calls.
+fn has_operation(function: &Function, test: impl Fn(&Op) -> bool) -> bool {
+    let (mut has, mut seen, mut next) = (false, HashSet::new(), vec![function]);
+    while let Some(function) = next.pop() {
+        function.body().walk(&mut |instruction| match &instruction.op {
+            Op::Call(callee) if seen.insert(std::sync::Arc::as_ptr(callee)) => next.push(callee),
+            op => has |= test(op),
+        });
+    }
+    has
+}
+
 /// Whether a function's threads only ask where they are, and so can run one after another in a plain loop.
 pub(crate) fn threads_never_meet(function: &Function) -> bool {
     use Thread::*;
-    let (mut never, mut seen, mut next) = (true, HashSet::new(), vec![function]);
-    while let Some(function) = next.pop() {
-        function.body().walk(&mut |instruction| match &instruction.op {
-            Op::Thread(Index | ThreadIndex | BlockIndex | BlockSize | GridSize | Fence) => {}
-            Op::Thread(_) => never = false,
-            Op::Call(callee) if seen.insert(std::sync::Arc::as_ptr(callee)) => next.push(callee),
-            _ => {}
-        });
-    }
-    never
+    !has_operation(function, |op| match op {
+        Op::Thread(thread) => {
+            !matches!(thread, Index | ThreadIndex | BlockIndex | BlockSize | GridSize | Fence)
+        }
+        Op::Cpp(cpp) => !cpp.is_pure && !cpp.needs_gpu,
+        _ => false,
+    })
 }
 
-/// The symbol and the source of a kernel that runs `function` in each thread. Its one parameter holds the `rs::Context`,
+/// The symbol, the source and the context of a kernel that runs `function` in each thread. Its one parameter holds the `rs::Context`,
 /// and then the function's arguments. If it `is_looped`, an `rs::Looping` follows (include/xp/rust/looped.cuh).
+///
+/// For a reference it holds the value, and for each parameter that has a bit in `in_arrays`, the address of the value.
 pub(crate) fn kernel(
     function: &Function,
     reports: &Reports,
     arithmetic: Arithmetic,
     is_looped: bool,
-) -> (String, String) {
+    in_arrays: u64,
+) -> Result<(String, String, Context)> {
     let mut program = Program::new(reports, arithmetic);
+    // PTX works on registers, such as the tiles of tensor cores. The compiler would not unroll their long loops by itself.
+    program.unrolls = has_operation(function, |op| matches!(op, Op::Cpp(_)));
     let (name, params) = (program.function(function), function.body().params.iter().enumerate());
-    let (mut members, arguments): (String, String) = params
-        .map(|(k, &param)| {
-            (format!("    {} _{k};\n", program.ty(function.type_of(param))), format!(", call._{k}"))
-        })
-        .unzip();
+    let [mut members, mut loads, mut arguments] = [const { String::new() }; 3];
+    for (k, &param) in params {
+        let (ty, is_in_array) = (function.type_of(param), k < 64 && in_arrays >> k & 1 == 1);
+        let _ = writeln!(
+            members,
+            "    {}{} _{k};",
+            program.ty(ty.referent().unwrap_or(ty)),
+            if is_in_array { "*" } else { "" }
+        );
+        arguments += &if is_in_array {
+            let _ = write!(loads, "const auto _{k} = *call._{k};\n    ");
+            format!(", _{k}")
+        } else if ty.referent().is_some() {
+            format!(", rs::stored(&call._{k})")
+        } else {
+            format!(", call._{k}")
+        };
+    }
     let (mut source, mut call) = (String::new(), format!("{name}(call.context{arguments});"));
     if is_looped {
         program.include("rust/looped");
@@ -125,8 +153,10 @@ pub(crate) fn kernel(
     let _ = write!(
         source,
         "#line {} \"{SOURCE_NAME}\"\n\nstruct _xp_call {{\n    rs::Context context;\n{members}}};\n\n\
-         extern \"C\" __global__ void {symbol}(XP_BY_VALUE _xp_call call) {{\n    {call}\n}}\n",
+         extern \"C\" __global__ void {symbol}(XP_BY_VALUE _xp_call call) {{\n    {loads}{call}\n}}\n",
         source.lines().count() + 2
     );
-    (symbol, source)
+    let options = [arithmetic.options(), vec!["--generate-line-info".into()]].concat();
+    let context = program.context(&mut source, &[], &options)?;
+    Ok((symbol, source, context))
 }

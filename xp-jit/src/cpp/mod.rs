@@ -7,10 +7,12 @@
 //! | `expressions` | operations that give a value |
 //! | `statements` | blocks, branches and loops |
 //! | `kernel` | functions, and the entry point of a `#[kernel]` |
+//! | `foreign` | the user's own functions in C++ |
 //!
 //! `names` makes identifiers, and `reports` numbers the places that can fail or print.
 
 mod expressions;
+mod foreign;
 mod kernel;
 mod names;
 mod reports;
@@ -24,7 +26,7 @@ pub(crate) use kernel::{begin_params, kernel, set_context, threads_never_meet};
 pub(crate) use names::{Names, identifier};
 pub(crate) use reports::Reports;
 pub(crate) use statements::Writer;
-use xp_ir::{Constant, Function, Type, Value};
+use xp_ir::{Constant, Cpp, Function, Type, Value};
 
 /// The includes and the declarations of one source. Each is added when it is first asked for, after those that it needs.
 pub(crate) struct Program<'a> {
@@ -37,8 +39,11 @@ pub(crate) struct Program<'a> {
     names: Names,
     structs: HashMap<Type, String>,
     functions: HashMap<*const Function, String>,
+    foreign: HashMap<Cpp, String>,
     /// The arrays of constants that have an address.
     stored: HashMap<Constant, String>,
+    /// Whether short loops are unrolled on a GPU, so that the arrays which they index stay in registers.
+    unrolls: bool,
     /// How many places ask for shared memory of their own.
     shared_places: usize,
     /// The C++ of the bins that take an atomic update, by the update's result. Only a flat function has any.
@@ -60,7 +65,9 @@ impl<'a> Program<'a> {
             names: Names::default(),
             structs: HashMap::new(),
             functions: HashMap::new(),
+            foreign: HashMap::new(),
             stored: HashMap::new(),
+            unrolls: false,
             shared_places: 0,
             bins: HashMap::new(),
             steady: Vec::new(),

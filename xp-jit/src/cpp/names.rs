@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 const RESERVED: &str = "\
     alignas alignof and and_eq asm assert auto bitand bitor blockDim blockIdx bool break case catch char char16_t \
     char32_t char8_t class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit \
-    continue decltype default delete do double dynamic_cast else enum explicit export extern f32 f64 false float fn for \
+    continue cpp decltype default delete do double dynamic_cast else enum explicit export extern f32 f64 false float fn for \
     friend goto gridDim i16 i32 i64 i8 if inline int isize linux long mutable namespace new noexcept not not_eq nullptr \
     offsetof operator or or_eq private protected public register reinterpret_cast requires return rs short signed \
     sizeof static static_assert static_cast struct switch template this threadIdx thread_local throw true try ty \

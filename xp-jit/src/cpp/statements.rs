@@ -51,6 +51,8 @@ pub(crate) struct Writer<'a, 'p> {
     /// The constants that have been printed so far, and the results of `mul_add`.
     pub(super) constants: HashMap<Value, Constant>,
     pub(super) fused_sums: HashSet<Value>,
+    /// The coordinates that have been printed so far.
+    pub(super) coordinates: HashSet<Value>,
     uses: Vec<usize>,
     /// The values that read memory and wait to be written into their one use.
     waiting: Vec<Value>,
@@ -78,6 +80,7 @@ impl<'a, 'p> Writer<'a, 'p> {
             texts: HashMap::new(),
             constants: HashMap::new(),
             fused_sums: HashSet::new(),
+            coordinates: HashSet::new(),
             uses: block.use_counts(function.value_count()),
             waiting: Vec::new(),
             files: Vec::new(),
@@ -226,6 +229,7 @@ impl<'a, 'p> Writer<'a, 'p> {
                 let operands: Vec<_> = texts.into_iter().map(|text| text.code).collect();
                 let code = supply(self.program, results[0], &operands);
                 self.provide(results[0], &code);
+                self.coordinates.extend((*op == Op::Coordinate).then_some(results[0]));
             }
             Op::Check(_) => {
                 if let Some(detail) = texts.get_mut(1).filter(|detail| !detail.is_cheap) {
@@ -372,7 +376,12 @@ impl<'a, 'p> Writer<'a, 'p> {
         }
         self.lines.extend(self.assignments(&round.params, &next, position));
         let lines = std::mem::replace(&mut self.lines, outer);
-        self.write_braced(Some(position), "for (;;) ", lines);
+        let is_unrolled = self.program.unrolls && self.function.is_short(label);
+        self.write_braced(
+            Some(position),
+            if is_unrolled { "XP_UNROLL_ON_GPU for (;;) " } else { "for (;;) " },
+            lines,
+        );
         self.end_target();
     }
 

@@ -38,8 +38,8 @@ impl Program<'_> {
     pub(crate) fn ty(&mut self, ty: &Type) -> String {
         match ty {
             Type::Bool => "rs::Bool".into(),
-            Type::F16 | Type::BF16 => {
-                self.include("half_formats");
+            _ if ty.is_narrow_float() => {
+                self.include(if ty.size() == 1 { "byte_formats" } else { "half_formats" });
                 format!("rs::{ty}")
             }
             Type::C64 => "rs::Complex<f32>".into(),
@@ -91,7 +91,9 @@ impl Program<'_> {
     pub(super) fn constant(&mut self, constant: &Constant) -> String {
         let ty = constant.ty();
         match (constant.data(), ty) {
-            (Data::Bits(bits), Type::F16 | Type::BF16) => format!("{}{{{bits:#x}}}", self.ty(ty)),
+            (Data::Bits(bits), _) if ty.is_narrow_float() => {
+                format!("{}{{{bits:#x}}}", self.ty(ty))
+            }
             (Data::Bits(bits), Type::F32) => {
                 float(ty, f32::from_bits(*bits as u32).into(), format!("{constant}f"))
             }

@@ -9,7 +9,7 @@ use super::guards::Guards;
 use super::loops::Observes;
 use super::signature::Signature;
 use super::value::{Value, View};
-use crate::compile::Context;
+use crate::compile::{Context, Races};
 use crate::layout::Shape;
 use crate::{Result, Stream};
 
@@ -26,6 +26,7 @@ pub(crate) struct Body {
     /// The C++ that a body in Rust puts before the kernel's parameter. It declares `_xp_given`, which is then the
     /// type of the parameter's first member. Such a body ends its thread when a check fails.
     pub declarations: Option<String>,
+    pub races: Races,
 }
 
 impl Body {
@@ -43,6 +44,10 @@ impl Body {
         let named = params.chain(Loop::ALL.map(|of| (of.indexer(), true)));
         let subjects = named.map(|(name, is_loop)| (format!("`{name}`"), is_loop && reduce_dims));
         let guards = Guards::new(name, subjects.collect())?;
+        let writes_anywhere = traits.scatters
+            || traits.observes != Observes::Values
+            || signature.params.iter().any(|param| param.raw && param.written);
+        let races = if writes_anywhere { Races::Possible } else { Races::OnlyInSchedule };
         let signature = signature.clone();
         Ok(Self {
             name: name.into(),
@@ -52,6 +57,7 @@ impl Body {
             guards,
             reduce_dims,
             declarations: None,
+            races,
         })
     }
 
@@ -61,9 +67,24 @@ impl Body {
         context: Context,
         traits: Traits,
         declarations: String,
+        is_racy: bool,
     ) -> Self {
+        let races = match (is_racy, traits.scatters) {
+            (true, _) => Races::Intended,
+            (false, true) => Races::Possible,
+            (false, false) => Races::OnlyInSchedule,
+        };
         let declarations = Some(declarations);
-        Self { name, signature, context, traits, guards: None, reduce_dims: true, declarations }
+        Self {
+            name,
+            signature,
+            context,
+            traits,
+            guards: None,
+            reduce_dims: true,
+            declarations,
+            races,
+        }
     }
 
     pub(crate) fn symbol(&self) -> String {

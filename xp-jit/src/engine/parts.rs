@@ -218,6 +218,7 @@ impl<'a> Parts<'a> {
             source: source.0,
             context: &self.body.context,
             bindings: bindings.join(", "),
+            races: self.body.races,
         }
     }
 }

@@ -29,7 +29,7 @@ fn filler(ty: Arc<str>) -> Engine<Map> {
     };
     let context = Context::of_fragments(&[(OPERATION, "y = _xp._given.value")], &[]).unwrap();
     let declarations = "struct _xp_given { long long value; };\n".into();
-    let body = Body::of_rust("filler".into(), signature, context, traits, declarations);
+    let body = Body::of_rust("filler".into(), signature, context, traits, declarations, false);
     Engine::new(
         body,
         Map {

@@ -26,6 +26,8 @@ pub(crate) struct Definition {
     pub(crate) sites: Arc<Sites>,
     pub(super) prints: bool,
     pub(super) heavy: bool,
+    /// Whether its elements race on purpose for those of a whole array.
+    pub(crate) is_racy: bool,
     /// The largest of any parameter's.
     pub(super) alignment: usize,
     kernels: Mutex<HashMap<(Work, Storage), Arc<PassKernel>>>,
@@ -50,6 +52,7 @@ impl Definition {
         Self {
             sites: reports.register(dataflow.function.name()).into(),
             prints: reports.prints(),
+            is_racy: false,
             heavy: operations > HEAVY_OPERATIONS,
             alignment: dataflow.params.iter().map(|param| param.ty.alignment()).fold(8, usize::max),
             dataflow,

@@ -9,7 +9,6 @@ use super::dataflow::{Dataflow, members};
 use super::pass::{Kind, Stage, Work};
 use super::repeats;
 use super::stages::{Access, Functions, Source, Stages, param_name};
-use crate::compile::Context;
 use crate::cpp::Program;
 use crate::engine::body::{Body, Indexer, Place, Traits};
 use crate::engine::loops::Observes;
@@ -144,13 +143,16 @@ impl PassKernel {
                     .all(|sink| !dataflow.acts.contains(&sink.value(dataflow))),
                 scatters: dataflow.acts.iter().any(|&act| dataflow.is_affected(act)),
             };
-            let declarations = program.preamble() + &given + &bins + &functions;
+            let mut declarations = program.preamble() + &given + &bins + &functions;
+            let context =
+                program.context(&mut declarations, fragments, &definition.arithmetic.options())?;
             Ok::<_, crate::Error>(Body::of_rust(
                 definition.name().into(),
                 signature,
-                Context::of_fragments(fragments, &definition.arithmetic.options())?,
+                context,
                 traits,
                 declarations,
+                definition.is_racy,
             ))
         };
         let sources = [elements.0, rows.0].concat();

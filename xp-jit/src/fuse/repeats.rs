@@ -35,6 +35,9 @@ pub(super) fn carried(dataflow: &Dataflow, work: &Work) -> Option<Value> {
                     | Tanh
                     | Erf
                     | Erfc
+                    | ErfInv
+                    | LnGamma
+                    | Sigmoid
             )
         )
     };

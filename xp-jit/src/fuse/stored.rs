@@ -15,7 +15,7 @@ fn own_costs(dataflow: &Dataflow) -> Vec<usize> {
     dataflow.function.body().walk(&mut |instruction| {
         let cost = match instruction.op {
             Op::Constant(_) => 0,
-            Op::Math(_) | Op::Load => 6,
+            Op::Math(_) | Op::Cpp(_) | Op::Load => 6,
             Op::Loop(_) => MOST_OPERATIONS,
             _ => 1,
         };

@@ -3,7 +3,7 @@
 use std::ptr::{self, NonNull};
 
 use super::Strided;
-use crate::element::as_bytes;
+use crate::storable::{bytes_of, normalise_bools};
 use crate::{DType, Device, Layout, Result, Storable, bail, expect_dtype, transfers};
 
 impl Strided {
@@ -14,7 +14,7 @@ impl Strided {
         if len != values.len() {
             bail!(Shape, "shape {shape:?} holds {len} values, but {} were given", values.len());
         }
-        Self::from_bytes(device, T::DTYPE, shape, as_bytes(values))
+        Self::from_bytes(device, T::DTYPE, shape, &bytes_of(values))
     }
 
     /// As [`from_slice`](Self::from_slice), for the elements' bytes in the host's order.
@@ -89,11 +89,7 @@ impl Strided {
         fill(target)?;
         // SAFETY: the bytes are initialised, and any of them make a `T`, once bools are normalised.
         unsafe {
-            if self.dtype == DType::Bool {
-                for byte in NonNull::slice_from_raw_parts(target, len).as_mut() {
-                    *byte = u8::from(*byte != 0);
-                }
-            }
+            normalise_bools(self.dtype, target.as_ptr(), len * size_of::<T>() / self.dtype.size());
             values.set_len(len);
         }
         Ok(values)
@@ -110,7 +106,7 @@ impl Strided {
         self.expect_contiguous()?;
         self.buffer.when_idle(writes, || {
             // SAFETY: the span is in the host's memory, and `when_idle` keeps writers off it.
-            if self.dtype == DType::Bool && unsafe { self.has_stray_bytes() } {
+            if unsafe { self.has_stray_bytes() } {
                 bail!(
                     Argument,
                     "the array has bools that are neither 0 nor 1; `to_vec` normalises them"
@@ -121,15 +117,18 @@ impl Strided {
         Ok(self.address())
     }
 
-    /// Whether some byte of the span is more than 1, and so no `bool`.
+    /// Whether some `bool` in the span is a byte above 1, which Rust may not see.
     ///
     /// # Safety
     ///
     /// The span is in the host's memory, and nothing writes it meanwhile.
     pub(crate) unsafe fn has_stray_bytes(&self) -> bool {
-        let start = self.buffer.address();
         // SAFETY: see above.
-        self.bytes().any(|at| unsafe { ptr::with_exposed_provenance::<u8>(start + at).read() } > 1)
+        let is_stray = |at: usize| unsafe { ptr::with_exposed_provenance::<u8>(self.buffer.address() + at).read() } > 1;
+        self.dtype
+            .bools()
+            .into_iter()
+            .any(|offset| self.bytes().skip(offset).step_by(self.dtype.size()).any(is_stray))
     }
 
     fn expect_contiguous(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use xp_device::cuda::guest::{Adopted, Lent, device_of, ready};
 use xp_device::cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DevicePtrMut};
 
-use crate::{DType, Result, Storable, Stream, Strided, bail, expect_dtype};
+use crate::{Result, Storable, Stream, Strided, bail, expect_dtype};
 
 impl Strided {
     /// Takes over a slice, whose pending work comes before all of xp's.
@@ -52,7 +52,7 @@ impl Strided {
     ) -> Result<impl DevicePtr<T> + DevicePtrMut<T> + use<T>> {
         let layout = self.layout();
         expect_dtype(self.dtype(), T::DTYPE)?;
-        if self.dtype() == DType::Bool {
+        if T::HAS_BOOLS {
             bail!(
                 DType,
                 "a bool in an array may be any byte, which cudarc would copy into a `bool`"

@@ -13,13 +13,15 @@ pub(super) const CUDA: i32 = 2;
 pub(super) const PINNED: i32 = 3;
 pub(super) const MANAGED: i32 = 13;
 
-const CODES: [(u8, &[DType]); 6] = [
+const CODES: [(u8, &[DType]); 8] = [
     (0, &[DType::I8, DType::I16, DType::I32, DType::I64]),
     (1, &[DType::U8, DType::U16, DType::U32, DType::U64]),
     (2, &[DType::F16, DType::F32, DType::F64]),
     (4, &[DType::BF16]),
     (5, &[DType::C64, DType::C128]),
     (6, &[DType::Bool]),
+    (10, &[DType::F8E4M3]),
+    (12, &[DType::F8E5M2]),
 ];
 
 /// `DLDataType`.

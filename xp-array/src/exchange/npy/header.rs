@@ -80,7 +80,7 @@ impl Header {
 /// The header of version 1.0 for elements in C order and this machine's byte order.
 pub(super) fn encode(dtype: DType, shape: &[usize]) -> Result<Vec<u8>> {
     let Some((code, _)) = CODES.iter().find(|known| known.1 == dtype) else {
-        let advice = if dtype == DType::BF16 { "; cast the array to float32" } else { "" };
+        let advice = if dtype.is_narrow_float() { "; cast the array to float32" } else { "" };
         bail!(DType, "xp cannot write {dtype} in the .npy format{advice}");
     };
     let order = if dtype.size() == 1 { '|' } else { ORDERS[0] };

@@ -176,7 +176,13 @@ impl BackendFunction for Function {
         Ok(blocks.max(1) as usize)
     }
 
-    unsafe fn launch(&self, stream: &Stream, grid: &Grid, params: &[*const c_void]) -> Result<()> {
+    unsafe fn launch(
+        &self,
+        stream: &Stream,
+        grid: &Grid,
+        params: &[*const c_void],
+        _: &[std::ops::Range<usize>],
+    ) -> Result<()> {
         let queue = Queue::behind(stream);
         let _current = self.gpu.enter()?;
         let mut attributes = SmallVec::<[_; 2]>::new();

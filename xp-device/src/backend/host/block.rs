@@ -11,10 +11,10 @@ use std::mem;
 
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
-use super::meet::{Pause, Paused, meet};
+use super::meet::{Pause, Paused, meet, tell_of_meetings};
 use super::order::Order;
-use super::shared;
 use super::stacks::Stacks;
+use super::{races, shared};
 use crate::grid::{coordinates, place};
 use crate::{Grid, Result};
 
@@ -100,6 +100,7 @@ impl Runner {
     /// The kernel's parameters are valid, and this block is safe to run.
     pub(super) unsafe fn run(&mut self, kernel: &Kernel, block: u64) -> Result<()> {
         IN_KERNEL.set(true);
+        races::with(|watch| watch.begin_block());
         let outcome = shared::with(kernel.grid.shared as usize, kernel.strict, |shared| {
             // SAFETY: the caller promises the same.
             unsafe { self.run_to_end(kernel, block, shared) }
@@ -110,6 +111,8 @@ impl Runner {
             unsafe { abandoned.fiber.force_reset() };
             self.stacks.put_back(abandoned.fiber.into_stack());
         }
+        // A race may well be the cause of any other failure.
+        races::with(|watch| watch.end_block()).transpose()?;
         outcome.map_err(|why| {
             let block = place(coordinates(block, kernel.grid.blocks));
             why.restated(why.kind(), format!("{why}, in block {block}"))
@@ -129,11 +132,14 @@ impl Runner {
         let (threads, block_index) = (grid.thread_count(), coordinates(block, grid.blocks));
         let mut order = kernel.seed.map(|seed| Order::new(seed, block));
         let shuffled = order.as_mut().map(|order| order.shuffled((0..threads).collect()));
-        let started = Cell::new(0);
+        let (started, is_watched) = (Cell::new(0), races::with(|_| ()).is_some());
         let run_threads = |yielder: &Yielder<_, _>, ()| {
             while started.get() < threads {
                 let turn = started.replace(started.get() + 1);
                 let thread = shuffled.as_ref().map_or(turn, |threads| threads[turn as usize]);
+                if is_watched {
+                    races::with(|watch| watch.switch_to(thread));
+                }
                 let running = Running { yielder, thread };
                 let thread = Thread {
                     thread: coordinates(thread.into(), grid.threads),
@@ -157,6 +163,9 @@ impl Runner {
         while !self.waiting.is_empty() {
             self.waiting.sort_by_key(|waiting| waiting.thread);
             let ready = meet(&mut self.waiting, grid, kernel.strict)?;
+            if is_watched {
+                tell_of_meetings(&self.waiting, &ready);
+            }
             let mut turns: Vec<_> = mem::take(&mut self.waiting).into_iter().zip(ready).collect();
             if let Some(order) = &mut order {
                 turns = order.shuffled(turns);
@@ -164,6 +173,7 @@ impl Runner {
             let mut outcome = Ok(());
             for (waiting, ready) in turns {
                 if ready && outcome.is_ok() {
+                    races::with(|watch| watch.switch_to(waiting.thread));
                     outcome = self.resume(waiting.fiber, grid);
                 } else {
                     self.waiting.push(waiting);

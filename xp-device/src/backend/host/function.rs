@@ -1,13 +1,19 @@
 use std::ffi::c_void;
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::block::{Entry, Kernel};
+use super::races::{self, Binary};
 use super::{division, grid, shared, threads};
 use crate::checks::record::{ON_HOST, Record};
 use crate::runtime::interface::BackendFunction;
 use crate::{Attributes, Grid, Result, Stream, Target, bail};
 
 /// A kernel in a library. Whoever holds it keeps the library loaded.
-pub(crate) struct Function(pub(super) Entry);
+pub(crate) struct Function {
+    pub(super) entry: Entry,
+    pub(super) watched: Option<Arc<Binary>>,
+}
 
 /// The size of block that a GPU would most likely be given, so that a kernel sees the same grid here.
 const BLOCK: u32 = 256;
@@ -49,16 +55,27 @@ impl BackendFunction for Function {
         Ok(SIMULATED_CLUSTER)
     }
 
-    unsafe fn launch(&self, stream: &Stream, grid: &Grid, params: &[*const c_void]) -> Result<()> {
+    unsafe fn launch(
+        &self,
+        stream: &Stream,
+        grid: &Grid,
+        params: &[*const c_void],
+        written: &[Range<usize>],
+    ) -> Result<()> {
         if grid.cluster.is_some() {
             bail!(Unsupported, "a cluster runs only on a GPU");
         }
         // In a schedule, the threads that skip a snippet, and its barriers, are xp's doing.
         let (strict, seed) =
             (stream.device().target() == Target::Sim && !grid.scheduled, stream.device().seed);
-        let kernel = Kernel { entry: self.0, params: params.as_ptr(), grid: *grid, strict, seed };
+        let grid = Grid { in_order: grid.in_order || self.watched.is_some(), ..*grid };
+        let kernel = Kernel { entry: self.entry, params: params.as_ptr(), grid, strict, seed };
         // SAFETY: the caller's promises hold until this returns.
-        let outcome = division::during_launch(|| unsafe { grid::run(kernel) });
+        let run = || division::during_launch(|| unsafe { grid::run(kernel) });
+        let outcome = match &self.watched {
+            Some(binary) => races::watching(binary, &grid, written, run),
+            None => run(),
+        };
         // The record says more about a failed check than the thread that it ended.
         outcome.or_else(|why| ON_HOST.with(Record::take).and(Err(why)))
     }

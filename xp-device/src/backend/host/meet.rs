@@ -3,6 +3,7 @@
 
 use std::ffi::{CStr, c_char};
 
+use super::races;
 use crate::grid::{coordinates, place};
 use crate::{Grid, Result, Target, bail};
 
@@ -137,6 +138,27 @@ pub(super) fn meet<P: Paused>(waiting: &mut [P], grid: &Grid, strict: bool) -> R
         return deadlock(waiting, grid);
     }
     Ok(ready)
+}
+
+/// Tells the race detector of the order that [`meet`] has found between the threads that are `ready`.
+pub(super) fn tell_of_meetings(waiting: &[impl Paused], mut ready: &[bool]) {
+    races::with(|watch| {
+        if waiting.iter().all(|one| one.pause().reason == Reason::BlockBarrier) {
+            return watch.pass_barrier();
+        }
+        for warp in waiting.chunk_by(|a, b| a.thread() / WARP == b.thread() / WARP) {
+            let (alive, mut told): (u32, u32) = (warp.iter().map(lane_bit).sum(), 0);
+            for (one, &is_ready) in
+                warp.iter().zip(ready.split_off(..warp.len()).expect("there is one for each"))
+            {
+                let Pause { reason, mask, met, .. } = *one.pause();
+                if is_ready && reason == Reason::WarpBarrier && told & lane_bit(one) == 0 {
+                    told |= met & mask;
+                    watch.meet(one.thread() / WARP, met & mask, met & mask == alive);
+                }
+            }
+        }
+    });
 }
 
 /// Checks that all threads are at one and the same barrier.

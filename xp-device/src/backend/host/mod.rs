@@ -16,12 +16,14 @@ mod meet;
 mod memory;
 mod module;
 mod order;
+mod races;
 mod shared;
 mod stacks;
 mod stream;
 mod threads;
 
 pub(super) use device::{CPU, Host, SIM};
+pub use races::RaceMode;
 
 /// Gives the memory and the stacks that are kept for reuse back to the system.
 fn release_memory() {

@@ -3,11 +3,13 @@ use std::ffi::c_void;
 use std::io::Write;
 use std::mem::{self, ManuallyDrop};
 use std::path::Path;
+use std::sync::Arc;
 
 use libloading::Library;
 
 use super::block::Entry;
 use super::function::Function;
+use super::races::Binary;
 use crate::checks::outcome::Check;
 use crate::checks::record::{ON_HOST, Record};
 use crate::runtime::fork;
@@ -15,13 +17,17 @@ use crate::runtime::interface::{BackendFunction, BackendModule};
 use crate::{Params, Result, Stream, error};
 
 /// A shared library, which is unloaded when it is dropped. Launches on the host are over by then.
-pub(crate) struct Module(ManuallyDrop<Library>);
+pub(crate) struct Module {
+    library: ManuallyDrop<Library>,
+    /// What the race detector knows of the library, if that was compiled to be watched.
+    watched: Option<Arc<Binary>>,
+}
 
 impl Drop for Module {
     fn drop(&mut self) {
         let _no_fork = fork::postpone();
         // SAFETY: nothing uses the field after this.
-        unsafe { ManuallyDrop::drop(&mut self.0) };
+        unsafe { ManuallyDrop::drop(&mut self.library) };
     }
 }
 
@@ -41,10 +47,12 @@ impl Module {
         // The temporary directory may be full, read-only, or mounted noexec.
         #[cfg(target_os = "linux")]
         let loaded = loaded.or_else(|why| Self::load_from_memory(binary).map_err(|_| why));
-        loaded.map_err(|why| {
+        let mut module = loaded.map_err(|why| {
             let cause = why.source().map(|cause| format!(": {cause}")).unwrap_or_default();
             error!(Device, "loading the compiled kernel: {why}{cause}").caused_by(why)
-        })
+        })?;
+        module.watched = Binary::attach(&module.library, binary)?.map(Arc::new);
+        Ok(module)
     }
 
     /// The loader hands back the old library for a path that it has seen, hence the long name.
@@ -78,13 +86,13 @@ impl Module {
 
     fn open(path: &Path) -> Result<Self, Box<dyn Error + Send + Sync>> {
         // SAFETY: C++ text is trusted, as a linked library is.
-        Ok(Self(ManuallyDrop::new(unsafe { Library::new(path) }?)))
+        Ok(Self { library: ManuallyDrop::new(unsafe { Library::new(path) }?), watched: None })
     }
 
     fn export(&self, sort: &str, symbol: &str, is_of_sort: fn(&Export) -> bool) -> Result<Export> {
         // SAFETY: `XP_EXPORT` makes every symbol that begins so, as an `Export`.
         let export = unsafe {
-            self.0.get::<*const Export>(format!("_xp_export_{symbol}")).map(|export| **export)
+            self.library.get::<*const Export>(format!("_xp_export_{symbol}")).map(|export| **export)
         };
         let export = export.ok().filter(is_of_sort);
         export.ok_or_else(|| {
@@ -97,7 +105,8 @@ impl BackendModule for Module {
     fn function(&self, symbol: &str) -> Result<Box<dyn BackendFunction>> {
         let export = self.export("kernel", symbol, |export| export.size == 0)?;
         // SAFETY: a kernel's export is a `run_thread`, which has this type.
-        Ok(Box::new(Function(unsafe { mem::transmute::<*mut c_void, Entry>(export.address) })))
+        let entry = unsafe { mem::transmute::<*mut c_void, Entry>(export.address) };
+        Ok(Box::new(Function { entry, watched: self.watched.clone() }))
     }
 
     fn variable(&self, symbol: &str) -> Result<(usize, usize)> {

@@ -329,6 +329,19 @@ impl<'a> Flattener<'a> {
                 "a fused function has no threads of its own, so of `gpu` it can use only `random`; use `coordinate` \
                  and `reduce`, or write a `#[kernel]`"
             ),
+            Op::Cpp(cpp) => {
+                if result.is_unit() || types.iter().chain([result]).any(Type::has_references) {
+                    bail!(
+                        "`{}` is called at {position}, but a fused function can call only such C++ as takes values and gives \
+                         a value; write a `#[kernel]`",
+                        cpp.name
+                    );
+                }
+                let pure = Op::Cpp(crate::Cpp { is_pure: true, ..crate::Cpp::clone(cpp) }.into());
+                let packed = self.nodes.pack_each(&types, &cells);
+                let node = self.nodes.op(pure, &packed);
+                self.nodes.split(node)
+            }
             _ if op.looks_along_axes()
                 && !self.nodes.is_outermost()
                 && !(*op == Op::Neighbour && self.nodes.is_outermost_if_unrolled()) =>

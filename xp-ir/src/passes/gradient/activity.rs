@@ -114,6 +114,7 @@ impl<'a> Activity<'a> {
         match self.definition(user).map(|instruction| &instruction.op) {
             Some(op) if is_stepwise(op) => false,
             Some(Op::Math(Math::ToBits) | Op::RuledCall(_)) => true,
+            Some(Op::Cpp(_)) => to.has_floats() || to.contains(&Type::is_integer),
             Some(Op::Store) => !from.has_references(),
             _ if to.has_references() => from.has_references(),
             _ => {

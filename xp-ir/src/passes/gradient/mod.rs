@@ -85,12 +85,8 @@ pub fn prepare(function: &Function, chosen: &[usize]) -> Result<Function> {
     let params = &function.body.params;
     let name = |param: Value| function.name_of(param).unwrap_or_default();
     for &param in params {
-        let writes = |ty: &Type| match ty {
-            Type::View { item, mutable, .. } => *mutable || matches!(**item, Type::Atomic(_)),
-            _ => false,
-        };
         let ty = function.type_of(param);
-        if function.is_writable(param) || ty.referent().is_some() || ty.contains(&writes) {
+        if function.is_writable(param) || ty.referent().is_some() {
             bail!(
                 "it may write to `{}`, so a gradient could not compute its values again; return what it writes",
                 name(param)

@@ -16,7 +16,14 @@ impl Pass<'_> {
         term: Term,
     ) -> Result<()> {
         let (Instruction { op, operands, results, position, .. }, old) = (instruction, self.old);
-        if operands.iter().chain(results).any(|&value| old.type_of(value).is_complex()) {
+        if let Op::Cpp(cpp) = op {
+            bail!(
+                "`{}`, which is called at {position}, is C++ and has no gradient; give it a rule, or use `stop_gradient`",
+                cpp.name
+            );
+        } else if *op == Op::Math(Math::Digamma) {
+            bail!("`digamma` at {position} has no gradient; give its function a rule");
+        } else if operands.iter().chain(results).any(|&value| old.type_of(value).is_complex()) {
             bail!(
                 "`{}` at {position} works on complex numbers, which have no gradients; write it for the real and the \
                  imaginary part, or give its function a rule",
@@ -194,6 +201,22 @@ impl Pass<'_> {
             Log10 => (Div, x, LOG10_E),
             Ln1p => (Div, self.number_with(Add, 1.0, x), 1.0),
             Sqrt => (Div, y, 0.5),
+            Rsqrt => {
+                // The cube of `y` could overflow where the share does not.
+                let once = self.times(term, y);
+                let square = self.binary(Mul, y, y);
+                let share = self.times(once, square);
+                return self.times_number(share, -0.5);
+            }
+            Sigmoid => {
+                let rest = self.number_with(Sub, 1.0, y);
+                (Mul, self.binary(Mul, y, rest), 1.0)
+            }
+            LnGamma => (Mul, self.math(Digamma, &[x]), 1.0),
+            ErfInv => {
+                let square = self.binary(Mul, y, y);
+                (Mul, self.math(Exp, &[square]), 1.0 / FRAC_2_SQRT_PI)
+            }
             Cbrt => (Div, self.binary(Mul, y, y), 1.0 / 3.0),
             Sin => (Mul, self.math(Cos, &[x]), 1.0),
             Cos => (Mul, self.math(Sin, &[x]), -1.0),

@@ -38,14 +38,22 @@ XP_METHOD T load(Site site, Atomic<T>& cell) {
     if constexpr (is_complex<T>) return {load(site, part(cell.value.re)), load(site, part(cell.value.im))};
     else if constexpr (is_half<T>) return {load(site, part(cell.value.bits))};
     else if constexpr (is_bool<T>) return load(site, part(cell.value.byte)) != 0;
+#ifdef XP_HOST
+    else return xp::host::load(&cell.value);
+#else
     else return *(volatile T*)&cell.value;
+#endif
 }
 
 XP_METHOD Unit store(Site site, Atomic<T>& cell, T value) {
     if constexpr (is_complex<T>) store(site, part(cell.value.re), value.re), store(site, part(cell.value.im), value.im);
     else if constexpr (is_half<T>) store(site, part(cell.value.bits), value.bits);
     else if constexpr (is_bool<T>) store(site, part(cell.value.byte), value.byte);
+#ifdef XP_HOST
+    else xp::host::store(&cell.value, value);
+#else
     else *(volatile T*)&cell.value = value;
+#endif
     return {};
 }
 

@@ -1,5 +1,5 @@
 // The methods of floats that are no single function of CUDA's, and those that floats share with integers.
-// A 16-bit float's are computed in f32 and rounded.
+// A narrow float's are computed in f32 and rounded.
 #pragma once
 #include <xp/rust/integers.cuh>
 
@@ -15,6 +15,7 @@ template <class T> using Wide = decltype(widened(T()));
 
 XP_METHOD T fract(Site, T a) { return rs::cast<T>(widened(a) - ::trunc(widened(a))); }
 XP_METHOD T recip(Site, T a) { return rs::cast<T>(1 / widened(a)); }
+XP_METHOD T sigmoid(Site, T a) { return rs::cast<T>(1 / (1 + ::exp(-widened(a)))); }
 XP_METHOD T to_degrees(Site, T a) { return rs::cast<T>(widened(a) * Wide<T>(180 / XP_PI)); }
 XP_METHOD T to_radians(Site, T a) { return rs::cast<T>(widened(a) * (Wide<T>(XP_PI) / 180)); }
 XP_METHOD T log(Site, T a, T base) { return rs::cast<T>(::log(widened(a)) / ::log(widened(base))); }
@@ -33,10 +34,28 @@ XP_METHOD T powi(Site, T a, i32 exponent) {
     return rs::cast<T>(exponent >= 0 ? product : ::isinf(product) ? power(1 / widened(a)) : 1 / product);
 }
 
+// The derivative of `lgamma`. A negative argument is reflected, a small one is stepped up, and a large one has a series.
+XP_METHOD T digamma(Site, T a) {
+    Wide<T> x = widened(a), sum = 0;
+    if (x < 0) {
+        const Wide<T> part = x - ::rint(x), pi = XP_PI;
+        sum = part == 0 ? Wide<T>(XP_NAN) : -pi / ::tan(pi * part), x = 1 - x;
+    }
+    for (; x < 12; x += 1) sum -= 1 / x;
+    const Wide<T> small = 1 / (x * x);
+    const f64 terms[] = {1. / 12, -691. / 32760, 1. / 132, -1. / 240, 1. / 252, -1. / 120, 1. / 12};
+    Wide<T> series = 0;
+    for (const f64 term : terms) series = (series + Wide<T>(term)) * small;
+    return rs::cast<T>(sum + (::log(x) - 1 / (2 * x) - series));
+}
+
 XP_METHOD auto to_bits(Site, T a) {
     if constexpr (is_half<T>) return a.bits;
     else return same_bits<typename Kind<T>::Bits>(a);
 }
+
+template <class T> constexpr int fraction_bits = sizeof(T) == 8 ? 52 : 23;
+template <class Format> constexpr int fraction_bits<Half<Format>> = Format::fraction_bits;
 
 // Doubling the bits drops the sign.
 XP_METHOD auto doubled_bits(Site site, T a) { return rs::shl(to_bits(site, a), 1); }
@@ -46,8 +65,7 @@ XP_METHOD Bool is_nan(Site, T a) { return widened(a) != widened(a); }
 XP_METHOD Bool is_infinite(Site, T a) { return ::isinf(widened(a)) != 0; }
 XP_METHOD Bool is_finite(Site, T a) { return ::isfinite(widened(a)) != 0; }
 XP_METHOD Bool is_normal(Site site, T a) {
-    constexpr int fraction = sizeof a == 8 ? 52 : sizeof a == 4 ? 23 : xp::is_same<T, f16>::value ? 10 : 7;
-    return is_finite(site, a) && doubled_bits(site, a) >> (fraction + 1) != 0;
+    return is_finite(site, a) && doubled_bits(site, a) >> (fraction_bits<T> + 1) != 0;
 }
 XP_METHOD Bool is_subnormal(Site site, T a) {
     return is_finite(site, a) && !is_normal(site, a) && doubled_bits(site, a) != 0;

@@ -43,7 +43,7 @@ template <class To, class From> XP_FN To same_bits(From from) {
     }
 XP_ARITHMETIC(+) XP_ARITHMETIC(-) XP_ARITHMETIC(*) XP_ARITHMETIC(/)
 #undef XP_ARITHMETIC
-template <class F> XP_FN Half<F> operator-(Half<F> a) { return {u16(a.bits ^ 0x8000)}; }
+template <class F> XP_FN Half<F> operator-(Half<F> a) { return {typename F::Bits(a.bits ^ 1 << (8 * sizeof a - 1))}; }
 
 #define XP_COMPLEX template <class T> XP_FN Complex<T>
 XP_COMPLEX operator-(Complex<T> a) { return {-a.re, -a.im}; }
@@ -143,6 +143,19 @@ XP_COMPARISON(le, <=) XP_COMPARISON(gt, >) XP_COMPARISON(ge, >=)
 #undef XP_COMPARISON
 template <class T> XP_FN bool eq(Complex<T> a, Complex<T> b) { return a.re == b.re && a.im == b.im; }
 template <class T> XP_FN bool ne(Complex<T> a, Complex<T> b) { return !eq(a, b); }
+
+// Whether a coordinate is the wanted one. The elements of a GPU thread's vector have all but their three low bits in common, so
+// this leaves a single comparison of 32 bits for each.
+XP_FN bool is_at(u64 coordinate, u64 wanted) {
+#ifdef XP_HOST
+    return coordinate == wanted;
+#else
+    u32 low = coordinate >> 3 == wanted >> 3 ? u32(wanted) & 7 : 8;
+    // The compiler would put the two comparisons together again.
+    asm("" : "+r"(low));
+    return (u32(coordinate) & 7) == low;
+#endif
+}
 
 // `as`, and `Element::cast` for the types that `as` does not take.
 template <class To, class From> XP_FN To cast(From from) {

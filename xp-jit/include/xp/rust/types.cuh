@@ -39,14 +39,24 @@ namespace rs { constexpr double infinity = 1.0 / 0.0, not_a_number = -(0.0 / 0.0
 #endif
 
 namespace xp {
-// In half_formats.cuh, which a source includes if it has such a type.
+// In half_formats.cuh and byte_formats.cuh, which a source includes if it has such a type.
 struct Binary16;
 struct Brain16;
+struct E4M3;
+struct E5M2;
 template <class Double> XP_FN float round_to_odd(Double value);
 struct Record;
 }
 
 namespace rs {
+
+#ifdef XP_HOST
+constexpr bool is_gpu = false;
+#define XP_UNROLL_ON_GPU
+#else
+constexpr bool is_gpu = true;
+#define XP_UNROLL_ON_GPU XP_UNROLL
+#endif
 
 struct Log;
 
@@ -75,11 +85,14 @@ struct Bool {
     XP_FN constexpr operator bool() const { return byte != 0; }
 };
 
+// A float of 8 or 16 bits.
 template <class Format> struct Half {
-    u16 bits;
+    typename Format::Bits bits;
     XP_FN f32 wide() const { return Format::widen(bits); }
     static XP_FN Half of(f32 value) { return {Format::narrow(value)}; }
 };
+typedef Half<xp::E4M3> f8e4m3;
+typedef Half<xp::E5M2> f8e5m2;
 typedef Half<xp::Binary16> f16;
 typedef Half<xp::Brain16> bf16;
 

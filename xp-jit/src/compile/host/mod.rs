@@ -11,14 +11,14 @@ use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use xp_device::Target;
 use xp_device::environment::{search_path, variable};
+use xp_device::{RaceMode, Target};
 
 use self::needs::NeededHeaders;
 use self::process::Ended;
 use super::lazy::Lazy;
 use super::names::{Built, Name};
-use super::{Exports, NoBinary, SOURCE_NAME, Text, Unit, identify};
+use super::{Exports, NoBinary, Races, SOURCE_NAME, Text, Unit, identify};
 use crate::{Result, error};
 
 /// - No system headers, so that the same includes are found as on a GPU.
@@ -45,6 +45,14 @@ const CLANG_FLAGS: &str = "-fno-strict-return -fno-sanitize-link-runtime -fno-ca
 /// See include/host/sanitizer.h.
 const ALIGNMENT_FLAGS: &str =
     "-fsanitize=alignment -fno-sanitize-recover=alignment -DXP_CHECKS_ALIGNMENT";
+
+/// See include/host/races.h. The lines of the accesses come from the debugging information.
+const WATCH_FLAGS: &str = "-fsanitize=thread -g1 -DXP_WATCHED";
+/// g++ must not read what a thread's own path through the code does not, as it would to keep a loop's total in a register.
+const GCC_WATCH_FLAGS: &str = "--param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1 \
+    -fno-tree-loop-im -fno-tree-cselim -fno-hoist-adjacent-loads";
+const CLANG_WATCH_FLAGS: &str =
+    "-fno-sanitize-thread-func-entry-exit -mllvm -tsan-distinguish-volatile";
 
 const NATIVE: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
 const LIBRARIES: &str = "-Wl,-z,defs -lm -lc -lgcc";
@@ -96,6 +104,17 @@ fn checks_alignment(target: Target, unit: &Unit) -> bool {
     target == Target::Sim || matches!(unit.exports, Exports::Named(_))
 }
 
+/// Whether the race detector is to watch the unit's kernels. C++ turns it off by defining a macro.
+fn is_watched(target: Target, unit: &Unit) -> bool {
+    let is_wanted = || match (RaceMode::current(), unit.races) {
+        (Ok(RaceMode::Off), _)
+        | (_, Races::Intended)
+        | (Ok(RaceMode::On), Races::OnlyInSchedule) => false,
+        _ => !unit.context.all_code().contains("XP_RACY"),
+    };
+    target == Target::Sim && is_wanted()
+}
+
 /// See `__activemask` in include/host/warps.h.
 fn asks_for_active_lanes(unit: &Unit) -> bool {
     let asks = |text: &Text| {
@@ -108,7 +127,19 @@ fn asks_for_active_lanes(unit: &Unit) -> bool {
 pub(super) fn description(target: Target, unit: &Unit) -> String {
     static MACHINE: Lazy<String> = Lazy::new(|| format!("{} {}", glibc_minor(), processor()));
     let alignment = if checks_alignment(target, unit) { ALIGNMENT_FLAGS } else { "" };
-    [FLAGS, GCC_FLAGS, CLANG_FLAGS, alignment, NATIVE, LIBRARIES, &MACHINE].join(" ")
+    let watch = is_watched(target, unit)
+        .then(|| [WATCH_FLAGS, GCC_WATCH_FLAGS, CLANG_WATCH_FLAGS].join(" "));
+    [
+        FLAGS,
+        GCC_FLAGS,
+        CLANG_FLAGS,
+        alignment,
+        &watch.unwrap_or_default(),
+        NATIVE,
+        LIBRARIES,
+        &MACHINE,
+    ]
+    .join(" ")
 }
 
 /// The model and instruction sets of the first processor.
@@ -168,6 +199,18 @@ impl Compiler {
         let contract = if options.switch("fmad") == Some(false) { "off" } else { "fast" };
         let is_clang = self.is_clang.load(Relaxed);
         let dialect = if is_clang { CLANG_FLAGS } else { GCC_FLAGS };
+        let mut watch = Vec::new();
+        if is_watched(target, unit) {
+            let own = if is_clang { CLANG_WATCH_FLAGS } else { GCC_WATCH_FLAGS };
+            watch.extend(
+                [WATCH_FLAGS, own].iter().flat_map(|flags| flags.split(' ')).map(String::from),
+            );
+            let folder = dir
+                .path()
+                .canonicalize()
+                .map_err(|why| cannot("find the temporary directory", why))?;
+            watch.push(format!("-fdebug-prefix-map={}=.", folder.display()));
+        }
         let attempt = |remedy: Option<&str>| {
             process::run(&self.path, dir.path(), is_deep, |command| {
                 command
@@ -180,6 +223,7 @@ impl Compiler {
                     .arg(format!("-DXP_GLIBC={}", glibc_minor()))
                     .args(flush.then_some("-DXP_FLUSH_SUBNORMALS"))
                     .args(ALIGNMENT_FLAGS.split(' ').filter(|_| checks_alignment(target, unit)))
+                    .args(&watch)
                     .args(asks_for_active_lanes(unit).then_some("-O0"))
                     .args(&options.early_macros)
                     .args(unit.context.include_options())

@@ -10,7 +10,7 @@ use xp_device::recording::submit_borrowed;
 
 use super::marshal::by_position;
 use crate::args::Passed;
-use crate::{Arg, DType, Device, Element, Result, Scalar, Strided, bail, error};
+use crate::{Arg, Device, Element, Result, Scalar, Strided, bail, error};
 
 pub(super) type HostFn = dyn Fn(&HostCall) -> Result<()> + Send + Sync;
 
@@ -151,7 +151,7 @@ impl HostCall<'_> {
             NonNull::new(ptr::with_exposed_provenance_mut::<T>(bytes.start)).filter(|_| len > 0);
         let first = first.unwrap_or(NonNull::dangling());
         // SAFETY: the array is on the host, and its lock is held.
-        if T::DTYPE == DType::Bool && unsafe { array.has_stray_bytes() } {
+        if unsafe { array.has_stray_bytes() } {
             bail!(Argument, "{label} has bools that were never assigned; start from `zeros`");
         }
         self.lent.borrow_mut().push((bytes, mutably));

@@ -7,7 +7,7 @@ use super::signature::SymbolType;
 use super::{RawKernel, image};
 use crate::compile::file::{UserFile, unreadable};
 use crate::compile::{lex, saved};
-use crate::element::as_bytes;
+use crate::storable::bytes_of;
 use crate::{Device, Element, Result, Strided, bail, limits, transfers};
 
 /// A CUDA source file, PTX or a cubin, with its kernels and variables.
@@ -131,7 +131,7 @@ impl RawModule {
         if len != values.len() {
             bail!(Shape, "`{name}` holds {len} of {}, but {} were given", T::DTYPE, values.len());
         }
-        let bytes = as_bytes(values);
+        let bytes = &*bytes_of(values);
         transfers::note(bytes.len(), "from the host");
         variable.buffer().write(bytes)?;
         self.0.written.lock().insert(name.into(), bytes.into());

@@ -79,9 +79,11 @@ impl Item {
             *[Passing::Value, Passing::Pointer, Passing::View, carray(false), carray(true)]
                 .get(passing as usize)?;
         // The families, in NumPy's letters.
-        let parts = match *b" biu-fBc".get(family as usize)? {
+        let parts = match *b" biu-fBc45".get(family as usize)? {
             b'-' if part_size == 1 => Components::Either([DType::I8, DType::U8]),
             b'-' => Components::Either([DType::I64, DType::U64]),
+            b'4' => Components::Either([DType::F8E4M3, DType::U8]),
+            b'5' => Components::Either([DType::F8E5M2, DType::U8]),
             b'B' => Components::Of(DType::BF16),
             letter => format!("{}{part_size}", letter as char)
                 .parse()

@@ -71,7 +71,7 @@ impl<'a> Arguments<'a> {
         self.given.push(self.packer.axis.take().map_or(Given::Uniform, Given::Axes));
     }
 
-    /// An argument of the dtype `wanted` that is only described. With `widens`, 16-bit floats may stand for `f32`.
+    /// An argument of the dtype `wanted` that is only described. With `widens`, narrow floats may stand for `f32`.
     pub(crate) fn described(
         &mut self,
         name: &'a str,
@@ -83,7 +83,7 @@ impl<'a> Arguments<'a> {
             Some(value::Value::Array(view)) => (Given::Array(view, None), view.dtype),
             _ => (Given::Uniform, spec.dtype()),
         };
-        let is_narrow = widens && wanted == DType::F32 && matches!(dtype, DType::F16 | DType::BF16);
+        let is_narrow = widens && wanted == DType::F32 && dtype.is_narrow_float();
         self.packer.param(name, |_| match dtype == wanted || is_narrow {
             true => Ok(()),
             false => bail!(DType, "is {wanted}, but was described as {dtype}"),

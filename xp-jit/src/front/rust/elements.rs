@@ -1,7 +1,7 @@
 //! What the parameters of a fused function can be given.
 
 use super::{Arguments, Value};
-use crate::{ArgSpec, Storable, Strided, bf16, f16};
+use crate::{ArgSpec, Storable, Strided, bf16, f8e4m3, f8e5m2, f16};
 
 /// What a fused function's parameter of the type `T` can be given: a `T`, or an array or a view of them. In a `plan`, it
 /// can also be given an [`ArgSpec`].
@@ -20,14 +20,14 @@ pub unsafe trait Elements<T> {
 }
 
 /// As [`Elements`], for the `widened` form of a fused function. An `f32` can also be given an array of
-/// [`f16`](struct@f16) or [`bf16`].
+/// floats of 8 or 16 bits.
 ///
 /// # Safety
 ///
 /// Only xp implements it. It passes one `T`, or an array that [`Stores`] them, to be read.
 #[diagnostic::on_unimplemented(
     message = "this parameter takes a `{T}` or an array of them, not `{Self}`",
-    note = "only an `f32` can be given an array of another type, which is `f16` or `bf16`"
+    note = "only an `f32` can be given an array of another type, which is a float of 8 or 16 bits"
 )]
 pub unsafe trait Widens<T> {
     #[doc(hidden)]
@@ -42,7 +42,7 @@ pub unsafe trait Widens<T> {
 /// Only xp implements it. Nothing else can reach the elements while the value lives.
 #[diagnostic::on_unimplemented(
     message = "the function writes values of `{T}` here, so it cannot take `{Self}`",
-    note = "pass `&mut array` or a mutable view; only an `f32` can go to another type, which is `f16` or `bf16`"
+    note = "pass `&mut array` or a mutable view; only an `f32` can go to another type, which is a float of 8 or 16 bits"
 )]
 pub unsafe trait Updates<T> {
     /// # Safety
@@ -53,14 +53,14 @@ pub unsafe trait Updates<T> {
 }
 
 /// An element type in which the `widened` form of a fused function can keep a `T`: `T` itself, and for `f32` also
-/// [`f16`](struct@f16) and [`bf16`].
+/// the floats of 8 and 16 bits.
 ///
 /// # Safety
 ///
 /// Only xp implements it, since a kernel can convert only those.
 #[diagnostic::on_unimplemented(
     message = "an array of `{Self}` cannot stand for one of `{T}`",
-    note = "only an `f32` can be kept in another type, which is `f16` or `bf16`"
+    note = "only an `f32` can be kept in another type, which is a float of 8 or 16 bits"
 )]
 pub unsafe trait Stores<T>: Storable {}
 
@@ -70,6 +70,10 @@ unsafe impl<T: Storable> Stores<T> for T {}
 unsafe impl Stores<f32> for f16 {}
 // SAFETY: the same.
 unsafe impl Stores<f32> for bf16 {}
+// SAFETY: the same.
+unsafe impl Stores<f32> for f8e4m3 {}
+// SAFETY: the same.
+unsafe impl Stores<f32> for f8e5m2 {}
 
 macro_rules! values_and_descriptions {
     ($($passing:ident, $widens:literal;)*) => {$(

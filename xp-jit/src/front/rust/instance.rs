@@ -19,6 +19,8 @@ pub trait Entry {
     const NAME: &'static str;
     /// What the attribute's options allow.
     const ARITHMETIC: Arithmetic;
+    /// Whether the attribute says that the function's threads race on purpose.
+    const IS_RACY: bool;
 
     /// Adds the function to the program.
     fn entry(program: &mut Program) -> Called;
@@ -106,7 +108,8 @@ impl Instance {
     /// The instance of `F`, which is made at the first call.
     #[inline]
     pub fn of<F: Entry>() -> Result<&'static Self> {
-        Self::find(typeid::of::<F>(), F::entry, F::ARITHMETIC).map_err(|why| why.in_kernel(F::NAME))
+        Self::find(typeid::of::<F>(), F::entry, F::ARITHMETIC, F::IS_RACY)
+            .map_err(|why| why.in_kernel(F::NAME))
     }
 
     /// What its gradient needs. `chosen` has the positions that the attribute names, so it is the same in each call.
@@ -126,6 +129,7 @@ impl Instance {
         id: TypeId,
         entry: fn(&mut Program) -> Called,
         arithmetic: Arithmetic,
+        is_racy: bool,
     ) -> Result<&'static Self> {
         static ALL: LazyLock<DashMap<TypeId, &Instance, FxBuildHasher>> =
             LazyLock::new(DashMap::default);
@@ -134,8 +138,14 @@ impl Instance {
         }
         let new = with_large_stack(|| {
             let (function, defaults) = describe(entry)?;
-            let definition = Definition::new(&function, arithmetic)?.into();
-            Ok(Self { definition, defaults, function, differentiable: OnceLock::new() })
+            let mut definition = Definition::new(&function, arithmetic)?;
+            definition.is_racy = is_racy;
+            Ok(Self {
+                definition: definition.into(),
+                defaults,
+                function,
+                differentiable: OnceLock::new(),
+            })
         })?;
         Ok(*ALL.entry(id).or_insert_with(|| Box::leak(Box::new(new))))
     }

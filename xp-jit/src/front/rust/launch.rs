@@ -10,7 +10,7 @@ use xp_ir::passes;
 
 use super::instance::{FrozenDefault, describe};
 use super::{Called, Entry, Packer, Program};
-use crate::compile::{self, Context, Exports, Unit};
+use crate::compile::{self, Context, Exports, Races, Unit};
 use crate::cpp::{self, Reports};
 use crate::front::launchable::Launchable;
 use crate::stack::with_large_stack;
@@ -37,6 +37,7 @@ struct Generated {
     source: String,
     context: Context,
     reports: Reports,
+    races: Races,
     defaults: Vec<FrozenDefault>,
 }
 
@@ -44,11 +45,10 @@ impl Generated {
     fn new(
         name: &'static str,
         arithmetic: Arithmetic,
+        races: Races,
         entry: fn(&mut Program) -> Called,
-        target: Target,
+        (target, in_arrays): (Target, u64),
     ) -> Result<Self> {
-        let options = [arithmetic.options(), vec!["--generate-line-info".into()]].concat();
-        let context = Context::of_fragments(&[], &options)?;
         with_large_stack(|| {
             let (function, defaults) = describe(entry)?;
             let function = match arithmetic {
@@ -57,13 +57,16 @@ impl Generated {
             };
             let reports = Reports::of(&function);
             let is_looped = target == Target::Cpu && cpp::threads_never_meet(&function);
-            let (symbol, source) = cpp::kernel(&function, &reports, arithmetic, is_looped);
-            Ok(Self { name, is_looped, symbol, source, context, reports, defaults })
+            let (symbol, source, context) =
+                cpp::kernel(&function, &reports, arithmetic, is_looped, in_arrays)?;
+            Ok(Self { name, is_looped, symbol, source, context, reports, defaults, races })
         })
     }
 
-    fn of<K: Entry>(target: Target) -> Result<Self> {
-        Self::new(K::NAME, K::ARITHMETIC, K::entry, target)
+    /// `in_arrays` has a bit for each parameter whose value lies in an array.
+    fn of<K: Entry>(target: Target, in_arrays: u64) -> Result<Self> {
+        let races = if K::IS_RACY { Races::Intended } else { Races::Possible };
+        Self::new(K::NAME, K::ARITHMETIC, races, K::entry, (target, in_arrays))
     }
 
     fn unit(&self) -> Unit<'_> {
@@ -73,6 +76,7 @@ impl Generated {
             source: self.source.clone(),
             context: &self.context,
             bindings: String::new(),
+            races: self.races,
         }
     }
 
@@ -92,15 +96,15 @@ impl Generated {
 
 /// A function is never dropped, so its kernels stay loaded. A program has only so many.
 fn loaded(
-    key: (TypeId, Device),
-    generate: fn(Target) -> Result<Generated>,
+    key: (TypeId, Device, u64),
+    generate: fn(Target, u64) -> Result<Generated>,
 ) -> Result<&'static Loaded> {
-    static ALL: LazyLock<DashMap<(TypeId, Device), &Loaded, FxBuildHasher>> =
+    static ALL: LazyLock<DashMap<(TypeId, Device, u64), &Loaded, FxBuildHasher>> =
         LazyLock::new(DashMap::default);
     if let Some(known) = ALL.get(&key) {
         return Ok(*known);
     }
-    let new = generate(key.1.target())?.load(key.1)?;
+    let new = generate(key.1.target(), key.2)?.load(key.1)?;
     Ok(*ALL.entry(key).or_insert_with(|| Box::leak(Box::new(new))))
 }
 
@@ -118,14 +122,14 @@ pub unsafe fn launch<K: Entry>(launch: Launch, packer: &mut Packer) -> Result<()
 
 fn run(
     kernel: TypeId,
-    generate: fn(Target) -> Result<Generated>,
+    generate: fn(Target, u64) -> Result<Generated>,
     launch: &Launch,
     packer: &mut Packer,
 ) -> Result<()> {
     let device = packer.device()?;
     packer.params.check_size(0)?;
     let Loaded { is_looped, launchable, sites, log, defaults } =
-        loaded((kernel, device), generate)?;
+        loaded((kernel, device, packer.in_arrays), generate)?;
     FrozenDefault::check_all(defaults)?;
     if launch.is_empty() {
         return Ok(());
@@ -149,19 +153,20 @@ fn run(
 
 /// The CUDA source of a kernel.
 pub fn source<K: Entry>() -> Result<String> {
-    Generated::of::<K>(Target::Sim)
+    Generated::of::<K>(Target::Sim, 0)
         .map(|generated| generated.source)
         .map_err(|why| why.in_kernel(K::NAME))
 }
 
 /// A kernel's binary for a target.
 pub fn compile<K: Entry>(target: &str) -> Result<Vec<u8>> {
-    let binary = |target| Ok(compile::binary(target, &Generated::of::<K>(target)?.unit())?.image);
+    let binary =
+        |target| Ok(compile::binary(target, &Generated::of::<K>(target, 0)?.unit())?.image);
     target.parse().and_then(binary).map_err(|why: crate::Error| why.in_kernel(K::NAME))
 }
 
 /// What a kernel uses on the current device.
 pub fn attributes<K: Entry>() -> Result<Attributes> {
-    let loaded = loaded((typeid::of::<K>(), Device::current()?), Generated::of::<K>);
+    let loaded = loaded((typeid::of::<K>(), Device::current()?, 0), Generated::of::<K>);
     loaded.map(|loaded| loaded.launchable.attributes).map_err(|why| why.in_kernel(K::NAME))
 }

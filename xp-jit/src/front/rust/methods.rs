@@ -9,14 +9,18 @@ use std::{array, iter, option, slice};
 use xp_ir::{Atomic as AtomicOp, Binary, Math};
 
 use super::copies::{ClonedByCopy, CopiedIterator};
-use super::lower::{Builtin, Consumer, OfIterator, OfNumber, OfOption, OfSequence, Ranking, Sort};
+use super::iterators::Backwards;
+use super::lower::{
+    Builtin, Consumer, OfIterator, OfNumber, OfOption, OfSequence, OfView, Ranking, Sort,
+};
 use super::program::Target;
 use super::rivals::{Holding, Nobody, Taking, held, takes};
+use super::view::HasRows;
 use super::{
-    Atomic, Called, Callee, Compared, Operand, Operator, Program, Value, View, ViewMut, library,
-    ops,
+    Atomic, Called, Callee, Compared, Operand, Operator, Program, Span, SpanMut, Value, View,
+    ViewMut, library, ops,
 };
-use crate::{Complex, Float, bf16, f16};
+use crate::{Complex, Float, bf16, f8e4m3, f8e5m2, f16};
 
 /// FNV-1a.
 pub const fn name_hash(name: &str) -> u64 {
@@ -80,7 +84,11 @@ macro_rules! groups {
 groups! {
     Inexact: [T: Float] T, [T] Complex<T>;
     Floats: [T: Float] T;
+    NarrowFloats: [] f8e4m3, [] f8e5m2, [] f16, [] bf16;
     Halves: [] f16, [] bf16;
+    WithBits: [T: Float] T, [] f8e4m3, [] f8e5m2;
+    Lines: [T] View<'_, T, 1>, [T] ViewMut<'_, T, 1>;
+    WithRows: [T: HasRows] T;
     Ordered: [T: Float] T;
     Reals: [T: Float] T, [] i8, [] i16, [] i32, [] i64, [] isize, [] u8, [] u16, [] u32, [] u64, [] usize;
     SignedReals: [T: Float] T, [] i8, [] i16, [] i32, [] i64, [] isize;
@@ -102,6 +110,11 @@ groups! {
 #[diagnostic::do_not_recommend]
 impl<T: Ord> Among<Ordered, Ordered> for T {}
 
+/// Iterators that have an end to begin from.
+pub enum Reversible {}
+
+impl<I: Backwards> Among<Reversible, ()> for I {}
+
 /// Slices and arrays of what a `clone` copies.
 pub enum OfClones {}
 
@@ -109,6 +122,8 @@ pub enum OfClones {}
 impl<T: ClonedByCopy<Via>, Via> Among<OfClones, Via> for [T] {}
 #[diagnostic::do_not_recommend]
 impl<T: ClonedByCopy<Via>, Via, const N: usize> Among<OfClones, Via> for [T; N] {}
+#[diagnostic::do_not_recommend]
+impl<T: ClonedByCopy<Via>, Via> Among<OfClones, Via> for SpanMut<'_, T> {}
 
 macro_rules! methods {
     ($($generics:tt $family:ty: $types:ty { $($takes:ident $($name:ident)|+ => $builtin:expr;)* })*) => {$($($(
@@ -148,10 +163,17 @@ pub enum Results {}
 pub enum Atomics {}
 pub enum Iterators {}
 
-/// `erf` and `erfc` are no methods of the standard library's.
+/// Most functions are methods of the standard library's. Some are only `Float`'s, and `digamma` is only for gradients.
 macro_rules! math_method {
-    ($types:ident, $variant:ident, erf) => { methods!([] Numbers: $types { InTrait erf => Math::$variant; }); };
-    ($types:ident, $variant:ident, erfc) => { methods!([] Numbers: $types { InTrait erfc => Math::$variant; }); };
+    ($types:ident, Digamma, $name:ident) => {};
+    ($types:ident, Erf, $name:ident) => { math_method!(in trait Erf, $name); };
+    ($types:ident, Erfc, $name:ident) => { math_method!(in trait Erfc, $name); };
+    ($types:ident, ErfInv, $name:ident) => { math_method!(in trait ErfInv, $name); };
+    ($types:ident, LnGamma, $name:ident) => { math_method!(in trait LnGamma, $name); };
+    ($types:ident, Rsqrt, $name:ident) => { math_method!(in trait Rsqrt, $name); };
+    ($types:ident, Sigmoid, $name:ident) => { math_method!(in trait Sigmoid, $name); };
+    ($types:ident, ToBits, $name:ident) => { methods!([] Numbers: WithBits { Owned $name => Math::ToBits; }); };
+    (in trait $variant:ident, $name:ident) => { methods!([] Numbers: Floats { InTrait $name => Math::$variant; }); };
     ($types:ident, $variant:ident, $name:ident) => { methods!([] Numbers: $types { Owned $name => Math::$variant; }); };
 }
 
@@ -174,15 +196,19 @@ methods! {
         Owned then => OfNumber::Then;
         Owned then_some => OfNumber::ThenSome;
     }
-    [] Numbers: Floats {
+    [] Numbers: WithBits {
         Owned from_bits => OfNumber::FromBits;
+    }
+    [] Numbers: Floats {
         Shared total_cmp => OfNumber::TotalOrder;
         Owned sin_cos => OfNumber::Both(Math::Sin, Math::Cos);
     }
-    [] Numbers: Halves {
+    [] Numbers: NarrowFloats {
         Owned from_f32 => OfNumber::Convert;
-        Owned from_f64 => OfNumber::ThroughF32;
         Owned to_f32 => OfNumber::ToF32;
+    }
+    [] Numbers: Halves {
+        Owned from_f64 => OfNumber::ThroughF32;
         Owned to_f64 => OfNumber::ToF64;
     }
     [] Numbers: Integers {
@@ -237,9 +263,19 @@ methods! {
         Shared len => OfSequence::Len;
         Shared index | index_mut => OfSequence::Index;
         Shared is_empty => OfSequence::IsEmpty;
-        Shared shape => OfSequence::Shape;
-        Shared get_unchecked => OfSequence::GetUnchecked;
-        Unique get_unchecked_mut => OfSequence::GetUnchecked;
+        Shared shape => OfView::Shape;
+        Shared get => OfView::Get;
+        Unique get_mut => OfView::Get;
+        Shared get_unchecked => OfView::GetUnchecked;
+        Unique get_unchecked_mut => OfView::GetUnchecked;
+    }
+    [] Views: WithRows {
+        Shared row => OfView::Row { mutable: false };
+        Unique row_mut => OfView::Row { mutable: true };
+    }
+    [] Views: Lines {
+        Shared iter => OfView::Iter;
+        Unique iter_mut => OfView::Iter;
     }
     [] (): PartByPart {
         Shared cmp => OfNumber::Order;
@@ -319,6 +355,11 @@ methods! {
         First min => Consumer::Extreme { is_max: false, by: Ranking::Items };
         First max => Consumer::Extreme { is_max: true, by: Ranking::Items };
     }
+    [] Iterators: Reversible {
+        First rev => OfIterator::Adapt(Sort::Reversed);
+        Unique next_back => Consumer::NextBack;
+        Unique rfind => Consumer::FindLast;
+    }
     [] Iterators: CopiedIterators {
         Shared clone => OfIterator::Clone;
     }
@@ -327,7 +368,6 @@ methods! {
         First into_iter => OfIterator::IntoIter;
         Unique by_ref => OfIterator::ByRef;
         First enumerate => OfIterator::Adapt(Sort::Enumerated);
-        First rev => OfIterator::Adapt(Sort::Reversed);
         First skip => OfIterator::Adapt(Sort::Skipped);
         First take => OfIterator::Adapt(Sort::Taken);
         First step_by => OfIterator::Adapt(Sort::Stepped);
@@ -343,7 +383,6 @@ methods! {
         First scan => OfIterator::Adapt(Sort::Scanned);
         First flat_map | flatten => OfIterator::Adapt(Sort::Flattened);
         Unique next => Consumer::Next;
-        Unique next_back => Consumer::NextBack;
         Unique nth => Consumer::Nth;
         Shared len => Consumer::Len;
         First count => Consumer::Count;
@@ -356,7 +395,6 @@ methods! {
         Unique position => Consumer::Position;
         Unique rposition => Consumer::LastPosition;
         Unique find => Consumer::Find;
-        Unique rfind => Consumer::FindLast;
         Unique find_map => Consumer::FindMap;
         First min_by => Consumer::Extreme { is_max: false, by: Ranking::Function };
         First max_by => Consumer::Extreme { is_max: true, by: Ranking::Function };
@@ -419,6 +457,7 @@ builtins!(
     Math(Math),
     Number(OfNumber),
     Sequence(OfSequence),
+    View(OfView),
     Option(OfOption),
     Atomic(AtomicOp),
     Iterator(OfIterator),
@@ -444,6 +483,8 @@ receivers! {
     [T: Receiver + ?Sized] &T => T::Methods, T::Base, T::Owned, <T::Held as Holding>::BehindShared;
     [T: Receiver + ?Sized] &mut T => T::Methods, T::Base, T::Owned, <T::Held as Holding>::BehindUnique;
     [T: Receiver] [T] => Sequences<T>, Self, Nobody, held::Itself;
+    [T: Receiver] Span<'_, T> => Sequences<T>, Self, Self, held::Borrowing;
+    [T: Receiver] SpanMut<'_, T> => Sequences<T>, Self, Self, held::Borrowing;
     [T: Receiver, const N: usize] [T; N] => Sequences<T>, Self, Self, held::Borrowing;
 }
 

@@ -34,6 +34,30 @@ pub unsafe trait Reads<T> {
 )]
 pub unsafe trait Writes<T>: Reads<T> + Output {}
 
+/// What a kernel's parameter that is a number can be given: a `T`, or an array of one `T`, such as the result of a sum. The host
+/// does not wait for that array.
+///
+/// # Safety
+///
+/// Only xp implements it. It packs one `T`, or the address of one.
+#[diagnostic::on_unimplemented(
+    message = "the kernel needs a `{T}` here, not `{Self}`",
+    note = "pass a `{T}`, or an array that has one"
+)]
+pub unsafe trait Single<T> {
+    #[doc(hidden)]
+    fn pass<'a>(&'a self, name: &'a str, position: u32, to: &mut Packer<'a>);
+}
+
+#[diagnostic::do_not_recommend]
+// SAFETY: it packs one `T`.
+unsafe impl<T: Value> Single<T> for T {
+    #[inline]
+    fn pass<'a>(&'a self, name: &'a str, _: u32, to: &mut Packer<'a>) {
+        to.value(name, self);
+    }
+}
+
 /// Keeps the first error, so that a launcher is a plain list of calls.
 pub struct Packer<'a> {
     pub(crate) params: Params,
@@ -44,6 +68,8 @@ pub struct Packer<'a> {
     /// The last axes that were packed.
     pub(super) axis: Option<&'a Axis>,
     param: &'a str,
+    /// A bit for each of a kernel's parameters for which the address of its value has been packed.
+    pub(super) in_arrays: u64,
 }
 
 impl Default for Packer<'_> {
@@ -51,7 +77,15 @@ impl Default for Packer<'_> {
     #[inline]
     fn default() -> Self {
         let params = crate::cpp::begin_params();
-        Self { params, uses: SmallVec::new(), device: None, failure: None, axis: None, param: "" }
+        Self {
+            params,
+            uses: SmallVec::new(),
+            device: None,
+            failure: None,
+            axis: None,
+            param: "",
+            in_arrays: 0,
+        }
     }
 }
 
@@ -98,17 +132,42 @@ impl<'a> Packer<'a> {
 
     #[inline]
     pub(super) fn strided_slice(&mut self, name: &'a str, array: &'a Strided, writes: bool) {
+        self.param(name, |packer| packer.contiguous(array, writes));
+    }
+
+    /// An `rs::Slice`.
+    #[inline]
+    pub(super) fn contiguous(&mut self, array: &'a Strided, writes: bool) -> Result<()> {
+        let layout = array.layout();
+        if !layout.is_contiguous() && !layout.is_empty() {
+            bail!(
+                Argument,
+                "is a slice, but {layout} is not contiguous; declare a `View`, or pass `to_owned()`"
+            );
+        }
+        self.array(array, writes)?;
+        self.params.push_words([layout.len()]);
+        Ok(())
+    }
+
+    /// A kernel's parameter at this position, whose value lies in an array.
+    pub fn only_element(&mut self, name: &'a str, position: u32, array: &'a Strided) {
         self.param(name, |packer| {
-            let layout = array.layout();
-            if !layout.is_contiguous() && !layout.is_empty() {
+            if array.layout().len() != 1 {
                 bail!(
-                    Argument,
-                    "is a slice, but {layout} is not contiguous; declare a `View`, or pass `to_owned()`"
+                    Shape,
+                    "is one number, but was given shape {:?}; declare a slice",
+                    array.layout().shape()
                 );
             }
-            packer.array(array, writes)?;
-            packer.params.push_words([layout.len()]);
-            Ok(())
+            let Some(bit) = 1u64.checked_shl(position) else {
+                bail!(
+                    Argument,
+                    "is given an array, which only the first 64 parameters of a kernel can be"
+                );
+            };
+            packer.in_arrays |= bit;
+            packer.array(array, false)
         });
     }
 

@@ -1,6 +1,6 @@
 //! Reads the values of a message back from the bytes that a kernel has sent (include/xp/rust/messages.cuh).
 
-use crate::{Complex, Storable, bf16, f16};
+use crate::{Complex, Storable, bf16, f8e4m3, f8e5m2, f16};
 
 /// The values of a message.
 pub struct Reader<'a> {
@@ -23,9 +23,12 @@ impl<'a> Reader<'a> {
     pub fn take<T: Storable>(&mut self) -> T {
         let bytes = &self.bytes[self.at..][..size_of::<T>()];
         self.at += bytes.len();
-        let bytes = if T::DTYPE == crate::DType::Bool { &[u8::from(bytes[0] != 0)] } else { bytes };
-        // SAFETY: there are enough bytes, and any are a value of a `Storable` type but a bool's.
-        unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
+        let mut bytes = bytes.to_vec();
+        // SAFETY: they are the bytes of one `T`, and any are a value once its bools are normalised.
+        unsafe {
+            crate::storable::normalise_bools(T::DTYPE, bytes.as_mut_ptr(), 1);
+            bytes.as_ptr().cast::<T>().read_unaligned()
+        }
     }
 }
 
@@ -56,7 +59,7 @@ macro_rules! printed {
 }
 
 printed!(bool, i8, i16, i32, i64, u8, u16, u32, u64, isize as i64, usize as u64);
-printed!(f16, bf16, f32, f64, Complex<f32>, Complex<f64>);
+printed!(f8e4m3, f8e5m2, f16, bf16, f32, f64, Complex<f32>, Complex<f64>);
 
 #[diagnostic::do_not_recommend]
 impl<T: Printed<Read = T> + 'static, const N: usize> Printed for [T; N] {

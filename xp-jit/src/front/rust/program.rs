@@ -271,7 +271,7 @@ impl Program {
 
 pub(super) enum Filling {
     Type(Type),
-    /// The type of a parameter that is a slice whose items may be written.
+    /// The type of a parameter that is or has a slice whose items may be written.
     WritableSlice(Type),
     /// Stands for the type of a parameter that takes a closure, which each call supplies.
     Opaque,
@@ -291,7 +291,7 @@ impl Holes<'_> {
     /// A type that is written out.
     pub fn declared<T: Value>(&mut self) {
         let ty = T::declare(self.program);
-        self.fillings.push(if T::IS_WRITABLE_SLICE {
+        self.fillings.push(if T::HAS_WRITABLE_SLICE {
             Filling::WritableSlice(ty)
         } else {
             Filling::Type(ty)

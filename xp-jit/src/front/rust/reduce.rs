@@ -120,15 +120,3 @@ pub trait Total: Value {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Plain> Total for T {}
-
-macro_rules! tuples {
-    () => {};
-    ($first:ident $($T:ident)*) => {
-        tuples!($($T)*);
-
-        #[diagnostic::do_not_recommend]
-        impl<$first: Total $(, $T: Total)*> Total for ($first, $($T,)*) {}
-    };
-}
-
-tuples!(A B C D E F G H I J K L);

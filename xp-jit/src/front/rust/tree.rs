@@ -22,6 +22,8 @@ pub struct Tree {
     pub line: u32,
     /// Whether it has `#[inline(never)]`.
     pub never_inline: bool,
+    /// Whether it has `#[track_caller]`.
+    pub tracks_caller: bool,
     /// The name of each variable, and whether it is mutable. A name that the user did not write is empty.
     pub variables: &'static [(&'static str, bool)],
     /// For each parameter: its name in messages, its type, and its pattern.

@@ -1,10 +1,12 @@
 //! The Rust types that device code has: their types and constants in the IR, and how a launch packs them.
 
+use std::marker::PhantomData;
+
 use xp_ir::{Constant, Data, Type};
 
 use super::methods::{Numbers, Receiver};
 use super::{Compared, Operand, Packer, Program, held};
-use crate::{Complex, Result, bail, bf16, f16};
+use crate::{Complex, Result, bail, bf16, f8e4m3, f8e5m2, f16};
 
 /// A type that device code can use: a number, a tuple, an array, an `Option`, a reference, a slice,
 /// a `Result`, a [`View`](crate::View), or a struct or an enum with `#[derive(Value)]`, or a struct with `#[derive(Storable)]`.
@@ -23,9 +25,9 @@ pub unsafe trait Value: Receiver + Sized {
     #[doc(hidden)]
     const ALIGN: usize;
 
-    /// Whether it is a `&mut [T]`.
+    /// Whether it is a `&mut [T]` or a `SpanMut`, or has one among its parts. The IR's types do not tell.
     #[doc(hidden)]
-    const IS_WRITABLE_SLICE: bool = false;
+    const HAS_WRITABLE_SLICE: bool = false;
 
     /// Its type in the IR.
     #[doc(hidden)]
@@ -47,25 +49,9 @@ pub unsafe trait Value: Receiver + Sized {
 /// It holds no address, and nothing else that a kernel relies on.
 #[diagnostic::on_unimplemented(
     message = "shared memory cannot hold `{Self}`",
-    note = "use numbers, `Atomic`s, structs with `#[derive(xp::Storable)]`, and arrays of them"
+    note = "use numbers, `Atomic`s, structs with `#[derive(xp::Storable)]`, and arrays and tuples of them"
 )]
 pub unsafe trait Plain: Value {}
-
-/// A type of which any bytes are a value on the host too, and which C++ lays out as Rust does.
-///
-/// # Safety
-///
-/// That holds, and it has no padding.
-#[diagnostic::on_unimplemented(
-    message = "a struct in an array cannot have a field of the type `{Self}`",
-    note = "use numbers other than `bool`, other such structs, and arrays of them; for a flag, use `u8`"
-)]
-pub unsafe trait Field: Plain {}
-
-/// Checks a field of a struct in an array.
-pub const fn field_size<T: Field>() -> usize {
-    size_of::<T>()
-}
 
 /// Implements [`Receiver`] for types that have no methods.
 macro_rules! plain_receivers {
@@ -124,7 +110,7 @@ numbers! {
     bool as Bool, f32 as F32, f64 as F64: Itself, |value, _program| value.into();
     i8 as I8, i16 as I16, i32 as I32, i64 as I64, isize as I64: Itself, |n, _program| n.into();
     u8 as U8, u16 as U16, u32 as U32, u64 as U64, usize as U64: Itself, |n, _program| n.into();
-    f16 as F16, bf16 as BF16: Half, |x, program| {
+    f8e4m3 as F8E4M3, f8e5m2 as F8E5M2, f16 as F16, bf16 as BF16: Half, |x, program| {
         Constant::from_bits(Self::declare(program), x.to_bits().into()).expect("the type is a float")
     };
     // SAFETY: those are a complex number's parts.
@@ -132,37 +118,6 @@ numbers! {
         program.aggregate::<Self>(vec![z.re.into(), z.im.into()])
     };
 }
-
-macro_rules! fields {
-    ($($ty:ty),*) => {$(
-        #[diagnostic::do_not_recommend]
-        // SAFETY: it is a number other than `bool`.
-        unsafe impl Field for $ty {}
-    )*};
-}
-
-fields!(
-    i8,
-    i16,
-    i32,
-    i64,
-    isize,
-    u8,
-    u16,
-    u32,
-    u64,
-    usize,
-    f16,
-    bf16,
-    f32,
-    f64,
-    Complex<f32>,
-    Complex<f64>
-);
-
-#[diagnostic::do_not_recommend]
-// SAFETY: its items are such, and nothing lies between them.
-unsafe impl<T: Field, const N: usize> Field for [T; N] {}
 
 #[diagnostic::do_not_recommend]
 // SAFETY: it holds nothing but numbers.
@@ -179,6 +134,7 @@ fn stored<T: Value>(items: &[T], program: &mut Program) -> Constant {
 // SAFETY: what is packed has the layout of the C++ type, or is refused.
 unsafe impl<T: Value, const N: usize> Value for [T; N] {
     const ALIGN: usize = T::ALIGN;
+    const HAS_WRITABLE_SLICE: bool = T::HAS_WRITABLE_SLICE;
 
     fn declare(program: &mut Program) -> Type {
         Type::Array(T::declare(program).into(), N)
@@ -202,6 +158,7 @@ unsafe impl<T: Value, const N: usize> Value for [T; N] {
 // SAFETY: what is packed has the layout of the C++ type, or is refused.
 unsafe impl<T: Value> Value for Option<T> {
     const ALIGN: usize = T::ALIGN;
+    const HAS_WRITABLE_SLICE: bool = T::HAS_WRITABLE_SLICE;
 
     fn declare(program: &mut Program) -> Type {
         Type::Option(T::declare(program).into())
@@ -220,6 +177,26 @@ unsafe impl<T: Value> Value for Option<T> {
     fn pack<'a>(&'a self, packer: &mut Packer<'a>) -> Result<()> {
         packer.push(&[self.is_some().into()]);
         packer.field_if(self.as_ref())
+    }
+}
+
+plain_receivers!([T] PhantomData<T>);
+
+#[diagnostic::do_not_recommend]
+// SAFETY: nothing is packed, as for the empty tuple.
+unsafe impl<T> Value for PhantomData<T> {
+    const ALIGN: usize = 1;
+
+    fn declare(_: &mut Program) -> Type {
+        Type::unit()
+    }
+
+    fn constant(&self, program: &mut Program) -> Constant {
+        ().constant(program)
+    }
+
+    fn pack(&self, _: &mut Packer) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -247,7 +224,7 @@ macro_rules! references {
         // SAFETY: what is packed has the layout of the C++ type, or is refused.
         unsafe impl<T: Value> Value for $slice {
             const ALIGN: usize = 8;
-            const IS_WRITABLE_SLICE: bool = $mutable;
+            const HAS_WRITABLE_SLICE: bool = $mutable;
 
             fn declare(program: &mut Program) -> Type {
                 Type::Slice(T::declare(program).into())
@@ -260,7 +237,7 @@ macro_rules! references {
             }
 
             fn pack(&self, _: &mut Packer) -> Result<()> {
-                bail!(Argument, "holds a slice of the host's memory; use a `View` of an array")
+                bail!(Argument, "holds a slice of the host's memory; declare the field as a `Span`, and make that of an array")
             }
         }
     )*};
@@ -275,10 +252,15 @@ macro_rules! tuples {
         impl<Trait, $($T: Compared<Trait>),*> Compared<Trait> for ($($T,)*) {}
 
         #[diagnostic::do_not_recommend]
+        // SAFETY: its parts are such.
+        unsafe impl<$($T: Plain),*> Plain for ($($T,)*) {}
+
+        #[diagnostic::do_not_recommend]
         #[allow(unused, reason = "the empty tuple has no parts")]
         // SAFETY: what is packed has the layout of the C++ type, or is refused.
         unsafe impl<$($T: Value),*> Value for ($($T,)*) {
             const ALIGN: usize = Packer::widest(&[$($T::ALIGN),*]);
+            const HAS_WRITABLE_SLICE: bool = false $(|| $T::HAS_WRITABLE_SLICE)*;
 
             fn declare(program: &mut Program) -> Type {
                 Type::Tuple([$($T::declare(program)),*].into())

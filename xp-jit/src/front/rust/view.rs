@@ -1,15 +1,16 @@
 //! Strided views of a fixed rank, as device code indexes them.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
+use std::slice;
 
 use xp_ir::{Constant, Type};
 
 use super::{Atomic, Packer, Program, Reads, Value, Writes};
 use crate::{Element, Layout, Result, Storable, Strided, bail, error};
 
-/// What a view shows. `S` is a slice in C order.
+/// What a view or a span shows. `S` is a slice in C order.
 #[derive(Clone, Copy, Debug)]
-enum Memory<'a, S> {
+pub(super) enum Memory<'a, S> {
     Array { array: &'a Strided, writes: bool },
     Host(S),
 }
@@ -108,6 +109,17 @@ impl<'a, T, const N: usize> ViewMut<'a, T, N> {
         Ok(Self { memory: Memory::Host(values), shape })
     }
 
+    /// An element, or `None` if the index is not within the shape.
+    pub fn get_mut(&mut self, index: [usize; N]) -> Option<&mut T> {
+        is_within(self.shape, index).then(|| &mut self[index])
+    }
+
+    #[track_caller]
+    fn values_mut(&mut self) -> &mut [T] {
+        let Memory::Host(values) = &mut self.memory else { panic!("{NOT_ON_HOST}") };
+        values
+    }
+
     /// An element, without checking the index on a device.
     ///
     /// # Safety
@@ -118,10 +130,13 @@ impl<'a, T, const N: usize> ViewMut<'a, T, N> {
     }
 }
 
+fn is_within<const N: usize>(shape: [usize; N], index: [usize; N]) -> bool {
+    index.iter().zip(shape).all(|(&at, extent)| at < extent)
+}
+
 #[track_caller]
 fn position<const N: usize>(shape: [usize; N], index: [usize; N]) -> usize {
-    let within = index.iter().zip(shape).all(|(&at, extent)| at < extent);
-    assert!(within, "index {index:?} is out of range for shape {shape:?}");
+    assert!(is_within(shape, index), "index {index:?} is out of range for shape {shape:?}");
     index.iter().zip(shape).fold(0, |position, (at, extent)| position * extent + at)
 }
 
@@ -145,6 +160,17 @@ macro_rules! views {
                 self.len() == 0
             }
 
+            /// An element, or `None` if the index is not within the shape.
+            pub fn get(&self, index: [usize; N]) -> Option<&T> {
+                is_within(self.shape, index).then(|| &self[index])
+            }
+
+            #[track_caller]
+            fn values(&self) -> &[T] {
+                let Memory::Host(values) = &self.memory else { panic!("{NOT_ON_HOST}") };
+                values
+            }
+
             /// An element, without checking the index on a device.
             ///
             /// # Safety
@@ -160,8 +186,15 @@ macro_rules! views {
 
             #[track_caller]
             fn index(&self, index: [usize; N]) -> &T {
-                let Memory::Host(values) = &self.memory else { panic!("{NOT_ON_HOST}") };
-                &values[position(self.shape, index)]
+                &self.values()[position(self.shape, index)]
+            }
+        }
+
+        impl<T> $view<'_, T, 1> {
+            /// The elements in order.
+            #[track_caller]
+            pub fn iter(&self) -> slice::Iter<'_, T> {
+                self.values().iter()
             }
         }
 
@@ -202,8 +235,8 @@ views!(View: false, ViewMut: true);
 impl<T, const N: usize> IndexMut<[usize; N]> for ViewMut<'_, T, N> {
     #[track_caller]
     fn index_mut(&mut self, index: [usize; N]) -> &mut T {
-        let Memory::Host(values) = &mut self.memory else { panic!("{NOT_ON_HOST}") };
-        &mut values[position(self.shape, index)]
+        let at = position(self.shape, index);
+        &mut self.values_mut()[at]
     }
 }
 
@@ -213,3 +246,56 @@ impl<T> IndexMut<usize> for ViewMut<'_, T, 1> {
         &mut self[[index]]
     }
 }
+
+impl<T> ViewMut<'_, T, 1> {
+    /// The elements in order.
+    #[track_caller]
+    pub fn iter_mut(&mut self) -> slice::IterMut<'_, T> {
+        self.values_mut().iter_mut()
+    }
+}
+
+/// A view that has the method `row`.
+pub trait HasRows {}
+
+/// The shape of a row, and where the row lies among values in C order.
+#[track_caller]
+fn row_of<const N: usize>(shape: &[usize], index: usize) -> ([usize; N], Range<usize>) {
+    assert!(index < shape[0], "row {index} is out of range for shape {shape:?}");
+    let len: usize = shape[1..].iter().product();
+    (shape[1..].try_into().expect("a row has one axis less"), index * len..(index + 1) * len)
+}
+
+macro_rules! rows {
+    ($($rank:literal => $less:literal),*) => {$(
+        impl<T> HasRows for View<'_, T, $rank> {}
+        impl<T> HasRows for ViewMut<'_, T, $rank> {}
+
+        impl<'a, T> View<'a, T, $rank> {
+            /// The part at an index along the first axis, which has the other axes. It panics if there is no such part.
+            #[track_caller]
+            pub fn row(&self, index: usize) -> View<'a, T, $less> {
+                let Memory::Host(values) = self.memory else { panic!("{NOT_ON_HOST}") };
+                let (shape, range) = row_of(&self.shape, index);
+                View { memory: Memory::Host(&values[range]), shape }
+            }
+        }
+
+        impl<T> ViewMut<'_, T, $rank> {
+            /// As [`View::row`].
+            #[track_caller]
+            pub fn row(&self, index: usize) -> View<'_, T, $less> {
+                View { memory: Memory::Host(self.values()), shape: self.shape }.row(index)
+            }
+
+            /// As [`View::row`], for writing.
+            #[track_caller]
+            pub fn row_mut(&mut self, index: usize) -> ViewMut<'_, T, $less> {
+                let (shape, range) = row_of(&self.shape, index);
+                ViewMut { memory: Memory::Host(&mut self.values_mut()[range]), shape }
+            }
+        }
+    )*};
+}
+
+rows!(2 => 1, 3 => 2, 4 => 3, 5 => 4, 6 => 5, 7 => 6, 8 => 7);

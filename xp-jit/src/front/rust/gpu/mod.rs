@@ -3,6 +3,7 @@
 //! Except for [`random`], these panic if they are called on the host. Triples are in the order x, y, z.
 
 pub mod block;
+pub mod mma;
 pub mod random;
 pub mod warp;
 

@@ -72,6 +72,9 @@ impl Lowering<'_> {
     ) -> Result<()> {
         let iterator = &self.behind_references(iterator.clone())?;
         self.forever(|this, done| {
+            if this.is_short(iterator) {
+                this.builder.mark_short(done);
+            }
             if this.steps_plainly(iterator, end) {
                 let has_more = this.has_more(iterator)?;
                 let round = |this: &mut Self| {
@@ -180,10 +183,7 @@ impl Lowering<'_> {
             }
             Sort::Chained => self.step_through_both(iterator, end, exits),
             Sort::Flattened if end == End::Front => self.step_through_each(iterator, exits),
-            Sort::Flattened => bail!(
-                Definition,
-                "device code cannot run `flat_map` or `flatten` backwards; reverse its parts"
-            ),
+            Sort::Flattened => unreachable!("rustc refuses that, since it is not `Backwards`"),
             Sort::Repeated => self.read(&inner),
             Sort::Generated => {
                 self.invoke(&inner, &[]).and_then(|option| self.value_or_exit(option, exits.done))

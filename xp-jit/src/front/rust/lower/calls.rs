@@ -1,9 +1,11 @@
 //! Calls of functions and methods, the methods of atomics, and what looks along axes.
 
-use xp_ir::{Atomic, Constant, Math, Op, Struct, Thread, Type, Value};
+use xp_ir::{Atomic, Constant, Math, Op, Position, Struct, Thread, Type, Value};
 
 use super::places::Place;
-use super::{Consumer, Lowering, OfIterator, OfNumber, OfOption, OfSequence, Standard, range_full};
+use super::{
+    Consumer, Lowering, OfIterator, OfNumber, OfOption, OfSequence, OfView, Standard, range_full,
+};
 use crate::front::rust::program::{Filling, Target};
 use crate::front::rust::tree::{Expr, Hole, Inner, Kind};
 use crate::{Result, bail};
@@ -14,6 +16,7 @@ pub(crate) enum Builtin {
     Math(Math),
     Number(OfNumber),
     Sequence(OfSequence),
+    View(OfView),
     Option(OfOption),
     Atomic(Atomic),
     Iterator(OfIterator),
@@ -81,7 +84,7 @@ impl Lowering<'_> {
             );
         }
         let is_lent = match target {
-            Target::Builtin(Builtin::Sequence(_) | Builtin::Atomic(_)) => true,
+            Target::Builtin(Builtin::Sequence(_) | Builtin::View(_) | Builtin::Atomic(_)) => true,
             Target::Builtin(Builtin::Option(method)) => method.borrows(),
             Target::Builtin(_) => changes,
             _ => matches!(
@@ -135,9 +138,12 @@ impl Lowering<'_> {
         let coerced =
             |(value, ty): (Value, Option<Type>)| ty.map_or(Ok(value), |ty| self.coerce(value, &ty));
         let given = given.into_iter().zip(types).map(coerced).collect::<Result<Vec<_>>>()?;
+        let here = Position { file: self.tree.file.into(), line: self.line };
         let op = match target {
-            Target::Function(function) => Op::Call(function.clone()),
-            Target::Template(template) => Op::Call(self.instance(template, &given)?),
+            Target::Function(function) => Op::Call(function.called_at(&here)),
+            Target::Template(template) => {
+                Op::Call(self.instance(template, &given)?.called_at(&here))
+            }
             Target::Construct(ty) => Op::Aggregate(ty.clone()),
             _ => unreachable!("only a fused function's own calls look along axes"),
         };
@@ -189,6 +195,7 @@ impl Lowering<'_> {
                 numbers(self).and_then(|operands| self.of_number(method, told, &operands))
             }
             (Builtin::Sequence(method), Some(place)) => self.of_sequence(method, place, values),
+            (Builtin::View(method), Some(place)) => self.of_view(method, place, values),
             (Builtin::Option(method), Some(place)) => self.of_option(method, place, values),
             (Builtin::Iterator(method), Some(place)) => self.of_iterator(method, place, values),
             (Builtin::Consumer(method), Some(place)) => self.consume(method, told, place, values),

@@ -168,9 +168,6 @@ impl Lowering<'_> {
         let start = self.op(Op::Cast(ty.widened()), &[start])?;
         let total = self.folded(iterator, start, |this, total, item| {
             let item = this.owned(Place::Value(item))?;
-            if this.ty(item) != *ty {
-                bail!(Definition, "device code can add up or multiply only numbers; use `fold`");
-            }
             let item = this.op(Op::Cast(ty.widened()), &[item])?;
             this.binary(if is_sum { Binary::Add } else { Binary::Mul }, total, item)
         })?;
@@ -222,7 +219,6 @@ impl Lowering<'_> {
                 }
                 (Ranking::Keys, _) => {
                     let keys = [this.op(Op::Part(0), &[best])?, this.op(Op::Part(0), &[item])?];
-                    expect_plain_key(&this.ty(keys[0]))?;
                     this.operator(keeps, keys[0], keys[1])?
                 }
                 _ => this.operator(keeps, best, item)?,
@@ -265,19 +261,4 @@ impl Lowering<'_> {
             )
         })
     }
-}
-
-/// A struct may have an order of its own, which the type of a key does not show here.
-fn expect_plain_key(ty: &Type) -> Result<()> {
-    let is_unknown = |part: &Type| match part {
-        Type::Ref(inner) => expect_plain_key(inner).is_err(),
-        _ => matches!(part, Type::Struct(_) | Type::Slice(_)),
-    };
-    if ty.contains(&is_unknown) {
-        bail!(
-            Definition,
-            "in device code a key is made of numbers alone, unlike {ty}; use `min_by` or `max_by`"
-        );
-    }
-    Ok(())
 }

@@ -8,6 +8,7 @@ use xp_ir::{Binary, Label, Math, Op, Reason, Struct, Thread, Type, Unary, Value}
 
 use super::enums::is_result;
 use super::places::Place;
+use super::standard::MOST_WRITTEN_OUT;
 use super::{Lowering, OfOption};
 use crate::{Result, bail, error};
 
@@ -44,6 +45,8 @@ sorts! {
     All();
     /// References to the items of a slice.
     Items(positions, first);
+    /// References to the items of a view with one axis.
+    Spaced(positions, first, stride);
     /// The items of an array that the iterator holds.
     Owned(positions, items);
     /// Slices of one size.
@@ -106,6 +109,7 @@ pub(super) fn is_indexed(ty: &Type) -> bool {
             | Sort::Inclusive
             | Sort::From
             | Sort::Items
+            | Sort::Spaced
             | Sort::Owned
             | Sort::Pieces
             | Sort::Chunks,
@@ -407,8 +411,22 @@ impl Lowering<'_> {
                 let (first, at) = (self.read_part(iterator, 1)?, self.next(&positions, end)?);
                 self.op(Op::Offset, &[first, at])
             }
+            (Sort::Spaced, positions) => {
+                let (first, stride) = (self.read_part(iterator, 1)?, self.read_part(iterator, 2)?);
+                let step = self.next(&positions, end).and_then(|at| self.strides(at, stride))?;
+                self.moved_by(first, step)
+            }
             (Sort::Owned, positions) => {
                 let (items, at) = (self.part(iterator, 1)?, self.next(&positions, end)?);
+                // A varying index into the iterator itself would keep all of it in memory, and the loop from being unrolled.
+                if let Type::Array(_, len @ 1..=MOST_WRITTEN_OUT) = self.type_at(&items) {
+                    return (1..len).try_fold(self.read_part(&items, 0)?, |earlier, position| {
+                        let (own, position) =
+                            (self.read_part(&items, position)?, self.constant(position));
+                        self.binary(Binary::Eq, at, position)
+                            .and_then(|is_own| self.choose(is_own, |_| Ok(own), |_| Ok(earlier)))
+                    });
+                }
                 let [first, _] = self.items(&items)?;
                 self.op(Op::Offset, &[first, at]).and_then(|item| self.load(item))
             }

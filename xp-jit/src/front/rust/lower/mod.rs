@@ -11,8 +11,9 @@
 //! | `calls` | calls, and what looks along axes |
 //! | `closures`, `enums` | closures and functions as values; variants, and `?` |
 //! | `operators` | operators, built in or the user's |
-//! | `numbers`, `sequences`, `options`, `standard` | the built-in methods, and the functions of `core` |
+//! | `numbers`, `sequences`, `views`, `options`, `standard` | the built-in methods, and the functions of `core` |
 //! | `iterators`, `adaptors`, `consumers` | ranges and slices as iterators, what is put around those, and what runs them |
+//! | `lengths` | nothing, but it tells which loops are short |
 
 mod adaptors;
 mod calls;
@@ -22,6 +23,7 @@ mod consumers;
 mod enums;
 mod flow;
 mod iterators;
+mod lengths;
 mod numbers;
 mod operators;
 mod options;
@@ -30,6 +32,7 @@ mod places;
 mod sequences;
 mod standard;
 mod values;
+mod views;
 
 pub(super) use calls::{Builtin, keeping};
 pub(super) use closures::{Callables, Template};
@@ -42,6 +45,7 @@ pub(super) use options::OfOption;
 use places::Place;
 pub(super) use sequences::OfSequence;
 pub use standard::Standard;
+pub(super) use views::OfView;
 use xp_ir::{
     Binary, Block, Builder, Constant, Data, Function, Message, Op, Position, Type, Unary, Value,
 };
@@ -79,6 +83,7 @@ struct Lowering<'a> {
     outermost: usize,
     /// Whether the receiver that is being lowered is that of a method which may change it.
     is_changing: bool,
+    lengths: lengths::Lengths,
     line: u32,
 }
 
@@ -100,6 +105,7 @@ impl<'a> Lowering<'a> {
             returns: None,
             outermost: 0,
             is_changing: false,
+            lengths: lengths::Lengths::default(),
             line,
         }
     }
@@ -117,6 +123,9 @@ impl<'a> Lowering<'a> {
     fn function(&mut self, given: &[Type]) -> Result<Value> {
         if self.tree.never_inline {
             self.builder.never_inline();
+        }
+        if self.tree.tracks_caller {
+            self.builder.track_caller();
         }
         for (position, (name, hole, pattern)) in self.tree.params.iter().enumerate() {
             let param = match &self.fillings[*hole] {
@@ -182,7 +191,9 @@ impl<'a> Lowering<'a> {
 
     /// An instruction with one result and no blocks.
     fn op(&mut self, op: Op, operands: &[Value]) -> Result<Value> {
-        Ok(self.push(op, operands, Vec::new())?[0])
+        let result = self.push(op.clone(), operands, Vec::new())?[0];
+        self.note_length(&op, operands, result);
+        Ok(result)
     }
 
     fn binary(&mut self, operator: Binary, left: Value, right: Value) -> Result<Value> {

@@ -1,4 +1,4 @@
-//! Indexing, and the methods of arrays, slices and views.
+//! Indexing, and the methods of arrays and slices, some of which views have too.
 
 use xp_ir::{Binary, Math, Message, Op, Reason, Type, Value};
 
@@ -11,7 +11,6 @@ pub(crate) enum OfSequence {
     AsSlice,
     Len,
     IsEmpty,
-    Shape,
     Index,
     Get,
     GetUnchecked,
@@ -141,43 +140,6 @@ impl Lowering<'_> {
         }
     }
 
-    fn view_item(
-        &mut self,
-        view: &Place,
-        rank: usize,
-        index: Value,
-        is_checked: bool,
-    ) -> Result<Place> {
-        let (shape, strides, mut offset) = (self.part(view, 1)?, self.part(view, 2)?, None);
-        for axis in 0..rank {
-            let at = if self.ty(index) == Type::U64 {
-                index
-            } else {
-                self.op(Op::Part(axis), &[index])?
-            };
-            let extent = self.read_part(&shape, axis)?;
-            let at = if is_checked {
-                let operands =
-                    [self.binary(Binary::Lt, at, extent)?, at, extent, self.constant(axis)];
-                self.op(Op::Check(Reason::AxisIndex), &operands)?
-            } else {
-                self.op(Op::Assume, &[at, extent])?
-            };
-            // Unsigned arithmetic wraps to the same bits, and needs no function in C++.
-            let stride = self
-                .read_part(&strides, axis)
-                .and_then(|stride| self.op(Op::Cast(Type::U64), &[stride]))?;
-            let step = self.binary(Binary::Mul, at, stride)?;
-            offset =
-                Some(offset.map_or(Ok(step), |offset| self.binary(Binary::Add, offset, step))?);
-        }
-        let first = self.read_part(view, 0)?;
-        let Some(offset) = offset else { return Ok(Place::Memory(first)) };
-        self.op(Op::Cast(Type::I64), &[offset])
-            .and_then(|offset| self.op(Op::Offset, &[first, offset]))
-            .map(Place::Memory)
-    }
-
     pub(super) fn of_sequence(
         &mut self,
         method: OfSequence,
@@ -193,11 +155,7 @@ impl Lowering<'_> {
             (OfSequence::Map, Type::Array(_, len)) => {
                 return self.mapped_array(sequence, len, arguments[0]);
             }
-            (OfSequence::Shape, _) => return self.read_part(sequence, 1),
             (OfSequence::Index, _) => self.index(sequence.clone(), arguments[0])?,
-            (OfSequence::GetUnchecked, Type::View { rank, .. }) => {
-                self.view_item(sequence, rank, arguments[0], false)?
-            }
             _ => {
                 return self
                     .items(sequence)

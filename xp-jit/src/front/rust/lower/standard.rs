@@ -6,8 +6,8 @@ use super::places::Place;
 use super::{Lowering, Sort};
 use crate::{Result, bail};
 
-/// A longer array is filled in a loop.
-const MOST_WRITTEN_OUT: usize = 16;
+/// A longer array is not expected to stay in registers, and is filled in a loop.
+pub(super) const MOST_WRITTEN_OUT: usize = 16;
 
 /// A function of `core`.
 #[derive(Clone, Copy)]

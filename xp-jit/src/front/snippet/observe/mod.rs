@@ -132,6 +132,7 @@ impl<'a> Observer<'a> {
             ("xp/atomics.cuh", self.starts("atomic")),
             ("xp/carray.cuh", names("CArray") || names("CIndexer")),
             ("xp/float16.cuh", half_type("float16") || half_type("bfloat16")),
+            ("xp/float8.cuh", half_type("float8_e4m3fn") || half_type("float8_e5m2")),
             ("xp/complex.cuh", names("complex") || names("thrust")),
             (
                 "cuda_fp16.h",

@@ -2,11 +2,14 @@
 //! no state, and are the same on every device and on the host, normal ones up to rounding.
 //!
 //! [`bits`], [`uniform`], [`normal`] and their `_f64` forms are independent of each other, also for one
-//! seed and counter. A second number of the same kind needs another counter.
+//! seed and counter. A second number of the same kind needs another counter, or else a [`Generator`].
 //!
 //! Neighbouring counters take their numbers from the same 128 bits. So in a fused function whose counter is a
 //! [`coordinate`](crate::coordinate), a GPU's thread computes those bits once for up to four elements.
 
+mod generator;
+
+pub use generator::Generator;
 use xp_jit_macros::device;
 
 // The last word of Philox's counter names the distribution. That of `bits` is 0.
@@ -146,7 +149,7 @@ pub mod from_bits {
     }
 
     #[device(crate = crate)]
-    fn long_fraction(high: u32, low: u32) -> f64 {
+    pub(super) fn long_fraction(high: u32, low: u32) -> f64 {
         ((u64::from(high) << 32 | u64::from(low)) >> 11) as f64 / 9_007_199_254_740_992.0
     }
 }

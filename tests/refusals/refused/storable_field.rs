@@ -1,5 +1,5 @@
 #[derive(Clone, Copy, xp::Storable)]
 #[repr(C)]
-struct Pair(u8, bool);
+struct Pair(u8, Option<u8>);
 
 fn main() {}

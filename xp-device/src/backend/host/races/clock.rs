@@ -1,0 +1,108 @@
+//! Which accesses of a launch are in order. Each event has a time of its own, counted from 1.
+//!
+//! Barriers and warp functions are followed exactly. Fences and atomics are followed for a whole block at once: an access comes
+//! before all that a block does after it has read an atomic which was written later, if the access's own block has had a fence
+//! since. That may see an order where there is none, but it misses none.
+
+use super::shadow::Access;
+use crate::Target;
+
+const WARP: usize = Target::Sim.warp_size();
+
+struct Block {
+    start: u64,
+    /// The time of its latest fence.
+    fenced: u64,
+}
+
+pub(super) struct Clock {
+    now: u64,
+    /// All blocks so far, in the order of their numbers. The last is running.
+    blocks: Vec<Block>,
+    /// The rank of the running thread.
+    pub thread: u16,
+    /// The time of the block's latest barrier.
+    barrier: u64,
+    /// The time of the latest atomic write whose value the block has read.
+    acquired: u64,
+    /// For each warp, when all its lanes last met.
+    warps: Vec<u64>,
+    /// For each thread and each lane of its warp, the time up to which it has learnt of that lane by smaller meetings.
+    lanes: Vec<[u64; WARP]>,
+}
+
+impl Clock {
+    pub(super) fn new(threads: usize) -> Self {
+        let (warps, lanes) =
+            (vec![0; threads.div_ceil(WARP)], vec![[0; WARP]; threads.next_multiple_of(WARP)]);
+        Self { now: 0, blocks: Vec::new(), thread: 0, barrier: 0, acquired: 0, warps, lanes }
+    }
+
+    pub(super) fn tick(&mut self) -> u64 {
+        self.now += 1;
+        self.now
+    }
+
+    pub(super) fn begin_block(&mut self) {
+        let start = self.tick();
+        self.blocks.push(Block { start, fenced: 0 });
+        self.acquired = 0;
+    }
+
+    /// The number of the block that was running at a time.
+    pub(super) fn block_at(&self, time: u64) -> usize {
+        self.blocks.partition_point(|block| block.start <= time) - 1
+    }
+
+    pub(super) fn is_in_this_block(&self, time: u64) -> bool {
+        self.blocks.last().is_some_and(|block| block.start <= time)
+    }
+
+    pub(super) fn pass_barrier(&mut self) {
+        self.barrier = self.tick();
+    }
+
+    /// The lanes in the mask `met` of a warp have met. `is_whole` says that no other lane is left.
+    pub(super) fn meet(&mut self, warp: usize, met: u32, is_whole: bool) {
+        let now = self.tick();
+        if is_whole {
+            self.warps[warp] = now;
+            return;
+        }
+        let (lanes, members) =
+            (&mut self.lanes[warp * WARP..][..WARP], (0..WARP).filter(|lane| met >> lane & 1 == 1));
+        let mut known = [0; WARP];
+        for member in members.clone() {
+            known = std::array::from_fn(|lane| known[lane].max(lanes[member][lane]));
+            known[member] = now;
+        }
+        members.for_each(|member| lanes[member] = known);
+    }
+
+    pub(super) fn fence(&mut self) {
+        let now = self.tick();
+        self.blocks.last_mut().expect("a block is running").fenced = now;
+    }
+
+    /// The running thread reads what an atomic has written at this time.
+    pub(super) fn acquire(&mut self, time: u64) {
+        self.acquired = self.acquired.max(time);
+    }
+
+    /// Whether an earlier access comes before what the running thread does now, however the threads are run.
+    #[inline]
+    pub(super) fn is_before(&self, earlier: &Access) -> bool {
+        let (time, its, own) =
+            (earlier.time, usize::from(earlier.thread), usize::from(self.thread));
+        if self.is_in_this_block(time) {
+            let has_met = || time < self.warps[own / WARP].max(self.lanes[own][its % WARP]);
+            if its == own || time < self.barrier || (its / WARP == own / WARP && has_met()) {
+                return true;
+            }
+        } else if earlier.is_atomic() && time <= self.acquired {
+            // The last block to arrive may reset the counter of the arrivals.
+            return true;
+        }
+        time < self.acquired && time < self.blocks[self.block_at(time)].fenced
+    }
+}
