@@ -53,6 +53,13 @@ struct Lanes {
         }
     }
 
+    // Has the L2 cache fetch a vector that will be loaded soon.
+    template <class Space, class Index> XP_FN void foresee(const Space& space, Index first) const {
+#ifndef XP_HOST
+        if constexpr (vector) asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(&element(space, first))));
+#endif
+    }
+
     template <class Space, class Index>
     XP_FN decltype(auto) get(int run, int lane, const Space& space, Index first) {
         if constexpr (Operand::walk == in_place) return element(space, first + lane);

@@ -151,10 +151,12 @@ pub(crate) fn count_teams(
     let folding = Folding::new(nest, reduced, count..count);
     let (rows, length, held) =
         (folding.outputs(), folding.length(), capacity(&folding, heavy, words));
+    // With more sums, a multiprocessor has registers for a quarter fewer threads. A second wave of teams would nearly double the time.
+    let threads = if held * words > MOST_WORDS / 4 { SUMMING[0] / 4 * 3 } else { SUMMING[0] };
     let (wanted, fewest_elements) = match target {
         Target::Cpu => (SUMMING[1], FILLS_THE_GPU),
-        Target::Sim => (SUMMING[0] * held / length, FILLS_THE_GPU),
-        Target::Cuda(_) => (SUMMING[0] * held / length, WORTH_TURNS),
+        Target::Sim => (threads * held / length, FILLS_THE_GPU),
+        Target::Cuda(_) => (threads * held / length, WORTH_TURNS),
     };
     let pays = staged::suits(&folding)
         && (target == Target::Cpu || length <= MOST_THREADS * held)

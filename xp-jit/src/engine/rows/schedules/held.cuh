@@ -146,6 +146,10 @@ XP_FN void run_held(const Loop& loop, typename Loop::Index teams, const Body& bo
         const auto each_run = [&](auto visit) XP_INLINE { each_run_of<Width, Runs, Full, Team>(loop, threadIdx.x / Columns % Team, visit); };
 #pragma unroll 1
         for (Index top = 0; top + first_team < loop.outputs(); top += teams) {
+            if (top + team + teams < loop.outputs()) {
+                const auto next = loop.line(top + team + teams, 0);
+                each_run([&](int, Index first) XP_INLINE { ((parts.is_held && !parts.is_summed ? parts.foresee(next, first) : void()), ...); });
+            }
             run_row(top + team, min(top + teams, loop.outputs()));
             // The next turn's totals go where these were.
             if constexpr (Team * Columns > warp_size) __syncthreads();

@@ -17,7 +17,16 @@ struct Teaming {
 template <class Given, int Width> struct Stream : Lanes<Given, Width, 1> {
     XP_FN Stream(const Given& operand, unsigned, char*&) : Lanes<Given, Width, 1>(operand) {}
     template <class Line, class Index> XP_FN void fetch(unsigned, const Line&, Index) {}
-    template <class Line, class Index> XP_FN void next(unsigned, const Line& line, Index first) { this->load(0, line, first); }
+
+    // An input that has one value for a whole row is loaded only once. The compiler then also moves all that follows from it
+    // out of the loops.
+    static constexpr bool is_level = Given::walk == splat && !Given::writes;
+    template <class Line, class Index> XP_FN void begin(const Line& line, Index first) {
+        if constexpr (is_level) this->load(0, line, first);
+    }
+    template <bool HasBegun, class Line, class Index> XP_FN void next(unsigned, const Line& line, Index first) {
+        if constexpr (!HasBegun || !is_level) this->load(0, line, first);
+    }
 };
 
 template <class Operand, int Width> struct Stream<Held<Operand>, Width> : Lanes<Operand, Width, 1> {
@@ -33,7 +42,8 @@ template <class Operand, int Width> struct Stream<Held<Operand>, Width> : Lanes<
         copy_to_shared(slots + slot, (const Vector*)&this->element(line, first));
     }
 
-    template <class Line, class Index> XP_FN void next(unsigned slot, const Line&, Index) {
+    template <class Line, class Index> XP_FN void begin(const Line&, Index) {}
+    template <bool, class Line, class Index> XP_FN void next(unsigned slot, const Line&, Index) {
         const Vector vector = slots[slot];
         memcpy(this->values[0], &vector, sizeof vector);
     }
@@ -125,7 +135,7 @@ XP_FN void run_staged(const Loop& loop, const Teaming& teaming, Board board, con
         for (Index first = start; first < end; first += piece) {
             if (!fits) fetch(first);
             each_in_piece(first, [&](unsigned slot, Index at) XP_INLINE {
-                (streams.next(slot, line, at), ...);
+                (streams.template next<Ragged>(slot, line, at), ...);
                 const auto over_lanes = [&](auto visit) XP_INLINE {
 #pragma unroll
                     for (int k = 0; k < Width; ++k) visit(streams.get(0, k, line, at)...);
@@ -159,6 +169,8 @@ XP_FN void run_staged(const Loop& loop, const Teaming& teaming, Board board, con
         outputs([&](const auto&... list) XP_INLINE { visit_place(line, Index(0), true, function, lanes_of<1>(list)...); });
     };
 
+    // Ragged rows lie along a single axis.
+    if constexpr (Ragged) (streams.begin(line, Index(0)), ...);
     if (fits) fetch(start);
     if (cluster.blocks > 1) cluster.wait();
     body(fold, each, once);
