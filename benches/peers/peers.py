@@ -304,7 +304,9 @@ def run_attention() -> None:
 
     tensors = [torch.randn(1, 32, 4096, 128, device="cuda", dtype=torch.bfloat16) for _ in "qkv"]
     call = partial(torch.nn.functional.scaled_dot_product_attention, *tensors, is_causal=True)
-    report("attention/causal-default", "torch", time_per_call(call, lambda _: torch.cuda.synchronize()))
+    report(
+        "attention/causal-default", "torch", time_per_call(call, lambda _: torch.cuda.synchronize())
+    )
     with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
         report("attention/causal", "torch", time_per_call(call, lambda _: torch.cuda.synchronize()))
 

@@ -42,7 +42,7 @@ fn two_blocks_on_one_element_are_reported() {
     assert_eq!(
         report("if (t == 5) y[b / 2] = b;", 2),
         "kernel `k`: a race for a place in global memory: thread 5 of block 0 writes it at source:3, and thread 5 of block 1 \
-         writes it at source:3; blocks run in any order, so use atomics or a second launch"
+         writes it at source:3; blocks run in any order, so use a second launch, atomics, or a fence before an atomic"
     );
 }
 
@@ -76,6 +76,27 @@ fn other_races_in_cpp_are_reported() {
             "s[t] = 0; __syncthreads();\natomicAdd(s + t % 4, 1);\ny[t] = s[t];",
             1,
             "changes it atomically at source:4",
+        ),
+        ("s[0] = 0; __syncthreads();\natomicMax(s, t);\ny[t] = s[0];", 1, "reads it at source:5"),
+        (
+            "if (b + t == 0) y[0] = 0;\n__syncthreads(); atomicAdd(y, 1);",
+            2,
+            "thread 0 of block 0 writes it at source:3",
+        ),
+        (
+            "s[t] = t; const int v = __shfl_sync(~0u, t, 0);\ny[t] = s[t ^ 1] + v;",
+            1,
+            "shared memory",
+        ),
+        (
+            "if (y[9]) y[0] = t;\nelse y[0] = t + 1;",
+            1,
+            "writes it at source:4, and thread 1 of block 0 writes it at source:4",
+        ),
+        (
+            "if (t == 0) { y[b] = 1; __threadfence_block();\nif (atomicAdd(&counter, 1) == 1) y[9] = y[0]; }",
+            2,
+            "reads it at source:4",
         ),
         // The last block reads the others' results, which no fence has published.
         (
@@ -191,6 +212,18 @@ fn a_race_through_a_raw_array_of_a_snippet_is_reported() {
         .scope(|| kernel.call_into(&array(&[1, 0, 1]), &mut array(&[0, 0])))
         .unwrap_err();
     assert_shows(&error.to_string(), "reads it at operation:1");
+}
+
+#[test]
+fn an_atomic_addition_to_a_narrow_float_leaves_its_neighbour_alone() {
+    let kernel = crate::common::kernel(
+        "int32 at",
+        "raw float16 y",
+        "if (at) y[1] = 2; else atomicAdd(&y[0], float16(1))",
+    );
+    let mut y = Device::sim().scope(|| array(&[xp::f16::ZERO; 2]));
+    kernel.call_into(&Device::sim().scope(|| array(&[0, 1, 0])), &mut y).unwrap();
+    assert_eq!(y.to_vec().unwrap(), [xp::f16::from_f32(2.0); 2]);
 }
 
 #[test]

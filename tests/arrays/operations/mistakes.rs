@@ -86,7 +86,7 @@ fn dtypes_and_devices_are_named() -> Result<()> {
         xp::concatenate([counting(&[2]).into_dyn(), array![1.0]?.into_dyn()], 0) =>
             "`concatenate`: the arrays hold int32 and float64; cast one",
         array![Pair(1, 2)]?.cast::<u8>() =>
-            "`cast` cannot turn the struct arrays::operations::mistakes::Pair into uint8",
+            "`cast` cannot turn the struct arrays::operations::mistakes::dtypes_and_devices_are_named::Pair into uint8",
     }
     let apart = format!(
         "`stack`: the arrays are on {here} and {elsewhere}; arrays never move by themselves"

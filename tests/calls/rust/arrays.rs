@@ -173,6 +173,49 @@ fn a_fused_function_sees_its_own_writes_to_the_arrays_in_a_struct() {
     );
 }
 
+#[test]
+fn a_fused_function_sees_its_own_writes_to_a_span_in_an_enum() {
+    #[derive(Value)]
+    enum Sink<'a> {
+        Nowhere,
+        To(SpanMut<'a, i32>),
+    }
+    #[fuse]
+    fn renew(at: u8, sink: Sink<'_>, other: Result<SpanMut<'_, i32>, u8>) -> i32 {
+        let (Sink::To(mut a), Ok(mut b)) = (sink, other) else { return -1 };
+        let (at, before) = (at as usize, a[at as usize] + b[at as usize]);
+        (a[at], b[at]) = (100, 1000);
+        before + a[at] + b[at]
+    }
+    let (at, mut a, mut b) = (array(&[1u8, 0]), array(&[1, 2]), array(&[10, 20]));
+    let found = renew(&at, Sink::To(SpanMut::new(&mut a)), Ok(SpanMut::new(&mut b))).unwrap();
+    assert_eq!(found.to_vec().unwrap(), [1122, 1111]);
+    assert_eq!(renew(&at, Sink::Nowhere, Err(0)).unwrap().to_vec().unwrap(), [-1, -1]);
+}
+
+#[test]
+fn the_type_of_a_generic_constructor_is_inferred() {
+    #[derive(Clone, Copy, Debug, PartialEq, Storable)]
+    #[repr(C)]
+    struct Tagged<T, const N: usize>(u8, [T; N]);
+
+    #[device]
+    impl<T: Float, const N: usize> Tagged<T, N> {
+        fn splat(value: T) -> Self {
+            Self(N as u8, [value; N])
+        }
+
+        fn doubled(self) -> Tagged<T, N> {
+            Tagged::splat(self.1[0] + self.1[0])
+        }
+    }
+    #[fuse]
+    fn spread(x: f64) -> Tagged<f64, 2> {
+        Tagged::doubled(Tagged::splat(x))
+    }
+    assert_eq!(spread(1.5).unwrap().item().unwrap(), Tagged(2, [3.0; 2]));
+}
+
 #[device]
 fn survey(x: View<i32, 3>, mut y: ViewMut<i32, 2>) {
     for (at, out) in y.row_mut(0).iter_mut().enumerate() {

@@ -87,7 +87,23 @@ fn a_mistake_in_it_names_the_line_in_rust() {
     let error = apply(one_thread(), &mut array(&[0])).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Compile);
     assert_shows(&error.to_string(), "no_such_name");
-    assert_shows(&error.to_string(), &format!("cpp.rs:{LINE}"));
+    // NVRTC puts a line's number in brackets.
+    assert_shows(&error.to_string().replace('(', ":"), &format!("cpp.rs:{LINE}"));
+}
+
+#[test]
+fn the_host_reports_a_missing_return() {
+    #[device(cpp = "if (x > 0) return x;")]
+    unsafe fn positive(x: i32) -> i32 {
+        x
+    }
+    #[kernel]
+    fn apply(y: &mut [i32]) {
+        // SAFETY: the host ends the thread.
+        y[0] = unsafe { positive(y[0]) };
+    }
+    let error = Device::cpu().scope(|| apply(one_thread(), &mut array(&[-1]))).unwrap_err();
+    assert_shows(&error.to_string(), "has ended without a `return`");
 }
 
 #[test]

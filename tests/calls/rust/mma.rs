@@ -240,3 +240,13 @@ fn the_simulator_reports_a_copy_that_is_not_waited_for_and_missing_lanes() {
     assert_shows(&report(2, 32), &format!("begins a copy to it at {}", file!()));
     assert_shows(&report(0, 31), "a matrix product needs all 32 lanes of its warp");
 }
+
+#[test]
+fn the_host_reports_lanes_with_different_corners() {
+    #[kernel]
+    fn scattered(x: View<f16, 2>) {
+        mma::left(x, [gpu::index() % 2, 0]);
+    }
+    let error = Device::cpu().scope(|| scattered(one_warp(), Array::ones([16, 16])?)).unwrap_err();
+    assert_shows(&error.to_string(), &format!("the same corner at {}", file!()));
+}

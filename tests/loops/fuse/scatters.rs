@@ -209,3 +209,35 @@ fn an_update_from_a_reduced_value_runs_once_for_each_of_those() {
         (vec![1.0, 2.0, 9.0, 8.0], vec![2, 1])
     );
 }
+
+#[test]
+fn a_plain_update_from_a_reduced_value_runs_once_for_each_of_those() {
+    use xp::coordinate;
+
+    #[fuse]
+    fn add_sums(x: f32, totals: &mut [f32]) {
+        let sum = reduce::sum(x, -1);
+        totals[coordinate(sum, 0)] += sum;
+    }
+    #[fuse]
+    fn beside_a_store(x: f32, totals: &mut [f32], marks: &[Atomic<u32>]) {
+        let sum = reduce::sum(x, -1);
+        totals[coordinate(sum, 0)] += sum;
+        marks[0].fetch_max(x as u32);
+    }
+    #[fuse]
+    fn with_ticket(x: f32, next: &[Atomic<u32>]) -> f32 {
+        x + next[reduce::argmax(x, -1)].fetch_add(1) as f32
+    }
+    for columns in [4, 5000] {
+        let (x, mut totals) = (Array::ones([3, columns]).unwrap(), Array::ones(3).unwrap());
+        add_sums(&x, &mut totals).unwrap();
+        assert_eq!(totals.to_vec().unwrap(), [columns as f32 + 1.0; 3]);
+        let mut counts = Array::zeros(1).unwrap();
+        for refused in
+            [beside_a_store(&x, &mut totals, &mut counts), with_ticket(&x, &mut counts).map(drop)]
+        {
+            assert_shows(&refused.unwrap_err().to_string(), "would be repeated along that axis");
+        }
+    }
+}

@@ -133,7 +133,19 @@ pub(super) fn methods(options: &Options, block: &ItemImpl) -> TokenStream {
                 }
             });
         }
+        let is_own = |result: &syn::Type| {
+            [quote!(Self), quote!(#owner)]
+                .iter()
+                .any(|own| own.to_string() == quote!(#result).to_string())
+        };
+        let constructs = matches!(&signature.output, syn::ReturnType::Type(_, result) if is_own(result))
+            && !generics.params.is_empty();
+        let constructor = constructs.then(|| {
+            let conditions = conditions.clone();
+            quote!(#(#conditions)* #quiet impl #params #private::Constructor<{ #private::name_hash(#name) }> for #owner #bounds {})
+        });
         Some(quote! {
+            #constructor
             #(#conditions)*
             #quiet
             #[diagnostic::do_not_recommend]

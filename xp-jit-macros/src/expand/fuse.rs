@@ -123,7 +123,7 @@ impl Param {
                 (ty.clone(), passings)
             }
             Some((_, false)) => {
-                let message = "a fused function takes an element by value, or as `&mut T` to update it; for a whole array, take `&[T]` or a `View`";
+                let message = "a fused function takes an element or a struct by value, or an element as `&mut T` to update it; for a whole array, take `&[T]` or a `View`";
                 return Err(Error::new_spanned(ty, message));
             }
         };

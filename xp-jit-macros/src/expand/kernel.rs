@@ -61,6 +61,13 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
                     "a kernel cannot change a value of the host's; pass this by value, or write to a `&mut [T]`",
                 ));
             }
+            None if params::optional(&mut typed.ty).and_then(params::referent).is_some() => {
+                inputs.push(quote!(#name: impl Sized));
+                refusal.get_or_insert(Error::new_spanned(
+                    &typed.ty,
+                    "a kernel cannot follow a reference into the host's memory; write `Option<T>` or `&Option<T>`",
+                ));
+            }
             None if params::referent(&mut typed.ty).is_some() => {
                 let ty = &typed.ty;
                 inputs.push(quote!(#name: #ty));

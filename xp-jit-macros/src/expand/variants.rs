@@ -30,7 +30,7 @@ pub(super) fn expand(item: &DeriveInput, data: &DataEnum, private: &TokenStream)
     let [
         mut variants,
         mut declared,
-        mut alignments,
+        mut as_values,
         mut constants,
         mut positions,
         mut packed,
@@ -59,7 +59,7 @@ pub(super) fn expand(item: &DeriveInput, data: &DataEnum, private: &TokenStream)
         for (member, of) in members.iter().zip(&of) {
             let field = format!("{own}.{}", names::member(member));
             declared.push(quote!((#field, #of::declare(program))));
-            alignments.push(quote!(#of::ALIGN));
+            as_values.push(of.clone());
             packed.push(quote!(packer.field_if(if let Self::#ident { #member: field, .. } = self { Some(field) } else { None })?;));
         }
         let fields = quote!(::std::vec![#(#of::constant(#bindings, program)),*]);
@@ -93,7 +93,8 @@ pub(super) fn expand(item: &DeriveInput, data: &DataEnum, private: &TokenStream)
         #[diagnostic::do_not_recommend]
         // SAFETY: it declares and packs the position of its variant, and then all fields in one order.
         unsafe impl #params #private::Value for #name #args #bounds {
-            const ALIGN: usize = #private::Packer::widest(&[<u32 as #private::Value>::ALIGN #(, #alignments)*]);
+            const ALIGN: usize = #private::Packer::widest(&[<u32 as #private::Value>::ALIGN #(, #as_values::ALIGN)*]);
+            const HAS_WRITABLE_SLICE: bool = false #(|| #as_values::HAS_WRITABLE_SLICE)*;
 
             fn declare(program: &mut #private::Program) -> #private::Type {
                 program.enumeration::<Self>(#label, &[#(#variants),*], |program| ::std::vec![#(#declared),*])

@@ -277,6 +277,18 @@ impl Parser<'_> {
             Some(owner) => self.listed_method(&owner, &label).0,
             None => {
                 let owner = self.owner(call, path, at);
+                if path.qself.is_none()
+                    && owner_name != "Self"
+                    && !PRIMITIVES.split(' ').any(|known| known == owner_name)
+                {
+                    let name = quote!({ #private::name_hash(#label) });
+                    *call = Syntax::Verbatim(quote_spanned!(at=> ({
+                        use #private::NoConstructor as _;
+                        let __xp_value = #call;
+                        #owner.function::<#name>().returns(#result);
+                        __xp_value
+                    })));
+                }
                 self.method_hole(&owner, &label).0
             }
         };

@@ -7,7 +7,7 @@ namespace xp { namespace host {
 // Mirrors the enum in races/mod.rs.
 enum Event : unsigned {
     plain_read, plain_write, volatile_read, volatile_write, atomic_read, atomic_write, atomic_exchange,
-    copy_begun, copies_committed, copies_awaited, fenced
+    copy_begun, copies_committed, copies_awaited, fenced, fenced_in_block
 };
 
 } }
@@ -64,6 +64,9 @@ XP_UNWATCHED inline void tell(Event event, const void* at = nullptr, size_t coun
     if (_xp_watcher) _xp_watcher(event, at, count, nullptr);
 #endif
 }
+
+// atomics.h defines this, for the sources that name an atomic function.
+template <class T, class Change> XP_UNWATCHED T update(T* at, Change change);
 
 // A copy that a GPU would only begin. It has zeros after the bytes that are `given`.
 XP_UNWATCHED inline void copy_async(void* to, const void* from, size_t bytes, size_t given) {

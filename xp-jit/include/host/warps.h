@@ -28,7 +28,7 @@ template <class Test> unsigned lanes_where(const Pause& all, Test test) {
 
 } }
 
-inline void __syncwarp(unsigned mask = ~0u) { xp::host::meet(mask, 0); }
+inline void __syncwarp(unsigned mask = ~0u) { xp::host::pause(xp::host::warp_barrier, mask, 0, "__syncwarp"); }
 
 // Lanes are together if they came by the same calls. Sources that ask are compiled without
 // optimisation, so that the stack has a frame for each call that they make.

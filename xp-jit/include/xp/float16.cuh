@@ -88,11 +88,16 @@ XP_FN bfloat16 _floor_divide(bfloat16 a, bfloat16 b) { return floorf(a / b); }
 
 // Older GPUs have no narrow compare-and-swap, so this swaps the aligned word around the element.
 template <class Format, class Value> XP_FN xp::Half<Format> atomicAdd(xp::Half<Format>* at, Value value) {
-    const unsigned shift = ((size_t)at & 3) * 8, mask = (1u << 8 * sizeof *at) - 1;
     const float addend = xp::Half<Format>(value);
+#ifdef XP_HOST
+    // The race detector would take the whole word for used.
+    return xp::host::update(at, [=](xp::Half<Format> old) { return xp::Half<Format>(old + addend); });
+#else
+    const unsigned shift = ((size_t)at & 3) * 8, mask = (1u << 8 * sizeof *at) - 1;
     const unsigned old = xp::atomic_update((unsigned*)((size_t)at & ~(size_t)3), [=](unsigned word) {
         const xp::Half<Format> sum = xp::Half<Format>::from_bits(word >> shift) + addend;
         return (word & ~(mask << shift)) | (unsigned)sum.to_bits() << shift;
     });
     return xp::Half<Format>::from_bits(old >> shift);
+#endif
 }

@@ -53,9 +53,13 @@ impl Program<'_> {
             self.declarations += &format!("\n{}", text(&format!("{place}\n{}", cpp.preamble)));
         }
         let (name, code) = (self.names.fresh(&cpp.name), text(&format!("{place}\n{}", cpp.code)));
+        let end = match cpp.result.is_unit() {
+            true => String::new(),
+            false => "#ifdef XP_HOST\nxp::host::fail(\"this function's C++ has ended without a `return`\", _site.file, _site.line);\n#endif\n".into(),
+        };
         let _ = write!(
             self.declarations,
-            "\nnamespace cpp {{\n{place}\nXP_FN {result} {name}(rs::Site _site{params}) {{{generics}\n{code}}}\n}}\n"
+            "\nnamespace cpp {{\n{place}\nXP_FN {result} {name}(rs::Site _site{params}) {{{generics}\n{code}{end}}}\n}}\n"
         );
         self.foreign.insert(cpp.clone(), format!("cpp::{name}"));
         format!("cpp::{name}")

@@ -151,8 +151,13 @@ pub(super) fn tell_of_meetings(waiting: &[impl Paused], mut ready: &[bool]) {
             for (one, &is_ready) in
                 warp.iter().zip(ready.split_off(..warp.len()).expect("there is one for each"))
             {
-                let Pause { reason, mask, met, .. } = *one.pause();
-                if is_ready && reason == Reason::WarpBarrier && told & lane_bit(one) == 0 {
+                // Shuffles and votes put no memory in order. Only `__syncwarp` does, which tells so by having a message.
+                let Pause { reason, mask, met, message, .. } = *one.pause();
+                if is_ready
+                    && reason == Reason::WarpBarrier
+                    && !message.is_null()
+                    && told & lane_bit(one) == 0
+                {
                     told |= met & mask;
                     watch.meet(one.thread() / WARP, met & mask, met & mask == alive);
                 }

@@ -47,10 +47,12 @@ const ALIGNMENT_FLAGS: &str =
     "-fsanitize=alignment -fno-sanitize-recover=alignment -DXP_CHECKS_ALIGNMENT";
 
 /// See include/host/races.h. The lines of the accesses come from the debugging information.
-const WATCH_FLAGS: &str = "-fsanitize=thread -g1 -DXP_WATCHED";
+const WATCH_FLAGS: &str = "-fsanitize=thread -fno-optimize-sibling-calls -g1 -DXP_WATCHED";
 /// g++ must not read what a thread's own path through the code does not, as it would to keep a loop's total in a register.
+/// Nor may it merge the accesses of two lines, or jump to a function in the place of calling it, which would lose their lines.
 const GCC_WATCH_FLAGS: &str = "--param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1 \
-    -fno-tree-loop-im -fno-tree-cselim -fno-hoist-adjacent-loads";
+    -fno-tree-loop-im -fno-tree-cselim -fno-hoist-adjacent-loads -fno-tree-sink -fno-tree-tail-merge -fno-crossjumping \
+    -fno-code-hoisting";
 const CLANG_WATCH_FLAGS: &str =
     "-fno-sanitize-thread-func-entry-exit -mllvm -tsan-distinguish-volatile";
 

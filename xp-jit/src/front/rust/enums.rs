@@ -14,6 +14,7 @@ use super::{Compared, Packer, Program, Value, never};
 // SAFETY: it declares and packs the position of its variant, its value and its error, in that order.
 unsafe impl<T: Value, E: Value> Value for Result<T, E> {
     const ALIGN: usize = Packer::widest(&[u32::ALIGN, T::ALIGN, E::ALIGN]);
+    const HAS_WRITABLE_SLICE: bool = T::HAS_WRITABLE_SLICE || E::HAS_WRITABLE_SLICE;
 
     fn declare(program: &mut Program) -> Type {
         result_type(T::declare(program), E::declare(program))

@@ -56,7 +56,9 @@ pub use neighbours::{Offsets, neighbour};
 pub use operators::{Compared, Operand, Operator, ops};
 pub use packer::{Packer, Reads, Single, Writes};
 pub use printed::{Printed, Reader};
-pub use probe::{IsDevice, NotDevice, Owner, Probe, expect_repeatable, never, same};
+pub use probe::{
+    Constructor, IsDevice, NoConstructor, NotDevice, Owner, Probe, expect_repeatable, never, same,
+};
 pub use program::{Called, Callee, Holes, Program};
 pub use rivals::{Settled, held, takes};
 pub use span::{Span, SpanMut};

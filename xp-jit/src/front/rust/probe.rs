@@ -89,6 +89,32 @@ pub trait Owner {
 
 impl<T: ?Sized> Owner for T {}
 
+/// A generic type whose associated function, known by the hash of its name, returns that very type.
+pub trait Constructor<const NAME: u64> {}
+
+/// An associated function of `T`. In a call such as `Pair::new(a, b)`, the path does not tell all of `T`, but the result does.
+pub struct Function<T: ?Sized, const NAME: u64>(PhantomData<T>);
+
+impl<T: ?Sized> Probe<T> {
+    /// The type's function of that name.
+    pub fn function<const NAME: u64>(self) -> Function<T, NAME> {
+        Function(PhantomData)
+    }
+}
+
+impl<T: Constructor<NAME>, const NAME: u64> Function<T, NAME> {
+    /// Ties the type to that of the call's result. [`NoConstructor`] takes all other functions.
+    pub fn returns(self, _: Probe<T>) {}
+}
+
+/// See [`Function::returns`].
+pub trait NoConstructor: Sized {
+    /// It does nothing.
+    fn returns<R>(self, _: Probe<R>) {}
+}
+
+impl<T: ?Sized, const NAME: u64> NoConstructor for Function<T, NAME> {}
+
 /// What a call refers to if its function has no hidden struct of the same name.
 pub struct NotDevice;
 

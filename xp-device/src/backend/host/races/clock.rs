@@ -1,6 +1,6 @@
 //! Which accesses of a launch are in order. Each event has a time of its own, counted from 1.
 //!
-//! Barriers and warp functions are followed exactly. Fences and atomics are followed for a whole block at once: an access comes
+//! The barriers of blocks and of warps are followed exactly. Fences and atomics are followed for a whole block at once: an access comes
 //! before all that a block does after it has read an atomic which was written later, if the access's own block has had a fence
 //! since. That may see an order where there is none, but it misses none.
 
@@ -11,7 +11,7 @@ const WARP: usize = Target::Sim.warp_size();
 
 struct Block {
     start: u64,
-    /// The time of its latest fence.
+    /// The time of its latest fence that other blocks see.
     fenced: u64,
 }
 
@@ -23,6 +23,8 @@ pub(super) struct Clock {
     pub thread: u16,
     /// The time of the block's latest barrier.
     barrier: u64,
+    /// The time of the block's latest fence of any kind.
+    fenced: u64,
     /// The time of the latest atomic write whose value the block has read.
     acquired: u64,
     /// For each warp, when all its lanes last met.
@@ -35,7 +37,16 @@ impl Clock {
     pub(super) fn new(threads: usize) -> Self {
         let (warps, lanes) =
             (vec![0; threads.div_ceil(WARP)], vec![[0; WARP]; threads.next_multiple_of(WARP)]);
-        Self { now: 0, blocks: Vec::new(), thread: 0, barrier: 0, acquired: 0, warps, lanes }
+        Self {
+            now: 0,
+            blocks: Vec::new(),
+            thread: 0,
+            barrier: 0,
+            fenced: 0,
+            acquired: 0,
+            warps,
+            lanes,
+        }
     }
 
     pub(super) fn tick(&mut self) -> u64 {
@@ -79,9 +90,18 @@ impl Clock {
         members.for_each(|member| lanes[member] = known);
     }
 
-    pub(super) fn fence(&mut self) {
-        let now = self.tick();
-        self.blocks.last_mut().expect("a block is running").fenced = now;
+    /// Whether the running thread has made an earlier access since the block's latest barrier.
+    pub(super) fn is_own_and_recent(&self, earlier: &Access) -> bool {
+        earlier.thread == self.thread
+            && earlier.time > self.barrier
+            && self.is_in_this_block(earlier.time)
+    }
+
+    pub(super) fn fence(&mut self, reaches_other_blocks: bool) {
+        self.fenced = self.tick();
+        if reaches_other_blocks {
+            self.blocks.last_mut().expect("a block is running").fenced = self.fenced;
+        }
     }
 
     /// The running thread reads what an atomic has written at this time.
@@ -96,9 +116,11 @@ impl Clock {
             (earlier.time, usize::from(earlier.thread), usize::from(self.thread));
         if self.is_in_this_block(time) {
             let has_met = || time < self.warps[own / WARP].max(self.lanes[own][its % WARP]);
-            if its == own || time < self.barrier || (its / WARP == own / WARP && has_met()) {
-                return true;
-            }
+            let is_published = time < self.acquired.min(self.fenced);
+            return its == own
+                || time < self.barrier
+                || (its / WARP == own / WARP && has_met())
+                || is_published;
         } else if earlier.is_atomic() && time <= self.acquired {
             // The last block to arrive may reset the counter of the arrivals.
             return true;

@@ -73,6 +73,7 @@ enum Event {
     CopiesCommitted,
     CopiesAwaited,
     Fence,
+    BlockFence,
 }
 
 thread_local! {
@@ -100,5 +101,6 @@ pub(super) fn watching(
 ) -> Result<()> {
     WATCH.set(Some(Watch::new(binary.clone(), *grid, written)?));
     let _end = OnDrop(|| WATCH.set(None));
-    launch()
+    launch()?;
+    with(|watch| watch.end_launch()).expect("the watch has been set")
 }

@@ -67,6 +67,8 @@ impl Access {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cell {
     pub write: Access,
+    /// The latest write that was not atomic, if atomic ones have followed it. They do not hide it from other threads.
+    pub plain_write: Access,
     pub reads: [Access; 2],
 }
 

@@ -1,5 +1,6 @@
 //! The watch over one launch, which keeps the first race that it finds.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -36,6 +37,11 @@ pub(in crate::backend::host) struct Watch {
     /// Two writes of the same value do no harm. So where the latest write meets only other writes, this has the bytes from
     /// before it, to be compared once it has happened.
     doubts: Vec<(Range<usize>, u32, Race)>,
+    /// A plain read is a harmless guess if it leads to a compare-and-swap, a minimum or a maximum, or spares one. These are the
+    /// places in the library whose read has once been followed by such an operation of the same thread.
+    guesses: BTreeSet<u32>,
+    /// For each place whose read has met another thread's operation of that kind, the race that it is unless it is a guess.
+    suspects: BTreeMap<u32, Race>,
     found: Option<Race>,
 }
 
@@ -49,10 +55,13 @@ fn value_of(bytes: &Range<usize>) -> u32 {
     u32::from_ne_bytes(value)
 }
 
-/// Whether two accesses, of which one writes, need an order.
-fn conflict(a: &Access, b: &Access) -> bool {
-    let is_guess = |a: &Access, b: &Access| a.kind == Kind::Read && b.kind == Kind::AtomicExchange;
-    !((a.is_atomic() && b.is_atomic()) || is_guess(a, b) || is_guess(b, a))
+/// The plain read, if the other access is one that a guess may meet.
+fn possible_guess(accesses: [Access; 2]) -> Option<Access> {
+    match accesses.map(|access| access.kind) {
+        [Kind::Read, Kind::AtomicExchange] => Some(accesses[0]),
+        [Kind::AtomicExchange, Kind::Read] => Some(accesses[1]),
+        _ => None,
+    }
 }
 
 impl Watch {
@@ -83,6 +92,8 @@ impl Watch {
             shadow,
             copies,
             doubts: Vec::new(),
+            guesses: BTreeSet::new(),
+            suspects: BTreeMap::new(),
             found: None,
         })
     }
@@ -111,7 +122,26 @@ impl Watch {
     /// An error if there has been a race.
     pub(in crate::backend::host) fn end_block(&mut self) -> Result<()> {
         self.settle_doubts();
-        let Some(Race { accesses: [first, second], is_shared }) = self.found else { return Ok(()) };
+        self.found.map_or(Ok(()), |race| self.report(race))
+    }
+
+    /// An error if a read that has met an atomic operation has turned out to be no guess.
+    pub(super) fn end_launch(&mut self) -> Result<()> {
+        self.suspects.retain(|place, _| !self.guesses.contains(place));
+        if self.suspects.is_empty() {
+            return Ok(());
+        }
+        // The compiler may have made several reads of one line's, as by unrolling a loop.
+        let lines: BTreeSet<_> =
+            self.guesses.iter().map(|&place| self.binary.line_of(place)).collect();
+        let mut races = self
+            .suspects
+            .iter()
+            .filter(|(place, _)| !lines.contains(&self.binary.line_of(**place)));
+        races.next().map_or(Ok(()), |(_, &race)| self.report(race))
+    }
+
+    fn report(&self, Race { accesses: [first, second], is_shared }: Race) -> Result<()> {
         let blocks = [first, second].map(|access| self.clock.block_at(access.time));
         let [earlier, later] = [(first, blocks[0]), (second, blocks[1])].map(|(access, block)| {
             let verb = match access.kind {
@@ -130,7 +160,9 @@ impl Watch {
             match first.kind {
                 Kind::Copying => "wait for the copy first",
                 _ if blocks[0] == blocks[1] => "put a barrier between the two, or use atomics",
-                _ => "blocks run in any order, so use atomics or a second launch",
+                _ => {
+                    "blocks run in any order, so use a second launch, atomics, or a fence before an atomic"
+                }
             },
         );
         bail!(Fault, "a race for a place in {memory}: {earlier}, and {later}; {advice}")
@@ -140,7 +172,7 @@ impl Watch {
     pub(super) fn notice(&mut self, event: Event, at: usize, count: usize, caller: usize) {
         let thread = usize::from(self.clock.thread);
         match event {
-            Event::Fence => return self.clock.fence(),
+            Event::Fence | Event::BlockFence => return self.clock.fence(event == Event::Fence),
             Event::CopiesCommitted => return self.copies[thread].groups += 1,
             Event::CopiesAwaited => return self.finish_copies(count),
             _ => {}
@@ -169,37 +201,52 @@ impl Watch {
     }
 
     fn record(&mut self, access: Access, bytes: Range<usize>, is_shared: bool) {
-        let Self { clock, doubts, found, dynamic, .. } = self;
+        let Self { clock, doubts, guesses, suspects, found, dynamic, .. } = self;
         // Each `extern __shared__` array is a reference, which the first thread to come by sets for all.
         let is_reference = |all: &Range<usize>| {
             let halves = [all.start..all.start + 4, all.start + 4..all.end];
             all.len() == 8
                 && bytemuck::cast::<_, usize>(halves.map(|half| value_of(&half))) == *dynamic
         };
-        self.shadow.for_each(bytes.clone(), |Cell { write, reads }, own| {
+        self.shadow.for_each(bytes.clone(), |Cell { write, plain_write, reads }, own| {
             // A block's shared memory is new, although it lies where that of the last block did.
             let is_open = |clock: &Clock, earlier: &Access| {
                 earlier.time != 0
                     && (!is_shared || clock.is_in_this_block(earlier.time))
                     && (earlier.kind == Kind::Copying || !clock.is_before(earlier))
             };
-            let rivals = reads.iter().filter(|_| access.writes()).chain([&*write]);
-            let rival = rivals
-                .into_iter()
-                .find(|earlier| is_open(clock, earlier) && conflict(earlier, &access));
-            if let Some(&earlier) = rival.filter(|_| !is_reference(&bytes)) {
+            let rivals = reads.iter().filter(|_| access.writes()).chain([&*write, plain_write]);
+            let conflicts = |earlier: &&Access| {
+                !(earlier.is_atomic() && access.is_atomic()) && is_open(clock, earlier)
+            };
+            for &earlier in rivals.filter(conflicts).filter(|_| !is_reference(&bytes)) {
                 let race = Race { accesses: [earlier, access], is_shared };
-                match [earlier.kind, access.kind] {
-                    [Kind::Write, Kind::Write] => doubts.push((own.clone(), value_of(&own), race)),
+                match (possible_guess(race.accesses), [earlier.kind, access.kind]) {
+                    (Some(read), _) => _ = suspects.entry(read.caller).or_insert(race),
+                    (_, [Kind::Write, Kind::Write]) => {
+                        doubts.push((own.clone(), value_of(&own), race))
+                    }
                     _ => _ = found.get_or_insert(race),
                 }
+            }
+            if access.kind == Kind::AtomicExchange {
+                guesses.extend(
+                    reads
+                        .iter()
+                        .filter(|read| clock.is_own_and_recent(read))
+                        .map(|read| read.caller),
+                );
             }
             if access.is_atomic() && write.is_atomic() {
                 clock.acquire(write.time);
             }
-            match access.writes() {
-                true => *write = access,
-                false => reads[usize::from(is_open(clock, &reads[0]))] = access,
+            if !access.writes() {
+                reads[usize::from(is_open(clock, &reads[0]))] = access;
+            } else if access.is_atomic() && write.is_atomic() {
+                *write = access;
+            } else {
+                (*plain_write, *write) =
+                    (if access.is_atomic() { *write } else { Access::default() }, access);
             }
         });
     }

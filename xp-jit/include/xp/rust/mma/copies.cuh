@@ -50,7 +50,15 @@ template <u32 Rows, u32 Columns, u32 Pitch, class T> XP_FN void copy(T* matrix, 
             copy_piece(piece, from + (row * stride + column * sizeof(T)), ::min(columns - column, usize(per_piece)) * sizeof(T));
         } else {
 #pragma unroll 1
-            for (u32 k = 0; k < per_piece; ++k) piece[k] = or_zero(view, corner, row, column + k);
+            for (u32 k = 0; k < per_piece; ++k) {
+                const T item = or_zero(view, corner, row, column + k);
+#ifdef XP_HOST
+                // A missing wait is then reported for every view, and not only for those where it shows on a GPU.
+                xp::host::copy_async(piece + k, &item, sizeof item, sizeof item);
+#else
+                piece[k] = item;
+#endif
+            }
         }
     }
 #if defined(XP_HOST)

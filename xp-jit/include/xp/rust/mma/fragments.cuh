@@ -68,7 +68,17 @@ template <class T, class To> XP_FN void to_view(const Array<Array<T, 4>, 2>& til
     }
 }
 
-template <class T, bool IsRight> XP_FN Words from_view(const View<T, 2>& view, Array<usize, 2> corner) {
+// Only the host checks this, since it would cost a GPU as much as the load.
+XP_FN void expect_one_corner(Site site, Array<usize, 2> corner) {
+#ifdef XP_HOST
+    const u64 own = corner.items[0] * 0x9e3779b97f4a7c15ull + corner.items[1];
+    const auto all = xp::host::meet(~0u, own);
+    if (all.values[__builtin_ctz(all.met)] != own) xp::host::fail("all lanes of a warp must give a factor the same corner", site.file, site.line);
+#endif
+}
+
+template <class T, bool IsRight> XP_FN Words from_view(Site site, const View<T, 2>& view, Array<usize, 2> corner) {
+    expect_one_corner(site, corner);
     return gather<T, IsRight>([&](u32 line, u32 depth) XP_INLINE {
         return IsRight ? or_zero(view, corner, depth, line) : or_zero(view, corner, line, depth);
     });
@@ -76,7 +86,8 @@ template <class T, bool IsRight> XP_FN Words from_view(const View<T, 2>& view, A
 
 // The factor from shared memory, whose rows are `Pitch` bytes apart. Those rows are its lines if `LinesAreRows`.
 // The matrix, the corner and the pitch are all at multiples of 16 bytes.
-template <class T, bool IsRight, bool LinesAreRows, u32 Pitch> XP_FN Words from_shared(const T* matrix, Array<usize, 2> corner) {
+template <class T, bool IsRight, bool LinesAreRows, u32 Pitch> XP_FN Words from_shared(Site site, const T* matrix, Array<usize, 2> corner) {
+    expect_one_corner(site, corner);
     const u32 start = u32(corner.items[0]) * Pitch + u32(corner.items[1]) * u32(sizeof(T));
 #ifdef XP_TENSOR_CORES
     if constexpr (LinesAreRows || sizeof(T) == 2) {

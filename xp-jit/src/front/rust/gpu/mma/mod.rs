@@ -101,9 +101,9 @@ in_cpp! {
     fn multiply[T: Factor](tile: &mut [[T::Total; 4]; 2], left: [u32; 4], right: [u32; 4]) =
         "product": "rs::mma::add_product<T>(_site, *tile, left, right);";
 
-    /// It is sound for all arguments.
+    /// The block has whole warps.
     fn from_view[T: Factor, const IS_RIGHT: bool](view: View<T, 2>, corner: [usize; 2]) -> [u32; 4] =
-        "fragments": "return rs::mma::from_view<T, IS_RIGHT>(view, corner);";
+        "fragments": "return rs::mma::from_view<T, IS_RIGHT>(_site, view, corner);";
 
     /// It is sound for all arguments.
     fn to_view[T: Element, To: Element](values: [[T; 4]; 2], view: &mut ViewMut<To, 2>, corner: [usize; 2]) =
@@ -178,15 +178,19 @@ pub fn rounded<T: Square>(tile: Tile<f32>) -> Left<T> {
 
 /// The left factor that begins at a corner of a view, with zeros where the view ends. A [`SharedMatrix`] is faster.
 #[device(crate = crate)]
+#[track_caller]
 pub fn left<T: Factor>(view: View<T, 2>, corner: [usize; 2]) -> Left<T> {
-    // SAFETY: it checks each index.
+    expect_whole_warps();
+    // SAFETY: that has been checked, and it checks each index.
     Left { words: unsafe { from_view::<T, false>(view, corner) }, items: PhantomData }
 }
 
 /// As [`left`], for a right factor.
 #[device(crate = crate)]
+#[track_caller]
 pub fn right<T: Factor>(view: View<T, 2>, corner: [usize; 2]) -> Right<T> {
-    // SAFETY: it checks each index.
+    expect_whole_warps();
+    // SAFETY: that has been checked, and it checks each index.
     Right { words: unsafe { from_view::<T, true>(view, corner) }, items: PhantomData }
 }
 

@@ -51,7 +51,7 @@ in_cpp! {
     fn words[T: Factor, const ROWS: usize, const COLUMNS: usize, const IS_RIGHT: bool, const LINES_ARE_ROWS: bool](
         rows: &[Row<T, COLUMNS>; ROWS],
         corner: [usize; 2]
-    ) -> [u32; 4] = "fragments": "return rs::mma::from_shared<T, IS_RIGHT, LINES_ARE_ROWS, sizeof rows->items[0]>((T*)rows, corner);";
+    ) -> [u32; 4] = "fragments": "return rs::mma::from_shared<T, IS_RIGHT, LINES_ARE_ROWS, sizeof rows->items[0]>(_site, (T*)rows, corner);";
 }
 
 #[device(crate = crate)]

@@ -1,0 +1,4 @@
+#[xp::kernel]
+fn probe(x: Option<&f32>) {}
+
+fn main() {}
