@@ -37,8 +37,11 @@ pub use xp_array::{
     ArrayLike, Common, Field, Integer, MeshIndex, Pad, Promote, Rng, array, concatenate, meshgrid,
     ops, stack,
 };
-pub use xp_array::{GradientCheck, check_gradient};
-pub use xp_array::{NpzReader, NpzWriter, dlpack, fft, filter};
+pub use xp_array::{Between, Bins, Choice, Distinct, Quantiles, Side};
+pub use xp_array::{GradientCheck, broadcast_arrays, broadcast_shapes, check_gradient, einsum};
+pub use xp_array::{
+    NpzReader, NpzWriter, SafetensorsReader, SafetensorsWriter, dlpack, fft, filter,
+};
 pub use xp_jit::{
     Arg, ArgSpec, Atomic, Attributes, Axes, Axis, ByValue, CacheStats, Complex, Complex32,
     Complex64, DType, Device, Element, Elements, ElementwiseCall, ElementwiseKernel, Error,
@@ -77,6 +80,7 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/rust.md")]
 #[doc = include_str!("../docs/scans.md")]
 #[doc = include_str!("../docs/sparse.md")]
+#[doc = include_str!("../docs/statistics.md")]
 #[doc = include_str!("../docs/streams.md")]
 #[doc = include_str!("../docs/tensor-cores.md")]
 struct Manual;

@@ -191,6 +191,8 @@ def run_peer(who: str, prefixes: tuple[str, ...]) -> None:
         run_jobs(who, prefixes)
     if who == "torch" and "attention/causal".startswith(prefixes):
         run_attention()
+    if who == "torch" and "data/topk".startswith(prefixes):
+        run_topk()
 
 
 def torch_input(dtype: str | tuple[str, int, int], shape: Shape) -> Any:
@@ -309,6 +311,13 @@ def run_attention() -> None:
     )
     with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
         report("attention/causal", "torch", time_per_call(call, lambda _: torch.cuda.synchronize()))
+
+
+def run_topk() -> None:
+    import torch
+
+    call = partial(torch.topk, torch.rand(128_256, device="cuda"), 50)
+    report("data/topk", "torch", time_per_call(call, lambda _: torch.cuda.synchronize()))
 
 
 def run_cupy_calls(prefixes: tuple[str, ...]) -> None:

@@ -45,3 +45,27 @@ def calls() -> Iterator[tuple[str, Callable[[], Callable[[], Any]]]]:
         ("short", (M, 16), 1, 5),
     ]:
         yield f"filter/{name}", on(partial(ndimage.correlate1d, axis=axis), shape, (taps,))
+    yield from data_calls()
+
+
+def data_calls() -> Iterator[tuple[str, Callable[[], Callable[[], Any]]]]:
+    """CuPy's side of benches/workloads/statistics.rs."""
+    flat, cube = (64 * M,), (256, 256, 256)
+
+    def search() -> Callable[[], Any]:
+        return on(partial(cupy.searchsorted, cupy.arange(M, dtype="float32") / M), flat)()
+
+    yield "data/histogram", on(partial(cupy.histogram, bins=256), flat)
+    yield "data/median", on(cupy.median, flat)
+    yield "data/row-medians", on(partial(cupy.median, axis=1), (8192, 8192))
+    yield "data/unique", on(cupy.unique, flat)
+    yield "data/nanmean", on(cupy.nanmean, flat)
+    yield "data/repeat", on(partial(cupy.repeat, repeats=2), flat)
+    yield "data/searchsorted", search
+    yield (
+        "data/einsum",
+        on(partial(cupy.einsum, "bij,bjk,kl->bil", optimize=True), cube, cube, cube[1:]),
+    )
+    yield "data/convolve", on(ndimage.convolve, SQUARE, (9, 9))
+    yield "data/median-filter", on(partial(ndimage.median_filter, size=5), SQUARE)
+    yield "data/zoom", on(partial(ndimage.zoom, zoom=2, order=1), SQUARE)

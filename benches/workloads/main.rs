@@ -18,6 +18,7 @@ mod reduce;
 mod rust;
 mod science;
 mod sparse;
+mod statistics;
 mod stencil;
 mod timing;
 mod unchecked;
@@ -48,6 +49,7 @@ fn main() -> xp::Result<()> {
     stencil::rows(&bench)?;
     operations::rows(&bench)?;
     science::rows(&bench)?;
+    statistics::rows(&bench)?;
     sparse::rows(&bench)?;
     graph::rows(&bench)?;
     growth::rows(&bench)?;

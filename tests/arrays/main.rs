@@ -8,5 +8,6 @@ mod graphs;
 mod large;
 mod operations;
 mod scans;
+mod selections;
 mod sorts;
 mod views;

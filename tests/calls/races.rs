@@ -209,7 +209,7 @@ fn races_in_rust_are_reported_unless_they_are_intended() {
 fn a_race_through_a_raw_array_of_a_snippet_is_reported() {
     let kernel = crate::common::kernel("int32 key", "raw int32 counts", "counts[key] += 1");
     let error = Device::sim()
-        .scope(|| kernel.call_into(&array(&[1, 0, 1]), &mut array(&[0, 0])))
+        .scope(|| kernel.call_into(array(&[1, 0, 1]), &mut array(&[0, 0])))
         .unwrap_err();
     assert_shows(&error.to_string(), "reads it at operation:1");
 }
@@ -222,7 +222,7 @@ fn an_atomic_addition_to_a_narrow_float_leaves_its_neighbour_alone() {
         "if (at) y[1] = 2; else atomicAdd(&y[0], float16(1))",
     );
     let mut y = Device::sim().scope(|| array(&[xp::f16::ZERO; 2]));
-    kernel.call_into(&Device::sim().scope(|| array(&[0, 1, 0])), &mut y).unwrap();
+    kernel.call_into(Device::sim().scope(|| array(&[0, 1, 0])), &mut y).unwrap();
     assert_eq!(y.to_vec().unwrap(), [xp::f16::from_f32(2.0); 2]);
 }
 

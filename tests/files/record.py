@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """NumPy's side of tests/exchange.
 
-record.py               writes the files beside this script
+record.py               writes the files beside this script; it needs safetensors and ml_dtypes too
 record.py check FOLDER  reads the files that the tests had xp write
 """
 
@@ -62,6 +62,15 @@ def record() -> None:
         np.save(HERE / f"{name}.npy", array)
 
 
+def record_safetensors() -> None:
+    import ml_dtypes
+    from safetensors.numpy import save_file
+
+    arrays = {dtype: sample(dtype) for dtype in DTYPES if dtype != "complex128"}
+    arrays["bfloat16"] = sample("float32").astype(ml_dtypes.bfloat16)
+    save_file(arrays, HERE / "dtypes.safetensors", {"format": "np"})
+
+
 def check(folder: Path) -> None:
     expected = {dtype: sample(dtype) for dtype in DTYPES} | {
         "strided": sample("float32").T[::-2],
@@ -81,6 +90,7 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case []:
             record()
+            record_safetensors()
         case ["check", folder]:
             check(Path(folder))
         case _:

@@ -54,6 +54,17 @@ def transforms(op):
         transform(op, view("float64", [3, 4]), None)
 
 
+def hermitian():
+    for op, dtype in [("hfft", "complex128"), ("ihfft", "float64")]:
+        for axis, lengths in [(-1, None), (0, [5]), (1, [2])]:
+            settings = {"axis": axis, "lengths": lengths, "norm": next(norms)}
+
+            def call(x):
+                return getattr(np.fft, op)(x, lengths and lengths[0], axis, settings["norm"])
+
+            record(op, call, [view(dtype, [3, 4], [-9, 2], 30)], slack=64, **settings)
+
+
 def frequencies():
     for op, (shape, axis) in itertools.product(
         ["fftshift", "ifftshift"], [([5], None), ([3, 4], None), ([3, 5], 0), ([2, 0], None)]
@@ -67,3 +78,4 @@ begin()
 for op in KINDS:
     transforms(op)
 frequencies()
+hermitian()

@@ -19,4 +19,18 @@ template <class Z, class A, class B> XP_FN auto power(A a, B b) {
     }
 }
 
+// Small powers are products. For the others a float would not even hold every exponent.
+template <class T> XP_FN auto whole_power(T x, int exponent) {
+    typedef Wide<T> W;
+    if constexpr (is_whole<T>) {
+        return power<T>(x, exponent);
+    } else if (-4 <= exponent && exponent <= 4) {
+        return by_squaring(exponent < 0 ? W(1) / W(x) : W(x), exponent < 0 ? -exponent : exponent);
+    } else if constexpr (is_complex<T>) {
+        return pow(x, T(exponent));
+    } else {
+        return W(pow(double(W(x)), double(exponent)));
+    }
+}
+
 }  // namespace op

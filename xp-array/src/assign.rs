@@ -5,7 +5,7 @@ use xp_jit::{Arg, Result, bail};
 use crate::builtin::{Map, PLAIN, map};
 use crate::operand::Given;
 use crate::ownership::Mutable;
-use crate::{ArrayBase, ArrayLike};
+use crate::{ArrayBase, ArrayLike, Slice};
 
 impl<T, O: Mutable> ArrayBase<T, O> {
     /// Overwrites the elements with `value`, an array that is broadcast or a number.
@@ -28,6 +28,19 @@ impl<T, O: Mutable> ArrayBase<T, O> {
             bail!(Shape, "`fill` takes one value, not shape {shape:?}; `assign` takes that");
         }
         self.write(value.given())
+    }
+
+    /// Overwrites the element at an index along each axis. Negative indices count from the end.
+    #[doc = example!("let mut x = array![[1, 2], [3, 4]]?;", "x.set([0, -1], 9)?;", "assert_eq!(x.to_vec()?, [1, 9, 3, 4]);")]
+    /// # Errors
+    ///
+    /// Unless there is an index for each axis, and each is in range.
+    pub fn set<I: Into<Slice>, const N: usize>(
+        &mut self,
+        index: [I; N],
+        value: impl ArrayLike<Element = T>,
+    ) -> Result<()> {
+        self.view_mut().element("set", &index.map(I::into))?.assign(value)
     }
 
     pub(crate) fn write(&mut self, value: Given) -> Result<()> {

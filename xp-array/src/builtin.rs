@@ -9,17 +9,26 @@ use xp_jit::{
     Arg, Complex32, Complex64, DType, Element, ElementwiseKernel, Inputs, Result, Strided,
 };
 
-use crate::Array;
 use crate::operand::Given;
+use crate::ownership::Mutable;
+use crate::{Array, ArrayBase};
 
 const NUMBER: &str = include_str!("../include/number.cuh");
 pub(crate) const CAST: &str = include_str!("../include/cast.cuh");
 pub(crate) const CLOSE: &str = include_str!("../include/close.cuh");
 pub(crate) const FLOOR: &str = include_str!("../include/floor.cuh");
+pub(crate) const NAN: &str = concat!(
+    include_str!("../include/order.cuh"),
+    include_str!("../include/sums.cuh"),
+    include_str!("../include/nan.cuh")
+);
+pub(crate) const NEXT: &str = include_str!("../include/next.cuh");
 pub(crate) const ORDER: &str = include_str!("../include/order.cuh");
 pub(crate) const PARTS: &str = include_str!("../include/parts.cuh");
 pub(crate) const POWER: &str = include_str!("../include/power.cuh");
 pub(crate) const PRODUCT: &str = include_str!("../include/product.cuh");
+pub(crate) const SEARCH: &str = include_str!("../include/search.cuh");
+pub(crate) const SPECIAL: &str = include_str!("../include/special.cuh");
 pub(crate) const SUMS: &str = include_str!("../include/sums.cuh");
 /// For code that needs only number.cuh.
 pub(crate) const PLAIN: &str = "";
@@ -27,6 +36,14 @@ pub(crate) const PLAIN: &str = "";
 pub(crate) const WELL_FORMED: &str = "its definition is well formed";
 
 pub(crate) type Map = LazyLock<ElementwiseKernel>;
+
+/// Declares reductions. A row has the name, the inputs, the accumulator's type, the map, the reduction, its identity, the
+/// result, and the header.
+macro_rules! kernels {
+    ($($visibility:vis $kernel:ident = $($part:literal),+, $header:ident;)*) => {$(
+        $visibility static $kernel: LazyLock<ReductionKernel> = LazyLock::new(|| kernel([$($part),+], $header));
+    )*};
+}
 
 /// Raw kernels, which are made once for each key.
 pub(crate) struct Made<K, V>(LazyLock<Mutex<HashMap<K, Arc<V>>>>);
@@ -112,10 +129,19 @@ pub(crate) struct Formula {
     header: &'static str,
     /// Those that write to `a`, to `b`, and to a new array.
     kernels: [OnceLock<ElementwiseKernel>; 3],
+    /// The same for a float beside an integer or a `bool`.
+    mixed: [OnceLock<ElementwiseKernel>; 3],
 }
 
 const PARAMS: [&str; 3] = ["A a", "B b", "Z z"];
 const FRESH: usize = 2;
+/// The code that begins the assignment to each of those.
+const STARTS: [&str; 3] = ["typedef A Z; a", "typedef B Z; b", "z"];
+
+/// The float in which a float and an integer meet. It holds the integer as well as any float can.
+const MEETING: &str =
+    "template <class T> constexpr bool is_long = sizeof(T) >= (op::is_whole<T> ? 4 : 8);
+template <class A, class B> using Meeting = op::Pick<is_long<A> || is_long<B>, double, float>;";
 
 impl Formula {
     pub(crate) const fn new(
@@ -123,16 +149,32 @@ impl Formula {
         expression: &'static str,
         header: &'static str,
     ) -> Self {
-        Self { name, expression, header, kernels: [const { OnceLock::new() }; 3] }
+        Self {
+            name,
+            expression,
+            header,
+            kernels: [const { OnceLock::new() }; 3],
+            mixed: [const { OnceLock::new() }; 3],
+        }
     }
 
     fn kernel(&self, operands: usize, target: usize) -> &ElementwiseKernel {
         self.kernels[target].get_or_init(|| {
-            let inputs = (0..operands).filter(|&at| at != target).map(|at| PARAMS[at]);
-            let inputs = inputs.collect::<Vec<_>>().join(", ");
-            let start = ["typedef A Z; a", "typedef B Z; b", "z"][target];
-            let code = format!("{start} = Z({})", self.expression);
-            map(self.name, [&inputs, PARAMS[target]], &code, self.header)
+            let code = format!("{} = Z({})", STARTS[target], self.expression);
+            map(self.name, [&inputs(operands, target), PARAMS[target]], &code, self.header)
+        })
+    }
+
+    /// The kernel for two operands of these dtypes. `target` is the operand that it writes to, or else [`FRESH`].
+    fn kernel_for(&self, [a, b]: [DType; 2], target: usize) -> &ElementwiseKernel {
+        if is_whole(a) == is_whole(b) {
+            return self.kernel(2, target);
+        }
+        self.mixed[target].get_or_init(|| {
+            let Self { name, expression, header, .. } = self;
+            let header = format!("{header}{MEETING}\ntemplate <class A, class B = A, class Z = A> XP_FN auto met(A a, A b) {{ return {expression}; }}");
+            let code = format!("typedef Meeting<A, B> W; {} = Z(met(W(a), W(b)))", STARTS[target]);
+            map(name, [&inputs(2, target), PARAMS[target]], &code, &header)
         })
     }
 
@@ -144,12 +186,13 @@ impl Formula {
     }
 
     pub(crate) fn binary<Z: Element>(&self, a: Given, b: Given) -> Result<Array<Z>> {
+        let kernel = |target| self.kernel_for([a.dtype(), b.dtype()], target);
         if let Some(spare) = a.spare(Z::DTYPE, Some(b)) {
-            reuse(self.kernel(2, 0), &[b.arg()], spare).map(Array::from_raw)
+            reuse(kernel(0), &[b.arg()], spare).map(Array::from_raw)
         } else if let Some(spare) = b.spare(Z::DTYPE, Some(a)) {
-            reuse(self.kernel(2, 1), &[a.arg()], spare).map(Array::from_raw)
+            reuse(kernel(1), &[a.arg()], spare).map(Array::from_raw)
         } else {
-            call(self.kernel(2, FRESH), &[a, b], [a.arg(), b.arg()])
+            call(kernel(FRESH), &[a, b], [a.arg(), b.arg()])
         }
     }
 
@@ -159,9 +202,14 @@ impl Formula {
     }
 
     /// Writes the result to `a`.
-    pub(crate) fn update(&self, a: Arg, b: Given) -> Result<()> {
-        self.kernel(2, 0).call_into(b.arg(), a)
+    pub(crate) fn update<T>(&self, a: &mut ArrayBase<T, impl Mutable>, b: Given) -> Result<()> {
+        self.kernel_for([a.dtype(), b.dtype()], 0).call_into(b.arg(), Arg::from(a))
     }
+}
+
+/// The parameters of so many operands, without the one that is written.
+fn inputs(operands: usize, target: usize) -> String {
+    (0..operands).filter(|&at| at != target).map(|at| PARAMS[at]).collect::<Vec<_>>().join(", ")
 }
 
 fn reuse(kernel: &ElementwiseKernel, inputs: &[Arg], spare: &Strided) -> Result<Strided> {
@@ -185,4 +233,3 @@ macro_rules! result {
         <$ty as xp_jit::Element>::$associated
     };
 }
-pub(crate) use result;

@@ -74,12 +74,7 @@ impl<T: Element> Array<T> {
     /// numbers, and those below for negative ones.
     pub fn shifted_eye([rows, columns]: [usize; 2], diagonal: isize) -> Result<Self> {
         let mut matrix = Self::zeros([rows, columns])?;
-        let (row, column) = (diagonal.min(0).unsigned_abs(), diagonal.max(0).unsigned_abs());
-        let len = rows.saturating_sub(row).min(columns.saturating_sub(column));
-        if len > 0 {
-            let (stride, first) = (columns as isize + 1, row * columns + column);
-            matrix.view_mut().as_strided(len, [stride], first)?.fill(T::of(1.0))?;
-        }
+        matrix.view_mut().diagonal(diagonal)?.fill(T::of(1.0))?;
         Ok(matrix)
     }
 }
@@ -130,6 +125,11 @@ impl<T, O> ArrayBase<T, O> {
     /// Zeros of the same shape and dtype, on the same device.
     pub fn zeros_like(&self) -> Result<Array<T>> {
         Strided::zeros(self.device(), self.dtype(), self.shape()).map(Array::from_raw)
+    }
+
+    /// Zeros of any shape and type, on the same device.
+    pub(crate) fn zeros_beside<Z: Storable>(&self, shape: &[usize]) -> Result<Array<Z>> {
+        Strided::zeros(self.device(), Z::DTYPE, shape).map(Array::from_raw)
     }
 
     /// Ones of the same shape and dtype, on the same device.

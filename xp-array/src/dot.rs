@@ -12,7 +12,7 @@ use crate::{Array, ArrayBase, ArrayLike, Promote, ops};
 pub(crate) static DOT: LazyLock<ReductionKernel> = LazyLock::new(|| {
     kernel(["dot", "X x, Y y, S zero", "S", "S(x) * S(y)", "a + b", "0", "a"], PLAIN)
 });
-static VDOT: LazyLock<ReductionKernel> = LazyLock::new(|| {
+pub(crate) static VDOT: LazyLock<ReductionKernel> = LazyLock::new(|| {
     let map = "op::conjugate(S(x)) * S(y)";
     kernel(["vdot", "X x, Y y, S zero", "S", map, "a + b", "0", "a"], PARTS)
 });

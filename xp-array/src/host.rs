@@ -2,7 +2,7 @@
 
 use xp_jit::{Result, Storable, bail};
 
-use crate::ArrayBase;
+use crate::{ArrayBase, Slice};
 
 /// Up to this many bytes, fetching the gaps too is cheaper than compiling a kernel to skip them.
 const GATHER_ON_HOST: usize = 1 << 20;
@@ -30,5 +30,16 @@ impl<T: Storable, O> ArrayBase<T, O> {
             bail!(Shape, "`item` needs exactly one element, but the shape is {:?}", self.shape());
         }
         Ok(self.to_vec()?[0])
+    }
+
+    /// The element at an index along each axis. Negative indices count from the end. Each call waits, so read many elements
+    /// with [`to_vec`](Self::to_vec) instead.
+    #[doc = example!("assert_eq!(array![[1, 2], [3, 4]]?.get([-1, 0])?, 3);")]
+    /// # Errors
+    ///
+    /// Unless there is an index for each axis, and each is in range.
+    #[track_caller]
+    pub fn get<I: Into<Slice>, const N: usize>(&self, index: [I; N]) -> Result<T> {
+        self.view().element("get", &index.map(I::into))?.item()
     }
 }

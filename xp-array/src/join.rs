@@ -43,7 +43,7 @@ pub fn stack<A: ArrayLike>(
 }
 
 /// At least one, and all of one dtype on one device.
-fn views<'a>(operation: &str, given: Vec<Given<'a>>) -> Result<Vec<ArrayView<'a, Dyn>>> {
+pub(crate) fn views<'a>(operation: &str, given: Vec<Given<'a>>) -> Result<Vec<ArrayView<'a, Dyn>>> {
     let Some(first) = given.first() else {
         bail!(Argument, "`{operation}` needs at least one array")
     };

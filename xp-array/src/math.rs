@@ -2,12 +2,12 @@
 
 use std::ops::Sub;
 
-use xp_jit::{DType, Element, Result, bail};
+use xp_jit::{Arg, DType, Element, Result, bail};
 
-use crate::builtin::{CAST, Formula, Map, ORDER, PARTS, PLAIN, map, result};
+use crate::builtin::{CAST, Formula, Map, PARTS, PLAIN, POWER, map};
 use crate::operand::Given;
 use crate::ownership::Mutable;
-use crate::{Array, ArrayBase, ArrayLike};
+use crate::{Array, ArrayBase, ArrayView};
 
 /// A row has the bounds on the elements, the type of the result, and the expression and header of a
 /// `Formula`. All elements but `bool` have `Sub`, and all but the complex ones `PartialOrd`.
@@ -33,6 +33,10 @@ unary! {
     sign: [Sub] -> Same = "op::sign(a)", PARTS;
     /// `x * x`.
     square: [Sub] -> Same = "op::Ring<A>(a) * op::Ring<A>(a)", PLAIN;
+    /// `1 / x`.
+    #[doc = example!("assert_eq!(array![4i32, -2]?.recip()?.to_vec()?, [0.25, -0.5]);")]
+    #[doc(alias = "reciprocal")]
+    recip: [] -> Quotient = "op::Wide<Z>(1) / op::Wide<Z>(a)", PLAIN;
 
     /// The square root.
     sqrt: [] -> Inexact = "sqrt(op::Wide<Z>(a))", PLAIN;
@@ -116,23 +120,21 @@ unary! {
 }
 
 impl<T: Element, O> ArrayBase<T, O> {
-    /// Each element raised to `low` and then lowered to `high`, which are numbers or arrays. It is
-    /// NaN if any of the three is.
-    ///
-    /// # Errors
-    ///
-    /// If the shapes do not broadcast.
-    #[doc(alias = "clamp")]
-    pub fn clip(
-        &self,
-        low: impl ArrayLike<Element = T>,
-        high: impl ArrayLike<Element = T>,
-    ) -> Result<Array<T>> {
-        static CLIP: Map = Map::new(|| {
-            let code = "z = op::lesser<T>(op::greater<T>(self, low), high)";
-            map("clip", ["T self, T low, T high", "T z"], code, ORDER)
+    /// Each element to a whole power. Integers wrap, and a negative power of one is truncated.
+    #[doc = example!("assert_eq!(array![2.0f32, -4.0]?.powi(-2)?.to_vec()?, [0.25, 0.0625]);")]
+    pub fn powi(&self, exponent: i32) -> Result<Array<T>>
+    where
+        T: Sub,
+    {
+        static POWI: Map = Map::new(|| {
+            map(
+                "powi",
+                ["T x, int32 exponent", "T z"],
+                "z = T(op::whole_power<T>(x, exponent))",
+                POWER,
+            )
         });
-        CLIP.call([self.into(), low.given().arg(), high.given().arg()])
+        POWI.call([Arg::from(self), exponent.into()])
     }
 }
 
@@ -152,6 +154,15 @@ impl<T, O> ArrayBase<T, O> {
             }
             _ => CAST_TO.unary(Given::Borrowed(&self.raw)),
         }
+    }
+
+    /// The elements as `To`. The view shows a copy unless they have that dtype already.
+    pub(crate) fn viewed_as_type<To: Element>(&self) -> Result<ArrayView<'_, To>> {
+        Ok(ArrayView::from_raw(if self.dtype() == To::DTYPE {
+            self.raw.clone()
+        } else {
+            self.cast::<To>()?.raw
+        }))
     }
 
     /// Overwrites the elements with those of `source`, converted as by [`cast`](Self::cast).

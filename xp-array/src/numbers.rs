@@ -3,15 +3,15 @@
 use std::fmt::Display;
 use std::ops::Shl;
 
-use xp_jit::{Complex32, Complex64, Element};
+use xp_jit::{Complex32, Complex64, Element, bf16, f16};
 
 use crate::ArrayLike;
 
-/// Element types that an operation takes together: any with itself, and a real one with the complex
-/// one of its precision. All others need a [`cast`](crate::ArrayBase::cast).
+/// Element types that an operation takes together: any with itself, a real float with the complex number of its precision,
+/// and a real float with `bool` or an integer, which gives that float. All others need a [`cast`](crate::ArrayBase::cast).
 #[diagnostic::on_unimplemented(
     message = "an operation cannot take `{Self}` together with `{Other}`",
-    note = "convert one side with `cast`; a literal must be of the array's kind, as `2.0` is for floats"
+    note = "convert one side with `cast`"
 )]
 pub trait Promote<Other>: Element {
     /// The type that holds both.
@@ -35,6 +35,36 @@ macro_rules! real_with_complex {
 }
 
 real_with_complex! { f32, Complex32; f64, Complex64; }
+
+/// `bool` or an integer.
+pub trait Whole: Element {}
+
+/// A real float of 16 bits or more.
+pub trait Fractional: Element {}
+
+/// Each type has one `impl` for all of the other kind, so that rustc knows a result's type before it has settled a literal's.
+macro_rules! floats_with_wholes {
+    ($($float:ty),*; $($whole:ty),*) => {
+        $(
+            impl Fractional for $float {}
+
+            #[diagnostic::do_not_recommend]
+            impl<W: Whole> Promote<W> for $float {
+                type Common = Self;
+            }
+        )*
+        $(
+            impl Whole for $whole {}
+
+            #[diagnostic::do_not_recommend]
+            impl<F: Fractional> Promote<F> for $whole {
+                type Common = F;
+            }
+        )*
+    };
+}
+
+floats_with_wholes!(f16, bf16, f32, f64; bool, i8, i16, i32, i64, u8, u16, u32, u64);
 
 /// The type that holds the elements of both operands.
 pub type Common<A, B> = <<A as ArrayLike>::Element as Promote<<B as ArrayLike>::Element>>::Common;

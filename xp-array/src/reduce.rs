@@ -7,11 +7,11 @@ use xp_jit::{Arg, DType, Element, ReducedAxes, ReductionCall, ReductionKernel, R
 use crate::axes::{List, distinct, positions};
 use crate::builtin::{ORDER, PARTS, PLAIN, PRODUCT, SUMS, WELL_FORMED};
 use crate::builtin::{accumulator, is_whole, preamble, real_beside};
-use crate::{Array, ArrayBase, DynArray};
+use crate::{Array, ArrayBase, ArrayView, Dyn, DynArray};
 
 /// The axes of one reduction.
 #[derive(Clone)]
-struct Over {
+pub(crate) struct Over {
     axes: List<usize>,
     keep: bool,
     /// The number of elements for each result.
@@ -19,7 +19,7 @@ struct Over {
 }
 
 impl Over {
-    fn new(axes: &dyn ReducedAxes, operation: &str, shape: &[usize]) -> Result<Self> {
+    pub(crate) fn new(axes: &dyn ReducedAxes, operation: &str, shape: &[usize]) -> Result<Self> {
         let (numbers, keep) = axes.reduced();
         let axes = numbers.map_or_else(
             || positions(operation, &.., shape),
@@ -28,18 +28,30 @@ impl Over {
         Ok(Self { count: axes.iter().map(|&axis| shape[axis]).product(), axes, keep })
     }
 
-    fn of<'a>(&self, kernel: &'a ReductionKernel) -> ReductionCall<'a> {
+    pub(crate) fn of<'a>(&self, kernel: &'a ReductionKernel) -> ReductionCall<'a> {
         let call = kernel.axis(&self.axes[..]);
         if self.keep { call.keepdims() } else { call }
     }
-}
 
-/// A row has the name, the inputs, the accumulator's type, the map, the reduction, its identity, the
-/// result, and the header.
-macro_rules! kernels {
-    ($($kernel:ident = $($part:literal),+, $header:ident;)*) => {$(
-        static $kernel: LazyLock<ReductionKernel> = LazyLock::new(|| kernel([$($part),+], $header));
-    )*};
+    /// The same axes, which stay in the result with the extent 1.
+    pub(crate) fn kept(&self) -> Self {
+        Self { keep: true, ..self.clone() }
+    }
+
+    pub(crate) fn result_shape(&self, shape: &[usize]) -> List<usize> {
+        let extent = |axis| {
+            if self.axes.contains(&axis) { self.keep.then_some(1) } else { Some(shape[axis]) }
+        };
+        (0..shape.len()).filter_map(extent).collect()
+    }
+
+    /// A contiguous matrix with a row for each result. The array has some elements.
+    pub(crate) fn rows_of<'a>(&self, x: ArrayView<'a, Dyn>) -> Result<ArrayView<'a, Dyn>> {
+        let (reduced, kept): (List<_>, List<_>) =
+            (0..x.ndim()).partition(|axis| self.axes.contains(axis));
+        let rows = x.len() / self.count;
+        x.permute([&kept[..], &reduced].concat())?.contiguous()?.reshape([rows, self.count])
+    }
 }
 
 pub(crate) fn kernel(parts: [&str; 7], header: &str) -> ReductionKernel {
@@ -51,7 +63,7 @@ pub(crate) fn kernel(parts: [&str; 7], header: &str) -> ReductionKernel {
 
 // An accumulator that is a placeholder, such as `S`, gets wider loads than a type expression would.
 kernels! {
-    SUM = "sum", "T x, S zero", "S", "x", "a + b", "0", "a", PLAIN;
+    pub(crate) SUM = "sum", "T x, S zero", "S", "x", "a + b", "0", "a", PLAIN;
     PROD = "prod", "T x, S zero", "S", "x", "a * b", "1", "a", PLAIN;
     MEAN = "mean", "T x, S zero, R count", "S", "x", "a + b", "0", "a / count", PLAIN;
     VAR = "var", "T x, M mean, R count", "R", "op::squared_magnitude(M(x) - mean)", "a + b", "0",
@@ -179,7 +191,7 @@ impl<T: Element, O> ArrayBase<T, O> {
         self.fold(&COUNT, "count_nonzero", &axes)
     }
 
-    fn fold<Z: Element>(
+    pub(crate) fn fold<Z: Element>(
         &self,
         kernel: &ReductionKernel,
         name: &str,
@@ -212,7 +224,7 @@ impl<T: Element, O> ArrayBase<T, O> {
                 divisor.into(),
             ]);
         }
-        let kept = Over { keep: true, ..over.clone() };
+        let kept = over.kept();
         let mean: DynArray = match T::DTYPE {
             DType::F16 | DType::BF16 => self.mean_as::<f32>(&kept)?.into_dyn(),
             _ => self.mean_as::<T::Quotient>(&kept)?.into_dyn(),

@@ -163,7 +163,7 @@ impl<T, O> ArrayBase<T, O> {
         self.view().viewed_as(&[self.len()])
     }
 
-    fn with_axes(self, axes: List<usize>) -> Result<Self> {
+    pub(crate) fn with_axes(self, axes: List<usize>) -> Result<Self> {
         let (shape, strides): (List<_>, List<_>) =
             axes.iter().map(|&axis| (self.shape()[axis], self.strides()[axis])).unzip();
         self.relaid(&shape, &strides, 0)

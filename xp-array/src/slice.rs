@@ -19,13 +19,27 @@ use crate::{ArrayBase, ArrayView, ArrayViewMut};
 /// | `..;2` | every second index of the range |
 /// | `1..5;-1` | the range backwards: 4, 3, 2, 1 |
 /// | [`NewAxis`] | nothing, and adds an axis of extent 1 |
+/// | `...` | all of the axes that no other item takes |
+#[doc = example!("assert_eq!(array![[1, 2, 3], [4, 5, 6]]?.slice(s![..., ..;-2])?.to_vec()?, [3, 1, 6, 4]);")]
 #[macro_export]
 macro_rules! s {
-    ($($item:expr $(; $step:expr)?),* $(,)?) => {{
+    (@ [$($done:expr,)*]) => {{
         #[allow(clippy::reversed_empty_ranges)]
-        let items = [$($crate::Slice::from($item)$(.step_by($step as isize))?),*];
+        let items = [$($done),*];
         items
     }};
+    (@ [$($done:expr,)*] ... $(, $($rest:tt)*)?) => {
+        $crate::s!(@ [$($done,)* $crate::Slice::ELLIPSIS,] $($($rest)*)?)
+    };
+    (@ [$($done:expr,)*] $item:expr $(; $step:expr)? $(, $($rest:tt)*)?) => {
+        $crate::s!(@ [$($done,)* $crate::Slice::from($item)$(.step_by($step as isize))?,] $($($rest)*)?)
+    };
+    (@ $($malformed:tt)*) => {
+        ::core::compile_error!("the items of `s![]` are indices, ranges with an optional `;step`, `NewAxis` and `...`, with commas between them")
+    };
+    ($($items:tt)*) => {
+        $crate::s!(@ [] $($items)*)
+    };
 }
 
 /// In [`s!`], adds an axis of extent 1.
@@ -45,9 +59,13 @@ enum Take {
     Index(i128),
     Range(i128, Bound<i128>),
     NewAxis,
+    Ellipsis,
 }
 
 impl Slice {
+    /// What `...` in [`s!`] stands for.
+    pub const ELLIPSIS: Self = Self { take: Take::Ellipsis, step: 1 };
+
     /// Takes every `step`th index of a range, starting from its end if `step` is negative.
     #[must_use]
     pub fn step_by(self, step: isize) -> Self {
@@ -119,6 +137,20 @@ impl<T, O> ArrayBase<T, O> {
         self.cut(&cuts)
     }
 
+    /// The one element that the items name, without axes. `operation` is for the message.
+    pub(crate) fn element(self, operation: &str, items: &[Slice]) -> Result<Self> {
+        if items.len() != self.ndim()
+            || items.iter().any(|item| !matches!(item.take, Take::Index(_)))
+        {
+            bail!(
+                Shape,
+                "`{operation}` needs one index for each axis of shape {:?}; `slice` takes others",
+                self.shape()
+            );
+        }
+        self.slice_move(items)
+    }
+
     pub(crate) fn cut(self, cuts: &[Cut]) -> Result<Self> {
         let (mut own, mut offset) = (self.strides().iter(), 0);
         let (mut shape, mut strides) = (List::new(), List::new());
@@ -176,11 +208,20 @@ impl Cut {
 /// One for each item, and for each axis that has none.
 pub(crate) fn cuts(items: &[Slice], whole: &[usize]) -> Result<List<Cut>> {
     let (mut axes, mut cuts) = (whole.iter().copied().enumerate(), List::new());
+    let count = |kind: fn(&Take) -> bool| items.iter().filter(|item| kind(&item.take)).count();
+    let all = |(_, len)| Cut::Range(Run { first: 0, len, step: 1 });
     for &Slice { take, step } in items {
         if step == 0 || (step != 1 && !matches!(take, Take::Range(..))) {
             bail!(Shape, "a step must follow a range, and cannot be 0");
         } else if let Take::NewAxis = take {
             cuts.push(Cut::NewAxis);
+            continue;
+        } else if let Take::Ellipsis = take {
+            if count(|take| matches!(take, Take::Ellipsis)) > 1 {
+                bail!(Shape, "a slice can have only one `...`");
+            }
+            let named = count(|take| matches!(take, Take::Index(_) | Take::Range(..)));
+            cuts.extend(axes.by_ref().take(whole.len().saturating_sub(named)).map(all));
             continue;
         }
         let Some((axis, extent)) = axes.next() else {
@@ -207,9 +248,9 @@ pub(crate) fn cuts(items: &[Slice], whole: &[usize]) -> Result<List<Cut>> {
                 let first = if step < 0 && len > 0 { end - 1 } else { start };
                 cuts.push(Cut::Range(Run { first, len, step: if len > 1 { step } else { 1 } }));
             }
-            Take::NewAxis => {}
+            Take::NewAxis | Take::Ellipsis => {}
         }
     }
-    cuts.extend(axes.map(|(_, len)| Cut::Range(Run { first: 0, len, step: 1 })));
+    cuts.extend(axes.map(all));
     Ok(cuts)
 }

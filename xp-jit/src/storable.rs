@@ -110,10 +110,9 @@ pub(crate) fn bytes_of<T: Field>(values: &[T]) -> Cow<'_, [u8]> {
     }
     let kinds = survey::<T>();
     let kinds = kinds.iter().cycle().take(size_of_val(values)).enumerate();
-    // SAFETY: the byte lies within the values, and is part of a field.
-    kinds
-        .map(|(at, &kind)| if kind == Byte::Padding { 0 } else { unsafe { first.add(at).read() } })
-        .collect()
+    // SAFETY: it is called only for the bytes of the values that are part of a field.
+    let read = |at: usize| unsafe { first.add(at).read() };
+    kinds.map(|(at, &kind)| if kind == Byte::Padding { 0 } else { read(at) }).collect()
 }
 
 /// Makes each `bool` 0 or 1 among the bytes of `len` elements.

@@ -5,6 +5,7 @@ mod dlpack;
 mod files;
 mod large_files;
 mod ndarray;
+mod safetensors;
 mod saving;
 
 use std::fmt::Debug;

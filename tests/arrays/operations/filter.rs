@@ -179,3 +179,61 @@ fn mistakes_are_named() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn long_weights_and_wide_images_agree_with_transforms() -> xp::Result<()> {
+    use xp::filter::Overlap;
+    let mut rng = xp::Rng::new(2);
+    for (shape, taps) in
+        [(&[3001][..], &[100][..]), (&[19, 300], &[3, 32]), (&[40, 9, 3], &[4, 4, 1])]
+    {
+        let (x, weights) = (rng.normal(0.0f64, 1.0, shape)?, rng.normal(0.0, 1.0, taps)?);
+        let (direct, by_transforms) =
+            (x.convolve(&weights, Overlap::Full)?, x.fftconvolve(&weights, Overlap::Full)?);
+        assert!(xp::ops::allclose(direct, by_transforms, Default::default())?, "{shape:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_nan_reaches_only_the_boxes_that_have_it() -> xp::Result<()> {
+    let mut x = Array::<f32>::arange(300)?;
+    x.set([150], f32::NAN)?;
+    for size in [3, 83] {
+        let convolved =
+            x.convolve(Array::ones(size)?, xp::filter::Overlap::Same(Boundary::Nearest))?;
+        for y in [convolved, x.median_filter(size, Boundary::Nearest)?] {
+            assert_eq!(
+                y.is_nan()?.nonzero()?[0].to_vec()?,
+                Vec::from_iter((150 - size / 2..=150 + size / 2).map(|at| at as i64))
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_large_box_is_sorted_in_parts() -> xp::Result<()> {
+    let ramp = xp::Device::cpu().scope(|| Array::<u16>::arange(50_000))?;
+    assert!(ramp.median_filter(341, Boundary::Nearest)?.to_vec()? == ramp.to_vec()?);
+    Ok(())
+}
+
+#[test]
+fn mistakes_in_convolutions_and_resampling_name_their_cause() -> xp::Result<()> {
+    use xp::filter::{Interpolation::Linear, Overlap};
+    let (x, line) = (Array::<f32>::ones([2, 3])?, Array::<f32>::ones(4)?);
+    super::refused! { Shape:
+        x.convolve(&line, Overlap::Full) => "`convolve` needs an array with axes, and some weights with as many; not shapes [2, 3] and [4]",
+        x.correlate(x.t(), Overlap::Valid) => "`correlate`: weights of shape [3, 2] never lie within shape [2, 3]",
+        x.median_filter([3], Boundary::Wrap) => "`median_filter` needs one size, or one for each axis of shape [2, 3], and has a list of 1",
+        x.map_coordinates(&line, Linear, Boundary::Wrap) => "`map_coordinates`: points in shape [2, 3] need the first extent 2, not shape [4]",
+    }
+    super::refused! { Argument:
+        x.uniform_filter(0, Boundary::Wrap) => "`uniform_filter`: a box cannot have the sizes [0, 0]",
+        x.zoom([1.0, -1.0], Linear) => "`zoom` cannot have the factors [1.0, -1.0]",
+        x.stft(&line, 1) => "`stft` cannot move a window of 4 by 1 at a time through 3 samples",
+    }
+    assert!(x.median_filter(usize::MAX, Boundary::Wrap).is_err() && x.zoom(1e300, Linear).is_err());
+    Ok(())
+}

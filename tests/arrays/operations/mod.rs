@@ -14,6 +14,7 @@ mod operands;
 mod parts;
 mod random;
 mod sparse;
+mod statistics;
 
 use xp::Array;
 

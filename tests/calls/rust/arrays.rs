@@ -81,7 +81,7 @@ fn an_array_can_stand_for_a_number() {
     let plus = array(&[7u8, 1]);
     xp::assert_no_transfers(|| {
         scale(launch, true, x.sum(..).unwrap(), 0, &mut y).unwrap();
-        scale(launch, &x.any(..).unwrap(), 2.0, plus.slice(s![1]).unwrap(), &mut y).unwrap();
+        scale(launch, x.any(..).unwrap(), 2.0, plus.slice(s![1]).unwrap(), &mut y).unwrap();
     });
     assert_eq!(y.to_vec().unwrap(), [7.0, 61.0]);
     let error = scale(launch, true, &x, 0, &mut y).unwrap_err();

@@ -1,4 +1,4 @@
 fn main() {
-    let (x, y) = (xp::array![1i32].unwrap(), xp::array![1.0f64].unwrap());
+    let (x, y) = (xp::array![1.0f32].unwrap(), xp::array![1.0f64].unwrap());
     let _ = &x + &y;
 }

@@ -1,4 +1,4 @@
 #[xp::kernel]
-fn probe(x: Option<&f32>) {}
+fn probe(_x: Option<&f32>) {}
 
 fn main() {}

@@ -41,6 +41,7 @@ __device__ inline Key key_of(Value value) {
 #endif
 }
 
+#ifdef TILE
 // The part of a row that one block of a radix pass takes.
 struct Tile {
     size_t row_start;
@@ -59,3 +60,4 @@ struct Tile {
         return counts[(size_t)(blockIdx.x - number + tiles - 1) * DIGITS + digit];
     }
 };
+#endif

@@ -24,8 +24,6 @@ const INFLATION: u64 = 1032;
 const LARGE: usize = 1 << 31;
 /// A ZIP archive has 16 bits for the length of a name, which includes the suffix.
 const LONGEST_NAME: usize = u16::MAX as usize - SUFFIX.len();
-/// The most names that a message lists.
-const NAMES_SHOWN: usize = 20;
 
 /// The arrays of a .npz file, compressed or not. Each is read when it is asked for.
 pub struct NpzReader<R = BufReader<File>> {
@@ -100,12 +98,12 @@ impl<R: Read + Seek> NpzReader<R> {
         let number = match self.members.get(name) {
             Some(&Some(number)) => number,
             Some(None) => bail!(Format, "{} has several arrays called `{name}`", self.title),
-            None => {
-                let shown = &self.names[..self.names.len().min(NAMES_SHOWN)];
-                let rest = self.names.len() - shown.len();
-                let more = if rest > 0 { format!(" and {rest} more") } else { String::new() };
-                bail!(Argument, "{} has no array `{name}`, only {shown:?}{more}", self.title)
-            }
+            None => bail!(
+                Argument,
+                "{} has no array `{name}`, only {}",
+                self.title,
+                super::listed(&self.names)
+            ),
         };
         self.read(number).map_err(|why| within(format_args!("`{name}` in {}", self.title), why))
     }

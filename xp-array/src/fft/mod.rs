@@ -1,15 +1,20 @@
 //! Fourier transforms. They are methods of arrays: [`fft`](ArrayBase::fft), [`ifft`](ArrayBase::ifft),
 //! [`rfft`](ArrayBase::rfft) and [`irfft`](ArrayBase::irfft), along one axis or several.
 
+mod cosine;
 mod frequencies;
 mod options;
+mod short_time;
 mod transform;
+
+use std::ops::Sub;
 
 use xp_jit::math::Direction;
 use xp_jit::{Float, Result, Storable};
 
 pub use frequencies::{fftfreq, rfftfreq};
 pub use options::{Fft, Norm};
+pub use short_time::Taper;
 
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, Field};
@@ -62,5 +67,25 @@ impl<T: Field, O> ArrayBase<T, O> {
         /// number of them must be given in [`Fft::lengths`].
         #[doc(alias = "irfft2", alias = "irfftn")]
         irfft, irfft_into: ToReal -> T::Real;
+    }
+
+    /// The transform of a signal with Hermitian symmetry, of which this is the first half. The result is real, and its
+    /// length is chosen as for [`irfft`](Self::irfft).
+    #[doc = example!("assert_eq!(array![1.0f32, 2.0, 3.0]?.hfft(-1)?.to_vec()?, [8.0, -2.0, 0.0, -2.0]);")]
+    pub fn hfft(&self, over: impl Into<Fft>) -> Result<Array<T::Real>>
+    where
+        T: Sub,
+    {
+        self.conj()?.irfft(over.into().with_other_side_scaled())
+    }
+
+    /// The inverse of [`hfft`](Self::hfft).
+    #[doc = example!("assert_eq!(array![8.0f32, -2.0, 0.0, -2.0]?.ihfft(-1)?.real()?.to_vec()?, [1.0, 2.0, 3.0]);")]
+    pub fn ihfft(&self, over: impl Into<Fft>) -> Result<Array<T::Complex>>
+    where
+        T: Float,
+        T::Complex: Sub,
+    {
+        self.rfft(over.into().with_other_side_scaled())?.conj()
     }
 }

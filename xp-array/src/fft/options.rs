@@ -48,6 +48,16 @@ impl Fft {
     pub fn norm(self, norm: Norm) -> Self {
         Self { norm, ..self }
     }
+
+    /// The settings for computing a transform by the opposite one.
+    pub(super) fn with_other_side_scaled(self) -> Self {
+        let norm = match self.norm {
+            Norm::Backward => Norm::Forward,
+            Norm::Ortho => Norm::Ortho,
+            Norm::Forward => Norm::Backward,
+        };
+        self.norm(norm)
+    }
 }
 
 impl<A: Axes> From<A> for Fft {

@@ -2,6 +2,7 @@
 
 use xp_jit::{DType, Device, Element, Result, bail, counted};
 
+use super::per_axis::{PerAxis, Setting};
 use super::{Boundary, pass};
 use crate::axes::List;
 use crate::builtin::{Map, PLAIN, is_whole, map};
@@ -11,54 +12,6 @@ use crate::{Array, ArrayBase, DynArray};
 const LEAST_SIGMA: f64 = 1e-15;
 const LONGEST_RADIUS: usize = 1 << 24;
 const HIGHEST_ORDER: u32 = 100;
-
-/// One `T` for all axes, or an array, slice or `Vec` with one for each.
-#[diagnostic::on_unimplemented(message = "`{Self}` is neither one `{T}` nor a list of them")]
-pub trait PerAxis<T> {
-    #[doc(hidden)]
-    fn setting(self) -> Setting<T>;
-}
-
-/// It cannot be named outside, which seals [`PerAxis`].
-#[derive(Clone, Debug)]
-pub enum Setting<T> {
-    All(T),
-    Each(Vec<T>),
-}
-
-macro_rules! per_axis {
-    ($($ty:ty),*) => {$(
-        impl PerAxis<$ty> for $ty {
-            fn setting(self) -> Setting<$ty> {
-                Setting::All(self)
-            }
-        }
-    )*};
-    (lists $($list:ty $(, const $len:ident)?;)*) => {$(
-        impl<T: Copy $(, const $len: usize)?> PerAxis<T> for $list {
-            fn setting(self) -> Setting<T> {
-                Setting::Each(self.to_vec())
-            }
-        }
-    )*};
-}
-
-per_axis! { lists [T; N], const N; &[T]; Vec<T>; }
-per_axis!(f64, u32, Boundary);
-
-impl<T: Copy> Setting<T> {
-    fn over(&self, what: &str, shape: &[usize]) -> Result<List<T>> {
-        match self {
-            Self::All(value) => Ok(List::from_elem(*value, shape.len())),
-            Self::Each(values) if values.len() == shape.len() => Ok(values[..].into()),
-            Self::Each(values) => bail!(
-                Shape,
-                "`gaussian_filter` needs one {what}, or one for each axis of shape {shape:?}, and has a list of {}",
-                values.len()
-            ),
-        }
-    }
-}
 
 /// The settings of [`gaussian_filter`](ArrayBase::gaussian_filter). Sigmas alone convert to one.
 #[derive(Clone, Debug)]
@@ -115,9 +68,11 @@ impl<T: Element, O> ArrayBase<T, O> {
     pub fn gaussian_filter(&self, filter: impl Into<Gaussian>) -> Result<Array<T>> {
         let (filter, shape) = (filter.into(), self.shape());
         let sum = pass::sum_type("gaussian_filter", self.dtype())?;
-        let (sigmas, orders) =
-            (filter.sigma.over("sigma", shape)?, filter.order.over("order", shape)?);
-        let boundaries = filter.boundary.over("boundary", shape)?;
+        let (sigmas, orders) = (
+            filter.sigma.over("gaussian_filter", "sigma", shape)?,
+            filter.order.over("gaussian_filter", "order", shape)?,
+        );
+        let boundaries = filter.boundary.over("gaussian_filter", "boundary", shape)?;
         let radii = (0..shape.len()).map(|axis| {
             let radius = radius(sigmas[axis], orders[axis], filter.truncate)?;
             expect_derivative(self.dtype(), axis, sigmas[axis], orders[axis], radius)?;

@@ -1,19 +1,26 @@
-//! Filters for images and signals, as in `scipy.ndimage`. They are methods of arrays:
-//! [`correlate1d`](ArrayBase::correlate1d) and [`gaussian_filter`](ArrayBase::gaussian_filter).
+//! Filters for images and signals, as in `scipy.ndimage` and `scipy.signal`. They are methods of arrays, such as
+//! [`convolve`](ArrayBase::convolve), [`gaussian_filter`](ArrayBase::gaussian_filter) and [`zoom`](ArrayBase::zoom).
 
+mod boxes;
+mod convolve;
 mod gaussian;
 mod pass;
+mod per_axis;
+mod resample;
 
 use xp_jit::{Axis, Element, Result, Storable, bail, reduce};
 use xp_jit_macros::fuse;
 
-pub use gaussian::{Gaussian, PerAxis};
+pub use convolve::Overlap;
+pub use gaussian::Gaussian;
+pub use per_axis::PerAxis;
+pub use resample::Interpolation;
 pub use xp_jit::Boundary;
 
 use crate::axes::position;
 use crate::builtin::is_whole;
 use crate::operand::expect_together;
-use crate::{Array, ArrayBase, ArrayView};
+use crate::{Array, ArrayBase, ArrayView, Pad};
 
 /// How the weights of [`correlate1d`](ArrayBase::correlate1d) slide over an array. An axis alone converts
 /// to one.
@@ -104,6 +111,17 @@ impl<T: Element, O> ArrayBase<T, O> {
         let result = pass::correlate(x, weights.view(), before, axis, boundary, Some(&mut misfit))?;
         correlate1d(ArrayView::<f64>::from_raw(weights.raw), &misfit)?;
         result.into_typed()
+    }
+
+    /// A new array that continues this one by so many elements before and after each axis.
+    fn continued(&self, widths: &[(usize, usize)], boundary: Boundary) -> Result<Array<T>> {
+        match boundary {
+            Boundary::Reflect => self.pad(widths, Pad::Symmetric),
+            Boundary::Mirror => self.pad(widths, Pad::Reflect),
+            Boundary::Nearest => self.pad(widths, Pad::Edge),
+            Boundary::Wrap => self.pad(widths, Pad::Wrap),
+            constant => self.pad_constant(widths, T::of(constant.parts().1)),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Arrays of indices. The kernels are fused functions, since those check an index in every build.
 
+mod segments;
 mod widened;
 
 use std::ops::{Add, Range};

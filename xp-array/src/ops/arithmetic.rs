@@ -3,9 +3,9 @@
 
 use std::ops::{BitAnd, BitOr, BitXor, Not, Sub};
 
-use xp_jit::{Element, Result};
+use xp_jit::{Element, Float, Result};
 
-use crate::builtin::{Formula, PLAIN, result};
+use crate::builtin::{Formula, NEXT, PLAIN};
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayLike, Common, Integer, Promote};
 
@@ -52,6 +52,21 @@ binary! {
     hypot: [PartialOrd] -> Inexact = "hypot(op::Wide<Z>(a), op::Wide<Z>(b))", PLAIN;
     /// The magnitude of `a` with the sign of `b`.
     copysign: [PartialOrd] -> Inexact = "copysign(op::Wide<Z>(a), op::Wide<Z>(b))", PLAIN;
+    /// `ln(exp(a) + exp(b))`, without overflow on the way.
+    #[doc = example!("assert_eq!(ops::ln_add_exp(array![1000.0f32]?, 0.0)?.to_vec()?, [1000.0]);")]
+    #[doc(alias = "logaddexp")]
+    ln_add_exp: [PartialOrd] -> Inexact = "op::ln_add_exp(op::Wide<Z>(a), op::Wide<Z>(b))", SPECIAL;
+}
+
+/// The float that comes next after `a`, in the direction of `b`.
+#[doc = example!("assert_eq!(ops::next_after(array![1.0f32]?, 2.0)?.to_vec()?, [1.0 + f32::EPSILON]);")]
+#[doc(alias = "nextafter")]
+pub fn next_after<T: Float>(
+    a: impl ArrayLike<Element = T>,
+    b: impl ArrayLike<Element = T>,
+) -> Result<Array<T>> {
+    static NEXT_AFTER: Formula = Formula::new("next_after", "op::next_after<Z>(a, b)", NEXT);
+    NEXT_AFTER.binary(a.given(), b.given())
 }
 
 /// `-a`. Integers wrap, unsigned ones too.

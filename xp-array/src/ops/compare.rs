@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use xp_jit::{Arg, Element, ReductionKernel, Result, Storable};
 
-use crate::builtin::{self, CLOSE, Map, PLAIN, WELL_FORMED, map, preamble, real_beside, result};
+use crate::builtin::{self, CLOSE, Map, PLAIN, WELL_FORMED, map, preamble, real_beside};
 use crate::operand::Given;
 use crate::{Array, ArrayLike, Common, Promote};
 

@@ -33,21 +33,24 @@ macro_rules! binary {
             where
                 T: Promote<B::Element, Common = T> + $($fits)*,
             {
-                $name::FORMULA.update(a.into(), b.given())
+                $name::FORMULA.update(a, b.given())
             }
         )?
 
-        mod $name {
+        pub(super) mod $name {
             use crate::builtin::{Formula, $header};
 
-            pub(super) static FORMULA: Formula = Formula::new(stringify!($name), $code, $header);
+            pub(in crate::ops) static FORMULA: Formula = Formula::new(stringify!($name), $code, $header);
         }
     )*};
 }
 
 mod arithmetic;
 mod compare;
+mod methods;
+mod narrow;
 mod operators;
 
 pub use arithmetic::*;
 pub use compare::*;
+pub use methods::{Comparand, Limit};

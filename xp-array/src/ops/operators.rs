@@ -7,12 +7,11 @@ use std::ops::{
 
 use xp_jit::{Complex32, Complex64, Element, Result, bf16, f16};
 
-use crate::builtin::result;
 use crate::ownership::{Mutable, Ownership};
 use crate::{Array, ArrayBase, ArrayLike, Integer, Promote};
 
 #[track_caller]
-fn or_panic<T>(outcome: Result<T>) -> T {
+pub(super) fn or_panic<T>(outcome: Result<T>) -> T {
     match outcome {
         Ok(value) => value,
         Err(why) => panic!("{why}"),

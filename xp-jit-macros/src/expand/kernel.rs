@@ -63,8 +63,8 @@ pub(super) fn expand(options: &Options, function: ItemFn) -> TokenStream {
             }
             None if params::optional(&mut typed.ty).and_then(params::referent).is_some() => {
                 inputs.push(quote!(#name: impl Sized));
-                refusal.get_or_insert(Error::new_spanned(
-                    &typed.ty,
+                refusal.get_or_insert(Error::new(
+                    place,
                     "a kernel cannot follow a reference into the host's memory; write `Option<T>` or `&Option<T>`",
                 ));
             }

@@ -408,7 +408,7 @@ impl Parser<'_> {
         let told = optional(told.map(|kind| {
             let (result, holes) = (self.probe(syntax, at), holes(at));
             if ["sum", "product"].contains(&name.as_str()) {
-                self.holes.checks.push(quote_spanned!(at=> { use #private::NoIterator as _; #probe.expect_total(#result); }));
+                self.holes.checks.push(quote_spanned!(at=> { use #private::NoIterator as _; #probe.expect_total([#result][0]); }));
             }
             self.holes.add(quote_spanned!(at=> #holes.#kind(#result);))
         }));

@@ -40,6 +40,7 @@ const COMMON: &[Header] = embed![
     "xp/carray.cuh",
     "xp/complex.cuh",
     "xp/complex_math.cuh",
+    "xp/digamma.cuh",
     "xp/float16.cuh",
     "xp/float8.cuh",
     "xp/guard.cuh",

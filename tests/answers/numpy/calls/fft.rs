@@ -13,6 +13,8 @@ pub fn call(case: &Case) -> Option<Outcome> {
         "irfft" => typed!(fields, case.dtype(0), T => one(case.array::<T>(0).irfft(over(case)))),
         "rfft" if case.dtype(0) == DType::F32 => one(case.array::<f32>(0).rfft(over(case))),
         "rfft" => one(case.array::<f64>(0).rfft(over(case))),
+        "hfft" => one(case.array::<Complex64>(0).hfft(over(case))),
+        "ihfft" => one(case.array::<f64>(0).ihfft(over(case))),
         "fftshift" => along!(case, axes => one(case.untyped(0).fftshift(axes))),
         "ifftshift" => along!(case, axes => one(case.untyped(0).ifftshift(axes))),
         "fftfreq" => one(fftfreq::<f64>(points().0, points().1)),
@@ -21,7 +23,7 @@ pub fn call(case: &Case) -> Option<Outcome> {
     })
 }
 
-fn over(case: &Case) -> Fft {
+pub fn over(case: &Case) -> Fft {
     let over = along!(case, axes => Fft::over(axes)).norm(match case.setting("norm").as_str() {
         Some("ortho") => Norm::Ortho,
         Some("forward") => Norm::Forward,

@@ -20,7 +20,7 @@ pub fn call(case: &Case) -> Option<Outcome> {
     })
 }
 
-fn boundary(case: &Case, mode: &Json) -> Boundary {
+pub fn boundary(case: &Case, mode: &Json) -> Boundary {
     match mode.as_str() {
         Some("mirror") => Boundary::Mirror,
         Some("nearest") => Boundary::Nearest,

@@ -15,6 +15,9 @@ macro_rules! typed {
     (integers, $($rest:tt)*) => { typed!(@ [] integers $($rest)*) };
     (indices, $($rest:tt)*) => { typed!(@ [I8 i8, I32 i32, I64 i64, U32 u32,] only $($rest)*) };
     (fields, $($rest:tt)*) => { typed!(@ [F32 f32, F64 f64, C64 Complex32, C128 Complex64,] only $($rest)*) };
+    (floats, $($rest:tt)*) => { typed!(@ [F16 f16, F32 f32, F64 f64,] only $($rest)*) };
+    (some_reals, $($rest:tt)*) => { typed!(@ [Bool bool, U8 u8, I32 i32, F16 f16, F32 f32, F64 f64,] only $($rest)*) };
+    (some_numbers, $($rest:tt)*) => { typed!(@ [I32 i32, F32 f32, F64 f64, C64 Complex32,] only $($rest)*) };
     (inexact, $($rest:tt)*) => {
         typed!(@ [F16 f16, BF16 bf16, F32 f32, F64 f64, C64 Complex32, C128 Complex64,] only $($rest)*)
     };
@@ -47,6 +50,10 @@ fn one<T>(result: Result<Array<T>>) -> Outcome {
     Ok(vec![result?.into_dyn()])
 }
 
+fn two<A, B>(results: Result<(Array<A>, Array<B>)>) -> Outcome {
+    results.map(|(first, second)| vec![first.into_dyn(), second.into_dyn()])
+}
+
 /// Evaluates `$body` with `$axes` as a list, or as `..`.
 macro_rules! along {
     ($case:ident, $axes:ident => $body:expr) => {
@@ -63,11 +70,25 @@ macro_rules! along {
 mod arrays;
 mod fft;
 mod filter;
+mod functions;
 mod linalg;
+mod matrices;
+mod signals;
 mod sparse;
+mod statistics;
 
 pub fn call(case: &Case) -> Outcome {
-    let groups = [arrays::call, fft::call, filter::call, linalg::call, sparse::call];
+    let groups = [
+        functions::call,
+        matrices::call,
+        signals::call,
+        statistics::call,
+        arrays::call,
+        fft::call,
+        filter::call,
+        linalg::call,
+        sparse::call,
+    ];
     let found = groups.iter().find_map(|group| group(case));
     found.unwrap_or_else(|| panic!("there is no operation `{}`", case.op()))
 }

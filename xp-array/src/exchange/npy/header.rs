@@ -34,7 +34,7 @@ const CODES: [(&str, DType); 14] = [
 /// The marks of this machine's byte order, and of the other.
 const ORDERS: [char; 2] = if cfg!(target_endian = "little") { ['<', '>'] } else { ['>', '<'] };
 
-pub(super) struct Header {
+pub struct Header {
     pub dtype: DType,
     /// Whether the bytes are in another order than this machine's.
     pub swapped: bool,

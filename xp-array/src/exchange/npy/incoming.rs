@@ -31,7 +31,7 @@ where
 
 /// The result is contiguous. For Fortran order, its axes are reversed.
 #[track_caller]
-fn read_elements(reader: &mut dyn Read, header: &Header, left: Option<u64>) -> Result<Strided> {
+pub fn read_elements(reader: &mut dyn Read, header: &Header, left: Option<u64>) -> Result<Strided> {
     let &Header { dtype, swapped, fortran_order, ref shape } = header;
     let len = Layout::contiguous(shape).map_err(|why| error!(Format, "{why}"))?.len();
     let needed = len * dtype.size();

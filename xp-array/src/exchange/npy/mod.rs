@@ -10,7 +10,8 @@ use std::path::Path;
 
 use xp_jit::{Fresh, Result};
 
-pub(super) use incoming::read;
+pub(super) use header::Header;
+pub(super) use incoming::{read, read_elements};
 pub(super) use outgoing::Outgoing;
 
 use super::file::{self, failed, within};

@@ -19,6 +19,11 @@ impl<'a> Outgoing<'a> {
         Ok(Self { header: header::encode(array.dtype(), array.shape())?, array })
     }
 
+    /// Only the elements, for another format.
+    pub fn without_header(array: ArrayView<'a, Dyn>) -> Self {
+        Self { header: Vec::new(), array }
+    }
+
     /// The size of its file.
     pub fn len(&self) -> usize {
         self.header.len() + self.array.len() * self.array.dtype().size()

@@ -1,6 +1,7 @@
 // The methods of floats that are no single function of CUDA's, and those that floats share with integers.
 // A narrow float's are computed in f32 and rounded.
 #pragma once
+#include <xp/digamma.cuh>
 #include <xp/rust/integers.cuh>
 
 namespace rs { namespace num {
@@ -34,20 +35,7 @@ XP_METHOD T powi(Site, T a, i32 exponent) {
     return rs::cast<T>(exponent >= 0 ? product : ::isinf(product) ? power(1 / widened(a)) : 1 / product);
 }
 
-// The derivative of `lgamma`. A negative argument is reflected, a small one is stepped up, and a large one has a series.
-XP_METHOD T digamma(Site, T a) {
-    Wide<T> x = widened(a), sum = 0;
-    if (x < 0) {
-        const Wide<T> part = x - ::rint(x), pi = XP_PI;
-        sum = part == 0 ? Wide<T>(XP_NAN) : -pi / ::tan(pi * part), x = 1 - x;
-    }
-    for (; x < 12; x += 1) sum -= 1 / x;
-    const Wide<T> small = 1 / (x * x);
-    const f64 terms[] = {1. / 12, -691. / 32760, 1. / 132, -1. / 240, 1. / 252, -1. / 120, 1. / 12};
-    Wide<T> series = 0;
-    for (const f64 term : terms) series = (series + Wide<T>(term)) * small;
-    return rs::cast<T>(sum + (::log(x) - 1 / (2 * x) - series));
-}
+XP_METHOD T digamma(Site, T a) { return rs::cast<T>(xp::digamma(widened(a))); }
 
 XP_METHOD auto to_bits(Site, T a) {
     if constexpr (is_half<T>) return a.bits;

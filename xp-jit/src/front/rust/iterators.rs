@@ -7,10 +7,6 @@ use super::methods::{Iterators, Receiver};
 use super::{Compared, Operand, Probe, ops};
 
 /// An iterator that device code can run from its end.
-#[diagnostic::on_unimplemented(
-    message = "device code cannot run `flat_map` or `flatten` backwards",
-    note = "reverse the outer iterator and each inner one instead"
-)]
 pub trait Backwards {}
 
 macro_rules! backwards {

@@ -102,10 +102,10 @@ impl Shadow {
                 *page = page.iter().flat_map(|&cell| [cell; 4]).collect();
             }
             let (start, shift) = (number * PAGE, if page.len() < PAGE { 2 } else { 0 });
-            for at in
-                (bytes.start.max(start) - start) >> shift..(bytes.end - start).min(PAGE) >> shift
-            {
-                visit(&mut page[at], start + (at << shift)..start + ((at + 1) << shift));
+            let cells =
+                (bytes.start.max(start) - start) >> shift..(bytes.end - start).min(PAGE) >> shift;
+            for (at, cell) in cells.clone().zip(&mut page[cells]) {
+                visit(cell, start + (at << shift)..start + ((at + 1) << shift));
             }
         }
     }

@@ -20,6 +20,7 @@ macro_rules! in_cpp {
         $(#[$doc])*
         #[device(crate = crate, preamble = concat!("#include <xp/rust/mma/", $header, ".cuh>"), cpp = $code)]
         #[track_caller]
+        #[allow(clippy::extra_unused_type_parameters, reason = "the C++ uses them")]
         unsafe fn $name<$($generics)*>($($params)*) $(-> $result)? {
             panic!("the functions of `gpu::mma` can be called only in a kernel")
         }

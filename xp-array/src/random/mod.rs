@@ -1,8 +1,12 @@
 //! Arrays of random numbers. Each element is a function of the seed, the earlier calls and its position,
 //! so no schedule or device can change it.
 
+mod choice;
+mod distributions;
+
 use std::ops::{Bound, RangeBounds};
 
+pub use choice::Choice;
 use xp_jit::gpu::random::from_bits;
 use xp_jit::gpu::{self, random};
 use xp_jit::{Axis, DType, Device, Element, Float, Launch, Result, Strided, bail, coordinate};
