@@ -33,7 +33,9 @@ def hard(dtype, offset=0):
 
 def functions():
     for at, (op, function) in enumerate(SPECIAL.items()):
-        record(op, function, [listed("float64", POINTS)], 32)
+        # Beyond 8, CUDA's oscillating Bessel functions have an absolute error of up to 5e-12.
+        slack = 2**15 if op.startswith(("bessel_j", "bessel_y")) else 32
+        record(op, function, [listed("float64", POINTS)], slack)
         narrow = ["float32", "float16"][at % 4 == 0]
         record(
             op, lambda x: function(x.astype("float64")), [laid(narrow, "stepped", TAME)], 32, narrow

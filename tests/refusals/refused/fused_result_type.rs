@@ -1,8 +1,8 @@
 #[xp::fuse]
-fn pair(x: f32) -> [f32; 2] {
-    [x, x]
+fn found(x: f32) -> Option<f32> {
+    Some(x)
 }
 
 fn main() {
-    let _ = pair(1.0);
+    let _ = found(1.0);
 }

@@ -3,11 +3,11 @@
 
 namespace xp { namespace host {
 
-template <class T> XP_UNWATCHED T load(T* at) { return XP_TELL(atomic_read, at, sizeof(T)), *(volatile T*)at; }
-template <class T> XP_UNWATCHED void store(T* at, T value) { XP_TELL(atomic_write, at, sizeof(T)), *(volatile T*)at = value; }
+template <class T> XP_UNWATCHED T load(T* at) { return XP_TELL(read_atomically, at, sizeof(T)), *(volatile T*)at; }
+template <class T> XP_UNWATCHED void store(T* at, T value) { XP_TELL(write_atomically, at, sizeof(T)), *(volatile T*)at = value; }
 
 template <class T, class Change> XP_UNWATCHED T update(T* at, Change change) {
-    XP_TELL(atomic_write, at, sizeof(T));
+    XP_TELL(write_atomically, at, sizeof(T));
     T old, changed;
     __atomic_load(at, &old, __ATOMIC_RELAXED);
     do changed = change(old);
@@ -22,7 +22,7 @@ template <class T, class Change> XP_UNWATCHED T update(T* at, Change change) {
     XP_UNWATCHED inline T atomic##name(T* at, T value) { XP_TELL(event, at, sizeof(T)); __VA_ARGS__ } \
     __forceinline__ T atomic##name##_block(T* at, T value) { return atomic##name(at, value); }        \
     __forceinline__ T atomic##name##_system(T* at, T value) { return atomic##name(at, value); }
-#define XP_NATIVE(name, T, builtin) XP_ATOMIC(name, T, atomic_write, return __atomic_##builtin(at, value, __ATOMIC_SEQ_CST);)
+#define XP_NATIVE(name, T, builtin) XP_ATOMIC(name, T, write_atomically, return __atomic_##builtin(at, value, __ATOMIC_SEQ_CST);)
 // Written out, since each call of `update` would instantiate it for a lambda in every source.
 #define XP_LOOP(name, T, event, change)                                                                  \
     XP_ATOMIC(name, T, event, T old, changed;                                                            \
@@ -32,13 +32,13 @@ template <class T, class Change> XP_UNWATCHED T update(T* at, Change change) {
         return old;)
 #define XP_CAS(T, scope)                                                                           \
     XP_UNWATCHED inline T atomicCAS##scope(T* at, T expected, T value) {                           \
-        XP_TELL(atomic_exchange, at, sizeof(T));                                                   \
+        XP_TELL(exchange_atomically, at, sizeof(T));                                                   \
         __atomic_compare_exchange_n(at, &expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST); \
         return expected;                                                                           \
     }
 #define XP_BITS(T)                                                                       \
     XP_NATIVE(And, T, fetch_and) XP_NATIVE(Or, T, fetch_or) XP_NATIVE(Xor, T, fetch_xor) \
-    XP_LOOP(Min, T, atomic_exchange, min(old, value)) XP_LOOP(Max, T, atomic_exchange, max(old, value))
+    XP_LOOP(Min, T, exchange_atomically, min(old, value)) XP_LOOP(Max, T, exchange_atomically, max(old, value))
 #define XP_WORD(T)                                                         \
     XP_BITS(T) XP_NATIVE(Add, T, fetch_add) XP_NATIVE(Exch, T, exchange_n) \
     XP_CAS(T, ) XP_CAS(T, _block) XP_CAS(T, _system)
@@ -50,11 +50,11 @@ XP_BITS(long long)
 XP_CAS(unsigned short, )
 XP_NATIVE(Sub, int, fetch_sub)
 XP_NATIVE(Sub, unsigned, fetch_sub)
-XP_LOOP(Inc, unsigned, atomic_write, old >= value ? 0 : old + 1)
-XP_LOOP(Dec, unsigned, atomic_write, old == 0 || old > value ? value : old - 1)
-XP_LOOP(Add, float, atomic_write, old + value)
-XP_LOOP(Add, double, atomic_write, old + value)
-XP_LOOP(Exch, float, atomic_write, value)
+XP_LOOP(Inc, unsigned, write_atomically, old >= value ? 0 : old + 1)
+XP_LOOP(Dec, unsigned, write_atomically, old == 0 || old > value ? value : old - 1)
+XP_LOOP(Add, float, write_atomically, old + value)
+XP_LOOP(Add, double, write_atomically, old + value)
+XP_LOOP(Exch, float, write_atomically, value)
 
 #undef XP_ATOMIC
 #undef XP_NATIVE

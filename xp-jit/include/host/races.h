@@ -6,7 +6,7 @@ namespace xp { namespace host {
 
 // Mirrors the enum in races/mod.rs.
 enum Event : unsigned {
-    plain_read, plain_write, volatile_read, volatile_write, atomic_read, atomic_write, atomic_exchange,
+    plain_read, plain_write, volatile_read, volatile_write, read_atomically, write_atomically, exchange_atomically,
     copy_begun, copies_committed, copies_awaited, fenced, fenced_in_block
 };
 
