@@ -121,6 +121,11 @@ fn ordered_and_harmless_accesses_are_not() {
         ("s[t] = t; __syncwarp(t % 2 ? 0xaaaaaaaa : 0x55555555); y[64 * b + t] = s[t ^ 2];", 0, 2),
         ("((char*)y)[64 * b + t] = 1;", 0, 0x0101_0101),
         ("y[0] = 7;", 0, 7),
+        (
+            "const int seen = __shfl_xor_sync(~0u, y[64 * b + t / 32], 1); if (t % 32 == 0) y[64 * b + t / 32] = seen + 5;",
+            1,
+            5,
+        ),
         ("atomicAdd(y, 1);", 0, 192),
         ("if (t > y[0]) atomicMax(y, t);", 0, 63),
         (

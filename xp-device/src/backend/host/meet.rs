@@ -151,15 +151,14 @@ pub(super) fn tell_of_meetings(waiting: &[impl Paused], mut ready: &[bool]) {
             for (one, &is_ready) in
                 warp.iter().zip(ready.split_off(..warp.len()).expect("there is one for each"))
             {
-                // Shuffles and votes put no memory in order. Only `__syncwarp` does, which tells so by having a message.
                 let Pause { reason, mask, met, message, .. } = *one.pause();
-                if is_ready
-                    && reason == Reason::WarpBarrier
-                    && !message.is_null()
-                    && told & lane_bit(one) == 0
-                {
+                if is_ready && reason == Reason::WarpBarrier && told & lane_bit(one) == 0 {
                     told |= met & mask;
-                    watch.meet(one.thread() / WARP, met & mask, met & mask == alive);
+                    // Of the warp's functions, only `__syncwarp` has a message.
+                    match message.is_null() {
+                        true => watch.exchange(one.thread() / WARP),
+                        false => watch.meet(one.thread() / WARP, met & mask, met & mask == alive),
+                    }
                 }
             }
         }

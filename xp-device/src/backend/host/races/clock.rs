@@ -29,6 +29,8 @@ pub(super) struct Clock {
     acquired: u64,
     /// For each warp, when all its lanes last met.
     warps: Vec<u64>,
+    /// For each warp, when some of its lanes last exchanged values, as by a shuffle or a vote.
+    exchanges: Vec<u64>,
     /// For each thread and each lane of its warp, the time up to which it has learnt of that lane by smaller meetings.
     lanes: Vec<[u64; WARP]>,
 }
@@ -44,6 +46,7 @@ impl Clock {
             barrier: 0,
             fenced: 0,
             acquired: 0,
+            exchanges: warps.clone(),
             warps,
             lanes,
         }
@@ -90,6 +93,11 @@ impl Clock {
         members.for_each(|member| lanes[member] = known);
     }
 
+    /// Lanes of a warp have exchanged values. What they have read until then is read, but their writes are not published.
+    pub(super) fn exchange(&mut self, warp: usize) {
+        self.exchanges[warp] = self.tick();
+    }
+
     /// Whether the running thread has made an earlier access since the block's latest barrier.
     pub(super) fn is_own_and_recent(&self, earlier: &Access) -> bool {
         earlier.thread == self.thread
@@ -115,7 +123,9 @@ impl Clock {
         let (time, its, own) =
             (earlier.time, usize::from(earlier.thread), usize::from(self.thread));
         if self.is_in_this_block(time) {
-            let has_met = || time < self.warps[own / WARP].max(self.lanes[own][its % WARP]);
+            let exchanged = if earlier.writes() { 0 } else { self.exchanges[own / WARP] };
+            let has_met =
+                || time < self.warps[own / WARP].max(self.lanes[own][its % WARP]).max(exchanged);
             let is_published = time < self.acquired.min(self.fenced);
             return its == own
                 || time < self.barrier

@@ -119,6 +119,11 @@ impl Watch {
         self.clock.meet(warp as usize, met, is_whole);
     }
 
+    /// See [`Clock::exchange`].
+    pub(in crate::backend::host) fn exchange(&mut self, warp: u32) {
+        self.clock.exchange(warp as usize);
+    }
+
     /// An error if there has been a race.
     pub(in crate::backend::host) fn end_block(&mut self) -> Result<()> {
         self.settle_doubts();
