@@ -143,10 +143,12 @@ XP_FN void run_held(const Loop& loop, typename Loop::Index teams, const Body& bo
         run_row_held<Width, Runs, Full, Team, Columns, Threads>(loop, row, end, body, outputs, parts...);
     };
     if constexpr ((Parts::is_summed || ...)) {
+        constexpr bool several_sums = (0 + ... + Parts::is_summed) > 1;
         const auto each_run = [&](auto visit) XP_INLINE { each_run_of<Width, Runs, Full, Team>(loop, threadIdx.x / Columns % Team, visit); };
 #pragma unroll 1
         for (Index top = 0; top + first_team < loop.outputs(); top += teams) {
-            if (top + team + teams < loop.outputs()) {
+            // With one sum there are enough warps to hide the loads, and fetching ahead makes an H100 a sixth slower.
+            if (several_sums && top + team + teams < loop.outputs()) {
                 const auto next = loop.line(top + team + teams, 0);
                 each_run([&](int, Index first) XP_INLINE { ((parts.is_held && !parts.is_summed ? parts.foresee(next, first) : void()), ...); });
             }
