@@ -96,10 +96,10 @@ fn each_check_names_its_line_and_the_next_launch_works() {
 fn a_failure_is_placed_in_the_function_that_has_it() {
     #[kernel]
     fn weigh(tallies: &mut [xp_test_library::Tally]) {
-        tallies[0].add(if gpu::index() == 70 { 3 } else { 0 });
+        tallies[gpu::index()].add(if gpu::index() == 70 { 3 } else { 0 });
     }
 
-    let message = failure(weigh(Launch::grid(2).block(64), &mut Array::zeros(1).unwrap()));
+    let message = failure(weigh(Launch::grid(2).block(64), &mut Array::zeros(128).unwrap()));
     assert_shows(&message, "index 3 is out of range for length 3, at tests/library/src/lib.rs:");
     assert_shows(&message, "by thread 6, in block 1");
 }
