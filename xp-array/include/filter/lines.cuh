@@ -25,7 +25,8 @@ XP_FN Value stored(Sum sum, double* misfit) {
     if constexpr (op::is_whole<Value>) sum = fabs(sum - rint(sum)) <= 1e-13 * fabs(sum) ? rint(sum) : sum;
     const Value value = op::convert<Value, Sum>(sum);
     if constexpr (op::is_whole<Value>) {
-        if (misfit && fabs(sum - value) >= 1) *misfit = sum;
+        // Any one thread's sum will do. Being volatile, their writes are no race.
+        if (misfit && fabs(sum - value) >= 1) *(volatile double*)misfit = sum;
     }
     return value;
 }
