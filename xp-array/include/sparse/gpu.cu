@@ -98,6 +98,8 @@ XP_FN void share(Parts* ledger, unsigned tile, const Boundary& cut, Sum part, T&
         is_last = ledger[cut.first_tile].arrives_last(cut.last_tile - cut.first_tile);
     }
     if (!__any_sync(~0u, is_last)) return;
+    // The vote does not put the other lanes' reads after what the first lane has written.
+    __syncwarp();
     Sum sum = Sum(0);
     constexpr int BATCH = 8 / Words::count;
 #pragma unroll 1
