@@ -80,10 +80,8 @@ impl<T, O> ArrayBase<T, O> {
     /// If there are fewer than two.
     #[doc(alias = "mT")]
     pub fn matrix_transpose(self) -> Result<Self> {
-        let Some(rows) = self.ndim().checked_sub(2) else {
-            bail!(Shape, "`matrix_transpose` needs two axes, not shape {:?}", self.shape());
-        };
-        self.with_axes((0..rows).chain([rows + 1, rows]).collect())
+        self.matrix_shape("matrix_transpose")?;
+        self.swap_axes(-2, -1)
     }
 
     /// Reorders the axes: axis `k` of the result is `axes[k]` of this.

@@ -8,7 +8,7 @@ use super::{Boundary, PerAxis, Window};
 use crate::axes::List;
 use crate::builtin::{Made, Map, PLAIN, map};
 use crate::sort::sorted_rows;
-use crate::{Array, ArrayBase, ArrayView, ArrayViewMut, Dyn, REST};
+use crate::{Array, ArrayBase, ArrayLike, ArrayView, ArrayViewMut, Dyn, REST};
 
 /// A box of up to so many elements has its median found in registers.
 const IN_REGISTERS: usize = 81;
@@ -53,7 +53,8 @@ impl<T: Element, O> ArrayBase<T, O> {
             .enumerate()
             .filter(|(_, size)| *size > 1)
         {
-            let weights = self.device().scope(|| Array::full(size, 1.0 / size as f64))?;
+            let weights =
+                Array::<f64>::filled(self.device(), &[size], (1.0 / size as f64).given())?;
             let so_far = smoothed.as_ref().map_or(self.view(), Array::view);
             smoothed = Some(
                 so_far.correlate1d(&weights, Window::along(axis as isize).boundary(boundary))?,

@@ -7,7 +7,7 @@ use crate::axes::List;
 use crate::builtin::{Map, PLAIN, SEARCH, map};
 use crate::reduce::Over;
 use crate::sort::sorted_rows;
-use crate::{Array, ArrayBase, ArrayView, Dyn, DynArray};
+use crate::{Array, ArrayBase, ArrayLike, ArrayView, Dyn, DynArray};
 
 /// A search reads a row about three times. For more quantiles than this, one sort is quicker.
 const MOST_SEARCHES: usize = 3;
@@ -152,10 +152,10 @@ fn quantiles(
     if result.is_empty() {
         return Ok(result);
     } else if x.is_empty() {
-        return result.convert_from(&device.scope(|| Array::scalar(f32::NAN))?).map(|()| result);
+        return result.convert_from(&f32::NAN.given().view(device)?).map(|()| result);
     }
     let shares = match wanted.shares[..] {
-        [share] => device.scope(|| Array::scalar(share))?,
+        [share] => Array::filled(device, &[], share.given())?,
         _ => Array::from_raw(xp_jit::Strided::from_slice(device, &[count], &wanted.shares)?),
     };
     let rows = over.rows_of(x)?;
