@@ -37,7 +37,7 @@ pub use xp_array::{
     ArrayLike, Common, Field, Integer, MeshIndex, Pad, Promote, Rng, array, concatenate, meshgrid,
     ops, stack,
 };
-pub use xp_array::{Between, Bins, Choice, Distinct, Quantiles, Side};
+pub use xp_array::{Between, Bins, Choice, Distinct, Matmul, Quantiles, Side};
 pub use xp_array::{GradientCheck, broadcast_arrays, broadcast_shapes, check_gradient, einsum};
 pub use xp_array::{
     NpzReader, NpzWriter, SafetensorsReader, SafetensorsWriter, dlpack, fft, filter,

@@ -45,7 +45,22 @@ def calls() -> Iterator[tuple[str, Callable[[], Callable[[], Any]]]]:
         ("short", (M, 16), 1, 5),
     ]:
         yield f"filter/{name}", on(partial(ndimage.correlate1d, axis=axis), shape, (taps,))
+    yield from factor_calls()
     yield from data_calls()
+
+
+def factor(operation: str, count: int, side: int) -> Callable[[], Any]:
+    a = cupy.random.rand(count, side, side, dtype="float32")
+    if operation in ("cholesky", "eigh"):
+        a = a @ a.transpose(0, 2, 1) + cupy.eye(side, dtype="float32") * side
+    return partial(getattr(cupy.linalg, operation), a if count > 1 else a[0])
+
+
+def factor_calls() -> Iterator[tuple[str, Callable[[], Callable[[], Any]]]]:
+    """CuPy's side of the factorisations in benches/workloads/factors.rs."""
+    for name, count, side in [("", 1, 2048), ("-stack", 16384, 16), ("-medium", 1024, 64)]:
+        for operation in ["cholesky", "qr", "svd", "eigh"]:
+            yield f"factor/{operation}{name}", partial(factor, operation, count, side)
 
 
 def data_calls() -> Iterator[tuple[str, Callable[[], Callable[[], Any]]]]:

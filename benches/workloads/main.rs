@@ -6,6 +6,7 @@
 
 mod attention;
 mod data;
+mod factors;
 mod fuse;
 mod graph;
 mod growth;
@@ -49,6 +50,7 @@ fn main() -> xp::Result<()> {
     stencil::rows(&bench)?;
     operations::rows(&bench)?;
     science::rows(&bench)?;
+    factors::rows(&bench)?;
     statistics::rows(&bench)?;
     sparse::rows(&bench)?;
     graph::rows(&bench)?;

@@ -3,15 +3,19 @@
 //!
 //! Memory is given by addresses whose provenance has been exposed.
 
+mod factors;
 mod fourier;
 mod linear;
 mod memory;
 mod packing;
+mod stack;
 mod threads;
 
+pub use factors::{Factoring, factor};
 pub use fourier::{Direction, Lanes, Transform};
-pub use linear::{Matrices, multiply, solve};
+pub use linear::{multiply, solve};
 pub use memory::NoRoom;
+pub use stack::Matrices;
 
 /// The types of elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,51 +1,15 @@
 //! Products and linear systems, on faer.
 
-use std::ptr::with_exposed_provenance_mut;
-
-use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::dyn_stack::MemStack;
 use faer::linalg::lu::partial_pivoting::{factor, solve};
 use faer::linalg::matmul::matmul;
 use faer::traits::ComplexField;
-use faer::{Accum, Conj, MatMut, MatRef, Par, c32, c64};
+use faer::traits::math_utils::from_f64;
+use faer::{Accum, Conj, c32, c64};
 
+use crate::Number;
 use crate::memory::{NoRoom, reserve};
-use crate::{Number, packing, threads};
-
-/// A stack of matrices.
-#[derive(Clone, Copy, Debug)]
-pub struct Matrices {
-    /// Of the first element.
-    pub address: usize,
-    /// The numbers of matrices, rows and columns. None is 0.
-    pub shape: [usize; 3],
-    /// Along those, in elements.
-    pub strides: [isize; 3],
-}
-
-impl Matrices {
-    fn first<T>(&self, at: usize) -> *mut T {
-        with_exposed_provenance_mut::<T>(self.address)
-            .wrapping_offset(at as isize * self.strides[0])
-    }
-
-    /// # Safety
-    ///
-    /// That matrix holds values of `T`, which nobody writes meanwhile.
-    unsafe fn get<T>(&self, at: usize) -> MatRef<'_, T> {
-        let ([_, rows, columns], [_, down, across]) = (self.shape, self.strides);
-        // SAFETY: see above.
-        unsafe { MatRef::from_raw_parts(self.first(at), rows, columns, down, across) }
-    }
-
-    /// # Safety
-    ///
-    /// That matrix holds distinct values of `T`, which nobody else uses meanwhile.
-    unsafe fn get_mut<T>(&self, at: usize) -> MatMut<'_, T> {
-        let ([_, rows, columns], [_, down, across]) = (self.shape, self.strides);
-        // SAFETY: see above.
-        unsafe { MatMut::from_raw_parts_mut(self.first(at), rows, columns, down, across) }
-    }
-}
+use crate::stack::{Matrices, each, scratch};
 
 macro_rules! typed {
     ($number:expr, $function:ident $args:tt) => {
@@ -58,14 +22,23 @@ macro_rules! typed {
     };
 }
 
-/// Overwrites each matrix of `c` with the product of those of `a` and `b`.
+/// Multiplies the matrices of `a` and `b` and the `scale`. It `adds` each product to a matrix of `c`, or overwrites that.
 ///
 /// # Safety
 ///
 /// The shapes fit together, and all three are valid for `number`. Nobody else writes them, and nothing
 /// else overlaps an element of `c` or reads it.
-pub unsafe fn multiply(number: Number, [a, b, c]: [Matrices; 3]) -> Result<(), NoRoom> {
-    unsafe fn of<T: ComplexField>([a, b, c]: [Matrices; 3]) -> Result<(), NoRoom> {
+pub unsafe fn multiply(
+    number: Number,
+    [a, b, c]: [Matrices; 3],
+    scale: f64,
+    adds: bool,
+) -> Result<(), NoRoom> {
+    unsafe fn of<T: ComplexField>(
+        [a, b, c]: [Matrices; 3],
+        scale: f64,
+        how: Accum,
+    ) -> Result<(), NoRoom> {
         let cost = (c.shape[1] * c.shape[2]).saturating_mul(a.shape[2]);
         each(
             c.shape[0],
@@ -74,12 +47,12 @@ pub unsafe fn multiply(number: Number, [a, b, c]: [Matrices; 3]) -> Result<(), N
             |(), at, threads| {
                 // SAFETY: the caller's promises, and each matrix of `c` has one task.
                 let (a, b, c) = unsafe { (a.get::<T>(at), b.get::<T>(at), c.get_mut::<T>(at)) };
-                matmul(c, Accum::Replace, a, b, T::one_impl(), threads);
+                matmul(c, how, a, b, from_f64::<T>(scale), threads);
             },
         )
     }
     // SAFETY: the caller promises the same.
-    unsafe { typed!(number, of([a, b, c])) }
+    unsafe { typed!(number, of([a, b, c], scale, if adds { Accum::Add } else { Accum::Replace })) }
 }
 
 /// Overwrites each square matrix of `a` with its LU factors, after partial pivoting, and each matrix of
@@ -96,11 +69,9 @@ pub unsafe fn solve(number: Number, [a, b]: [Matrices; 2]) -> Result<(), NoRoom>
                 factor::lu_in_place_scratch::<usize, T>(size, size, threads, Default::default());
             let both =
                 to_factor.or(solve::solve_in_place_scratch::<usize, T>(size, columns, threads));
-            let scratch =
-                MemBuffer::try_new(both).map_err(|_| NoRoom { bytes: both.size_bytes() })?;
             let mut orders = reserve(2 * size)?;
             orders.resize(2 * size, 0usize);
-            Ok((scratch, orders))
+            Ok((scratch(both)?, orders))
         };
         let cost = (size * size).saturating_mul(size / 3 + columns);
         each(count, cost, memory, |(scratch, orders), at, threads| {
@@ -122,27 +93,4 @@ pub unsafe fn solve(number: Number, [a, b]: [Matrices; 2]) -> Result<(), NoRoom>
     }
     // SAFETY: the caller promises the same.
     unsafe { typed!(number, of([a, b])) }
-}
-
-/// Runs `count` tasks of `cost` each. The threads share the tasks if there are enough, and else each task.
-/// A task gets some `memory` to itself. All of that is taken first, so a failure has written nothing. If
-/// there is no room for every thread, one does the work.
-fn each<M: Send>(
-    count: usize,
-    cost: usize,
-    memory: impl Fn(Par) -> Result<M, NoRoom> + Sync,
-    task: impl Fn(&mut M, usize, Par) + Sync,
-) -> Result<(), NoRoom> {
-    threads::run(count.saturating_mul(cost), |shared| {
-        packing::prepare(cost)?;
-        let shared = shared && packing::prepare_pool(cost).is_ok();
-        let (workers, threads) = match shared && count < 2 * rayon::current_num_threads() {
-            true => (1, Par::rayon(0)),
-            false => (threads::workers(count, shared), Par::Seq),
-        };
-        let mut states = vec![memory(threads)?];
-        states.extend((1..workers).map_while(|_| memory(threads).ok()));
-        threads::for_each(count, &mut states, |state, at| task(state, at, threads));
-        Ok(())
-    })
 }

@@ -67,3 +67,17 @@ fn a_long_float_sum_is_precise() {
     println!("the relative error is {:.1e}", found / exact - 1.0);
     assert!((found / exact - 1.0).abs() < 1e-6, "{found} is not {exact}");
 }
+
+#[test]
+fn a_sparse_product_is_summed_in_pieces() -> xp::Result<()> {
+    // There are more products than one piece takes, and a piece ends within a row.
+    let values: Vec<f32> = (0..163 * 163).map(|at: usize| (1 + at * at % 5) as f32).collect();
+    let dense = Array::from_slice([163, 163], &values)?;
+    let sparse = xp::sparse::CsrMatrix::from_dense(&dense)?;
+    let product = sparse.matmul(&sparse)?;
+    assert!(
+        product.nnz() == values.len()
+            && product.to_dense()?.to_vec()? == dense.matmul(&dense)?.to_vec()?
+    );
+    Ok(())
+}

@@ -24,6 +24,22 @@ def sample(dtype: str) -> np.ndarray:
     return (values - 0.5j * values if dtype.startswith("complex") else values).astype(dtype)
 
 
+def particles(order: str = "<", *, align: bool = False, step: int = 1) -> np.ndarray:
+    """The structs of tests/arrays/exchange/records.rs. A `step` of -1 reverses their fields."""
+    pair = np.dtype([("f0", "u1"), ("f1", f"{order}f8")][::step], align=align)
+    fields = [
+        ("alive", "?"),
+        ("place", f"{order}f4", 3),
+        ("type", f"{order}i2"),
+        ("größen", pair, 2),
+    ]
+    made, at = np.zeros(6, np.dtype(fields[::step], align=align)), np.arange(6)
+    made["alive"], made["place"], made["type"] = at % 2, np.arange(3) + 0.5 * at[:, None], -at
+    made["größen"]["f0"] = np.stack([at, np.full(6, 7)], 1)
+    made["größen"]["f1"] = np.stack([np.full(6, 0.25), at], 1)
+    return made.reshape(2, 3)
+
+
 def as_python_2_wrote(array: np.ndarray) -> bytes:
     """With long integers, and padded to 16 bytes."""
     shape = ", ".join(f"{extent}L" for extent in array.shape)
@@ -42,6 +58,12 @@ def record() -> None:
     np.savez_compressed(HERE / "mixed.npz", x, größe=np.int64(7), objects=np.array([{}]))
     np.savez_compressed(HERE / "zeros.npz", zeros=np.zeros(1 << 22, "uint8"))
     np.savez(HERE / "nothing.npz")
+    np.savez(
+        HERE / "particles.npz",
+        packed=particles(),
+        aligned=particles(align=True),
+        reordered_big_fortran=np.asfortranarray(particles(">", step=-1)),
+    )
 
     for major in 1, 2, 3:
         with open(HERE / f"version_{major}.npy", "wb") as file:
@@ -83,7 +105,8 @@ def check(folder: Path) -> None:
         assert list(found) == list(expected)
         for name, array in expected.items():
             np.testing.assert_array_equal(found[name], array, name, strict=True)
-    print(f"NumPy {np.__version__} reads the {3 * len(expected)} arrays that xp wrote")
+    np.testing.assert_array_equal(np.load(folder / "particles.npy"), particles(), strict=True)
+    print(f"NumPy {np.__version__} reads the {3 * len(expected) + 1} arrays that xp wrote")
 
 
 if __name__ == "__main__":

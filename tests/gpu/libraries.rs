@@ -89,7 +89,7 @@ pub fn a_missing_library_names_the_command() {
 }
 
 pub fn do_without() {
-    let a = Array::<f32>::eye(4).unwrap();
+    let a = Array::<f32>::eye(40).unwrap();
     for (outcome, library) in [
         (a.matmul(&a).map(drop), "cuBLAS"),
         (a.solve(&a).map(drop), "cuSOLVER"),
@@ -100,5 +100,5 @@ pub fn do_without() {
         assert_shows(&error.to_string(), &format!("{library} was not found"));
         assert_shows(&error.to_string(), "`xp install");
     }
-    assert_eq!(a.sum(..).unwrap().item().unwrap(), 4.0);
+    assert_eq!(a.sum(..).unwrap().item().unwrap(), 40.0);
 }

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from recording import ALL, EVERYTHING, KINDS, TAME, begin, laid, listed, record, rounded, view
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, linalg
 
 # Out of order, with two and three values at one position, and with empty rows and columns.
 SHAPE = [6, 5]
@@ -39,6 +39,13 @@ def transpose(make, *triplets):
 
 def dot(make, data, rows, columns, x):
     return (make(data, rows, columns) @ wide(x)).astype(x.dtype)
+
+
+def gram(make, *triplets):
+    made = make(*triplets)
+    product = made @ made.T
+    product.sum_duplicates()
+    return parts(product, triplets[0])
 
 
 def case(function, data, *more, shape=SHAPE, rows=ROWS, columns=COLUMNS, exact=False):
@@ -80,11 +87,25 @@ def without_entries():
     case(dot, view("float32", [len(ROWS)]), view("float32", [5, 0]))
 
 
+def products():
+    for dtype in ["int8", "float16", "complex128"]:
+        case(gram, view(dtype, [len(ROWS)], offset=TAME + 1))
+    case(gram, view("float16", [0]), shape=[3, 0], rows=[], columns=[])
+
+
+def solvers():
+    for op, above in [("cg", -1), ("gmres", 2)]:
+        a = listed("float64", 4 * np.eye(6) - np.eye(6, k=-1) + above * np.eye(6, k=1))
+        solve = partial(getattr(linalg, op), rtol=1e-13)
+        for b in [view("float64", [6], [-2], 40), listed("float64", [0] * 6)]:
+            record(f"csr_{op}", lambda a, b: solve(csr_matrix(a), b)[0], [a, b], 4096)
+
+
 def from_dense():
     for dense in [laid("float32", "dense"), view("float32", [0, 3])]:
         record("csr_from_dense", lambda x: parts(csr_matrix(x), x), [dense])
 
 
 begin()
-for group in [dtypes, special_values, without_entries, from_dense]:
+for group in [dtypes, special_values, without_entries, from_dense, products, solvers]:
     group()

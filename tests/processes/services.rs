@@ -15,6 +15,7 @@ pub fn tests() -> Vec<Child> {
         a_graph_keeps_the_kernels_that_it_runs,
         a_hundred_threads_can_launch_kernels_with_barriers,
         a_child_that_is_forked_among_launches_works,
+        the_pool_stays_within_its_limit,
         large_locals_do_not_overflow_the_stack,
         a_program_may_do_what_it_likes_with_sigfpe,
     ]
@@ -178,4 +179,26 @@ fn a_program_may_do_what_it_likes_with_sigfpe() {
         libc::raise(libc::SIGFPE);
     }
     assert_eq!(SIGNALS.load(SeqCst), 1);
+}
+
+fn the_pool_stays_within_its_limit() {
+    const MIB: usize = 1 << 20;
+    let (device, zeros) =
+        (Device::current().unwrap(), |mebibytes| Array::<u8>::zeros(mebibytes * MIB));
+    device.set_pool_limit(256 * MIB).unwrap();
+    assert_eq!(device.pool_limit(), Some(256 * MIB));
+    let kept = zeros(128).unwrap();
+    let error = zeros(160).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::OutOfMemory);
+    assert_shows(
+        &error.to_string(),
+        "has no room for 167772160 bytes: its pool has a limit of 268435456, and 134217728 are in use",
+    );
+    // What is kept for reuse makes way for other sizes.
+    for mebibytes in [32, 64, 96, 128, 96] {
+        let _held = zeros(mebibytes).unwrap();
+        assert!(device.pool_usage().unwrap().total_bytes <= 256 * MIB, "{:?}", device.pool_usage());
+    }
+    device.set_pool_limit(None).unwrap();
+    assert_eq!((device.pool_limit(), zeros(160).unwrap().len() + kept.len()), (None, 288 * MIB));
 }

@@ -84,51 +84,70 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// The extent of each axis.
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([2, 3])?.shape(), [2, 3]);")]
     pub fn shape(&self) -> &[usize] {
         self.layout().shape()
     }
 
     /// The distance between neighbours along each axis, in elements.
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([2, 3])?.t().strides(), [1, 3]);")]
     pub fn strides(&self) -> &[isize] {
         self.layout().strides()
     }
 
     /// The number of axes.
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([2, 3])?.ndim(), 2);")]
     pub fn ndim(&self) -> usize {
         self.shape().len()
     }
 
     /// The number of elements.
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([2, 3])?.len(), 6);")]
     pub fn len(&self) -> usize {
         self.layout().len()
     }
 
     /// Whether there are no elements.
+    #[doc = example!("assert!(Array::<f32>::zeros([2, 0])?.is_empty());")]
     pub fn is_empty(&self) -> bool {
         self.layout().is_empty()
     }
 
     /// Whether the elements lie in C order with no gaps.
+    #[doc = example!(
+        "let x = Array::<f32>::zeros([2, 3])?;",
+        "assert!(x.is_contiguous() && !x.t().is_contiguous());"
+    )]
     pub fn is_contiguous(&self) -> bool {
         self.layout().is_contiguous()
     }
 
     /// The type of the elements.
+    #[doc = example!("assert_eq!(array![1u8]?.dtype(), DType::U8);")]
     pub fn dtype(&self) -> DType {
         self.raw.dtype()
     }
 
     /// The device that holds them.
+    #[doc = example!("assert_eq!(array![1]?.device(), Device::current()?);")]
     pub fn device(&self) -> Device {
         self.raw.device()
     }
 
     /// A view of all elements.
+    #[doc = example!(
+        "let x = array![1, 2]?;",
+        "assert_eq!((x.view().flip(0)?.to_vec()?, x.to_vec()?), (vec![2, 1], vec![1, 2]));"
+    )]
     pub fn view(&self) -> ArrayView<'_, T> {
         ArrayBase::from_raw(self.raw.clone())
     }
 
     /// The same elements, with the dtype left to run time.
+    #[doc = example!(
+        "let mixed = [array![1u8]?.into_dyn(), array![0.5f32]?.into_dyn()];",
+        "assert_eq!(mixed.map(|x| x.dtype()), [DType::U8, DType::F32]);"
+    )]
     pub fn into_dyn(self) -> ArrayBase<Dyn, O> {
         ArrayBase::from_raw(self.raw)
     }
@@ -136,6 +155,11 @@ impl<T, O> ArrayBase<T, O> {
 
 impl<T, O: Mutable> ArrayBase<T, O> {
     /// A mutable view of all elements.
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "x.view_mut().flip(0)?.assign(array![7, 8, 9]?)?;",
+        "assert_eq!(x.to_vec()?, [9, 8, 7]);"
+    )]
     pub fn view_mut(&mut self) -> ArrayViewMut<'_, T> {
         ArrayBase::from_raw(self.raw.clone())
     }
@@ -143,7 +167,11 @@ impl<T, O: Mutable> ArrayBase<T, O> {
 
 impl<O> ArrayBase<Dyn, O> {
     /// The same elements as `T`. Nothing is cast.
-    ///
+    #[doc = example!(
+        "let x = array![1u8]?.into_dyn();",
+        "assert!(x.view().into_typed::<f32>().is_err());",
+        "assert_eq!(x.into_typed::<u8>()?.to_vec()?, [1]);"
+    )]
     /// # Errors
     ///
     /// If they are of another dtype. To keep the array in that case, call this on a view.

@@ -9,7 +9,11 @@ use crate::{ArrayBase, ArrayLike, Slice};
 
 impl<T, O: Mutable> ArrayBase<T, O> {
     /// Overwrites the elements with `value`, an array that is broadcast or a number.
-    ///
+    #[doc = example!(
+        "let mut x = array![[1, 2], [3, 4]]?;",
+        "x.assign(array![7, 8]?)?;",
+        "assert_eq!(x.to_vec()?, [7, 8, 7, 8]);"
+    )]
     /// # Errors
     ///
     /// If `value` does not broadcast to this shape, or is on another device.
@@ -19,7 +23,11 @@ impl<T, O: Mutable> ArrayBase<T, O> {
     }
 
     /// Sets every element to `value`, a number or an array without axes.
-    ///
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "x.fill(7)?;",
+        "assert_eq!(x.to_vec()?, [7, 7, 7]);"
+    )]
     /// # Errors
     ///
     /// If `value` has axes, or is on another device.

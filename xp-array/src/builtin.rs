@@ -6,7 +6,8 @@ use std::hash::Hash;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use xp_jit::{
-    Arg, Complex32, Complex64, DType, Element, ElementwiseKernel, Inputs, Result, Strided,
+    Arg, Complex32, Complex64, DType, Device, Element, ElementwiseKernel, Inputs, RawModule,
+    Result, Strided,
 };
 
 use crate::operand::Given;
@@ -16,6 +17,8 @@ use crate::{Array, ArrayBase};
 const NUMBER: &str = include_str!("../include/number.cuh");
 pub(crate) const CAST: &str = include_str!("../include/cast.cuh");
 pub(crate) const CLOSE: &str = include_str!("../include/close.cuh");
+pub(crate) const COPIES: &str =
+    concat!(include_str!("../include/parts.cuh"), include_str!("../include/factors/copies.cuh"));
 pub(crate) const FLOOR: &str = include_str!("../include/floor.cuh");
 pub(crate) const NAN: &str = concat!(
     include_str!("../include/order.cuh"),
@@ -64,6 +67,21 @@ impl<K: Eq + Hash, V> Made<K, V> {
 /// A kernel gets only the header that it needs, since a long text takes a slower schedule.
 pub(crate) fn preamble(header: &str) -> String {
     format!("{NUMBER}{header}")
+}
+
+/// A module of raw kernels for elements of this dtype, which its `texts` know as `T`.
+pub(crate) fn module_for(dtype: DType, texts: &[&str]) -> RawModule {
+    let (header, cpp) = (dtype.header().unwrap_or("xp/prelude.cuh"), dtype.cpp());
+    let texts = preamble(&texts.concat());
+    RawModule::new(&format!(
+        "#include <xp/prelude.cuh>\n#include <{header}>\ntypedef {cpp} T;\n{texts}"
+    ))
+}
+
+/// The most shared memory that a block can have. Asking the device each time would cost more than a launch.
+pub(crate) fn max_shared_bytes(device: Device) -> Result<usize> {
+    static KNOWN: Made<Device, usize> = Made::new();
+    KNOWN.get(device, || Ok(device.properties()?.max_shared_bytes)).map(|bytes| *bytes)
 }
 
 /// `params` are the inputs and the outputs.

@@ -33,7 +33,7 @@ shapes! { [usize; N], const N; &[usize; N], const N; &[usize]; Vec<usize>; &Vec<
 
 impl<T: Storable> Array<T> {
     /// A copy of `values`, which are in C order.
-    ///
+    #[doc = example!("assert_eq!(Array::from_slice([2, 2], &[1, 2, 3, 4])?.get([1, 0])?, 3);")]
     /// # Errors
     ///
     /// If the shape holds another number of values.
@@ -43,12 +43,14 @@ impl<T: Storable> Array<T> {
     }
 
     /// The values along one axis.
+    #[doc = example!("assert_eq!(Array::from_vec(vec![1, 2, 3])?.shape(), [3]);")]
     #[track_caller]
     pub fn from_vec(values: Vec<T>) -> Result<Self> {
         Self::from_slice(values.len(), &values)
     }
 
     /// All zeros.
+    #[doc = example!("assert_eq!(Array::<i32>::zeros(2)?.to_vec()?, [0, 0]);")]
     pub fn zeros(shape: impl IntoShape) -> Result<Self> {
         DynArray::zeros_of(T::DTYPE, shape)?.into_typed()
     }
@@ -56,22 +58,29 @@ impl<T: Storable> Array<T> {
 
 impl<T: Element> Array<T> {
     /// All ones.
+    #[doc = example!("assert_eq!(Array::<i32>::ones(2)?.to_vec()?, [1, 1]);")]
     pub fn ones(shape: impl IntoShape) -> Result<Self> {
         Self::full(shape, T::of(1.0))
     }
 
     /// A number as an array without axes. Nothing is copied from the host: it is a kernel's argument.
+    #[doc = example!(
+        "let x = Array::scalar(7)?;",
+        "assert_eq!((x.ndim(), x.item()?), (0, 7));"
+    )]
     pub fn scalar(value: T) -> Result<Self> {
         Self::full([], value)
     }
 
     /// The identity matrix.
+    #[doc = example!("assert_eq!(Array::<i32>::eye(2)?.to_vec()?, [1, 0, 0, 1]);")]
     pub fn eye(size: usize) -> Result<Self> {
         Self::shifted_eye([size, size], 0)
     }
 
     /// A matrix of zeros with ones on a diagonal: the main one for 0, those above it for positive
     /// numbers, and those below for negative ones.
+    #[doc = example!("assert_eq!(Array::<i32>::shifted_eye([2, 3], 1)?.to_vec()?, [0, 1, 0, 0, 0, 1]);")]
     pub fn shifted_eye([rows, columns]: [usize; 2], diagonal: isize) -> Result<Self> {
         let mut matrix = Self::zeros([rows, columns])?;
         matrix.view_mut().diagonal(diagonal)?.fill(T::of(1.0))?;
@@ -81,7 +90,7 @@ impl<T: Element> Array<T> {
 
 impl<T> Array<T> {
     /// `value` everywhere. If that is an array, it is broadcast, and the result is on its device.
-    ///
+    #[doc = example!("assert_eq!(Array::full(2, 7)?.to_vec()?, [7, 7]);")]
     /// # Errors
     ///
     /// If `value` does not broadcast to the shape.
@@ -109,6 +118,7 @@ impl<T> Array<T> {
 
 impl DynArray {
     /// All zeros, of this dtype.
+    #[doc = example!("assert_eq!(DynArray::zeros_of(\"uint8\".parse()?, 3)?.to_string(), \"[0 0 0]\");")]
     pub fn zeros_of(dtype: DType, shape: impl IntoShape) -> Result<Self> {
         Strided::zeros(Device::current()?, dtype, shape.extents()).map(Self::from_raw)
     }
@@ -118,11 +128,13 @@ pub(crate) static COPY: Map = Map::new(|| map("copy", ["T x", "T y"], "y = x", P
 
 impl<T, O> ArrayBase<T, O> {
     /// A copy in C order, on the same device.
+    #[doc = example!("assert!(array![[1, 2], [3, 4]]?.t().to_owned()?.is_contiguous());")]
     pub fn to_owned(&self) -> Result<Array<T>> {
         Ok(Array::from_raw(COPY.call::<DynArray>(self)?.raw))
     }
 
     /// Zeros of the same shape and dtype, on the same device.
+    #[doc = example!("assert_eq!(array![5, 6]?.zeros_like()?.to_vec()?, [0, 0]);")]
     pub fn zeros_like(&self) -> Result<Array<T>> {
         Strided::zeros(self.device(), self.dtype(), self.shape()).map(Array::from_raw)
     }
@@ -133,6 +145,7 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// Ones of the same shape and dtype, on the same device.
+    #[doc = example!("assert_eq!(array![5, 6]?.ones_like()?.to_vec()?, [1, 1]);")]
     pub fn ones_like(&self) -> Result<Array<T>>
     where
         T: Element,
@@ -141,6 +154,7 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// As [`full`](Array::full), with the same shape, on the same device.
+    #[doc = example!("assert_eq!(array![5, 6]?.full_like(7)?.to_vec()?, [7, 7]);")]
     pub fn full_like(&self, value: impl ArrayLike<Element = T>) -> Result<Array<T>> {
         Array::filled(self.device(), self.shape(), value.given())
     }

@@ -9,7 +9,12 @@ use crate::{ArrayBase, ArrayLike, ArrayView, ArrayViewMut, Slice};
 
 impl<T, O: Mutable> ArrayBase<T, O> {
     /// A mutable view for each [`s!`](crate::s). They may interleave, as `s![..;2]` and `s![1..;2]` do.
-    ///
+    #[doc = example!(
+        "let mut x = array![1, 2, 3, 4]?;",
+        "let [mut even, odd] = x.multi_slice_mut([s![..;2], s![1..;2]])?;",
+        "even.assign(odd)?;",
+        "assert_eq!(x.to_vec()?, [2, 2, 4, 4]);"
+    )]
     /// # Errors
     ///
     /// If two have an element in common, the array overlaps itself, or as for [`slice`](Self::slice).
@@ -35,7 +40,11 @@ impl<T, O: Mutable> ArrayBase<T, O> {
 
     /// Copies the part `from` over the part `to`, to which it is broadcast. The two may overlap: each
     /// element gets what its source held before.
-    ///
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "x.copy_within(s![..2], s![1..])?;",
+        "assert_eq!(x.to_vec()?, [1, 1, 2]);"
+    )]
     /// # Errors
     ///
     /// If the one does not broadcast to the other, or as for [`slice`](Self::slice).
@@ -67,7 +76,11 @@ impl<T, O: Mutable> ArrayBase<T, O> {
 
 impl<T> ArrayView<'_, T> {
     /// The parts before `index` along `axis`, and from there on.
-    ///
+    #[doc = example!(
+        "let x = array![1, 2, 3]?;",
+        "let (first, rest) = x.view().split_at(0, 1)?;",
+        "assert_eq!((first.to_vec()?, rest.to_vec()?), (vec![1], vec![2, 3]));"
+    )]
     /// # Errors
     ///
     /// If there is no such axis, or `index` is beyond its end.
@@ -78,7 +91,12 @@ impl<T> ArrayView<'_, T> {
 
 impl<T> ArrayViewMut<'_, T> {
     /// The parts before `index` along `axis`, and from there on.
-    ///
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "let (first, mut rest) = x.view_mut().split_at(0, 1)?;",
+        "rest.assign(first)?;",
+        "assert_eq!(x.to_vec()?, [1, 1, 1]);"
+    )]
     /// # Errors
     ///
     /// If there is no such axis, `index` is beyond its end, or the view overlaps itself.

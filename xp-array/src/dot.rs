@@ -21,7 +21,7 @@ impl<T, O> ArrayBase<T, O> {
     /// The sum of the products along the last axis of `self` and the last but one of `other`, or its
     /// only one. So it is the product of vectors and matrices, and if either has no axes, `self * other`.
     /// Nothing is conjugated. For stacks of matrices, [`matmul`](Self::matmul) is usually what is wanted.
-    ///
+    #[doc = example!("assert_eq!(array![1i32, 2]?.dot(array![3i32, 4]?)?.item()?, 11);")]
     /// # Errors
     ///
     /// If those two axes differ in extent.
@@ -53,7 +53,10 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// The sum of the products of all elements, in C order, with those of `self` conjugated.
-    ///
+    #[doc = example!(
+        "let z = array![Complex32::new(3.0, 4.0)]?;",
+        "assert_eq!(z.vdot(&z)?.item()?, Complex32::from(25.0));"
+    )]
     /// # Errors
     ///
     /// If the numbers of elements differ.

@@ -9,6 +9,7 @@ const GATHER_ON_HOST: usize = 1 << 20;
 
 impl<T: Storable, O> ArrayBase<T, O> {
     /// The elements in C order.
+    #[doc = example!("assert_eq!(array![[1, 2], [3, 4]]?.t().to_vec()?, [1, 3, 2, 4]);")]
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let is_large = self.layout().span().len().max(self.len()) > GATHER_ON_HOST / size_of::<T>();
@@ -20,7 +21,7 @@ impl<T: Storable, O> ArrayBase<T, O> {
     }
 
     /// The only element.
-    ///
+    #[doc = example!("assert_eq!(array![[7]]?.item()?, 7);")]
     /// # Errors
     ///
     /// If there are more, or none.

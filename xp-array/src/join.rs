@@ -7,7 +7,7 @@ use crate::operand::{Given, expect_together};
 use crate::{Array, ArrayBase, ArrayLike, ArrayView, ArrayViewMut, Dyn, DynArray};
 
 /// The arrays one after another along `axis`; with `..`, all their elements along one axis.
-///
+#[doc = example!("assert_eq!(concatenate([array![1, 2]?, array![3]?], 0)?.to_vec()?, [1, 2, 3]);")]
 /// # Errors
 ///
 /// If there are none, they differ along another axis, or they are on different devices.
@@ -22,7 +22,7 @@ pub fn concatenate<A: ArrayLike>(
 }
 
 /// The arrays one after another along a new axis, which is `axis` of the result.
-///
+#[doc = example!("assert_eq!(stack([array![1, 2]?, array![3, 4]?], 1)?.to_vec()?, [1, 3, 2, 4]);")]
 /// # Errors
 ///
 /// If there are none, they differ in shape, or they are on different devices.
@@ -95,7 +95,7 @@ fn joined_shape(parts: &[ArrayView<Dyn>], axis: Option<usize>) -> Result<List<us
 impl<T, O> ArrayBase<T, O> {
     /// A copy whose elements have moved on by `shift` along each of `axes`; those that leave at one
     /// end come in at the other. With `..` they move through the flattened array.
-    ///
+    #[doc = example!("assert_eq!(array![1, 2, 3]?.roll(1, 0)?.to_vec()?, [3, 1, 2]);")]
     /// # Errors
     ///
     /// If an axis is out of range or named twice.

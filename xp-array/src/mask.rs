@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use xp_jit::{Arg, DType, Element, Result, ScanKernel, bail};
+use xp_jit::{Arg, DType, Element, Result, ScanKernel, Storable, bail};
 
 use crate::axes::List;
 use crate::builtin::{Map, PLAIN, WELL_FORMED, map};
@@ -31,10 +31,10 @@ fn count(mask: &ArrayView<bool>) -> Result<usize> {
     Ok(mask.count_nonzero(..)?.item()? as usize)
 }
 
-impl<T: Element, O> ArrayBase<T, O> {
+impl<T: Storable, O> ArrayBase<T, O> {
     /// NumPy's `x[mask]`: the elements where `mask` holds, in C order. A mask that has only the leading
     /// axes chooses whole rows. It waits for their number.
-    ///
+    #[doc = example!("assert_eq!(array![1, 2, 3]?.masked_select(array![true, false, true]?)?.to_vec()?, [1, 3]);")]
     /// # Errors
     ///
     /// Unless this shape begins with the mask's.
@@ -53,7 +53,11 @@ impl<T: Element, O> ArrayBase<T, O> {
 
     /// NumPy's `x[mask] = values`: overwrites what [`masked_select`](Self::masked_select) would give, to
     /// whose shape `values` is broadcast. It waits only if `values` has one for each that is chosen.
-    ///
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "x.masked_assign(array![true, false, true]?, 0)?;",
+        "assert_eq!(x.to_vec()?, [0, 2, 0]);"
+    )]
     /// # Errors
     ///
     /// Unless this shape begins with the mask's, and `values` broadcasts.
@@ -91,12 +95,18 @@ impl<T: Element, O> ArrayBase<T, O> {
 
     /// For each axis, the indices of the elements that are not zero, in C order. It waits for their
     /// number.
-    ///
+    #[doc = example!(
+        "let indices = array![[0, 5], [6, 0]]?.nonzero()?;",
+        "assert_eq!((indices[0].to_vec()?, indices[1].to_vec()?), (vec![0, 1], vec![1, 0]));"
+    )]
     /// # Errors
     ///
     /// If there are no axes.
     #[track_caller]
-    pub fn nonzero(&self) -> Result<Vec<Array<i64>>> {
+    pub fn nonzero(&self) -> Result<Vec<Array<i64>>>
+    where
+        T: Element,
+    {
         static NONZERO: Packing = Packing::new(|| {
             packing(
                 "nonzero",

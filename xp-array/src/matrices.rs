@@ -1,9 +1,10 @@
 //! Parts and powers of the matrices in an array's last two axes.
 
-use xp_jit::{Axis, Element, Result, bail, coordinate};
+use xp_jit::{Axis, DType, Element, Result, bail, coordinate};
 use xp_jit_macros::fuse;
 
 use crate::axes::List;
+use crate::linalg::inverse;
 use crate::{Array, ArrayBase};
 
 /// Keeps the diagonals from `lowest` to `highest`.
@@ -52,20 +53,33 @@ impl<T: Element, O> ArrayBase<T, O> {
         Ok(matrices)
     }
 
-    /// Each square matrix multiplied by itself, so that it is a factor `exponent` times.
+    /// Each square matrix multiplied by itself, so that it is a factor `exponent` times. For a negative exponent, the factor is
+    /// the [inverse](Self::inv), which needs `f32`, `f64` or complex numbers.
     #[doc = example!("assert_eq!(array![[1i32, 1], [1, 0]]?.matrix_power(10)?.to_vec()?, [89, 55, 55, 34]);")]
-    pub fn matrix_power(&self, exponent: u64) -> Result<Array<T>> {
+    #[track_caller]
+    pub fn matrix_power(&self, exponent: i64) -> Result<Array<T>> {
         let [rows, columns] = self.matrix_shape("matrix_power")?;
         if rows != columns {
             bail!(Shape, "`matrix_power` needs square matrices, not shape {:?}", self.shape());
         }
+        let factor = match T::DTYPE {
+            _ if exponent >= 0 => self.to_owned()?,
+            DType::F32 | DType::F64 | DType::C64 | DType::C128 => {
+                inverse("matrix_power", self.view().into_dyn())?.into_typed()?
+            }
+            dtype => bail!(
+                DType,
+                "`matrix_power` has no negative powers of {dtype}; cast the array to float32 or float64"
+            ),
+        };
+        let exponent = exponent.unsigned_abs();
         let Some(top_bit) = exponent.checked_ilog2() else {
             let mut identities = self.zeros_like()?;
             return identities.view_mut().diagonal(0)?.fill(T::of(1.0)).map(|()| identities);
         };
-        (0..top_bit).rev().try_fold(self.to_owned()?, |power, bit| {
+        (0..top_bit).rev().try_fold(factor.to_owned()?, |power, bit| {
             let square = power.matmul(&power)?;
-            if exponent >> bit & 1 == 1 { square.matmul(self) } else { Ok(square) }
+            if exponent >> bit & 1 == 1 { square.matmul(&factor) } else { Ok(square) }
         })
     }
 }

@@ -31,7 +31,7 @@ enum Border<'a> {
 impl<T, O> ArrayBase<T, O> {
     /// A copy that is continued beyond its ends. `widths` says how far, before and after: a pair for
     /// each axis, or one for all.
-    ///
+    #[doc = example!("assert_eq!(array![1, 2, 3]?.pad([(2, 1)], Pad::Reflect)?.to_vec()?, [3, 2, 1, 2, 3, 2]);")]
     /// # Errors
     ///
     /// If there is another number of pairs, or an axis without elements is to be continued.
@@ -41,6 +41,7 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// As [`pad`](Self::pad), with `value` all around: a number, or an array without axes.
+    #[doc = example!("assert_eq!(array![1, 2]?.pad_constant([(1, 2)], 0)?.to_vec()?, [0, 1, 2, 0, 0]);")]
     pub fn pad_constant(
         &self,
         widths: impl AsRef<[(usize, usize)]>,

@@ -13,6 +13,7 @@ const UNFUSED: [&str; 1] = ["--fmad=false"];
 
 impl<T: Element> Array<T> {
     /// 0, 1, and so on up to `len - 1`, converted to `T` as C++ would.
+    #[doc = example!("assert_eq!(Array::<i32>::arange(3)?.to_vec()?, [0, 1, 2]);")]
     pub fn arange(len: usize) -> Result<Self> {
         static ARANGE: Map = Map::new(|| map("arange", ["", "T y"], "y = T(i)", PLAIN));
         ARANGE.size(len).call(())
@@ -21,7 +22,7 @@ impl<T: Element> Array<T> {
     /// `start`, `start + step` and so on, up to `stop` but without it. With a fractional step,
     /// rounding decides whether an element next to `stop` is there; [`linspace`](Self::linspace) has
     /// no such doubt.
-    ///
+    #[doc = example!("assert_eq!(Array::range(5, 0, -2)?.to_vec()?, [5, 3, 1]);")]
     /// # Errors
     ///
     /// If `step` is 0, or the number of elements is not finite.
@@ -50,6 +51,7 @@ impl<T: Element> Array<T> {
 
     /// `len` evenly spaced floats or complex numbers. The first is `start`, and the last exactly
     /// `stop`.
+    #[doc = example!("assert_eq!(Array::linspace(0.0f32, 1.0, 3)?.to_vec()?, [0.0, 0.5, 1.0]);")]
     pub fn linspace(start: T, stop: T, len: usize) -> Result<Self>
     where
         T: Element<Quotient = T>,
@@ -110,7 +112,11 @@ pub enum MeshIndex {
 
 /// The coordinates of each point of a grid, given those along its axes. The results repeat the
 /// flattened arrays, and take no memory.
-///
+#[doc = example!(
+    "let (x, y) = (array![1, 2]?, array![7, 8]?);",
+    "let [across, down] = meshgrid([&x, &y], MeshIndex::XY)?;",
+    "assert_eq!((across.to_vec()?, down.to_vec()?), (vec![1, 2, 1, 2], vec![7, 7, 8, 8]));"
+)]
 /// # Errors
 ///
 /// If the grid has too many points to count.

@@ -73,7 +73,7 @@ kernels! {
     NORM = "norm", "T x, S zero", "S", "op::squared_magnitude(x)", "a + b", "0", "sqrt(a)", PARTS;
 
     // These keep what they accumulate in range, and so have larger accumulators than the ones above.
-    SCALED_PROD = "prod", "T x, S zero", "op::Product<S>", "op::factor(S(x))", "a * b", "1",
+    pub(crate) SCALED_PROD = "prod", "T x, S zero", "op::Product<S>", "op::factor(S(x))", "a * b", "1",
         "op::product<S>(a)", PRODUCT;
     SCALED_MEAN = "mean", "T x, S zero, R count", "xp::Sums<S, R>", "S(x)", "a + b", "S()",
         "a.mean(count)", SUMS;
@@ -112,6 +112,7 @@ fn needs_scaling(dtype: DType) -> bool {
 /// variance, deviation or norm that fits its type does not overflow or underflow on the way.
 impl<T: Element, O> ArrayBase<T, O> {
     /// The sum. Integers are widened to 64 bits, and then wrap.
+    #[doc = example!("assert_eq!(array![[1i32, 2], [3, 4]]?.sum(0)?.to_vec()?, [4, 6]);")]
     pub fn sum(&self, axes: impl ReducedAxes) -> Result<Array<T::Sum>> {
         Over::new(&axes, "sum", self.shape())?
             .of(&SUM)
@@ -119,6 +120,7 @@ impl<T: Element, O> ArrayBase<T, O> {
     }
 
     /// The product. Integers are widened to 64 bits, and then wrap.
+    #[doc = example!("assert_eq!(array![[1i32, 2], [3, 4]]?.prod(..)?.item()?, 24);")]
     #[doc(alias = "product")]
     pub fn prod(&self, axes: impl ReducedAxes) -> Result<Array<T::Sum>> {
         let kernel = if is_whole(T::DTYPE) { &PROD } else { &SCALED_PROD };
@@ -128,6 +130,7 @@ impl<T: Element, O> ArrayBase<T, O> {
     }
 
     /// The mean, which for no elements is NaN.
+    #[doc = example!("assert_eq!(array![[1i32, 2], [3, 4]]?.mean(-1)?.to_vec()?, [1.5, 3.5]);")]
     pub fn mean(&self, axes: impl ReducedAxes) -> Result<Array<T::Quotient>> {
         self.mean_as(&Over::new(&axes, "mean", self.shape())?)
     }
@@ -135,18 +138,21 @@ impl<T: Element, O> ArrayBase<T, O> {
     /// The sum of the squared distances from the mean, over the number of elements less `ddof`. That
     /// is 0 for a population and 1 for a sample. A large mean costs no precision. Floats of up to 32 bits
     /// are read once, and other elements twice.
+    #[doc = example!("assert_eq!(array![1.0f32, 3.0]?.var(.., 1)?.item()?, 2.0);")]
     pub fn var(&self, axes: impl ReducedAxes, ddof: usize) -> Result<Array<T::Norm>> {
         let kernel = if needs_scaling(T::DTYPE) { &SCALED_VAR } else { &VAR };
         self.spread([&QUICK_VAR, kernel], &Over::new(&axes, "var", self.shape())?, ddof)
     }
 
     /// The square root of [`var`](Self::var).
+    #[doc = example!("assert_eq!(array![1.0f32, 5.0]?.std(.., 0)?.item()?, 2.0);")]
     pub fn std(&self, axes: impl ReducedAxes, ddof: usize) -> Result<Array<T::Norm>> {
         let kernel = if needs_scaling(T::DTYPE) { &SCALED_STD } else { &STD };
         self.spread([&QUICK_STD, kernel], &Over::new(&axes, "std", self.shape())?, ddof)
     }
 
     /// The square root of the sum of the squared absolute values.
+    #[doc = example!("assert_eq!(array![3.0f32, 4.0]?.norm(..)?.item()?, 5.0);")]
     pub fn norm(&self, axes: impl ReducedAxes) -> Result<Array<T::Norm>> {
         let kernel = if needs_scaling(T::DTYPE) { &SCALED_NORM } else { &NORM };
         Over::new(&axes, "norm", self.shape())?
@@ -155,38 +161,45 @@ impl<T: Element, O> ArrayBase<T, O> {
     }
 
     /// The least element, or NaN if there is one. That of no elements is an error.
+    #[doc = example!("assert_eq!(array![[1, 2], [3, 4]]?.min(1)?.to_vec()?, [1, 3]);")]
     pub fn min(&self, axes: impl ReducedAxes) -> Result<Array<T>> {
         self.fold(&MIN, "min", &axes)
     }
 
     /// The greatest element, or NaN if there is one. That of no elements is an error.
+    #[doc = example!("assert_eq!(array![[1, 2], [3, 4]]?.max(KeepDims(1))?.to_string(), \"[[2]\\n [4]]\");")]
     pub fn max(&self, axes: impl ReducedAxes) -> Result<Array<T>> {
         self.fold(&MAX, "max", &axes)
     }
 
     /// The position of the first element that is the [`min`](Self::min), in C order among the reduced
     /// axes.
+    #[doc = example!("assert_eq!(array![3, 1, 1]?.argmin(0)?.item()?, 1);")]
     pub fn argmin(&self, axes: impl ReducedAxes) -> Result<Array<i64>> {
         self.fold(&ARGMIN, "argmin", &axes)
     }
 
     /// The position of the first element that is the [`max`](Self::max), in C order among the reduced
     /// axes.
+    #[doc = example!("assert_eq!(array![3, 9, 9]?.argmax(0)?.item()?, 1);")]
     pub fn argmax(&self, axes: impl ReducedAxes) -> Result<Array<i64>> {
         self.fold(&ARGMAX, "argmax", &axes)
     }
 
     /// Whether some element is not zero.
+    #[doc = example!("assert_eq!(array![[0, 1], [0, 0]]?.any(1)?.to_vec()?, [true, false]);")]
     pub fn any(&self, axes: impl ReducedAxes) -> Result<Array<bool>> {
         self.fold(&ANY, "any", &axes)
     }
 
     /// Whether no element is zero.
+    #[doc = example!("assert_eq!(array![[1, 1], [1, 0]]?.all(1)?.to_vec()?, [true, false]);")]
     pub fn all(&self, axes: impl ReducedAxes) -> Result<Array<bool>> {
         self.fold(&ALL, "all", &axes)
     }
 
     /// How many elements are not zero.
+    #[doc = example!("assert_eq!(array![5, 0, 6]?.count_nonzero(..)?.item()?, 2);")]
     pub fn count_nonzero(&self, axes: impl ReducedAxes) -> Result<Array<i64>> {
         self.fold(&COUNT, "count_nonzero", &axes)
     }

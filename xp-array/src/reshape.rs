@@ -13,7 +13,7 @@ pub const REST: usize = usize::MAX;
 impl<T, O: Ownership> ArrayBase<T, O> {
     /// The elements, in C order, under a new shape, one of whose extents can be [`REST`]. To keep
     /// the array, reshape a view of it.
-    ///
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([2, 3])?.reshape([REST, 2])?.shape(), [3, 2]);")]
     /// # Errors
     ///
     /// If the number of elements differs. Where no strides can express the result, an owned array
@@ -62,6 +62,7 @@ impl<T, O: Ownership> ArrayBase<T, O> {
 
 impl<T, O> ArrayBase<T, O> {
     /// Reverses the order of the axes.
+    #[doc = example!("assert_eq!(array![[1, 2], [3, 4]]?.transpose().to_vec()?, [1, 3, 2, 4]);")]
     #[must_use]
     pub fn transpose(self) -> Self {
         let reversed: Vec<_> = (0..self.ndim()).rev().collect();
@@ -69,12 +70,13 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// A view with the order of the axes reversed.
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([2, 3])?.t().shape(), [3, 2]);")]
     pub fn t(&self) -> ArrayView<'_, T> {
         self.view().transpose()
     }
 
     /// Exchanges the last two axes, which transposes each matrix of a stack.
-    ///
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([5, 2, 3])?.matrix_transpose()?.shape(), [5, 3, 2]);")]
     /// # Errors
     ///
     /// If there are fewer than two.
@@ -85,7 +87,7 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// Reorders the axes: axis `k` of the result is `axes[k]` of this.
-    ///
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([5, 2, 3])?.permute([2, 0, 1])?.shape(), [3, 5, 2]);")]
     /// # Errors
     ///
     /// Unless `axes` names each axis once.
@@ -103,7 +105,7 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// Drops these axes, or with `..` all that have the extent 1.
-    ///
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([1, 2, 1])?.squeeze(0)?.shape(), [2, 1]);")]
     /// # Errors
     ///
     /// If a named axis has another extent.
@@ -118,7 +120,7 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// Adds an axis of extent 1, which is `axis` of the result.
-    ///
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([2, 3])?.insert_axis(-1)?.shape(), [2, 3, 1]);")]
     /// # Errors
     ///
     /// If the result has no such axis.
@@ -132,7 +134,7 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// Reverses the elements along these axes.
-    ///
+    #[doc = example!("assert_eq!(array![[1, 2], [3, 4]]?.flip(0)?.to_vec()?, [3, 4, 1, 2]);")]
     /// # Errors
     ///
     /// If an axis is out of range or named twice.
@@ -147,7 +149,7 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// A view that repeats the elements to fill `shape`, by NumPy's rules.
-    ///
+    #[doc = example!("assert_eq!(array![1, 2]?.broadcast_to([2, 2])?.to_vec()?, [1, 2, 1, 2]);")]
     /// # Errors
     ///
     /// If this shape does not broadcast to that.
@@ -156,6 +158,7 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// The elements along one axis, in C order. It shows a copy where no stride can express that.
+    #[doc = example!("assert_eq!(Array::<f32>::zeros([2, 3])?.flatten()?.shape(), [6]);")]
     #[doc(alias = "ravel")]
     pub fn flatten(&self) -> Result<ArrayView<'_, T>> {
         self.view().viewed_as(&[self.len()])
@@ -169,7 +172,7 @@ impl<T, O> ArrayBase<T, O> {
 
     /// Any layout over the elements of a contiguous array. `strides` and `offset` count elements.
     /// The result may overlap itself, as sliding windows do; then it can only be read.
-    ///
+    #[doc = example!("assert_eq!(array![1, 2, 3]?.as_strided([2, 2], [1, 1], 0)?.to_vec()?, [1, 2, 2, 3]);")]
     /// # Errors
     ///
     /// If this array is not contiguous, or the layout reaches outside it.

@@ -27,12 +27,14 @@ fn kernel(name: &str, reduce: &str) -> ScanKernel {
 /// wrap; 16-bit floats accumulate in `f32`.
 impl<T: Element, O> ArrayBase<T, O> {
     /// The sum of the elements up to each.
+    #[doc = example!("assert_eq!(array![1i32, 2, 3]?.cumsum(0)?.to_vec()?, [1, 3, 6]);")]
     pub fn cumsum(&self, axis: impl Axes) -> Result<Array<T::Sum>> {
         self.scanned(&CUMSUM, one_or_flat("cumsum", &axis, self.shape())?)
     }
 
     /// The product of the elements up to each. A product of floats that fits its type is right, even
     /// if earlier ones do not fit.
+    #[doc = example!("assert_eq!(array![2i32, 3, 4]?.cumprod(0)?.to_vec()?, [2, 6, 24]);")]
     pub fn cumprod(&self, axis: impl Axes) -> Result<Array<T::Sum>> {
         let kernel = if is_whole(T::DTYPE) { &CUMPROD } else { &SCALED_CUMPROD };
         self.scanned(kernel, one_or_flat("cumprod", &axis, self.shape())?)

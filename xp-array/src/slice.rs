@@ -67,6 +67,7 @@ impl Slice {
     pub const ELLIPSIS: Self = Self { take: Take::Ellipsis, step: 1 };
 
     /// Takes every `step`th index of a range, starting from its end if `step` is negative.
+    #[doc = example!("assert_eq!(array![1, 2, 3]?.slice([Slice::from(..).step_by(-2)])?.to_vec()?, [3, 1]);")]
     #[must_use]
     pub fn step_by(self, step: isize) -> Self {
         Self { step, ..self }
@@ -115,7 +116,7 @@ slices_of!(i32, i64, isize, u32, u64, usize);
 
 impl<T, O> ArrayBase<T, O> {
     /// A view of the part that [`s!`] describes. Axes without an item are kept whole.
-    ///
+    #[doc = example!("assert_eq!(array![[1, 2], [3, 4]]?.slice(s![.., -1])?.to_vec()?, [2, 4]);")]
     /// # Errors
     ///
     /// If there are too many items, an index or a bound is out of range, or a step is 0.
@@ -124,6 +125,11 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// As [`slice`](Self::slice), for writing.
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "x.slice_mut(s![1..])?.fill(0)?;",
+        "assert_eq!(x.to_vec()?, [1, 0, 0]);"
+    )]
     pub fn slice_mut(&mut self, items: impl AsRef<[Slice]>) -> Result<ArrayViewMut<'_, T>>
     where
         O: Mutable,
@@ -132,6 +138,10 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// As [`slice`](Self::slice), consuming the array or view. Nothing is copied or freed.
+    #[doc = example!(
+        "let rest: Array<i32> = array![1, 2, 3]?.slice_move(s![1..])?;",
+        "assert_eq!(rest.to_vec()?, [2, 3]);"
+    )]
     pub fn slice_move(self, items: impl AsRef<[Slice]>) -> Result<Self> {
         let cuts = cuts(items.as_ref(), self.shape())?;
         self.cut(&cuts)

@@ -21,12 +21,14 @@ const DIGITS: usize = 256;
 /// last. Complex numbers go by their real parts first.
 impl<T: Element, O> ArrayBase<T, O> {
     /// A copy in ascending order.
+    #[doc = example!("assert_eq!(array![3, 1, 2]?.sorted(0)?.to_vec()?, [1, 2, 3]);")]
     pub fn sorted(&self, axis: impl Axes) -> Result<Array<T>> {
         let axis = one_or_flat("sorted", &axis, self.shape())?;
         sort_along(self.view().into_dyn(), axis, Wanted::Values)?.into_typed()
     }
 
     /// The positions of the elements that [`sorted`](Self::sorted) would give.
+    #[doc = example!("assert_eq!(array![3, 1, 2]?.argsort(0)?.to_vec()?, [1, 2, 0]);")]
     pub fn argsort(&self, axis: impl Axes) -> Result<Array<i64>> {
         let axis = one_or_flat("argsort", &axis, self.shape())?;
         sort_along(self.view().into_dyn(), axis, Wanted::Indices)?.into_typed()
@@ -51,6 +53,11 @@ impl<T: Element, O> ArrayBase<T, O> {
     }
 
     /// As [`sorted`](Self::sorted), in place.
+    #[doc = example!(
+        "let mut x = array![3, 1, 2]?;",
+        "x.sort(0)?;",
+        "assert_eq!(x.to_vec()?, [1, 2, 3]);"
+    )]
     pub fn sort(&mut self, axis: impl Axes) -> Result<()>
     where
         O: Mutable,

@@ -11,6 +11,11 @@ impl<T: Storable> Array<T> {
     /// Zeros on `cpu`, in memory that a GPU copies at full speed while the host goes on. It is ordinary
     /// memory unless the [current](Device::current) device is a GPU. Making and dropping one is slow,
     /// so keep it.
+    #[doc = example!(
+        "let mut staging = Array::<i32>::pinned(2)?;",
+        "staging.copy_from(&array![1, 2]?)?;",
+        "assert_eq!(staging.as_slice()?, [1, 2]);"
+    )]
     pub fn pinned(shape: impl IntoShape) -> Result<Self> {
         Strided::pinned(Device::current()?, T::DTYPE, shape.extents()).map(Self::from_raw)
     }
@@ -18,6 +23,7 @@ impl<T: Storable> Array<T> {
 
 impl<T, O> ArrayBase<T, O> {
     /// A copy in C order on `device`, made as by [`copy_from`](Self::copy_from).
+    #[doc = example!("assert_eq!(array![1]?.to_device(Device::cpu())?.device(), Device::cpu());")]
     #[track_caller]
     pub fn to_device(&self, device: Device) -> Result<Array<T>> {
         let mut copy = Array::unfilled(device, self.dtype(), self.shape())?;
@@ -28,7 +34,11 @@ impl<T, O> ArrayBase<T, O> {
     /// Copies the elements of an array on any device. The copy is queued on the GPU's current stream,
     /// and the host waits for it only if the devices differ and the host's array is not contiguous and
     /// [pinned](Array::pinned).
-    ///
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "x.copy_from(&array![7, 8, 9]?.to_device(Device::cpu())?)?;",
+        "assert_eq!(x.to_vec()?, [7, 8, 9]);"
+    )]
     /// # Errors
     ///
     /// If the shapes or the dtypes differ.
@@ -50,7 +60,7 @@ impl<T, O> ArrayBase<T, O> {
 
 impl<T: Storable, O> ArrayBase<T, O> {
     /// The elements of a contiguous array on the host, where they are. It waits for pending copies.
-    ///
+    #[doc = example!("assert_eq!(array![1, 2]?.to_device(Device::cpu())?.as_slice()?, [1, 2]);")]
     /// # Errors
     ///
     /// If the array is on a GPU or not contiguous, a [`Graph`](xp_jit::Graph) or an export writes it, or it has bools
@@ -61,6 +71,11 @@ impl<T: Storable, O> ArrayBase<T, O> {
     }
 
     /// As [`as_slice`](Self::as_slice), for writing. No graph or export may use the array at all.
+    #[doc = example!(
+        "let mut x = array![1, 2]?.to_device(Device::cpu())?;",
+        "x.as_slice_mut()?[0] = 7;",
+        "assert_eq!(x.to_vec()?, [7, 2]);"
+    )]
     pub fn as_slice_mut(&mut self) -> Result<&mut [T]>
     where
         O: Mutable,

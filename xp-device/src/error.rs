@@ -50,8 +50,10 @@ pub enum ErrorKind {
     Fault,
     /// The device cannot do what was asked, as the CPU cannot run inline PTX.
     Unsupported,
-    /// A matrix has no inverse.
+    /// A matrix has no inverse, or is not positive definite where it has to be.
     Singular,
+    /// An iteration has not converged.
+    Convergence,
     /// Two devices gave different results, or a gradient differs from central differences.
     Mismatch,
     /// A file, reader or writer failed.

@@ -1,5 +1,6 @@
 //! What the generic parameters of device code must provide, beyond what the user has written.
 
+use crate::options::Private;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::punctuated::Punctuated;
@@ -31,7 +32,7 @@ pub(crate) fn operator(path: &Path) -> Option<(Ident, Option<&Type>)> {
 }
 
 /// Adds to the bounds of `owner` that device code has each operator that they name.
-pub(crate) fn add_operators(bounds: &mut Bounds, owner: &Type, private: &TokenStream) {
+pub(crate) fn add_operators(bounds: &mut Bounds, owner: &Type, private: &Private) {
     let mut more = Vec::<TypeParamBound>::new();
     for bound in bounds.iter() {
         let TypeParamBound::Trait(syn::TraitBound { path, lifetimes, .. }) = bound else {
@@ -126,7 +127,7 @@ pub(crate) fn with_named_impls(mut types: Vec<Type>) -> (Vec<Type>, TokenStream)
 }
 
 /// The generics, where each type parameter but those for closures must be something that device code has.
-pub(crate) fn with_plain_values(generics: &Generics, private: &TokenStream) -> Generics {
+pub(crate) fn with_plain_values(generics: &Generics, private: &Private) -> Generics {
     let mut all = generics.clone();
     let values =
         all.type_params_mut().filter(|param| callable_bound(&param.ident, generics).is_none());
@@ -135,7 +136,7 @@ pub(crate) fn with_plain_values(generics: &Generics, private: &TokenStream) -> G
 }
 
 /// The same, where device code must also have the operators that the bounds name.
-pub(crate) fn with_values(generics: &Generics, private: &TokenStream) -> Generics {
+pub(crate) fn with_values(generics: &Generics, private: &Private) -> Generics {
     let mut all = with_plain_values(generics, private);
     for syn::TypeParam { ident, bounds, .. } in all.type_params_mut() {
         add_operators(bounds, &parse_quote!(#ident), private);

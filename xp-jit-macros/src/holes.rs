@@ -6,6 +6,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 use crate::names::{self, hidden};
+use crate::options::Private;
 use crate::tree::Number;
 
 #[derive(Default)]
@@ -53,7 +54,7 @@ impl Holes {
     /// `in_scope` puts code where the imports of the call are visible.
     pub(crate) fn search(
         &mut self,
-        private: &TokenStream,
+        private: &Private,
         (owner, name): (&Ident, &str),
         in_scope: impl FnOnce(TokenStream) -> TokenStream,
     ) -> Ident {
@@ -66,7 +67,7 @@ impl Holes {
     }
 
     /// Code that never runs, and gives the probes of the searches their types. `front::rust::traits` in xp-jit says how.
-    pub(crate) fn searches(&self, private: &TokenStream) -> Option<TokenStream> {
+    pub(crate) fn searches(&self, private: &Private) -> Option<TokenStream> {
         let (searches, names) = &self.searches;
         let siblings: Vec<_> =
             names.iter().map(|name| names::sibling(name, Span::call_site())).collect();
@@ -102,7 +103,7 @@ impl Holes {
 
     /// Code that never runs, and does not compile if a method of the user's own trait is called in the place of one that
     /// device code has. `front::rust::rivals` in xp-jit says how that works.
-    pub(crate) fn rival_checks(&self, private: &TokenStream) -> TokenStream {
+    pub(crate) fn rival_checks(&self, private: &Private) -> TokenStream {
         let group = |(count, (names, calls)): (&usize, &(BTreeSet<Ident>, Vec<TokenStream>))| {
             let params = std::iter::repeat_n(quote!(, _: ()), *count).collect::<TokenStream>();
             let names = names.iter().map(|name| {

@@ -1,7 +1,7 @@
 //! What stands in an attribute's parentheses.
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, TokenStreamExt, quote};
 use syn::parse::Parser;
 use syn::{Expr, ExprPath, Ident, Path, Result, Token};
 
@@ -20,10 +20,26 @@ pub(crate) struct Foreign {
     pub needs_gpu: bool,
 }
 
+/// The path of the module in xp that generated code refers to. A function's expansion has it hundreds of times. It is kept as
+/// single tokens, since each use of a `TokenStream` in `quote!` costs several calls into rustc.
+pub(crate) struct Private(Vec<TokenTree>);
+
+impl Private {
+    fn within(root: &TokenStream) -> Self {
+        Self(quote!(#root::__private).into_iter().collect())
+    }
+}
+
+impl ToTokens for Private {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        self.0.iter().for_each(|token| tokens.append(token.clone()));
+    }
+}
+
 pub(crate) struct Options {
-    /// The crate xp, and the module in it that generated code refers to.
+    /// The path of the crate xp.
     pub root: TokenStream,
-    pub private: TokenStream,
+    pub private: Private,
     pub contract: bool,
     pub fast_math: bool,
     /// Whether the function's threads race on purpose.
@@ -41,9 +57,10 @@ pub(crate) struct Options {
 
 impl Default for Options {
     fn default() -> Self {
+        let root = quote!(::xp);
         Self {
-            root: quote!(::xp),
-            private: quote!(::xp::__private),
+            private: Private::within(&root),
+            root,
             contract: false,
             fast_math: false,
             racy: false,
@@ -63,7 +80,8 @@ impl Options {
             match (name.as_str(), of) {
                 ("crate", _) => {
                     let root: Path = option.value()?.parse()?;
-                    (self.root, self.private) = (quote!(#root), quote!(#root::__private));
+                    self.root = quote!(#root);
+                    self.private = Private::within(&self.root);
                 }
                 ("contract", Attribute::Kernel | Attribute::Fuse) => self.contract = true,
                 ("fast_math", Attribute::Kernel | Attribute::Fuse) => self.fast_math = true,

@@ -1,7 +1,7 @@
 //! The tokens of a function's tree. Its types are those of `front::rust::tree` in xp-jit, where they are described.
 
-use proc_macro2::{Literal, Span, TokenStream};
-use quote::{ToTokens, quote};
+use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream};
+use quote::{ToTokens, TokenStreamExt, quote};
 
 use crate::names;
 
@@ -26,20 +26,22 @@ pub(crate) enum Sort {
 
 /// The tokens of an `Expr`.
 pub(crate) struct Node {
-    tokens: TokenStream,
+    /// The fields in their parentheses. One token costs less to insert than a stream does.
+    fields: Group,
     pub sort: Sort,
 }
 
 impl Node {
     pub(crate) fn new(sort: Sort, kind: TokenStream, at: Span) -> Self {
         let line = Number(names::line(at));
-        Self { tokens: quote!(Expr(#line, #kind)), sort }
+        Self { fields: Group::new(Delimiter::Parenthesis, quote!(#line, #kind)), sort }
     }
 }
 
 impl ToTokens for Node {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        self.tokens.to_tokens(tokens);
+        tokens.append(Ident::new("Expr", Span::call_site()));
+        tokens.append(self.fields.clone());
     }
 }
 

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use parking_lot::Mutex;
 
-use crate::storable::{Byte, Field, survey};
+use crate::storable::{Anatomy, Byte, Field, survey};
 use crate::{
     Complex32, Complex64, Device, Error, Result, Storable, bail, bf16, error, f8e4m3, f8e5m2, f16,
 };
@@ -18,6 +18,7 @@ pub struct StructType {
     name: fn() -> &'static str,
     /// What each byte is, if some are bools.
     survey: Option<fn() -> Vec<Byte>>,
+    anatomy: fn() -> Anatomy,
     size: usize,
     alignment: usize,
 }
@@ -52,6 +53,7 @@ impl StructType {
             id: TypeId::of::<T>,
             name: type_name::<T>,
             survey,
+            anatomy: T::anatomy,
             size: size_of::<T>(),
             alignment: align_of::<T>(),
         }
@@ -66,6 +68,7 @@ impl StructType {
                 id: TypeId::of::<()>,
                 name: || "bytes",
                 survey: None,
+                anatomy: || Anatomy::Struct(Vec::new()),
                 size,
                 alignment: 16,
             }))
@@ -105,6 +108,12 @@ macro_rules! dtypes {
             #[doc(hidden)]
             pub const fn is_narrow_float(self) -> bool {
                 matches!(self, Self::F8E4M3 | Self::F8E5M2 | Self::F16 | Self::BF16)
+            }
+
+            /// What an element is made of.
+            #[doc(hidden)]
+            pub fn anatomy(self) -> Anatomy {
+                if let Self::Struct(ty) = self { (ty.anatomy)() } else { Anatomy::Number(self) }
             }
 
             /// Where the bools lie within an element.

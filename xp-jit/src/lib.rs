@@ -61,6 +61,8 @@ pub use front::{
 };
 pub use fuse::{Axis, Fusion, KeepDims, ReducedAxes};
 pub use scalar::Scalar;
+#[doc(hidden)]
+pub use storable::Anatomy;
 pub use storable::Storable;
 pub use transfers::assert_no_transfers;
 pub use xp_device::trace::range;

@@ -31,6 +31,24 @@ pub enum Byte {
     Bool,
 }
 
+/// What a value is made of.
+#[derive(Debug)]
+pub enum Anatomy {
+    /// It is one number.
+    Number(DType),
+    /// It is an array.
+    Array {
+        /// What each item is made of.
+        item: Box<Anatomy>,
+        /// The number of items.
+        len: usize,
+        /// The size of an item, in bytes.
+        step: usize,
+    },
+    /// It has fields, each with its name and its offset in bytes. Those of a tuple struct are `f0`, `f1` and so on, as in NumPy.
+    Struct(Vec<(&'static str, usize, Anatomy)>),
+}
+
 /// A type that a [`Storable`] one can be made of.
 ///
 /// # Safety
@@ -51,18 +69,27 @@ pub unsafe trait Field: Copy + Send + Sync + Plain + Printed<Read = Self> + 'sta
     fn mark(bytes: &mut [Byte]) {
         bytes[..size_of::<Self>()].fill(Byte::Free);
     }
+
+    /// What it is made of.
+    fn anatomy() -> Anatomy;
 }
 
 macro_rules! fields {
-    ($($ty:ty),*) => {$(
+    ($($ty:ty => $dtype:ident),*) => {$(
         #[diagnostic::do_not_recommend]
         // SAFETY: it is a number other than `bool`.
-        unsafe impl Field for $ty {}
+        unsafe impl Field for $ty {
+            fn anatomy() -> Anatomy {
+                Anatomy::Number(DType::$dtype)
+            }
+        }
     )*};
 }
 
-fields!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
-fields!(f8e4m3, f8e5m2, f16, bf16, f32, f64, Complex<f32>, Complex<f64>);
+fields!(i8 => I8, i16 => I16, i32 => I32, i64 => I64, isize => I64);
+fields!(u8 => U8, u16 => U16, u32 => U32, u64 => U64, usize => U64);
+fields!(f8e4m3 => F8E4M3, f8e5m2 => F8E5M2, f16 => F16, bf16 => BF16, f32 => F32, f64 => F64);
+fields!(Complex<f32> => C64, Complex<f64> => C128);
 
 #[diagnostic::do_not_recommend]
 // SAFETY: it is one byte, which is marked.
@@ -71,6 +98,10 @@ unsafe impl Field for bool {
 
     fn mark(bytes: &mut [Byte]) {
         bytes[0] = Byte::Bool;
+    }
+
+    fn anatomy() -> Anatomy {
+        Anatomy::Number(DType::Bool)
     }
 }
 
@@ -85,6 +116,10 @@ unsafe impl<T: Field, const N: usize> Field for [T; N] {
 
     fn mark(bytes: &mut [Byte]) {
         (0..N).for_each(|at| T::mark(&mut bytes[at * size_of::<T>()..]));
+    }
+
+    fn anatomy() -> Anatomy {
+        Anatomy::Array { item: Box::new(T::anatomy()), len: N, step: size_of::<T>() }
     }
 }
 

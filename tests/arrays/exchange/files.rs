@@ -83,7 +83,7 @@ fn other_dtypes_are_refused_by_name() {
         ("strings", lacking("strings (\"<U3\")")),
         ("dates", lacking("dates or durations (\"<M8[D]\")")),
         ("long_double", lacking("a type (\"<f16\")")),
-        ("structured", "it holds a structured array; save each field by itself".into()),
+        ("structured", "it holds a structured array; load it as an array of a struct that derives `Storable` and has those fields".into()),
         ("version_1", "the array holds float32, not float64".into()),
     ] {
         let path = fixture(&format!("{name}.npy"));

@@ -5,6 +5,7 @@ mod dlpack;
 mod files;
 mod large_files;
 mod ndarray;
+mod records;
 mod safetensors;
 mod saving;
 

@@ -98,3 +98,16 @@ fn mistakes_are_named() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn short_middle_axes_agree_with_last_ones() -> Result<()> {
+    // On a GPU and on `sim`, these take one, two and three passes of xp's own kernel.
+    for length in [2, 32, 512] {
+        let shape = [3, length, 11];
+        let x = noise(&shape)?.cast::<Complex64>()? * Complex64::new(1.0, 0.5) + Complex64::I;
+        let (spectrum, by_rows) = (x.fft(1)?, x.view().swap_axes(1, 2)?.to_owned()?.fft(2)?);
+        assert_near(spectrum.view(), by_rows.view().swap_axes(1, 2)?);
+        assert_near(spectrum.ifft(1)?.view(), x.view());
+    }
+    Ok(())
+}

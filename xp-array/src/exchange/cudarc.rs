@@ -11,7 +11,10 @@ use crate::{Array, ArrayBase, ArrayView, ArrayViewMut};
 impl<T: Storable> Array<T> {
     /// Takes over a cudarc slice, as an array with one axis. It can be used on any stream, after the
     /// slice's pending work. The slice is dropped once the array is gone and its work has run.
-    ///
+    #[doc = example!(no_run:
+        "let stream = xp_jit::cudarc::driver::CudaContext::new(0).unwrap().default_stream();",
+        "assert_eq!(Array::from_cudarc(stream.clone_htod(&[1, 2]).unwrap())?.to_vec()?, [1, 2]);"
+    )]
     /// # Errors
     ///
     /// As for [`Stream::from_cudarc`](xp_jit::Stream::from_cudarc) of the slice's stream.
@@ -57,7 +60,11 @@ impl<T: Storable, O> ArrayBase<T, O> {
     /// The elements as something that cudarc's copies and libraries can read. `stream` waits for the
     /// array's pending work, and later writes and the free wait for `stream`. Using the result on
     /// any other stream makes the host wait for that one.
-    ///
+    #[doc = example!(no_run:
+        "let stream = xp_jit::cudarc::driver::CudaContext::new(0).unwrap().default_stream();",
+        "let x = array![1, 2]?;",
+        "assert_eq!(stream.clone_dtoh(&x.as_cudarc(&stream)?).unwrap(), [1, 2]);"
+    )]
     /// # Errors
     ///
     /// If the array is not contiguous or not on the stream's GPU, or holds `bool`, which in an array
@@ -70,6 +77,12 @@ impl<T: Storable, O> ArrayBase<T, O> {
     }
 
     /// As [`as_cudarc`](Self::as_cudarc), for writing too. Later reads also wait for `stream`.
+    #[doc = example!(no_run:
+        "let stream = xp_jit::cudarc::driver::CudaContext::new(0).unwrap().default_stream();",
+        "let mut x = array![1, 2, 3]?;",
+        "stream.memcpy_htod(&[7, 8, 9], &mut x.as_cudarc_mut(&stream)?).unwrap();",
+        "assert_eq!(x.to_vec()?, [7, 8, 9]);"
+    )]
     pub fn as_cudarc_mut<'a>(
         &'a mut self,
         stream: &Arc<CudaStream>,

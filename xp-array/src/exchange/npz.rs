@@ -26,6 +26,12 @@ const LARGE: usize = 1 << 31;
 const LONGEST_NAME: usize = u16::MAX as usize - SUFFIX.len();
 
 /// The arrays of a .npz file, compressed or not. Each is read when it is asked for.
+#[doc = example!(
+    "let folder = tempfile::tempdir().unwrap();",
+    "let (path, x) = (folder.path().join(\"arrays.npz\"), array![1, 2]?);",
+    "NpzWriter::new().array(\"x\", &x).save(&path)?;",
+    "assert_eq!(NpzReader::open(&path)?.by_name::<i32>(\"x\")?.to_vec()?, [1, 2]);"
+)]
 pub struct NpzReader<R = BufReader<File>> {
     archive: ZipArchive<R>,
     /// In the order of the archive's members.
@@ -139,6 +145,11 @@ impl<R> fmt::Debug for NpzReader<R> {
 }
 
 /// A list of named arrays, to be written as a .npz file. They may differ in dtype and device.
+#[doc = example!(
+    "let (x, y, mut file) = (array![1, 2]?, array![0.5]?, std::io::Cursor::new(Vec::new()));",
+    "NpzWriter::new().array(\"x\", &x).array(\"y\", &y).compressed().write(&mut file)?;",
+    "assert_eq!(NpzReader::new(file)?.names(), [\"x\", \"y\"]);"
+)]
 #[derive(Clone, Debug, Default)]
 #[must_use = "nothing is written until `save` or `write`"]
 pub struct NpzWriter<'a> {

@@ -155,7 +155,8 @@ impl<R: Read + Seek> SafetensorsReader<R> {
         };
         expect_dtype::<Array<T>>(dtype)?;
         self.reader.seek(SeekFrom::Start(self.start + first as u64)).map_err(failed)?;
-        let header = Header { dtype, swapped: false, fortran_order: false, shape };
+        let header =
+            Header { dtype, swapped: false, fortran_order: false, shape, arrangement: None };
         Ok(Array::from_raw(read_elements(&mut self.reader, &header, Some((end - first) as u64))?))
     }
 }

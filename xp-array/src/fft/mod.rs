@@ -3,6 +3,7 @@
 
 mod cosine;
 mod frequencies;
+mod lines;
 mod options;
 mod short_time;
 mod transform;
@@ -32,6 +33,12 @@ macro_rules! transforms {
         }
 
         #[doc = concat!("As [`", stringify!($name), "`](Self::", stringify!($name), "), over the elements of `out`, which has the result's shape.")]
+        #[doc = example!(
+            "let x = array![3.0f32, 1.0]?;",
+            "let mut out = Array::zeros(2)?;",
+            concat!("x.", stringify!($into), "(0, &mut out)?;"),
+            concat!("assert_eq!(out.to_vec()?, x.", stringify!($name), "(0)?.to_vec()?);")
+        )]
         pub fn $into(&self, over: impl Into<Fft>, out: &mut ArrayBase<$result, impl Mutable>) -> Result<()>
         $(where T: $bound)?
         {
@@ -51,20 +58,24 @@ macro_rules! transforms {
 impl<T: Field, O> ArrayBase<T, O> {
     transforms! {
         /// The discrete Fourier transform.
+        #[doc = example!("assert_eq!(array![3.0f32, 1.0]?.fft(0)?.to_vec()?, [4.0, 2.0].map(Complex32::from));")]
         #[doc(alias = "fft2", alias = "fftn")]
         fft, fft_into: Forward -> T::Complex;
 
         /// The inverse of [`fft`](Self::fft).
+        #[doc = example!("assert_eq!(array![4.0f32, 2.0]?.ifft(0)?.to_vec()?, [3.0, 1.0].map(Complex32::from));")]
         #[doc(alias = "ifft2", alias = "ifftn")]
         ifft, ifft_into: Inverse -> T::Complex;
 
         /// The transform of real numbers. Along the last of the named axes only the first `n / 2 + 1`
         /// terms are given, since the others are their conjugates.
+        #[doc = example!("assert_eq!(array![1.0f32, 0.0, 1.0, 0.0]?.rfft(0)?.to_vec()?, [2.0, 0.0, 2.0].map(Complex32::from));")]
         #[doc(alias = "rfft2", alias = "rfftn")]
         rfft, rfft_into: FromReal -> T::Complex, where T: Float;
 
         /// The inverse of [`rfft`](Self::rfft). From `m` terms it gives `2 (m - 1)` numbers, so an odd
         /// number of them must be given in [`Fft::lengths`].
+        #[doc = example!("assert_eq!(array![2.0f32, 0.0, 2.0]?.irfft(0)?.to_vec()?, [1.0, 0.0, 1.0, 0.0]);")]
         #[doc(alias = "irfft2", alias = "irfftn")]
         irfft, irfft_into: ToReal -> T::Real;
     }

@@ -6,6 +6,10 @@ use crate::IntoShape;
 use crate::axes::{List, numbers};
 
 /// The settings of a Fourier transform. Axes alone convert to one.
+#[doc = example!(
+    "let padded = fft::Fft::over(0).lengths(4).norm(fft::Norm::Ortho);",
+    "assert_eq!(array![2.0f32]?.fft(padded)?.to_vec()?, [Complex32::ONE; 4]);"
+)]
 #[derive(Clone, Debug)]
 pub struct Fft {
     /// `None` for all.

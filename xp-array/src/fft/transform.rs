@@ -6,7 +6,7 @@
 use xp_jit::math::{self, Direction};
 use xp_jit::{DType, Result, bail, counted};
 
-use super::{Fft, Norm};
+use super::{Fft, Norm, lines};
 use crate::axes::{List, distinct};
 use crate::builtin::{CAST, Map, PLAIN, map, real_beside};
 use crate::operand::Given;
@@ -111,7 +111,7 @@ impl Transform {
     pub(super) fn run(
         mut self,
         mut x: ArrayView<Dyn>,
-        out: ArrayViewMut<Dyn>,
+        mut out: ArrayViewMut<Dyn>,
         complex: DType,
     ) -> Result<()> {
         for &axis in &self.axes {
@@ -131,6 +131,20 @@ impl Transform {
         }
         let sorted = self.axes.len() - usize::from(self.is_real());
         self.axes[..sorted].sort_unstable();
+        if let (&[axis], false) = (&self.axes[..], self.is_real() || self.can_stay()) {
+            let ([outer, inner], is_forward) =
+                (self.around(), self.direction == Direction::Forward);
+            let shape = [outer, self.whole[axis], inner];
+            let is_plain = |array: ArrayView<Dyn>| {
+                array.dtype() == complex && array.is_contiguous() && *array.shape() == *self.whole
+            };
+            if is_plain(x.view())
+                && is_plain(out.view())
+                && lines::suit(x.device(), complex, shape)?
+            {
+                return lines::transform(&x, &mut out, shape, is_forward, self.scale);
+            }
+        }
         let order: List<_> = match self.can_stay() {
             true => (0..x.ndim()).collect(),
             false => (0..x.ndim())

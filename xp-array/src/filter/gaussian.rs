@@ -14,6 +14,10 @@ const LONGEST_RADIUS: usize = 1 << 24;
 const HIGHEST_ORDER: u32 = 100;
 
 /// The settings of [`gaussian_filter`](ArrayBase::gaussian_filter). Sigmas alone convert to one.
+#[doc = example!(
+    "let slope = filter::Gaussian::sigma(1.0).order(1).truncate(5.0).boundary(filter::Boundary::Nearest);",
+    "assert!((Array::<f32>::arange(11)?.gaussian_filter(slope)?.get([5])? - 1.0).abs() < 1e-3);"
+)]
 #[derive(Clone, Debug)]
 pub struct Gaussian {
     sigma: Setting<f64>,
@@ -58,7 +62,10 @@ impl<S: PerAxis<f64>> From<S> for Gaussian {
 impl<T: Element, O> ArrayBase<T, O> {
     /// A copy that is smoothed along every axis. `filter` is a sigma, one for each axis, or a
     /// [`Gaussian`] with more settings.
-    ///
+    #[doc = example!(
+        "let smooth = array![0.0f32, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0]?.gaussian_filter(1.0)?;",
+        "assert!((smooth.get([4])? - 0.3989).abs() < 1e-4);"
+    )]
     /// # Errors
     ///
     /// If the array holds bools, a list has another length than the shape, or a setting is out of range.

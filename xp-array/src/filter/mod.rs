@@ -24,6 +24,10 @@ use crate::{Array, ArrayBase, ArrayView, Pad};
 
 /// How the weights of [`correlate1d`](ArrayBase::correlate1d) slide over an array. An axis alone converts
 /// to one.
+#[doc = example!(
+    "let behind = filter::Window::along(0).boundary(filter::Boundary::Wrap).origin(1);",
+    "assert_eq!(array![1.0f32, 2.0, 4.0]?.correlate1d(&array![0.0f32, 1.0, 0.0]?, behind)?.to_vec()?, [4.0, 1.0, 2.0]);"
+)]
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
     axis: isize,
@@ -66,7 +70,7 @@ impl<T: Element, O> ArrayBase<T, O> {
     /// Weighted sums of neighbours along one axis: element `i` of the result is the sum of
     /// `weights[j] * self[i + j - weights.len() / 2]`. `window` is the axis, or a [`Window`] with more
     /// settings.
-    ///
+    #[doc = example!("assert_eq!(array![1.0f32, 2.0, 4.0]?.correlate1d(&array![-1.0f32, 0.0, 1.0]?, filter::Window::along(0))?.to_vec()?, [1.0, 3.0, 2.0]);")]
     /// # Errors
     ///
     /// If the array holds bools, the weights are not a vector of at least one, or the axis or the origin is out

@@ -6,7 +6,8 @@ mod widened;
 use std::ops::{Add, Range};
 
 use xp_jit::{
-    Atomic, Axes, Axis, Complex64, DType, Element, Result, View, ViewMut, bail, coordinate,
+    Atomic, Axes, Axis, Complex64, DType, Element, Result, Storable, View, ViewMut, bail,
+    coordinate,
 };
 use xp_jit_macros::{device, fuse};
 
@@ -32,7 +33,7 @@ fn checked<I: Integer>(index: I, len: usize) -> usize {
 }
 
 #[fuse(crate = crate)]
-fn take<T: Element, I: Integer>(array: View<T, 3>, indices: I, before: Axis, after: Axis) -> T {
+fn take<T: Storable, I: Integer>(array: View<T, 3>, indices: I, before: Axis, after: Axis) -> T {
     let (outer, inner) = (coordinate(indices, before), coordinate(indices, after));
     array[[outer, checked(indices, array.shape()[1]), inner]]
 }
@@ -50,7 +51,7 @@ fn scatter_add<T: Element + Add<Output = T>, I: Integer>(
 }
 
 #[fuse(crate = crate, racy)]
-fn scatter<T: Element, I: Integer>(
+fn scatter<T: Storable, I: Integer>(
     mut array: ViewMut<T, 3>,
     indices: I,
     values: T,
@@ -97,7 +98,7 @@ impl<'a, I> Lookup<'a, I> {
         })
     }
 
-    fn take_from<T: Element>(self, array: ArrayView<T>) -> Result<Array<T>>
+    fn take_from<T: Storable>(self, array: ArrayView<T>) -> Result<Array<T>>
     where
         I: Integer,
     {
@@ -117,10 +118,10 @@ fn span(axes: Range<usize>) -> Axis {
     Axis(&axes.collect::<List<_>>()[..])
 }
 
-impl<T: Element, O> ArrayBase<T, O> {
+impl<T: Storable, O> ArrayBase<T, O> {
     /// The elements at `indices` along `axis`, whose place in the shape the indices' own axes take.
     /// With `..` they index the flattened array. Negative ones count from the end.
-    ///
+    #[doc = example!("assert_eq!(array![10, 20, 30]?.take(array![-1, 0]?, 0)?.to_vec()?, [30, 10]);")]
     /// # Errors
     ///
     /// If there is no such axis, or an index is out of range. The device checks the indices, so on a GPU
@@ -137,7 +138,7 @@ impl<T: Element, O> ArrayBase<T, O> {
 
     /// As [`take`](Self::take), with indices of its own for each line along `axis`, such as those of
     /// [`argsort`](Self::argsort). `indices` has this array's rank, and is broadcast along the other axes.
-    ///
+    #[doc = example!("assert_eq!(array![[1, 2], [3, 4]]?.take_along_axis(array![[1], [0]]?, 1)?.to_vec()?, [2, 3]);")]
     /// # Errors
     ///
     /// As for `take`, and if `indices` does not broadcast so.
@@ -162,7 +163,11 @@ impl<T: Element, O> ArrayBase<T, O> {
 
     /// NumPy's `x[indices] = values`: overwrites the elements that [`take`](Self::take) would give, to whose
     /// shape `values` is broadcast. For an index that occurs twice the result is unspecified.
-    ///
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "x.scatter(array![2, 0]?, array![7, 8]?, 0)?;",
+        "assert_eq!(x.to_vec()?, [8, 2, 7]);"
+    )]
     /// # Errors
     ///
     /// As for [`scatter_add`](Self::scatter_add).
@@ -187,7 +192,11 @@ impl<T: Element, O> ArrayBase<T, O> {
     ///
     /// 16-bit floats are added in `f32`, and rounded once. With 2^20 indices or more, all floats are added
     /// in `f64`. Both take room for the sums of the elements that are picked.
-    ///
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "x.scatter_add(array![0, 0, 2]?, 10, 0)?;",
+        "assert_eq!(x.to_vec()?, [21, 2, 13]);"
+    )]
     /// # Errors
     ///
     /// As for `take`, and if `values` does not broadcast. After an index out of range, any of the other
@@ -200,7 +209,7 @@ impl<T: Element, O> ArrayBase<T, O> {
         axis: impl Axes,
     ) -> Result<()>
     where
-        T: Add<Output = T>,
+        T: Element + Add<Output = T>,
         O: Mutable,
     {
         self.update("scatter_add", &indices, &values, &axis, |target, at| {

@@ -1,8 +1,8 @@
 //! Products of integers on a GPU, for which there is no library: the kernel in include/matmul.cu.
 
-use xp_jit::{Arg, DType, Device, Launch, RawKernel, RawModule, Result, Strided};
+use xp_jit::{Arg, DType, Device, Launch, RawKernel, Result, Strided};
 
-use crate::builtin::Made;
+use crate::builtin::{Made, module_for};
 
 /// The rows and the columns of a block's tile, and those of its threads.
 const TILE: usize = 64;
@@ -24,13 +24,9 @@ pub(super) unsafe fn multiply(a: &Strided, b: &Strided, c: &Strided) -> Result<(
     let (dtype, shape) = (c.dtype(), c.layout().shape());
     let kernel = KERNELS.get(dtype, || {
         let sum = if dtype.size() > 4 { DType::U64 } else { DType::U32 };
-        let source = format!(
-            "typedef {} T;\ntypedef {} Sum;\nconstexpr int TILE = {TILE}, SIDE = {SIDE};\n{}",
-            dtype.cpp(),
-            sum.cpp(),
-            include_str!("../../include/matmul.cu")
-        );
-        RawModule::new(&source).kernel("matmul")
+        let sizes =
+            format!("typedef {} Sum;\nconstexpr int TILE = {TILE}, SIDE = {SIDE};\n", sum.cpp());
+        module_for(dtype, &[&sizes, include_str!("../../include/matmul.cu")]).kernel("matmul")
     })?;
     let tiles = shape[0] * shape[1].div_ceil(TILE) * shape[2].div_ceil(TILE);
     let args = [(a, false), (b, false), (c, true)].map(|(one, writes)| Arg::array(one, writes));

@@ -1,17 +1,24 @@
 //! Matrix products. Those of floats go to a library, and those of integers to a kernel. Those with a
 //! vector, and all others, are reductions.
 
+mod general;
 mod integers;
+mod library;
 
-use xp_jit::math::{can_multiply, is_matrix_layout, multiply};
+pub use general::Matmul;
+use library::Route;
+use xp_jit::math::Finish;
 use xp_jit::{DType, Result, Storable, Strided, bail, broadcast, counted};
 
 use crate::axes::List;
-use crate::builtin::accumulator;
+use crate::builtin::{Map, PLAIN, accumulator, map, real_beside};
 use crate::dot::DOT;
 use crate::operand::expect_together;
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayLike, ArrayView, ArrayViewMut, Dyn, DynArray, Promote, REST};
+
+/// The product overwrites its output as it is.
+const PLAINLY: Finish = Finish { scale: 1.0, adds: false, allows_tf32: false };
 
 /// A library gives each matrix at least one block. That is wasted on a stack of at least so many, if each
 /// takes at most so many products.
@@ -21,8 +28,8 @@ impl<T, O> ArrayBase<T, O> {
     /// NumPy's `@`: the products of the matrices in the last two axes. The other axes are broadcast. A
     /// vector counts as a row on the left and as a column on the right, and the result lacks that axis.
     ///
-    /// Views by rows or by columns, such as transposes and blocks, are not copied.
-    ///
+    /// Views by rows or by columns, such as transposes and blocks, are not copied. [`Matmul`] has more options.
+    #[doc = example!("assert_eq!(array![[1i32, 2], [3, 4]]?.matmul(array![10i32, 1]?)?.to_vec()?, [12, 34]);")]
     /// # Errors
     ///
     /// If either has no axes, the shapes do not fit, or a GPU needs cuBLAS and it is missing.
@@ -33,11 +40,16 @@ impl<T, O> ArrayBase<T, O> {
     {
         let product = Product::of(self.view().into_dyn(), other.given().view(self.device())?)?;
         let mut result = Array::unfilled(self.device(), T::Common::DTYPE, &product.shape)?;
-        product.write(result.view_mut().into_dyn())?;
+        product.write(result.view_mut().into_dyn(), PLAINLY)?;
         Ok(result)
     }
 
     /// As [`matmul`](Self::matmul), over the elements of `out`, which has the result's shape.
+    #[doc = example!(
+        "let mut out = Array::zeros(2)?;",
+        "array![[1i32, 2], [3, 4]]?.matmul_into(array![10i32, 1]?, &mut out)?;",
+        "assert_eq!(out.to_vec()?, [12, 34]);"
+    )]
     pub fn matmul_into<B: ArrayLike>(
         &self,
         other: B,
@@ -48,7 +60,7 @@ impl<T, O> ArrayBase<T, O> {
     {
         let product = Product::of(self.view().into_dyn(), other.given().view(self.device())?)?;
         out.expect_result("matmul_into", &product.shape, self.device())?;
-        product.write(out.view_mut().into_dyn())
+        product.write(out.view_mut().into_dyn(), PLAINLY)
     }
 }
 
@@ -56,7 +68,7 @@ impl<T, O> ArrayBase<T, O> {
 pub(crate) fn product(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<DynArray> {
     let (device, dtype, product) = (a.device(), a.dtype(), Product::of(a, b)?);
     let mut result = DynArray::unfilled(device, dtype, &product.shape)?;
-    product.write(result.view_mut())?;
+    product.write(result.view_mut(), PLAINLY)?;
     Ok(result)
 }
 
@@ -97,7 +109,7 @@ impl<'a> Product<'a> {
         Ok(Self { a, b, shape, full })
     }
 
-    fn write(self, out: ArrayViewMut<Dyn>) -> Result<()> {
+    fn write(self, out: ArrayViewMut<Dyn>, finish: Finish) -> Result<()> {
         let (Self { mut a, mut b, full, .. }, device, dtype) = (self, out.device(), out.dtype());
         let mut out = out.reshape(&full[..])?;
         if out.is_empty() {
@@ -111,50 +123,71 @@ impl<'a> Product<'a> {
         if k > 0 && has_one_matrix(&b) && out.view().reshape([REST, n]).is_ok() {
             // Single rows are worth a copy, since each would otherwise read the whole matrix on the right.
             if a.view().reshape([REST, k]).is_err() && a.shape()[a.ndim() - 2] == 1 && n > 1 {
-                let mut copy = DynArray::unfilled(device, a.dtype(), a.shape())?;
-                copy.convert_from(&a)?;
-                a = ArrayView::from_raw(copy.raw);
+                a = ArrayView::from_raw(a.to_owned()?.raw);
             }
             if a.view().reshape([REST, k]).is_ok() {
                 (a, b, out) = (a.reshape([REST, k])?, b.reshape([k, n])?, out.reshape([REST, n])?);
             }
         }
-        let widened = if dtype.is_narrow_float() { DType::F32 } else { dtype };
-        let in_library = [dtype, widened].into_iter().find(|&dtype| can_multiply(device, dtype));
-        let (m, stack) = (out.shape()[out.ndim() - 2], List::from(&out.shape()[..out.ndim() - 2]));
-        let stacked = |given: &ArrayView<Dyn>| -> List<_> {
-            stack.iter().chain(&given.shape()[given.ndim() - 2..]).copied().collect()
-        };
-        if k > 0 && integers::suit(device, dtype, [m, n]) {
-            let (left, right) = (stacked(&a), stacked(&b));
-            return in_stacks(integers::multiply, a.stretched(&left)?, b.stretched(&right)?, out);
-        }
+        let m = out.shape()[out.ndim() - 2];
         let is_tiny =
             out.len() / (m * n) >= MANY_AND_TINY[0] && k.saturating_mul(m * n) <= MANY_AND_TINY[1];
         // With a vector, each element of the matrix is read once, which is what reductions are fast at.
-        let Some(dtype) = in_library.filter(|_| k > 0 && m > 1 && n > 1 && !is_tiny) else {
-            let (a, b) = (a.insert_axis(-2)?, b.matrix_transpose()?.insert_axis(-3)?);
-            return DOT
-                .axis(-1)
-                .call_into([(&a).into(), (&b).into(), accumulator(dtype)], &mut out);
-        };
-        let suits =
-            |array: ArrayView<Dyn>| array.dtype() == dtype && is_matrix_layout(array.layout());
-        let [a, b] = [a, b].map(|given| {
-            let shape = stacked(&given);
-            if suits(given.view()) {
-                return given.stretched(&shape);
-            }
-            let mut copy = DynArray::unfilled(device, dtype, given.shape())?;
-            copy.convert_from(&given)?;
-            ArrayView::from_raw(copy.raw).stretched(&shape)
-        });
-        if suits(out.view()) && !out.layout().may_overlap() {
-            return in_stacks(multiply, a?, b?, out);
+        let suits_library = k > 0 && m > 1 && n > 1 && !is_tiny;
+        if let Some(route) =
+            Route::find(device, [a.dtype(), b.dtype()], dtype, [m, k, n]).filter(|_| suits_library)
+        {
+            return route.multiply(a, b, out, finish);
         }
-        let mut result = DynArray::unfilled(device, dtype, out.shape())?;
-        in_stacks(multiply, a?, b?, result.view_mut())?;
-        out.convert_from(&result)
+        let own = |mut out: ArrayViewMut<Dyn>| {
+            if k > 0 && integers::suit(device, dtype, [m, n]) {
+                let [a, b] = [a, b].map(|given| {
+                    if given.dtype() == dtype {
+                        Ok(given.raw)
+                    } else {
+                        given.converted(dtype).map(|copy| copy.raw)
+                    }
+                });
+                // SAFETY: the shapes and devices have been checked, and the output is new or borrowed mutably.
+                let multiply =
+                    |a: &Strided, b: &Strided, c: &Strided| unsafe { integers::multiply(a, b, c) };
+                return in_stacks(&multiply, ArrayView::from_raw(a?), ArrayView::from_raw(b?), out);
+            }
+            let (a, b) = (a.insert_axis(-2)?, b.matrix_transpose()?.insert_axis(-3)?);
+            DOT.axis(-1).call_into([(&a).into(), (&b).into(), accumulator(dtype)], &mut out)
+        };
+        if finish.adds || finish.scale != 1.0 {
+            through_sums(out, sum_dtype(dtype), finish, own)
+        } else {
+            own(out)
+        }
+    }
+}
+
+/// The dtype in which the products for such a result are added.
+fn sum_dtype(result: DType) -> DType {
+    if result.is_narrow_float() { DType::F32 } else { result }
+}
+
+/// Has `multiply` write the product to a new array of this dtype, and then scales it into `out`, or adds it.
+fn through_sums(
+    mut out: ArrayViewMut<Dyn>,
+    dtype: DType,
+    Finish { scale, adds, .. }: Finish,
+    multiply: impl FnOnce(ArrayViewMut<Dyn>) -> Result<()>,
+) -> Result<()> {
+    static FINISH: Map = Map::new(|| {
+        let code = "typedef op::Ring<S> W; W total = W(sum);
+            if constexpr (!op::is_whole<S>) total = total * scale;
+            z = Z(adds ? W(z) + total : total)";
+        map("matmul_finish", ["S sum, R scale, bool adds", "Z z"], code, PLAIN)
+    });
+    let mut sums = DynArray::unfilled(out.device(), dtype, out.shape())?;
+    multiply(sums.view_mut())?;
+    if adds || scale != 1.0 {
+        FINISH.call_into((&sums, real_beside(dtype, scale), adds), &mut out)
+    } else {
+        out.convert_from(&sums)
     }
 }
 
@@ -162,21 +195,29 @@ fn has_one_matrix(stack: &ArrayView<Dyn>) -> bool {
     stack.shape()[..stack.ndim() - 2].iter().all(|&extent| extent == 1)
 }
 
-/// The arrays suit `multiply`, and have the same stack, in any number of axes. It takes one axis.
+/// The stacks of `a` and `b` broadcast to that of `out`, in any number of axes. `multiply` takes stacks of one axis.
 fn in_stacks(
-    multiply: unsafe fn(&Strided, &Strided, &Strided) -> Result<()>,
+    multiply: &dyn Fn(&Strided, &Strided, &Strided) -> Result<()>,
     a: ArrayView<Dyn>,
     b: ArrayView<Dyn>,
     mut out: ArrayViewMut<Dyn>,
 ) -> Result<()> {
     let stack = out.ndim() - 2;
+    let [a, b] = [a, b].map(|given| {
+        let shape: List<_> = out.shape()[..stack]
+            .iter()
+            .chain(&given.shape()[given.ndim() - 2..])
+            .copied()
+            .collect();
+        given.stretched(&shape)
+    });
+    let (a, b) = (a?, b?);
     let merged = [a.view(), b.view(), out.view()].map(|array| {
         let shape = [REST, array.shape()[stack], array.shape()[stack + 1]];
         array.reshape(shape)
     });
     if let [Ok(a), Ok(b), Ok(out)] = merged {
-        // SAFETY: `Product` has checked the shapes, devices, dtypes and layouts, and `out` is borrowed mutably.
-        return unsafe { multiply(&a.raw, &b.raw, &out.raw) };
+        return multiply(&a.raw, &b.raw, &out.raw);
     }
     let long = (0..stack).map(|axis| (out.shape()[axis], axis)).filter(|axis| axis.0 > 1);
     let (extent, axis) = long.min().expect("a stack of one matrix can be reshaped");

@@ -11,30 +11,39 @@ use crate::{Array, ArrayLike, Common, Promote};
 
 binary! {
     /// `a == b`.
+    #[doc = example!("assert_eq!(ops::eq(array![1i32, 2, 3]?, 2i32)?.to_vec()?, [false, true, false]);")]
     #[doc(alias = "equal")]
     eq: [] -> bool = "a == b", PLAIN;
     /// `a != b`.
+    #[doc = example!("assert_eq!(ops::ne(array![1i32, 2, 3]?, 2i32)?.to_vec()?, [true, false, true]);")]
     #[doc(alias = "not_equal")]
     ne: [] -> bool = "a != b", PLAIN;
     /// `a < b`.
+    #[doc = example!("assert_eq!(ops::lt(array![1i32, 2, 3]?, 2i32)?.to_vec()?, [true, false, false]);")]
     #[doc(alias = "less")]
     lt: [] -> bool = "a < b && op::ordered(a, b)", ORDER;
     /// `a <= b`.
+    #[doc = example!("assert_eq!(ops::le(array![1i32, 2, 3]?, 2i32)?.to_vec()?, [true, true, false]);")]
     #[doc(alias = "less_equal")]
     le: [] -> bool = "a <= b && op::ordered(a, b)", ORDER;
     /// `a > b`.
+    #[doc = example!("assert_eq!(ops::gt(array![1i32, 2, 3]?, 2i32)?.to_vec()?, [false, false, true]);")]
     #[doc(alias = "greater")]
     gt: [] -> bool = "a > b && op::ordered(a, b)", ORDER;
     /// `a >= b`.
+    #[doc = example!("assert_eq!(ops::ge(array![1i32, 2, 3]?, 2i32)?.to_vec()?, [false, true, true]);")]
     #[doc(alias = "greater_equal")]
     ge: [] -> bool = "a >= b && op::ordered(a, b)", ORDER;
     /// The lesser of each pair, or NaN if either is.
+    #[doc = example!("assert_eq!(ops::minimum(array![1i32, 2, 3]?, 2i32)?.to_vec()?, [1, 2, 2]);")]
     minimum: [] -> Same = "op::lesser(Z(a), Z(b))", ORDER;
     /// The greater of each pair, or NaN if either is.
+    #[doc = example!("assert_eq!(ops::maximum(array![1i32, 2, 3]?, 2i32)?.to_vec()?, [2, 2, 3]);")]
     maximum: [] -> Same = "op::greater(Z(a), Z(b))", ORDER;
 }
 
 /// `a` where `condition` holds, and `b` elsewhere.
+#[doc = example!("assert_eq!(ops::where_(array![true, false]?, array![1i32, 2]?, 0i32)?.to_vec()?, [1, 0]);")]
 pub fn where_<A: ArrayLike, B: ArrayLike>(
     condition: impl ArrayLike<Element = bool>,
     a: A,
@@ -79,6 +88,7 @@ impl Tolerance {
 }
 
 /// Whether each `a` is within the tolerance of its `b`.
+#[doc = example!("assert_eq!(ops::isclose(array![1.000001f32, 1.1]?, 1.0f32, Default::default())?.to_vec()?, [true, false]);")]
 pub fn isclose<A: ArrayLike, B: ArrayLike>(a: A, b: B, tolerance: Tolerance) -> Result<Array<bool>>
 where
     A::Element: Promote<B::Element>,
@@ -90,6 +100,7 @@ where
 }
 
 /// Whether all are. It waits for the answer.
+#[doc = example!("assert!(ops::allclose(array![1.000001f32, 1.0]?, 1.0f32, Default::default())?);")]
 #[track_caller]
 pub fn allclose<A: ArrayLike, B: ArrayLike>(a: A, b: B, tolerance: Tolerance) -> Result<bool>
 where

@@ -9,6 +9,16 @@
 //! Each fails if the shapes do not broadcast, or the arrays are on different devices. One that ends
 //! in `_assign` also fails if `a` would have to grow, or overlaps itself.
 
+/// The array in the example of a function that writes to its first operand.
+macro_rules! assigned {
+    (div) => {
+        "array![6.0f32, 3.0]?"
+    };
+    ($other:ident) => {
+        "array![6i32, 3]?"
+    };
+}
+
 /// A row has the bounds on the operands' common type, the type of the result, and the expression and
 /// header of a `Formula`. After those can come the name of the form that writes to `a`, and the
 /// bounds that make the result fit there.
@@ -29,6 +39,12 @@ macro_rules! binary {
 
         $(
             #[doc = concat!("As [`", stringify!($name), "()`], into `a`.")]
+            #[doc = example!(
+                concat!("let mut a = ", assigned!($name), ";"),
+                concat!("let expected = ops::", stringify!($name), "(&a, a.view().flip(0)?)?;"),
+                concat!("ops::", stringify!($assign), "(&mut a, ", assigned!($name), ".flip(0)?)?;"),
+                "assert_eq!(a.to_vec()?, expected.to_vec()?);"
+            )]
             pub fn $assign<T, B: ArrayLike>(a: &mut ArrayBase<T, impl Mutable>, b: B) -> Result<()>
             where
                 T: Promote<B::Element, Common = T> + $($fits)*,

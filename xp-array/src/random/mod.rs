@@ -29,12 +29,19 @@ pub struct Rng {
 
 impl Rng {
     /// A generator that has drawn nothing yet.
+    #[doc = example!(
+        "let draw = |seed| Rng::new(seed).uniform(0.0f32, 1.0, 4)?.to_vec();",
+        "assert!(draw(1)? == draw(1)? && draw(1)? != draw(2)?);"
+    )]
     pub fn new(seed: u64) -> Self {
         Self { seed, counter: 0 }
     }
 
     /// Floats from `low` up to `high`, but never that.
-    ///
+    #[doc = example!(
+        "let values = Rng::new(1).uniform(2.0f32, 3.0, 100)?.to_vec()?;",
+        "assert!(values.iter().all(|x| (2.0..3.0).contains(x)));"
+    )]
     /// # Errors
     ///
     /// Unless `low` is less than `high`, by a finite amount.
@@ -53,7 +60,10 @@ impl Rng {
     }
 
     /// Floats with a normal distribution.
-    ///
+    #[doc = example!(
+        "let values = Rng::new(1).normal(5.0f32, 1.0, 10_000)?;",
+        "assert!((values.mean(..)?.item()? - 5.0).abs() < 0.05);"
+    )]
     /// # Errors
     ///
     /// If `std`, the standard deviation, is negative or NaN.
@@ -65,7 +75,10 @@ impl Rng {
     }
 
     /// Integers in a range such as `0..6`, `1..=6` or `..`, each exactly as likely as any other.
-    ///
+    #[doc = example!(
+        "let dice = Rng::new(1).integers(1..=6, 100)?.to_vec()?;",
+        "assert_eq!((dice.iter().min(), dice.iter().max()), (Some(&1), Some(&6)));"
+    )]
     /// # Errors
     ///
     /// If the range is empty.

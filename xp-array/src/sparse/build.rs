@@ -15,7 +15,10 @@ const MOST: usize = i32::MAX as usize;
 impl<T: Element> CsrMatrix<T> {
     /// The matrix that has `data[k]` in row `rows[k]` and column `columns[k]`, on the arrays' device.
     /// Values at one position are summed, and zeros are kept as entries.
-    ///
+    #[doc = example!(
+        "let a = sparse::CsrMatrix::from_triplets([2, 2], array![1i32, 2, 4]?, array![0, 1, 1]?, array![1, 0, 0]?)?;",
+        "assert_eq!(a.to_dense()?.to_vec()?, [0, 1, 6, 0]);"
+    )]
     /// # Errors
     ///
     /// Unless the arrays have one axis, one length and one device, and each index is within `shape`:

@@ -9,7 +9,10 @@ use crate::{Array, ArrayLike, ArrayView, ops};
 
 impl<T: Element> CsrMatrix<T> {
     /// The elements of `dense` that are not zero, on its device.
-    ///
+    #[doc = example!(
+        "let a = sparse::CsrMatrix::from_dense(array![[0i32, 5, 6], [7, 0, 0]]?)?;",
+        "assert_eq!(a.nnz(), 3);"
+    )]
     /// # Errors
     ///
     /// Unless it has two axes.
@@ -27,6 +30,10 @@ impl<T: Element> CsrMatrix<T> {
     }
 
     /// All elements, in C order.
+    #[doc = example!(
+        "let a = sparse::CsrMatrix::from_dense(array![[0i32, 5, 6], [7, 0, 0]]?)?;",
+        "assert_eq!(a.to_dense()?.to_vec()?, [0, 5, 6, 7, 0, 0]);"
+    )]
     #[doc(alias = "toarray", alias = "todense")]
     pub fn to_dense(&self) -> Result<Array<T>> {
         static PLACE: Map = Map::new(|| {
@@ -41,13 +48,17 @@ impl<T: Element> CsrMatrix<T> {
 
     /// A new matrix, with rows and columns exchanged. It costs as much as
     /// [`from_triplets`](Self::from_triplets), so keep it.
+    #[doc = example!(
+        "let a = sparse::CsrMatrix::from_dense(array![[0i32, 5, 6], [7, 0, 0]]?)?;",
+        "assert_eq!(a.transpose()?.data().to_vec()?, [7, 5, 6]);"
+    )]
     #[track_caller]
     pub fn transpose(&self) -> Result<Self> {
         Self::from_triplets([self.shape[1], self.shape[0]], &self.data, &self.indices, self.rows()?)
     }
 
     /// The row of each entry.
-    fn rows(&self) -> Result<Array<i32>> {
+    pub(super) fn rows(&self) -> Result<Array<i32>> {
         static ROWS: Map = Map::new(|| {
             let code = "row = op::first_that(indptr.size() - 1,
                 [&](unsigned at) { return indptr[at + 1] > i; })";

@@ -2,6 +2,8 @@
 
 mod build;
 mod convert;
+mod iterative;
+mod matmul;
 mod product;
 mod schedule;
 
@@ -10,6 +12,7 @@ use std::fmt;
 use xp_jit::Device;
 
 use crate::{Array, ArrayView};
+pub use iterative::{Iterative, Operator, Solution};
 use product::Product;
 
 /// The header of the snippets that make a matrix.
@@ -21,6 +24,11 @@ const BUILD: &str = include_str!("../../include/sparse/build.cuh");
 /// strictly. There are at most `i32::MAX` rows, columns and entries.
 ///
 /// Making one waits for the device, so that is an error while a graph is captured.
+#[doc = example!(
+    "let a = sparse::CsrMatrix::from_dense(array![[0i32, 5, 6], [7, 0, 0]]?)?;",
+    "assert_eq!((a.shape(), a.nnz(), a.device()), ([2, 3], 3, Device::current()?));",
+    "assert_eq!([a.data().to_vec()?, a.indices().to_vec()?, a.indptr().to_vec()?], [[5, 6, 7], [1, 2, 0], [0, 2, 3]]);"
+)]
 // The product's kernels rest on that form. It holds since the arrays are derived from a checked copy
 // of the indices, outside any graph, and are lent only for reading.
 pub struct CsrMatrix<T> {

@@ -9,7 +9,7 @@ use xp_jit::{
 use super::CsrMatrix;
 use super::schedule::{ALIGNMENT, Schedule, TILE};
 use crate::axes::List;
-use crate::builtin::{Made, preamble};
+use crate::builtin::{Made, module_for};
 use crate::operand::{Given, expect_together};
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, ArrayLike};
@@ -20,7 +20,10 @@ const THREADS: usize = TILE / 8;
 impl<T: Element> CsrMatrix<T> {
     /// The product with a vector, or with each column of a dense matrix. It is one kernel, which gives
     /// the same bits every time. Integers wrap, and 16-bit floats accumulate in `f32`.
-    ///
+    #[doc = example!(
+        "let a = sparse::CsrMatrix::from_dense(array![[0i32, 5, 6], [7, 0, 0]]?)?;",
+        "assert_eq!(a.dot(array![1, 10, 100]?)?.to_vec()?, [650, 7]);"
+    )]
     /// # Errors
     ///
     /// Unless `x` is on this device, and has the shape `[columns]` or `[columns, k]`.
@@ -33,7 +36,12 @@ impl<T: Element> CsrMatrix<T> {
     }
 
     /// As [`dot`](Self::dot), overwriting `y`.
-    ///
+    #[doc = example!(
+        "let a = sparse::CsrMatrix::from_dense(array![[0i32, 5, 6], [7, 0, 0]]?)?;",
+        "let mut y = Array::zeros(2)?;",
+        "a.dot_into(array![1, 10, 100]?, &mut y)?;",
+        "assert_eq!(y.to_vec()?, [650, 7]);"
+    )]
     /// # Errors
     ///
     /// As for `dot`, and unless `y` is on this device and has the product's shape.
@@ -123,17 +131,11 @@ fn kernel(dtype: DType, on_cpu: bool) -> Result<Arc<RawKernel>> {
 }
 
 fn module(dtype: DType, on_cpu: bool) -> RawModule {
-    let header = dtype.header().unwrap_or("xp/prelude.cuh");
-    let common = preamble(include_str!("../../include/sparse/common.cuh"));
     let own = match on_cpu {
         true => include_str!("../../include/sparse/cpu.cu"),
         false => include_str!("../../include/sparse/gpu.cu"),
     };
-    let source = format!(
-        "#include <xp/prelude.cuh>\n#include <{header}>\ntypedef {} T;\n{common}{own}",
-        dtype.cpp()
-    );
-    RawModule::new(&source).options([
+    module_for(dtype, &[include_str!("../../include/sparse/common.cuh"), own]).options([
         format!("-DTILE={TILE}"),
         format!("-DTHREADS={THREADS}"),
         format!("-DALIGNMENT={ALIGNMENT}"),

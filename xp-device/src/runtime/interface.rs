@@ -9,8 +9,9 @@ use std::ffi::c_void;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::budget::Budget;
 use super::foreign_graph::ForeignGraph;
-use super::math::{FourierStep, Matrices, Number};
+use super::math::{FourierStep, Matrices, Multiplication, Number, Task};
 use super::pooled::{Allocation, Pooled};
 use super::stream::StreamState;
 use super::{Attributes, Event, Log, Owner, Params, PoolUsage, Properties, Stream, Use};
@@ -22,6 +23,9 @@ use crate::{Grid, Result};
 /// A device that has been opened. It is never closed.
 pub(crate) trait BackendDevice: Any + Send + Sync {
     fn properties(&self) -> Result<Properties>;
+
+    /// The count of what the pool has lent, with its limit.
+    fn budget(&self) -> &Budget;
 
     fn pool_usage(&self) -> Result<PoolUsage>;
 
@@ -84,7 +88,7 @@ pub(crate) trait BackendDevice: Any + Send + Sync {
 /// It is apart from [`BackendDevice`], whose table of methods every program has. The linker could then not leave out faer and
 /// rustfft, which are most of a debug build, from a program that does not use them.
 pub(crate) trait BackendMath {
-    fn can_multiply(&self, number: Number) -> bool;
+    fn can_multiply(&self, operands: [Number; 2], result: Number) -> bool;
 
     /// # Safety
     ///
@@ -92,21 +96,24 @@ pub(crate) trait BackendMath {
     unsafe fn multiply(
         &'static self,
         stream: &Stream,
-        number: Number,
+        how: Multiplication,
         uses: [Use; 3],
         matrices: [Matrices; 3],
     ) -> Result<()>;
 
+    fn working_number(&self, task: Task, number: Number) -> Number;
+
     /// # Safety
     ///
-    /// As for [`math::solve`](super::math::solve).
-    unsafe fn solve(
+    /// As for [`math::factor`](super::math::factor).
+    unsafe fn factor(
         &'static self,
         stream: &Stream,
+        task: Task,
         number: Number,
-        uses: [Use; 2],
-        matrices: [Matrices; 2],
-    ) -> Result<()>;
+        uses: &mut [Use],
+        stacks: &[Matrices],
+    ) -> Result<Vec<i32>>;
 
     /// The most axes that one [`FourierStep`] may have.
     fn fourier_axes(&self) -> usize;

@@ -1,6 +1,7 @@
 //! The types that callers hold, and the order of their work. Nothing here names a back end: each is reached
 //! through the traits of [`interface`].
 
+pub(crate) mod budget;
 mod buffer;
 mod contents;
 mod copy;

@@ -46,6 +46,19 @@ impl Device {
         self.backend().pool_usage()
     }
 
+    /// Limits the [`used_bytes`](PoolUsage::used_bytes) of the pool, or lifts the limit. An allocation past it is an error of the
+    /// kind `OutOfMemory`. The pool also keeps no more for reuse than fits beside them. This releases what is kept now.
+    pub fn set_pool_limit(self, bytes: impl Into<Option<usize>>) -> Result<()> {
+        self.release_memory()?;
+        self.backend().budget().set_limit(bytes.into());
+        Ok(())
+    }
+
+    /// The limit that [`set_pool_limit`](Self::set_pool_limit) has set.
+    pub fn pool_limit(self) -> Option<usize> {
+        self.backend().budget().limit()
+    }
+
     /// Waits for the device, and gives the memory that is kept for reuse back to the system.
     pub fn release_memory(self) -> Result<()> {
         recording::refuse("releasing memory")?;

@@ -9,7 +9,7 @@ use syn::{Data, DeriveInput, Error, Fields, Result};
 use super::{derived, quiet, ties, variants};
 use crate::bounds::with_plain_values;
 use crate::names;
-use crate::options::{Attribute, Options};
+use crate::options::{Attribute, Options, Private};
 
 pub(crate) fn derive(item: TokenStream, storable: bool) -> TokenStream {
     let expand = || {
@@ -45,7 +45,7 @@ pub(crate) fn derive(item: TokenStream, storable: bool) -> TokenStream {
 }
 
 /// What structs and enums both get.
-fn common(item: &DeriveInput, private: &TokenStream) -> TokenStream {
+fn common(item: &DeriveInput, private: &Private) -> TokenStream {
     let (name, generics) = (&item.ident, with_plain_values(&item.generics, private));
     let (params, args, bounds) = generics.split_for_impl();
     // A type with parameters is checked when a kernel is generated.
@@ -69,7 +69,7 @@ fn common(item: &DeriveInput, private: &TokenStream) -> TokenStream {
     }
 }
 
-fn structure(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStream {
+fn structure(item: &DeriveInput, fields: &Fields, private: &Private) -> TokenStream {
     let (name, generics, quiet) =
         (&item.ident, with_plain_values(&item.generics, private), quiet());
     let (params, args, bounds) = generics.split_for_impl();
@@ -123,7 +123,7 @@ fn structure(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Toke
     }
 }
 
-fn stored(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Result<TokenStream> {
+fn stored(item: &DeriveInput, fields: &Fields, private: &Private) -> Result<TokenStream> {
     let name = &item.ident;
     let reprs = item.attrs.iter().filter(|attr| attr.path().is_ident("repr"));
     let words: Vec<_> = reprs
@@ -153,7 +153,11 @@ fn stored(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Result<
         .iter()
         .map(|syn::Field { ty, .. }| quote_spanned!(ty.span()=> <#ty as #private::Field>))
         .collect();
-    let members = fields.members();
+    let members: Vec<_> = fields.members().collect();
+    let labels = members.iter().map(|member| match member {
+        syn::Member::Named(name) => name.unraw().to_string(),
+        syn::Member::Unnamed(position) => format!("f{}", position.index),
+    });
     // A type with parameters is checked where it is used.
     let check = item
         .generics
@@ -175,6 +179,10 @@ fn stored(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Result<
 
             fn mark(bytes: &mut [#private::Byte]) {
                 #(#of::mark(&mut bytes[::core::mem::offset_of!(Self, #members)..]);)*
+            }
+
+            fn anatomy() -> #private::Anatomy {
+                #private::Anatomy::Struct(::std::vec![#((#labels, ::core::mem::offset_of!(Self, #members), #of::anatomy())),*])
             }
         }
 

@@ -12,6 +12,7 @@ use syn::{Attribute, Data, DeriveInput, Path, Token, Visibility, parse_quote};
 
 use crate::bounds::with_plain_values;
 use crate::names;
+use crate::options::Private;
 
 /// The most lines of attributes and comments that are looked at.
 const MOST_LINES: usize = 200;
@@ -53,7 +54,7 @@ fn derived_traits(item: &DeriveInput) -> Option<Vec<String>> {
     (earlier.len() - count..=earlier.len()).find_map(parses)
 }
 
-pub(super) fn expand(item: &DeriveInput, private: &TokenStream) -> TokenStream {
+pub(super) fn expand(item: &DeriveInput, private: &Private) -> TokenStream {
     let fields: Vec<_> = match &item.data {
         Data::Struct(data) => data.fields.iter().collect(),
         Data::Enum(data) => data.variants.iter().flat_map(|variant| &variant.fields).collect(),

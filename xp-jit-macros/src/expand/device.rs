@@ -11,7 +11,7 @@ use syn::{
 use super::{description, hidden_struct, pointer, quiet, ties, with_values};
 use crate::bounds;
 use crate::holes::program;
-use crate::options::Options;
+use crate::options::{Options, Private};
 use crate::parse::Role;
 
 pub(super) fn function(options: &Options, function: &ItemFn) -> TokenStream {
@@ -87,7 +87,7 @@ pub(super) fn takes(signature: &Signature) -> TokenStream {
 
 /// An expression that adds a method to the program, or else a compile error.
 pub(super) fn method_description(
-    private: &TokenStream,
+    private: &Private,
     parts: (&[Attribute], &Signature, &Block),
 ) -> TokenStream {
     let generics = &parts.1.generics;

@@ -9,12 +9,13 @@ use syn::{Generics, Signature, Type};
 use super::fuse::{Param, Passing, Results, storable};
 use super::quiet;
 use crate::names::hidden;
+use crate::options::Private;
 
 /// With more type parameters, rustc would have too many combinations to check.
 const MOST_TYPES: usize = 2;
 
 /// Each variant of `DType` that is a number, and its type.
-fn numbers(private: &TokenStream) -> Vec<(Ident, TokenStream)> {
+fn numbers(private: &Private) -> Vec<(Ident, TokenStream)> {
     let ident = |name: &str| Ident::new(name, Span::call_site());
     let own = [
         ("F8E4M3", "f8e4m3"),
@@ -47,7 +48,7 @@ fn mentions(tokens: TokenStream, names: &[&Ident]) -> bool {
 /// `None` if the function has no such form: it needs one or two type parameters and no others, and each must be the
 /// element type of some parameter. In the other parameters they may not stand at all.
 pub(super) fn expand(
-    private: &TokenStream,
+    private: &Private,
     signature: &Signature,
     params: &[Param],
     results: &Results,

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::holes::program;
 use crate::names::{self, hidden};
-use crate::options::Options;
+use crate::options::{Options, Private};
 use crate::parse::{self, Role};
 
 /// How one form of the function takes a parameter.
@@ -60,7 +60,7 @@ impl VisitMut for NameLifetimes {
 }
 
 impl Param {
-    fn new(name: Ident, ty: &mut Type, private: &TokenStream) -> Result<Self> {
+    fn new(name: Ident, ty: &mut Type, private: &Private) -> Result<Self> {
         let (label, at) = (name.unraw().to_string(), ty.span());
         let arguments = hidden("arguments", Span::call_site());
         let read = |ty: &Type, how: &str| {
@@ -194,7 +194,7 @@ impl Results {
 pub(super) fn storable<'a>(
     generics: &Generics,
     types: impl Iterator<Item = &'a Type>,
-    private: &TokenStream,
+    private: &Private,
 ) -> syn::WhereClause {
     let mut clause = generics.where_clause.clone().unwrap_or_else(|| parse_quote!(where));
     let bounds = types.map(|ty| quote_spanned!(ty.span()=> for<'__xp> #ty: #private::Storable));
@@ -204,7 +204,7 @@ pub(super) fn storable<'a>(
 
 /// What the plain forms of a function, or the widened ones, are made of.
 pub(super) struct Forms<'a> {
-    pub private: &'a TokenStream,
+    pub private: &'a Private,
     pub signature: &'a Signature,
     pub params: &'a [Param],
     pub results: &'a Results,

@@ -25,7 +25,7 @@ pub(crate) use derive::derive;
 use crate::bounds::{self, with_values};
 use crate::holes::{holes, program};
 use crate::names::hidden;
-use crate::options::{self, Options};
+use crate::options::{self, Options, Private};
 use crate::parse::{self, Parsed, Role};
 
 pub(crate) fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -138,7 +138,7 @@ fn pointer(signature: &Signature) -> [TokenStream; 2] {
 /// How device code gets the types of a call, and the struct of what it calls. A fused function's
 /// calls cannot name a value, which might be a launcher; `function` then counts as used from here.
 fn ties(
-    private: &TokenStream,
+    private: &Private,
     [pointer, generics]: &[TokenStream; 2],
     function: TokenStream,
 ) -> TokenStream {
@@ -163,7 +163,7 @@ fn ties(
 
 /// An expression that adds the function to [`program`], and gives its `Called`.
 fn description(
-    private: &TokenStream,
+    private: &Private,
     parts: (&[Attribute], &Signature, &Block),
     role: Role,
 ) -> Result<TokenStream> {

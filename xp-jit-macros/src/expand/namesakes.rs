@@ -12,6 +12,7 @@ use syn::ext::IdentExt;
 use syn::{FnArg, ItemImpl, ItemTrait, Path, TraitItem, TraitItemFn, Type, Visibility};
 
 use super::quiet;
+use crate::options::Private;
 use crate::{bounds, names};
 
 /// A hidden method of the trait that hands a closure arguments for the method, and the macro's check that uses it. The
@@ -78,7 +79,7 @@ pub(super) fn checker(definition: &ItemTrait) -> (Vec<TokenStream>, TokenStream)
 }
 
 /// The body of a method of the `impl`, which runs the checks. It stands within `with_macro_of`.
-pub(super) fn check(private: &TokenStream, block: &ItemImpl, implemented: &Path) -> TokenStream {
+pub(super) fn check(private: &Private, block: &ItemImpl, implemented: &Path) -> TokenStream {
     let is_generic = |ty: &syn::TypePath| {
         block.generics.type_params().any(|param| ty.path.is_ident(&param.ident))
     };

@@ -7,6 +7,7 @@ use syn::{GenericArgument, PathArguments, Type, parse_quote};
 
 use crate::holes::program;
 use crate::names::hidden;
+use crate::options::Private;
 
 /// A parameter that is given a whole array: a slice or a view.
 pub(super) struct Whole {
@@ -37,7 +38,7 @@ pub(super) fn referent(ty: &mut Type) -> Option<(&mut Type, bool)> {
 fn named(
     ty: &mut Type,
     names: &[&str],
-    private: &TokenStream,
+    private: &Private,
 ) -> Option<(Ident, Vec<GenericArgument>)> {
     let Type::Path(path) = bare(ty) else { return None };
     let last = path
@@ -80,7 +81,7 @@ pub(super) fn with_flags(description: TokenStream, optional: &[(usize, bool)]) -
 }
 
 impl Whole {
-    pub(super) fn of(ty: &mut Type, private: &TokenStream) -> Option<Self> {
+    pub(super) fn of(ty: &mut Type, private: &Private) -> Option<Self> {
         match optional(ty) {
             Some(inner) => {
                 Self::plain(inner, private).map(|whole| Self { is_optional: true, ..whole })
@@ -89,7 +90,7 @@ impl Whole {
         }
     }
 
-    fn plain(ty: &mut Type, private: &TokenStream) -> Option<Self> {
+    fn plain(ty: &mut Type, private: &Private) -> Option<Self> {
         let new =
             |element: &mut Type, mutable: bool, rank| match named(element, &["Atomic"], private)
                 .as_ref()
@@ -112,7 +113,7 @@ impl Whole {
     }
 
     /// The trait that the argument's type must have.
-    pub(super) fn bound(&self, private: &TokenStream) -> TokenStream {
+    pub(super) fn bound(&self, private: &Private) -> TokenStream {
         let (element, access) = (&self.element, self.access());
         quote!(#private::#access<#element>)
     }
@@ -129,7 +130,7 @@ impl Whole {
     /// A statement that hands the argument to a `Packer`.
     pub(super) fn packing(
         &self,
-        private: &TokenStream,
+        private: &Private,
         packer: &TokenStream,
         name: &Ident,
         at: Span,

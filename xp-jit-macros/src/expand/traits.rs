@@ -17,7 +17,7 @@ use super::{namesakes, quiet, rule};
 use crate::bounds::{self, with_values};
 use crate::holes::program;
 use crate::names;
-use crate::options::Options;
+use crate::options::{Options, Private};
 use crate::parse::with_macro_of;
 
 /// A hidden method without a default. An `impl` without the attribute might replace a default method unnoticed.
@@ -30,7 +30,7 @@ fn reminder(body: TokenStream) -> TokenStream {
 
 /// The sibling of a method.
 fn sibling(
-    private: &TokenStream,
+    private: &Private,
     (attrs, signature, block): (&[Attribute], &Signature, Option<&Block>),
 ) -> TokenStream {
     let name = names::sibling(&signature.ident.unraw().to_string(), signature.ident.span());
@@ -127,7 +127,7 @@ impl VisitMut for AssociatedTypes<'_> {
 
 /// What gives device code the methods of an `impl` of one of the standard library's traits, or `None` for another trait.
 fn of_the_standard_library(
-    private: &TokenStream,
+    private: &Private,
     block: &ItemImpl,
     path: &Path,
 ) -> Option<TokenStream> {

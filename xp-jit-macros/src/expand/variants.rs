@@ -9,6 +9,7 @@ use syn::{DataEnum, DeriveInput, Fields};
 use super::quiet;
 use crate::bounds::with_plain_values;
 use crate::names::{self, hidden};
+use crate::options::Private;
 
 /// The type in which the discriminants are computed.
 fn discriminant_type(item: &DeriveInput) -> TokenStream {
@@ -23,7 +24,7 @@ fn discriminant_type(item: &DeriveInput) -> TokenStream {
         .map_or(quote!(isize), |ty| quote!(#ty))
 }
 
-pub(super) fn expand(item: &DeriveInput, data: &DataEnum, private: &TokenStream) -> TokenStream {
+pub(super) fn expand(item: &DeriveInput, data: &DataEnum, private: &Private) -> TokenStream {
     let (name, generics, quiet) =
         (&item.ident, with_plain_values(&item.generics, private), quiet());
     let ((params, args, bounds), label) = (generics.split_for_impl(), name.unraw().to_string());

@@ -10,6 +10,7 @@ use super::expr::Access;
 use super::{Parser, closure, macros, refuse};
 use crate::holes::holes;
 use crate::names::{self, hidden};
+use crate::options::Private;
 use crate::tree::{Node, Number, node, optional};
 
 const PRIMITIVES: &str =
@@ -87,7 +88,7 @@ pub(super) fn last_span(path: &ExprPath) -> Span {
 /// Calls `method` of the struct that has the function's name. The inner import brings the function,
 /// and that struct if there is one.
 pub(crate) fn through_struct(
-    private: &TokenStream,
+    private: &Private,
     function: &ExprPath,
     method: TokenStream,
 ) -> TokenStream {
@@ -111,7 +112,7 @@ pub(crate) fn through_struct(
 /// A block in which `__xp_trait!` is the trait's macro. If the trait is no device trait, it is a macro that says so. Code that
 /// would only add to that error is wrapped in `__xp_trait! { keep .. }`.
 pub(crate) fn with_macro_of(
-    private: &TokenStream,
+    private: &Private,
     named: &syn::Path,
     code: TokenStream,
 ) -> TokenStream {

@@ -11,13 +11,14 @@ use super::call::{Callee, callee, last_span, through_struct};
 use super::expr::is_literal;
 use super::{Parser, macros, refuse};
 use crate::names::hidden;
+use crate::options::Private;
 use crate::tree::{Node, node};
 
 /// The body as rustc is to check it. There a fused function's name must stand for the function of
 /// single elements, and not for its launcher.
-pub(crate) fn for_elements(private: &TokenStream, body: &Block) -> Block {
+pub(crate) fn for_elements(private: &Private, body: &Block) -> Block {
     /// The second field has the variables that are in scope, since a call of one is that of a closure.
-    struct Calls<'a>(&'a TokenStream, Vec<syn::Ident>);
+    struct Calls<'a>(&'a Private, Vec<syn::Ident>);
     impl VisitMut for Calls<'_> {
         fn visit_expr_call_mut(&mut self, call: &mut ExprCall) {
             name_arguments(call);

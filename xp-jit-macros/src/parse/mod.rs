@@ -32,6 +32,7 @@ pub(crate) use prepare::{keep_groups, mark_nested_functions};
 use crate::bounds;
 use crate::holes::{Holes, holes};
 use crate::names::{self, hidden};
+use crate::options::Private;
 use crate::tree::{Node, Number, Sort, node};
 
 pub(crate) struct Parsed {
@@ -51,7 +52,7 @@ pub(crate) enum Role {
 }
 
 pub(crate) fn function(
-    private: &TokenStream,
+    private: &Private,
     (attrs, signature, block): (&[Attribute], &Signature, &Block),
     role: Role,
 ) -> Result<Parsed> {
@@ -173,7 +174,7 @@ pub(crate) fn function(
 }
 
 struct Parser<'a> {
-    private: &'a TokenStream,
+    private: &'a Private,
     own_name: Option<Ident>,
     holes: Holes,
     scopes: Vec<Scope>,

@@ -1,27 +1,32 @@
-//! Matrix products, linear systems and Fourier transforms of strided arrays, on the device's libraries.
+//! Matrix products, factorisations and Fourier transforms of strided arrays, on the device's libraries.
 //!
 //! xp-array reduces NumPy's forms to these, and checks their arguments first.
 
-pub use xp_device::math::Direction;
-use xp_device::math::{self, Libraries, Matrices, Number, Signal};
+use xp_device::math::{self, Libraries, Matrices, Multiplication, Number, Signal};
+pub use xp_device::math::{Direction, Task};
 
 use crate::{DType, Device, Layout, Result, Strided};
 
-/// The libraries' name for a dtype, if they take it.
+/// The dtypes that the libraries take, with their names for them.
+const NUMBERS: [(DType, Number); 10] = [
+    (DType::I8, Number::I8),
+    (DType::I32, Number::I32),
+    (DType::F8E4M3, Number::F8E4M3),
+    (DType::F8E5M2, Number::F8E5M2),
+    (DType::F16, Number::F16),
+    (DType::BF16, Number::BF16),
+    (DType::F32, Number::F32),
+    (DType::F64, Number::F64),
+    (DType::C64, Number::C64),
+    (DType::C128, Number::C128),
+];
+
 fn number(dtype: DType) -> Option<Number> {
-    match dtype {
-        DType::F16 => Some(Number::F16),
-        DType::BF16 => Some(Number::BF16),
-        DType::F32 => Some(Number::F32),
-        DType::F64 => Some(Number::F64),
-        DType::C64 => Some(Number::C64),
-        DType::C128 => Some(Number::C128),
-        _ => None,
-    }
+    NUMBERS.iter().find(|known| known.0 == dtype).map(|known| known.1)
 }
 
 fn number_of(array: &Strided) -> Number {
-    number(array.dtype()).expect("the array holds floats or complex numbers")
+    number(array.dtype()).expect("the libraries take the dtype")
 }
 
 fn matrices_of(array: &Strided) -> Matrices {
@@ -31,9 +36,21 @@ fn matrices_of(array: &Strided) -> Matrices {
     Matrices { address: array.address(), shape, strides }
 }
 
-/// Whether [`multiply`] takes this dtype on this device.
-pub fn can_multiply(device: Device, dtype: DType) -> bool {
-    number(dtype).is_some_and(|number| math::can_multiply(Libraries::of(device), number))
+/// Whether [`multiply`] takes operands of these dtypes to such a result, on this device.
+pub fn can_multiply(device: Device, [a, b]: [DType; 2], result: DType) -> bool {
+    let [Some(a), Some(b), Some(result)] = [a, b, result].map(number) else { return false };
+    math::can_multiply(Libraries::of(device), [a, b], result)
+}
+
+/// What [`multiply`] does with a product.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Finish {
+    /// The factor of the product. For integers it is 1.
+    pub scale: f64,
+    /// Whether the product is added to the result, which is otherwise overwritten.
+    pub adds: bool,
+    /// Whether operands of single precision may be rounded to TF32.
+    pub allows_tf32: bool,
 }
 
 /// Whether [`multiply`] takes the matrices in the last two axes as they lie: by rows or by columns, with
@@ -46,39 +63,47 @@ pub fn is_matrix_layout(layout: &Layout) -> bool {
     layout.span().start == layout.offset() && one.lies_by_rows_or_columns()
 }
 
-/// Overwrites each matrix of `c` with the product of those of `a` and `b`.
+/// Puts the product of each matrix of `a` and of `b` in that of `c`.
 ///
 /// # Safety
 ///
 /// They have the shapes `[count, m, k]`, `[count, k, n]` and `[count, m, n]` without a 0, and layouts that
-/// [`is_matrix_layout`] accepts. They share a device and a dtype that [`can_multiply`] accepts. `c` may be
-/// written, and overlaps neither itself nor the others.
-pub unsafe fn multiply(a: &Strided, b: &Strided, c: &Strided) -> Result<()> {
+/// [`is_matrix_layout`] accepts. They share a device, and have dtypes that [`can_multiply`] accepts. `c` may be
+/// written, and overlaps neither itself nor the others. Operands of 8 bits are contiguous along `k`, and then all
+/// addresses, sides and other strides are multiples of 16.
+pub unsafe fn multiply(a: &Strided, b: &Strided, c: &Strided, finish: Finish) -> Result<()> {
+    let (Finish { scale, adds, allows_tf32 }, all) = (finish, [a, b, c]);
+    let (operands, result) = ([a, b].map(number_of), number_of(c));
+    let how = Multiplication { operands, result, scale, adds, allows_tf32 };
     // SAFETY: the caller promises the same, and each array's layout lies within its buffer.
     unsafe {
         math::multiply(
             Libraries::of(c.device()),
-            number_of(c),
-            [a, b, c].map(Strided::buffer),
-            [a, b, c].map(matrices_of),
+            how,
+            all.map(Strided::buffer),
+            all.map(matrices_of),
         )
     }
 }
 
-/// Overwrites each matrix of `a` with its LU factors, after partial pivoting, and each of `b` with the
-/// solution of `a x = b`. A pivot of 0 stays on the diagonal. It waits for the device.
+/// The dtype in which [`factor`] does this task for matrices of floats or complex numbers with 32 or 64 bits a part.
+pub fn working_dtype(device: Device, task: Task, dtype: DType) -> DType {
+    let working = number(dtype).map(|own| math::working_number(Libraries::of(device), task, own));
+    NUMBERS.iter().find(|known| Some(known.1) == working).expect("the libraries take the dtype").0
+}
+
+/// Does a task for each matrix of a stack, and waits for it. It gives the code of each matrix, or no codes if the task has none.
 ///
 /// # Safety
 ///
-/// Both hold their matrices transposed, and are contiguous, with the shapes `[count, n, n]` and
-/// `[count, columns, n]` without a 0. They share a device, and a dtype of 32 or 64 bits a part that is a
-/// float or complex. They may be written, and do not overlap.
-pub unsafe fn solve(a: &Strided, b: &Strided) -> Result<()> {
-    let matrices = [a, b].map(|array| matrices_of(array).transposed());
+/// The `stacks` are those of the task. Each is contiguous, and holds its matrices transposed, with the shape
+/// `[count, columns, rows]` without a 0. They share a device whose stream is not being captured, and a dtype that
+/// [`working_dtype`] has given, except that eigenvalues and singular values are real. They may be written, and do not overlap.
+pub unsafe fn factor(task: Task, stacks: &[&Strided]) -> Result<Vec<i32>> {
+    let all: Vec<_> =
+        stacks.iter().map(|stack| (stack.buffer(), matrices_of(stack).transposed())).collect();
     // SAFETY: the caller promises the same, and each array's layout lies within its buffer.
-    unsafe {
-        math::solve(Libraries::of(a.device()), number_of(a), [a, b].map(Strided::buffer), matrices)
-    }
+    unsafe { math::factor(Libraries::of(stacks[0].device()), task, number_of(stacks[0]), &all) }
 }
 
 /// Transforms `from` into `to` along all axes but the first and the last. [`Direction::ToReal`] ruins

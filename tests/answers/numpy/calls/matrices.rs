@@ -37,7 +37,7 @@ pub fn call(case: &Case) -> Option<Outcome> {
         "triu" => of_numbers!(|x| x.triu(offset())),
         "trace" => of_numbers!(|x| x.trace(offset())),
         "diag" => of_numbers!(|x| x.diag(offset())),
-        "matrix_power" => of_numbers!(|x| x.matrix_power(count() as u64)),
+        "matrix_power" => of_numbers!(|x| x.matrix_power(case.integer("count") as i64)),
         "tensordot" => of_numbers!(|a, b| a.tensordot(b, axes(), to())),
         "vecdot" => of_numbers!(|a, b| a.vecdot(b, axes()[0])),
         "cross" => of_numbers!(|a, b| a.cross(b, axes()[0])),

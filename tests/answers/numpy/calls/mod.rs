@@ -68,6 +68,7 @@ macro_rules! along {
 }
 
 mod arrays;
+mod factors;
 mod fft;
 mod filter;
 mod functions;
@@ -84,6 +85,7 @@ pub fn call(case: &Case) -> Outcome {
         signals::call,
         statistics::call,
         arrays::call,
+        factors::call,
         fft::call,
         filter::call,
         linalg::call,

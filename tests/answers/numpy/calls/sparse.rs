@@ -1,4 +1,4 @@
-use xp::sparse::CsrMatrix;
+use xp::sparse::{CsrMatrix, Iterative};
 use xp::{Array, ArrayView, Complex32, Complex64, DType, DynArray, Element, Result, bf16, f16};
 
 use super::{Outcome, one};
@@ -7,10 +7,18 @@ use crate::numpy::case::Case;
 
 pub fn call(case: &Case) -> Option<Outcome> {
     let op = case.op().strip_prefix("csr_")?;
+    if let "cg" | "gmres" = op {
+        let (a, b) = (CsrMatrix::from_dense(case.array::<f64>(0)).unwrap(), case.array::<f64>(1));
+        let solver = Iterative::new(&a).rtol(1e-13);
+        return Some(one(
+            if op == "cg" { solver.cg(b) } else { solver.gmres(b) }.map(|solution| solution.x)
+        ));
+    }
     Some(typed!(all, case.dtype(0), T => match op {
         "from_triplets" => parts(matrix::<T>(case)?),
         "transpose" => parts(matrix::<T>(case)?.transpose()?),
         "from_dense" => parts(CsrMatrix::from_dense(case.array::<T>(0))?),
+        "gram" => matrix::<T>(case).and_then(|a| parts(a.matmul(&a.transpose()?)?)),
         "dot" => one(matrix::<T>(case)?.dot(case.array::<T>(3))),
         _ => panic!("a sparse matrix has no operation `{op}`"),
     }))

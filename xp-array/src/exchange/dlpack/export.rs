@@ -17,7 +17,11 @@ impl<T, O> ArrayBase<T, O> {
     /// until the deleter is called, so that the memory is freed behind all that was queued on it.
     /// With `None` the elements are ready on the device's current stream, and the deleter waits for
     /// the whole GPU.
-    ///
+    #[doc = example!(
+        "let tensor = array![1, 2]?.to_dlpack(None)?;",
+        "// SAFETY: nothing else writes the memory.",
+        "assert_eq!(unsafe { ArrayView::<i32>::from_dlpack(tensor) }?.to_vec()?, [1, 2]);"
+    )]
     /// # Errors
     ///
     /// If the elements are structs, or `stream` is another device's.
@@ -28,7 +32,13 @@ impl<T, O> ArrayBase<T, O> {
     /// As [`to_dlpack`](Self::to_dlpack), for a consumer that may write the elements or knows only
     /// the legacy struct. xp's next use on each stream waits for the consumer's writes; once it has
     /// begun, synchronise before the consumer writes again.
-    ///
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "let tensor = x.to_dlpack_mut(None, dlpack::Abi::Versioned)?;",
+        "// SAFETY: `x` is not used meanwhile.",
+        "unsafe { Array::<i32>::from_dlpack(tensor) }?.fill(7)?;",
+        "assert_eq!(x.to_vec()?, [7, 7, 7]);"
+    )]
     /// # Errors
     ///
     /// As there, and if the layout overlaps itself.
@@ -44,7 +54,13 @@ impl<T, O> ArrayBase<T, O> {
 
     /// As [`to_dlpack_mut`](Self::to_dlpack_mut), over a new copy in C order that belongs to the
     /// consumer alone. The versioned struct says so with DLPack's flag `IS_COPIED`.
-    ///
+    #[doc = example!(
+        "let mut x = array![1, 2, 3]?;",
+        "let tensor = x.to_dlpack_copy(None, dlpack::Abi::Legacy)?;",
+        "x.fill(7)?;",
+        "// SAFETY: nothing else has the copy.",
+        "assert_eq!(unsafe { Array::<i32>::from_dlpack(tensor) }?.to_vec()?, [1, 2, 3]);"
+    )]
     /// # Errors
     ///
     /// As for [`to_dlpack`](Self::to_dlpack), and if there is no room for the copy.

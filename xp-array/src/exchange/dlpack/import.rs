@@ -16,7 +16,11 @@ where
     /// An array over the tensor's memory, on the device that [`decode_device`] gives. xp orders its
     /// own uses across streams, and calls the deleter once the array is gone and the work queued on
     /// it has run.
-    ///
+    #[doc = example!(
+        "let tensor = array![1, 2]?.to_dlpack_copy(None, dlpack::Abi::Versioned)?;",
+        "// SAFETY: nothing else has the copy.",
+        "assert_eq!(unsafe { Array::<i32>::from_dlpack(tensor) }?.to_vec()?, [1, 2]);"
+    )]
     /// # Errors
     ///
     /// If the tensor is read-only, malformed or misaligned, or has another dtype, device type or
@@ -40,7 +44,11 @@ where
 {
     /// As [`Array::from_dlpack`], for memory that xp must not write. It takes read-only tensors
     /// too. The view and its clones keep the tensor alive.
-    ///
+    #[doc = example!(
+        "let tensor = array![1, 2]?.to_dlpack(None)?;",
+        "// SAFETY: nothing else writes the memory.",
+        "assert_eq!(unsafe { ArrayView::<i32>::from_dlpack(tensor) }?.to_vec()?, [1, 2]);"
+    )]
     /// # Safety
     ///
     /// The same, except that others may read the memory at any time, and it need not be writable.

@@ -1,17 +1,19 @@
 //! The header of a .npy file: a magic string, a version, a length, and a Python dict literal.
 //!
-//! Only three keys with flat values are of use, so the parser has no recursion for damaged input to
-//! exhaust, and every length is checked before it is believed.
+//! Only three keys are of use. The parser limits how deep fields nest, and checks every length before it believes it.
 
 use std::io::Read;
 
-use xp_jit::{DType, Error, Result, bail, error};
+use xp_jit::{Anatomy, DType, Error, Result, bail, error};
 
+use super::records::{Arrangement, Descr};
 use crate::exchange::file::failed;
 
 const MAGIC: &[u8; 6] = b"\x93NUMPY";
-/// NumPy itself stops at 10,000. The longest that xp can use, with 64 axes, is far shorter.
+/// NumPy itself stops at 10,000.
 const LONGEST: usize = 1 << 16;
+/// The most levels of fields within fields.
+const DEEPEST: usize = 32;
 const ALIGNMENT: usize = 64;
 
 const CODES: [(&str, DType); 14] = [
@@ -40,11 +42,13 @@ pub struct Header {
     pub swapped: bool,
     pub fortran_order: bool,
     pub shape: Vec<usize>,
+    /// It is `None` for numbers, which are stored as they are.
+    pub arrangement: Option<Arrangement>,
 }
 
 impl Header {
-    /// Also returns how many bytes it took.
-    pub fn read(reader: &mut dyn Read) -> Result<(Self, u64)> {
+    /// Also returns how many bytes it took. Only the `wanted` dtype can tell which struct the elements are.
+    pub fn read(reader: &mut dyn Read, wanted: Option<DType>) -> Result<(Self, u64)> {
         let mut taken = 0;
         let mut next = |len: usize| {
             let mut bytes = Vec::new();
@@ -73,30 +77,85 @@ impl Header {
         if text.ends_with(b"\r") {
             bail!(Format, "it is damaged: it was copied as text, which has changed its line ends");
         }
-        Ok((Literal(&String::from_utf8_lossy(&text)).header()?, taken))
+        // Before version 3 the text is Latin-1.
+        let text = if start[6] == 3 {
+            String::from_utf8_lossy(&text)
+        } else {
+            text.iter().copied().map(char::from).collect()
+        };
+        let (descr, fortran_order, shape) = Literal(&text).header()?;
+        Ok((Self::of(&descr, fortran_order, shape, wanted)?, taken))
+    }
+
+    fn of(
+        descr: &Descr,
+        fortran_order: bool,
+        mut shape: Vec<usize>,
+        wanted: Option<DType>,
+    ) -> Result<Self> {
+        let Some(dtype @ DType::Struct(_)) = wanted else {
+            let Descr::Code(code) = descr else {
+                bail!(
+                    DType,
+                    "it holds a structured array; load it as an array of a struct that derives `Storable` and has those fields"
+                );
+            };
+            let (dtype, swapped) = dtype_of(code)?;
+            return Ok(Self { dtype, swapped, fortran_order, shape, arrangement: None });
+        };
+        let anatomy = dtype.anatomy();
+        let levels = std::iter::successors(Some(&anatomy), |whole| {
+            if let Anatomy::Array { item, .. } = whole { Some(item) } else { None }
+        });
+        let within = shape.split_off(shape.len().saturating_sub(levels.count() - 1));
+        if fortran_order && !within.is_empty() {
+            bail!(
+                DType,
+                "it is in Fortran order, so its last axis is no {dtype}; load its items, and call `to_owned` and `reinterpret`"
+            );
+        }
+        let arrangement = Some(Arrangement::new(dtype, &anatomy, (descr, &within))?);
+        Ok(Self { dtype, swapped: false, fortran_order, shape, arrangement })
     }
 }
 
-/// The header of version 1.0 for elements in C order and this machine's byte order.
-pub(super) fn encode(dtype: DType, shape: &[usize]) -> Result<Vec<u8>> {
-    let Some((code, _)) = CODES.iter().find(|known| known.1 == dtype) else {
-        let advice = if dtype.is_narrow_float() { "; cast the array to float32" } else { "" };
-        bail!(DType, "xp cannot write {dtype} in the .npy format{advice}");
-    };
-    let order = if dtype.size() == 1 { '|' } else { ORDERS[0] };
-    let extents = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-    let comma = if shape.len() == 1 { "," } else { "" };
+/// The header for elements in C order. It is of version 1.0, unless a field's name needs UTF-8.
+pub(super) fn encode(descr: &Descr, shape: &[usize]) -> Result<Vec<u8>> {
     let dict = format!(
-        "{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({extents}{comma}), }}"
+        "{{'descr': {}, 'fortran_order': False, 'shape': {}, }}",
+        descr.literal(),
+        tuple(shape)
     );
-    let before = MAGIC.len() + 4;
+    let (version, width) = if dict.is_ascii() { (1, 2) } else { (3, 4) };
+    let before = MAGIC.len() + 2 + width;
     let len = (before + dict.len() + 1).next_multiple_of(ALIGNMENT) - before;
-    let text = format!("{dict:<0$}\n", len - 1);
-    Ok([MAGIC, &[1, 0][..], &(len as u16).to_le_bytes(), text.as_bytes()].concat())
+    if len >= LONGEST {
+        bail!(
+            DType,
+            "the fields of the elements need a header of {len} bytes, and the limit is {LONGEST}"
+        );
+    }
+    let spaces = vec![b' '; len - dict.len() - 1];
+    Ok([MAGIC, &[version, 0][..], &len.to_le_bytes()[..width], dict.as_bytes(), &spaces, b"\n"]
+        .concat())
+}
+
+/// A shape as Python writes it.
+pub(super) fn tuple(shape: &[usize]) -> String {
+    let extents = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+    format!("({extents}{})", if shape.len() == 1 { "," } else { "" })
+}
+
+/// NumPy's name for numbers of this dtype, in this machine's byte order.
+pub(super) fn code_of(dtype: DType) -> Result<String> {
+    let Some((code, _)) = CODES.iter().find(|known| known.1 == dtype) else {
+        bail!(DType, "xp cannot write {dtype} in the .npy format; cast the array to float32");
+    };
+    Ok(format!("{}{code}", if dtype.size() == 1 { '|' } else { ORDERS[0] }))
 }
 
 /// The dtype that `descr` names, and whether its bytes are swapped.
-fn dtype_of(descr: &str) -> Result<(DType, bool)> {
+pub(super) fn dtype_of(descr: &str) -> Result<(DType, bool)> {
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
     if let Some(&(_, dtype)) = CODES.iter().find(|known| known.0 == code) {
         return Ok((dtype, descr.starts_with(ORDERS[1])));
@@ -115,17 +174,15 @@ fn dtype_of(descr: &str) -> Result<(DType, bool)> {
 struct Literal<'a>(&'a str);
 
 impl<'a> Literal<'a> {
-    fn header(mut self) -> Result<Header> {
+    /// The type of the elements, whether they are in Fortran order, and the shape.
+    fn header(mut self) -> Result<(Descr, bool, Vec<usize>)> {
         let (mut descr, mut fortran_order, mut shape) = (None, None, None);
         self.expect("{")?;
         self.list("}", |text| {
             let key = text.string()?;
             text.expect(":")?;
             match key {
-                "descr" if text.eat("[") || text.eat("(") => {
-                    bail!(DType, "it holds a structured array; save each field by itself")
-                }
-                "descr" => descr = Some(text.string()?),
+                "descr" => descr = Some(text.descr(0)?),
                 "fortran_order" => fortran_order = Some(text.boolean()?),
                 "shape" => shape = Some(text.shape()?),
                 _ => bail!(Format, "its header has the unknown key {key:?}"),
@@ -136,9 +193,37 @@ impl<'a> Literal<'a> {
             return Err(self.unexpected("the end"));
         }
         let lacks = |key| error!(Format, "its header lacks the key {key:?}");
-        let (dtype, swapped) = dtype_of(descr.ok_or_else(|| lacks("descr"))?)?;
+        let descr = descr.ok_or_else(|| lacks("descr"))?;
         let fortran_order = fortran_order.ok_or_else(|| lacks("fortran_order"))?;
-        Ok(Header { dtype, swapped, fortran_order, shape: shape.ok_or_else(|| lacks("shape"))? })
+        Ok((descr, fortran_order, shape.ok_or_else(|| lacks("shape"))?))
+    }
+
+    /// A type that lies within `depth` levels of fields.
+    fn descr(&mut self, depth: usize) -> Result<Descr> {
+        if !self.eat("[") {
+            return self.string().map(|code| Descr::Code(code.into()));
+        } else if depth == DEEPEST {
+            bail!(Format, "its fields are nested more than {DEEPEST} deep");
+        }
+        let mut fields = Vec::new();
+        self.list("]", |text| {
+            text.expect("(")?;
+            // A field with a title has that and its name in a pair.
+            let has_title = text.eat("(");
+            if has_title {
+                text.string().and_then(|_| text.expect(","))?;
+            }
+            let name = text.string()?;
+            if has_title {
+                text.expect(")")?;
+            }
+            text.expect(",")?;
+            let descr = text.descr(depth + 1)?;
+            let shape = if text.eat(",") { text.shape()? } else { Vec::new() };
+            fields.push((name.into(), descr, shape));
+            text.expect(")")
+        })?;
+        Ok(Descr::Fields(fields))
     }
 
     /// Items between commas, up to `close`.

@@ -22,7 +22,7 @@ pub fn read<T>(reader: &mut dyn Read, len: Option<u64>) -> Result<Array<T>>
 where
     Array<T>: Fresh,
 {
-    let (header, taken) = Header::read(reader)?;
+    let (header, taken) = Header::read(reader, <Array<T> as Fresh>::DTYPE)?;
     expect_dtype::<Array<T>>(header.dtype)?;
     let elements = read_elements(reader, &header, len.map(|len| len.saturating_sub(taken)))?;
     let array = Array::from_raw(elements);
@@ -32,9 +32,10 @@ where
 /// The result is contiguous. For Fortran order, its axes are reversed.
 #[track_caller]
 pub fn read_elements(reader: &mut dyn Read, header: &Header, left: Option<u64>) -> Result<Strided> {
-    let &Header { dtype, swapped, fortran_order, ref shape } = header;
+    let &Header { dtype, swapped, fortran_order, ref shape, ref arrangement } = header;
     let len = Layout::contiguous(shape).map_err(|why| error!(Format, "{why}"))?.len();
-    let needed = len * dtype.size();
+    let size = arrangement.as_ref().map_or(dtype.size(), |parts| parts.stored_size);
+    let (needed, most) = (len.saturating_mul(size), (PIECE / size).max(1) * size);
     let cut_short = |found| {
         error!(
             Format,
@@ -54,7 +55,7 @@ pub fn read_elements(reader: &mut dyn Read, header: &Header, left: Option<u64>) 
     // The pieces that wait for the array, each with the position of its first element.
     let (mut waiting, mut whole, mut arrived) = (Vec::new(), None, 0);
     loop {
-        let wanted = PIECE.min(needed - arrived);
+        let wanted = most.min(needed - arrived);
         bytes.clear();
         if reader.take(wanted as u64).read_to_end(&mut bytes).map_err(failed)? < wanted {
             return Err(cut_short((arrived + bytes.len()) as u64));
@@ -62,11 +63,14 @@ pub fn read_elements(reader: &mut dyn Read, header: &Header, left: Option<u64>) 
         if swapped {
             bytes.chunks_exact_mut(dtype.size() / part_count(dtype)).for_each(<[u8]>::reverse);
         }
+        if let Some(parts) = arrangement {
+            bytes = parts.unpack(&bytes);
+        }
         if wanted == needed {
             return Strided::from_bytes(device, dtype, &stored_shape, &bytes);
         }
-        let piece = Strided::from_bytes(device, dtype, &[wanted / dtype.size()], &bytes)?;
-        waiting.push((arrived / dtype.size(), piece));
+        let piece = Strided::from_bytes(device, dtype, &[wanted / size], &bytes)?;
+        waiting.push((arrived / size, piece));
         arrived += wanted;
 
         if whole.is_none() && (left.is_some() || arrived >= needed / BELIEVED_FROM) {

@@ -2,8 +2,9 @@
 
 use std::io::Write;
 
-use xp_jit::{Layout, Result};
+use xp_jit::{DType, Layout, Result};
 
+use super::records::{Arrangement, Descr};
 use super::{PIECE, header};
 use crate::exchange::file::failed;
 use crate::{ArrayView, Dyn};
@@ -12,21 +13,34 @@ use crate::{ArrayView, Dyn};
 pub struct Outgoing<'a> {
     header: Vec<u8>,
     array: ArrayView<'a, Dyn>,
+    /// It is `None` for numbers, which are stored as they are.
+    arrangement: Option<Arrangement>,
 }
 
 impl<'a> Outgoing<'a> {
     pub fn of(array: ArrayView<'a, Dyn>) -> Result<Self> {
-        Ok(Self { header: header::encode(array.dtype(), array.shape())?, array })
+        let (dtype, anatomy) = (array.dtype(), array.dtype().anatomy());
+        let (descr, within) = Descr::of(&anatomy)?;
+        let arrangement = matches!(dtype, DType::Struct(_))
+            .then(|| Arrangement::new(dtype, &anatomy, (&descr, &within)))
+            .transpose()?;
+        Ok(Self {
+            header: header::encode(&descr, &[array.shape(), &within].concat())?,
+            array,
+            arrangement,
+        })
     }
 
     /// Only the elements, for another format.
     pub fn without_header(array: ArrayView<'a, Dyn>) -> Self {
-        Self { header: Vec::new(), array }
+        Self { header: Vec::new(), array, arrangement: None }
     }
 
     /// The size of its file.
     pub fn len(&self) -> usize {
-        self.header.len() + self.array.len() * self.array.dtype().size()
+        let size =
+            self.arrangement.as_ref().map_or(self.array.dtype().size(), |parts| parts.stored_size);
+        self.header.len() + self.array.len() * size
     }
 
     #[track_caller]
@@ -34,12 +48,16 @@ impl<'a> Outgoing<'a> {
         let raw = &self.array.raw;
         // The header waits for the first piece, so that an array which cannot be read writes nothing.
         let mut header = Some(&self.header);
-        for layout in pieces(raw.layout(), PIECE / raw.dtype().size()) {
+        for layout in pieces(raw.layout(), (PIECE / raw.dtype().size()).max(1)) {
             let piece = ArrayView::<Dyn>::from_raw(raw.clone().with_layout(layout?)?);
             let bytes = if piece.is_contiguous() {
                 piece.raw.read_bytes()?
             } else {
                 piece.to_owned()?.raw.read_bytes()?
+            };
+            let bytes = match &self.arrangement {
+                Some(parts) => parts.pack(&bytes),
+                None => bytes,
             };
             for part in header.take().into_iter().chain([&bytes]) {
                 writer.write_all(part).map_err(failed)?;

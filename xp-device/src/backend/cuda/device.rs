@@ -18,6 +18,7 @@ use crate::checks::failure::{self, Wait};
 use crate::checks::outcome::{FreeRecords, LentRecord};
 use crate::checks::record::Record;
 use crate::message::counted;
+use crate::runtime::budget::Budget;
 use crate::runtime::device::OpenDevice;
 use crate::runtime::interface::{BackendDevice, BackendGraph, BackendModule};
 use crate::runtime::pooled::Allocation;
@@ -253,6 +254,10 @@ impl BackendDevice for Gpu {
         let (_current, page) = (self.enter()?, self.pin(1)?);
         // SAFETY: nothing else knows of the page.
         check("waiting for the GPU", unsafe { sys::cuMemFreeHost(page.cast()) })
+    }
+
+    fn budget(&self) -> &Budget {
+        &self.pool().budget
     }
 
     fn pool_usage(&self) -> Result<PoolUsage> {

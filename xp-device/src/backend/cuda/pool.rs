@@ -1,7 +1,6 @@
 //! The stream-ordered pool that GPU arrays come from.
 
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Once, Weak};
 
 use parking_lot::Mutex;
@@ -9,6 +8,7 @@ use parking_lot::Mutex;
 use super::driver::{self, OUT_OF_MEMORY, check, fetch};
 use super::sys::{self, CUmemPool_attribute as Attribute};
 use super::{Gpu, Queue, memory};
+use crate::runtime::budget::Budget;
 use crate::runtime::interface::{BackendDevice, BackendQueue};
 use crate::runtime::pooled::Allocation;
 use crate::{ErrorKind, PoolUsage, Result, bail};
@@ -18,6 +18,7 @@ const ON_DEVICE: i32 = 1;
 
 pub(super) struct Pool {
     source: Supply,
+    pub(super) budget: Budget,
     /// Allocations that were dropped during a graph capture, where they cannot be freed.
     pub(super) postponed: Mutex<Vec<Allocation>>,
     /// The queues of xp's own streams, which may have spares.
@@ -31,17 +32,24 @@ enum Supply {
     /// A pool of xp's own: raising the threshold of the default one would affect other libraries.
     Driver(sys::CUmemoryPool),
     /// Plain allocations, for a GPU that has no pools, such as a fraction of a virtual one. Freeing one waits.
-    Plain { bytes: AtomicUsize },
+    Plain,
 }
 
 impl Pool {
     pub(super) fn new(ordinal: usize, has_pools: bool) -> Result<Self> {
         let source = match has_pools {
             true => Supply::Driver(Self::create(ordinal)?),
-            false => Supply::Plain { bytes: AtomicUsize::new(0) },
+            false => Supply::Plain,
         };
         let (postponed, queues, foreign_queues) = Default::default();
-        Ok(Self { source, postponed, queues, foreign_queues, shared_with_peers: Once::new() })
+        Ok(Self {
+            source,
+            budget: Budget::new(),
+            postponed,
+            queues,
+            foreign_queues,
+            shared_with_peers: Once::new(),
+        })
     }
 
     fn create(ordinal: usize) -> Result<sys::CUmemoryPool> {
@@ -98,6 +106,21 @@ impl Pool {
 
     /// The queue is open and not being captured, its context is current, and the size is not zero.
     pub(super) fn allocate(&self, queue: &Queue, size: usize) -> Result<u64> {
+        let gpu = queue.gpu();
+        self.budget.take(size, format_args!("cuda:{}", gpu.ordinal()), || gpu.trim_pool())?;
+        let held =
+            self.budget.limit().and_then(|limit| Some(limit.max(self.usage().ok()?.total_bytes)));
+        let address = self.supply(queue, size).inspect_err(|_| self.budget.give_back(size))?;
+        // If the driver's pool has grown past the limit, it gives back what it could not reuse. A failure to do so means that
+        // the context is lost, which the next call reports.
+        if held.is_some_and(|held| self.usage().is_ok_and(|now| now.total_bytes > held)) {
+            let _ = gpu.trim_pool();
+        }
+        Ok(address)
+    }
+
+    /// As [`allocate`](Self::allocate), without regard to the limit.
+    fn supply(&self, queue: &Queue, size: usize) -> Result<u64> {
         let (gpu, mut address) = (queue.gpu(), 0);
         // SAFETY: see above; the pool lives for good.
         let mut allocate = || unsafe {
@@ -105,7 +128,7 @@ impl Pool {
                 Supply::Driver(pool) => {
                     sys::cuMemAllocFromPoolAsync(&mut address, size, pool, queue.raw())
                 }
-                Supply::Plain { .. } => sys::cuMemAlloc_v2(&mut address, size),
+                Supply::Plain => sys::cuMemAlloc_v2(&mut address, size),
             }
         };
         let mut outcome = allocate();
@@ -117,11 +140,7 @@ impl Pool {
         if outcome == OUT_OF_MEMORY {
             bail!(OutOfMemory, "cuda:{} has no room for {size} bytes", gpu.ordinal());
         }
-        check("allocating GPU memory", outcome)?;
-        if let Supply::Plain { bytes } = &self.source {
-            bytes.fetch_add(size, Relaxed);
-        }
-        Ok(address)
+        check("allocating GPU memory", outcome).map(|()| address)
     }
 
     /// Frees an allocation, or keeps it among the queue's spares.
@@ -131,8 +150,7 @@ impl Pool {
     /// The queue is open, not being captured, and behind every use of the memory. Its context is current.
     #[inline]
     pub(super) unsafe fn take_back(&self, queue: &Queue, size: usize, address: u64) {
-        let is_worth_keeping =
-            size <= Spares::LARGEST || matches!(self.source, Supply::Plain { .. });
+        let is_worth_keeping = size <= Spares::LARGEST || matches!(self.source, Supply::Plain);
         let surplus = match queue.spares.as_ref().filter(|_| is_worth_keeping) {
             Some(spares) => spares.keep(size, address),
             None => Some((size, address)),
@@ -150,14 +168,14 @@ impl Pool {
     ///
     /// As for [`take_back`](Self::take_back).
     unsafe fn free(&self, queue: &Queue, size: usize, address: u64) {
+        self.budget.give_back(size);
         // SAFETY: the caller promises the same. A failure means that the context is lost.
         unsafe {
             match &self.source {
                 Supply::Driver(_) => _ = sys::cuMemFreeAsync(address, queue.raw()),
-                Supply::Plain { bytes } => {
+                Supply::Plain => {
                     sys::cuStreamSynchronize(queue.raw());
                     sys::cuMemFree_v2(address);
-                    bytes.fetch_sub(size, Relaxed);
                 }
             }
         }
@@ -170,7 +188,7 @@ impl Pool {
                 let ask = |to| sys::cuMemPoolGetAttribute(*pool, which, to);
                 fetch("asking about the memory pool", ask).map(|bytes| bytes as usize)
             },
-            Supply::Plain { bytes } => Ok(bytes.load(Relaxed)),
+            Supply::Plain => Ok(self.budget.used()),
         };
         Ok(PoolUsage {
             used_bytes: bytes(Attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?,

@@ -8,6 +8,7 @@ use super::module::Module;
 use super::stream::Stream;
 use super::threads::thread_count;
 use super::{memory, shared};
+use crate::runtime::budget::Budget;
 use crate::runtime::device::OpenDevice;
 use crate::runtime::interface::{BackendDevice, BackendGraph, BackendModule};
 use crate::runtime::pooled::Allocation;
@@ -40,6 +41,10 @@ impl BackendDevice for Host {
             l2_bytes: None,
             cuda_version: None,
         })
+    }
+
+    fn budget(&self) -> &Budget {
+        &memory::BUDGET
     }
 
     fn pool_usage(&self) -> Result<PoolUsage> {

@@ -5,14 +5,14 @@ use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::ptr;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
 use super::device::Host;
+use crate::runtime::budget::Budget;
 use crate::runtime::fork;
 use crate::runtime::pooled::{Allocation, Pooled};
-use crate::{PoolUsage, Result, error};
+use crate::{PoolUsage, Result, bail};
 
 const ALIGNMENT: usize = 64;
 /// The smallest block that is pooled. The C allocator reuses smaller ones by itself.
@@ -23,12 +23,12 @@ const POOL_ENTRIES: usize = 64;
 /// The most recently freed are last.
 static POOL: Mutex<VecDeque<Block>> = Mutex::new(VecDeque::new());
 
-/// The capacity of all blocks.
-static USED: AtomicUsize = AtomicUsize::new(0);
+/// It counts the capacity of all blocks that are in use.
+pub(super) static BUDGET: Budget = Budget::new();
 
 pub(crate) fn pool_usage() -> PoolUsage {
     let _no_fork = fork::postpone();
-    let (kept, used_bytes) = (bytes(&POOL.lock()), USED.load(Relaxed));
+    let (kept, used_bytes) = (bytes(&POOL.lock()), BUDGET.used());
     PoolUsage { used_bytes, total_bytes: used_bytes + kept }
 }
 
@@ -39,6 +39,16 @@ pub(super) fn release() {
 
 fn bytes(pool: &VecDeque<Block>) -> usize {
     pool.iter().map(|free| free.capacity).sum()
+}
+
+/// Frees the oldest blocks that are kept, until the pool is within its limits.
+fn shrink(pool: &mut VecDeque<Block>) {
+    let room = BUDGET
+        .limit()
+        .map_or(POOL_LIMIT, |limit| limit.saturating_sub(BUDGET.used()).min(POOL_LIMIT));
+    while pool.len() > POOL_ENTRIES || bytes(pool) > room {
+        pool.pop_front();
+    }
 }
 
 struct Block {
@@ -72,18 +82,26 @@ impl Drop for Block {
 pub(super) fn allocate(len: usize) -> Result<Pooled> {
     // Eight sizes to an octave: similar arrays share blocks, and waste at most an eighth.
     let capacity = len.next_multiple_of((1usize << len.ilog2() >> 3).max(ALIGNMENT));
+    BUDGET.take(capacity, "the host", || {
+        super::release_memory();
+        Ok(())
+    })?;
     let pooled = || {
         let _no_fork = (capacity >= POOLED_FROM).then(fork::postpone)?;
         let mut pool = POOL.lock();
-        let at = pool.iter().rposition(|free| free.capacity == capacity)?;
-        pool.remove(at)
+        let found =
+            pool.iter().rposition(|free| free.capacity == capacity).and_then(|at| pool.remove(at));
+        shrink(&mut pool);
+        found
     };
     let block = pooled().or_else(|| Block::new(capacity)).or_else(|| {
         super::release_memory();
         Block::new(capacity)
     });
-    let block = block.ok_or_else(|| error!(OutOfMemory, "the host has no room for {len} bytes"))?;
-    USED.fetch_add(capacity, Relaxed);
+    let Some(block) = block else {
+        BUDGET.give_back(capacity);
+        bail!(OutOfMemory, "the host has no room for {len} bytes");
+    };
     let start = ManuallyDrop::new(block).start;
     let allocation = Allocation { start, size: capacity, ..Allocation::default() };
     // SAFETY: `free` makes the same block of these numbers, and nothing else owns that block.
@@ -97,14 +115,12 @@ pub(super) fn allocate(len: usize) -> Result<Pooled> {
 /// [`allocate`] made the allocation, which is freed only once.
 pub(super) unsafe fn free(allocation: &Allocation) {
     let block = Block { start: allocation.start, capacity: allocation.size };
-    USED.fetch_sub(block.capacity, Relaxed);
+    BUDGET.give_back(block.capacity);
     if !(POOLED_FROM..=POOL_LIMIT).contains(&block.capacity) {
         return;
     }
     let _no_fork = fork::postpone();
     let mut pool = POOL.lock();
     pool.push_back(block);
-    while pool.len() > POOL_ENTRIES || bytes(&pool) > POOL_LIMIT {
-        pool.pop_front();
-    }
+    shrink(&mut pool);
 }

@@ -46,7 +46,7 @@ pub(crate) struct FourierStep {
 impl FourierStep {
     /// The element type and the middle extents of the input, and of the output.
     pub(crate) fn sides(&self) -> [(Number, Extents); 2] {
-        let real = if self.complex == Number::C64 { Number::F32 } else { Number::F64 };
+        let real = self.complex.real();
         let mut halved = self.lengths.clone();
         halved.last_mut().into_iter().for_each(|last| *last = *last / 2 + 1);
         match self.direction {

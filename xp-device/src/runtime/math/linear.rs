@@ -1,4 +1,4 @@
-//! Products and systems, over stacks of matrices.
+//! Stacks of matrices, and their products.
 
 use super::{Libraries, Number};
 use crate::{Buffer, Result, Use};
@@ -28,6 +28,11 @@ impl Matrices {
         self
     }
 
+    /// The address of the matrix at this position, if the elements are of that type and the stack runs forwards.
+    pub(crate) fn address_of(&self, at: usize, number: Number) -> usize {
+        self.address + at * self.strides[0] as usize * number.size()
+    }
+
     /// How far apart the columns are, if each is contiguous and they follow each other.
     pub(crate) fn pitch(&self) -> Option<usize> {
         let ([_, rows, columns], [_, down, across]) = (self.shape, self.strides);
@@ -36,48 +41,43 @@ impl Matrices {
     }
 }
 
-/// Whether [`multiply`] takes such elements on this device.
-pub fn can_multiply(libraries: Libraries, number: Number) -> bool {
-    libraries.0.can_multiply(number)
+/// How [`multiply`] makes its result.
+#[derive(Clone, Copy, Debug)]
+pub struct Multiplication {
+    /// The types of the elements on the left and on the right.
+    pub operands: [Number; 2],
+    /// The type of the result's elements.
+    pub result: Number,
+    /// The factor of the product. For integers it is 1.
+    pub scale: f64,
+    /// Whether the product is added to the result, which is otherwise overwritten.
+    pub adds: bool,
+    /// Whether operands of single precision may be rounded to TF32.
+    pub allows_tf32: bool,
 }
 
-/// For the `matrices` `[a, b, c]`, overwrites each matrix of `c` with the product of those of `a` and `b`.
+/// Whether [`multiply`] takes operands of these types to such a result, on this device.
+pub fn can_multiply(libraries: Libraries, operands: [Number; 2], result: Number) -> bool {
+    libraries.0.can_multiply(operands, result)
+}
+
+/// For the `matrices` `[a, b, c]`, puts the product of each matrix of `a` and of `b` in that of `c`.
 ///
 /// # Safety
 ///
-/// The stacks lie in these `buffers`, which share a device for which [`can_multiply`] accepts `number`. They have
+/// The stacks lie in these `buffers`, which share a device for which [`can_multiply`] accepts the types. They have
 /// the shapes `[count, m, k]`, `[count, k, n]` and `[count, m, n]` without a 0, and no negative stride. Each
 /// stack [lies by rows or columns](Matrices::lies_by_rows_or_columns). `c` may be written, and overlaps neither
-/// itself nor the others.
+/// itself nor the others. Operands of 8 bits are contiguous along `k`, and then all addresses, sides and other strides are
+/// multiples of 16.
 pub unsafe fn multiply(
     libraries: Libraries,
-    number: Number,
+    how: Multiplication,
     buffers: [&Buffer; 3],
     matrices: [Matrices; 3],
 ) -> Result<()> {
     let (device, [a, b, c]) = (buffers[2].device(), buffers);
     let uses = [(a, false), (b, false), (c, true)].map(|(buffer, writes)| Use { buffer, writes });
     // SAFETY: the caller promises the same.
-    unsafe { libraries.0.multiply(&device.stream(), number, uses, matrices) }
-}
-
-/// For the `matrices` `[a, b]`, overwrites each matrix of `a` with its LU factors, after partial pivoting, and
-/// each of `b` with the solution of `a x = b`. A pivot of 0 stays on the diagonal. This waits for the device.
-///
-/// # Safety
-///
-/// The stacks lie in these `buffers`, which share a device, and `number` has 32 or 64 bits a part. They are
-/// contiguous by columns, with the shapes `[count, n, n]` and `[count, n, columns]` without a 0. They may be
-/// written, and do not overlap.
-pub unsafe fn solve(
-    libraries: Libraries,
-    number: Number,
-    buffers: [&Buffer; 2],
-    matrices: [Matrices; 2],
-) -> Result<()> {
-    let (stream, uses) =
-        (buffers[0].device().stream(), buffers.map(|buffer| Use { buffer, writes: true }));
-    stream.refuse_captures("`solve`, which waits for its result,")?;
-    // SAFETY: the caller promises the same.
-    unsafe { libraries.0.solve(&stream, number, uses, matrices) }
+    unsafe { libraries.0.multiply(&device.stream(), how, uses, matrices) }
 }

@@ -70,7 +70,7 @@ pub use xp_ir::{Constant, Cpp, Function, Position, Type};
 pub use xp_jit_macros::device;
 
 pub use crate::dtype::StructType;
-pub use crate::storable::{Byte, Field};
+pub use crate::storable::{Anatomy, Byte, Field};
 pub use crate::{
     Arithmetic, Attributes, Complex32, Complex64, DType, Element, Float, Fusion, Input, Launch,
     Result, Storable, bf16, f8e4m3, f8e5m2, f16,

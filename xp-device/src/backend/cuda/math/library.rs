@@ -51,6 +51,7 @@ macro_rules! functions {
         }
 
         /// Loads the library as its first use would, and gives its name, and its path if it suits every GPU.
+        #[allow(dead_code, reason = "a library that has two sets of functions is probed with one")]
         pub(super) fn probe() -> (&'static str, $crate::Result<std::path::PathBuf>) {
             let needs = $crate::backend::cuda::toolkit::CudaNeeds::of_machine();
             let path = LOADED.as_ref().map_err(Clone::clone).and_then(|(_, found)| {

@@ -2,7 +2,9 @@
 //! loaded on its first use.
 
 mod blas;
+mod factors;
 mod fft;
+mod float8;
 mod library;
 mod solver;
 
@@ -12,7 +14,7 @@ use parking_lot::Mutex;
 
 use super::{Gpu, Queue};
 use crate::math::recent::Recent;
-use crate::math::{FourierStep, Matrices, Number};
+use crate::math::{FourierStep, Matrices, Multiplication, Number, Task};
 use crate::recording::submit;
 use crate::runtime::interface::{BackendMath, BackendQueue};
 use crate::{Buffer, Device, Result, Stream, Use, bail};
@@ -21,20 +23,30 @@ use fft::FourierPlan;
 
 type Pointer = *mut c_void;
 
+/// The libraries' name for the lower triangle of a matrix.
+const LOWER: c_int = 0;
+
 /// Loads each library, and gives its name, and its path or why it cannot be had.
 pub fn vendor_libraries() -> [(&'static str, Result<std::path::PathBuf>); 3] {
     [blas::probe(), solver::probe(), fft::probe()]
 }
 
 impl BackendMath for Gpu {
-    fn can_multiply(&self, _: Number) -> bool {
-        true
+    fn can_multiply(&self, operands: [Number; 2], result: Number) -> bool {
+        use Number::{BF16, F8E4M3, F8E5M2, F16, F32, I8, I32};
+        match (operands, result) {
+            ([F8E4M3, F8E4M3 | F8E5M2] | [F8E5M2, F8E4M3], F16 | BF16 | F32) => self.arch() >= 89,
+            ([I8, I8], I32) => self.arch() >= 61,
+            ([F16, F16] | [BF16, BF16], F32) => true,
+            (_, I8 | I32 | F8E4M3 | F8E5M2) => false,
+            _ => operands == [result; 2],
+        }
     }
 
     unsafe fn multiply(
         &'static self,
         stream: &Stream,
-        number: Number,
+        how: Multiplication,
         [a, b, c]: [Use; 3],
         matrices: [Matrices; 3],
     ) -> Result<()> {
@@ -45,20 +57,25 @@ impl BackendMath for Gpu {
         // SAFETY: the caller vouches for the matrices, `submit` keeps other work off them, and the workspace is
         // this call's own.
         submit(stream, uses, move |stream| unsafe {
-            blas.multiply(Queue::behind(stream), number, matrices, address)
+            blas.multiply(Queue::behind(stream), how, matrices, address)
         })?;
         stream.after_launch()
     }
 
-    unsafe fn solve(
+    fn working_number(&self, _: Task, number: Number) -> Number {
+        number
+    }
+
+    unsafe fn factor(
         &'static self,
         stream: &Stream,
+        task: Task,
         number: Number,
-        uses: [Use; 2],
-        matrices: [Matrices; 2],
-    ) -> Result<()> {
+        uses: &mut [Use],
+        stacks: &[Matrices],
+    ) -> Result<Vec<i32>> {
         // SAFETY: the caller promises the same.
-        unsafe { solver::solve(stream, number, uses, matrices) }
+        unsafe { factors::Job { stream, task, number, uses, stacks }.run() }
     }
 
     fn fourier_axes(&self) -> usize {
@@ -120,15 +137,19 @@ impl<T> PerGpu<T> {
     }
 }
 
-/// The `cudaDataType` of a float or a complex number.
+/// The `cudaDataType` of a type of element.
 fn data_type(number: Number) -> c_int {
     match number {
         Number::F32 => 0,
         Number::F64 => 1,
         Number::F16 => 2,
+        Number::I8 => 3,
         Number::C64 => 4,
         Number::C128 => 5,
+        Number::I32 => 10,
         Number::BF16 => 14,
+        Number::F8E4M3 => 28,
+        Number::F8E5M2 => 29,
     }
 }
 

@@ -6,11 +6,11 @@
 
 use std::sync::Arc;
 
-use xp_math::{Lanes, NoRoom, Transform};
+use xp_math::{Factoring, Lanes, NoRoom, Transform};
 
 use crate::backend::host::release_memory;
 use crate::math::recent::Recent;
-use crate::math::{Direction, FourierStep, Matrices, Number};
+use crate::math::{Direction, FourierStep, Matrices, Multiplication, Number, Task};
 use crate::{Result, error};
 
 pub(super) const IS_BUILT: bool = true;
@@ -18,13 +18,8 @@ pub(super) const IS_BUILT: bool = true;
 const TRANSFORM: &str = "a Fourier transform";
 
 fn scalar(number: Number) -> xp_math::Number {
-    match number {
-        Number::F32 => xp_math::Number::Single,
-        Number::F64 => xp_math::Number::Double,
-        Number::C64 => xp_math::Number::SingleComplex,
-        Number::C128 => xp_math::Number::DoubleComplex,
-        other => unreachable!("faer does not take {other:?}"),
-    }
+    use xp_math::Number::{Double, DoubleComplex, Single, SingleComplex};
+    number.pick([Single, Double, SingleComplex, DoubleComplex])
 }
 
 fn stack(Matrices { address, shape, strides }: Matrices) -> xp_math::Matrices {
@@ -42,16 +37,33 @@ fn with_room<T>(what: &str, job: impl Fn() -> Result<T, NoRoom>) -> Result<T> {
     })
 }
 
-pub(super) unsafe fn multiply(number: Number, matrices: [Matrices; 3]) -> Result<()> {
+pub(super) unsafe fn multiply(how: Multiplication, matrices: [Matrices; 3]) -> Result<()> {
     // SAFETY: see above.
     with_room("a matrix product", || unsafe {
-        xp_math::multiply(scalar(number), matrices.map(stack))
+        xp_math::multiply(scalar(how.result), matrices.map(stack), how.scale, how.adds)
     })
 }
 
-pub(super) unsafe fn solve(number: Number, matrices: [Matrices; 2]) -> Result<()> {
+pub(super) unsafe fn factor(task: Task, number: Number, stacks: &[Matrices]) -> Result<Vec<i32>> {
+    let stacks: Vec<_> = stacks.iter().copied().map(stack).collect();
+    let job = match task {
+        Task::Solve => {
+            // SAFETY: see above.
+            let solve = || unsafe { xp_math::solve(scalar(number), [stacks[0], stacks[1]]) };
+            return with_room("`solve`", solve).map(|()| Vec::new());
+        }
+        Task::Lu => Factoring::Lu,
+        Task::Substitute => Factoring::Substitute,
+        Task::Cholesky => Factoring::Cholesky,
+        Task::Qr => Factoring::Qr,
+        Task::Eigenvalues => Factoring::Eigen(false),
+        Task::Eigenvectors => Factoring::Eigen(true),
+        Task::Svd => Factoring::Svd,
+    };
     // SAFETY: see above.
-    with_room("`solve`", || unsafe { xp_math::solve(scalar(number), matrices.map(stack)) })
+    with_room("a factorisation", || unsafe {
+        xp_math::factor(job, number == Number::C128, &stacks)
+    })
 }
 
 /// The plan of a step along one axis.

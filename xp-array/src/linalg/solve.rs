@@ -2,12 +2,15 @@
 
 use std::sync::LazyLock;
 
-use xp_jit::{Arg, DType, ReductionKernel, Result, bail, broadcast, math};
+use xp_jit::math::Task;
+use xp_jit::{Arg, DType, ReductionKernel, Result, Strided, bail};
 
+use super::work::{factor, refuse_captures};
+use super::{common_stack, epsilon, is_single, matrix_name, side, small, stacked};
 use crate::axes::List;
-use crate::builtin::{Map, PARTS, PLAIN, map, real_beside};
+use crate::builtin::{COPIES, Map, PARTS, map, real_beside};
 use crate::matmul::product;
-use crate::operand::expect_together;
+use crate::operand::Given;
 use crate::reduce::kernel;
 use crate::{Array, ArrayBase, ArrayLike, ArrayView, Dyn, DynArray, Field, REST, ops, s};
 
@@ -50,7 +53,7 @@ static IS_FINITE: LazyLock<ReductionKernel> = LazyLock::new(|| {
 
 /// Libraries differ in what they make of a NaN, and cuSOLVER may lose one in its search for a pivot.
 static SPOIL: Map = LazyLock::new(|| {
-    map("spoil", ["bool finite", "T x"], "if (!finite) x = T(0) * T(nanf(\"\"))", PLAIN)
+    map("spoil", ["bool finite", "T x"], "if (!finite) x = op::not_a_number<T>()", COPIES)
 });
 
 impl<T: Field, O> ArrayBase<T, O> {
@@ -58,7 +61,7 @@ impl<T: Field, O> ArrayBase<T, O> {
     /// `self` hold square matrices. `b` is a vector if it has one axis, and else holds matrices of
     /// right-hand sides. The other axes are broadcast. A matrix that holds a NaN or an infinity gives
     /// NaNs. It waits for the device.
-    ///
+    #[doc = example!("assert_eq!(array![[4.0f32, 2.0], [2.0, 3.0]]?.solve(array![8.0, 8.0]?)?.to_vec()?, [1.0, 2.0]);")]
     /// # Errors
     ///
     /// If the shapes do not fit, or a GPU needs cuSOLVER and it is missing. Of the kind
@@ -67,14 +70,27 @@ impl<T: Field, O> ArrayBase<T, O> {
     /// is subnormal counts as lost.
     #[track_caller]
     pub fn solve(&self, b: impl ArrayLike<Element = T>) -> Result<Array<T>> {
-        let solved = solve(self.view().into_dyn(), b.given().view(self.device())?)?;
-        solved.expect_regular()?;
+        let solved = solve("solve", self.view().into_dyn(), b.given().view(self.device())?)?;
+        solved.expect_regular("solve")?;
         solved.x.into_typed()
+    }
+
+    /// The inverse of each square matrix in the last two axes. To multiply by it, [`solve`](Self::solve) is faster and more accurate.
+    #[doc = example!("assert_eq!(array![[2.0f32, 0.0], [2.0, 4.0]]?.inv()?.to_vec()?, [0.5, 0.0, -0.25, 0.25]);")]
+    /// # Errors
+    ///
+    /// As for `solve`, with the identity for the right-hand sides.
+    #[track_caller]
+    pub fn inv(&self) -> Result<Array<T>> {
+        inverse("inv", self.view().into_dyn())?.into_typed()
     }
 
     /// As [`solve`](Self::solve), but a singular matrix in a stack does not cost the other solutions. Its
     /// own are NaN. The second array has the shape of the broadcast stack, and is `true` for those systems.
-    ///
+    #[doc = example!(
+        "let (x, singular) = array![[[2.0f32]], [[0.0]]]?.solve_each(array![6.0]?)?;",
+        "assert_eq!((x.get([0, 0])?, singular.to_vec()?), (3.0, vec![false, true]));"
+    )]
     /// # Errors
     ///
     /// If the shapes do not fit, or a GPU needs cuSOLVER and it is missing.
@@ -82,9 +98,19 @@ impl<T: Field, O> ArrayBase<T, O> {
     #[doc(alias = "solve_ex")]
     pub fn solve_each(&self, b: impl ArrayLike<Element = T>) -> Result<(Array<T>, Array<bool>)> {
         let (x, singular) =
-            solve(self.view().into_dyn(), b.given().view(self.device())?)?.marked()?;
+            solve("solve_each", self.view().into_dyn(), b.given().view(self.device())?)?
+                .marked()?;
         Ok((x.into_typed()?, singular))
     }
+}
+
+#[track_caller]
+pub(crate) fn inverse(operation: &str, a: ArrayView<Dyn>) -> Result<DynArray> {
+    let size = side(operation, a.shape())?;
+    let mut identity = DynArray::from_raw(Strided::zeros(a.device(), a.dtype(), &[size, size])?);
+    identity.view_mut().diagonal(0)?.write(Given::Scalar(1f32.into()))?;
+    let solved = solve(operation, a, identity.view())?;
+    solved.expect_regular(operation).map(|()| solved.x)
 }
 
 /// The solutions of a stack of systems.
@@ -107,7 +133,7 @@ struct Doubts {
 
 impl Solved {
     #[track_caller]
-    fn expect_regular(&self) -> Result<()> {
+    fn expect_regular(&self, operation: &str) -> Result<()> {
         let Some(Doubts { factors, is_lost, is_singular }) = &self.doubts else { return Ok(()) };
         if !is_singular.any(..)?.item()? {
             return Ok(());
@@ -116,7 +142,7 @@ impl Solved {
             1 => ("the matrix".into(), 0),
             _ => {
                 let at = is_singular.argmax(..)?.item()? as usize;
-                (format!("the matrix at {:?}", coordinates(at, &self.stack)), at)
+                (matrix_name(at, &self.stack), at)
             }
         };
         let column = is_lost.view().narrow(0, row..row + 1)?.argmax(..)?.item()? as usize;
@@ -125,14 +151,14 @@ impl Solved {
         if pivot != 0.0 && !(least_normal(dtype)..f64::INFINITY).contains(&pivot) {
             bail!(
                 Singular,
-                "`solve`: {matrix} is singular or needs scaling: the pivot of column {column} is out of the normal range of {dtype}"
+                "`{operation}`: {matrix} is singular or needs scaling: the pivot of column {column} is out of the normal range of {dtype}"
             );
         }
         let why = match column {
             0 => "its first column is zero".into(),
             _ => format!("to within rounding, column {column} is a combination of those before it"),
         };
-        bail!(Singular, "`solve`: {matrix} is singular: {why}");
+        bail!(Singular, "`{operation}`: {matrix} is singular: {why}");
     }
 
     /// The solutions, with NaNs for the singular systems, and which those are.
@@ -149,25 +175,11 @@ impl Solved {
 }
 
 #[track_caller]
-fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<Solved> {
-    expect_together("solve", a.device(), b.device())?;
-    let (left, right) = (a.shape(), b.shape());
-    let (own_stack, size) = match left.split_last_chunk() {
-        Some((stack, &[rows, columns])) if rows == columns => (stack, rows),
-        _ => bail!(Shape, "`solve` needs square matrices in the last two axes, not shape {left:?}"),
-    };
-    let (its_stack, sides) = right.split_at(right.len().saturating_sub(2));
-    let mut shape = List::from(own_stack);
-    if sides.first() != Some(&size) {
-        bail!(
-            Shape,
-            "`solve`: shape {left:?} needs right-hand sides of the shape [{size}] or [.., {size}, k], not {right:?}"
-        );
-    } else if !broadcast(&mut shape, its_stack) {
-        bail!(Shape, "`solve`: the stacks of shapes {left:?} and {right:?} do not broadcast");
-    }
-    let stack = shape.clone();
-    shape.extend_from_slice(sides);
+fn solve(operation: &str, a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<Solved> {
+    let (size, stack) = (side(operation, a.shape())?, common_stack(operation, &a, &b)?);
+    let sides = &b.shape()[b.ndim().saturating_sub(2)..];
+    let shape = stacked(&stack, sides);
+    refuse_captures(operation, &a)?;
     if shape.contains(&0) {
         return Ok(Solved {
             x: DynArray::unfilled(a.device(), a.dtype(), &shape)?,
@@ -177,7 +189,7 @@ fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<Solved> {
     }
     // The libraries take matrices by columns, and overwrite them. One matrix is factored only once.
     let is_one = a.len() == size * size;
-    let all: List<_> = stack.iter().copied().chain([size, size]).collect();
+    let all = stacked(&stack, &[size, size]);
     let matrices = if is_one { a.view() } else { a.view().stretched(&all)? };
     let factors = matrices.matrix_transpose()?.to_owned()?.reshape([REST, size, size])?;
     let columns = b.view().stretched(&shape)?;
@@ -185,8 +197,10 @@ fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<Solved> {
         if sides.len() == 1 { columns } else { columns.matrix_transpose()? }.to_owned()?;
     let systems = columns.view().reshape([factors.shape()[0], REST, size])?;
     let finite: Array<bool> = IS_FINITE.axis([1, 2]).keepdims().call(&factors)?;
-    // SAFETY: both are new, contiguous, of those shapes, and of a `Field`'s dtype.
-    unsafe { math::solve(&factors.raw, &systems.raw) }?;
+    let is_small =
+        small::suit(a.device(), Task::Solve, a.dtype(), [factors.shape()[0], size, size], 0)?;
+    // SAFETY: both are new, contiguous and of those shapes. Every device solves in a `Field`'s own dtype.
+    unsafe { factor(Task::Solve, is_small, &[&factors.raw, &systems.raw]) }?;
     SPOIL.call_into(&finite, Arg::array(&systems.raw, true))?;
 
     let is_lost = lost_pivots(&factors, &finite)?;
@@ -202,13 +216,8 @@ fn solve(a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<Solved> {
     Ok(Solved { x, stack, doubts: Some(Doubts { factors, is_lost, is_singular }) })
 }
 
-fn epsilon(dtype: DType) -> f64 {
-    if matches!(dtype, DType::F32 | DType::C64) { f32::EPSILON.into() } else { f64::EPSILON }
-}
-
 fn least_normal(dtype: DType) -> f64 {
-    let is_single = matches!(dtype, DType::F32 | DType::C64);
-    if is_single { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
+    if is_single(dtype) { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
 }
 
 fn lost_pivots(factors: &DynArray, finite: &Array<bool>) -> Result<Array<bool>> {
@@ -239,12 +248,4 @@ fn misses(
         RESIDUAL,
         &doubted,
     ))
-}
-
-fn coordinates(mut position: usize, shape: &[usize]) -> List<usize> {
-    let mut found = List::from(shape);
-    for extent in found.iter_mut().rev() {
-        (position, *extent) = (position / *extent, position % *extent);
-    }
-    found
 }
