@@ -12,7 +12,7 @@ fn squared_distance(sample: f32, centre: f32) -> f32 {
 
 /// A row for each sample, with a column for each centre.
 fn distances(samples: &Array<f32>, centres: &Array<f32>) -> Result<Array<f32>> {
-    squared_distance(samples.view().insert_axis(1)?, centres)?.squeeze(-1)
+    squared_distance(samples.view().insert_axis(1)?, centres)
 }
 
 /// Each centre is drawn with a chance that grows with its distance from those before it.

@@ -6,16 +6,16 @@ use faer::dyn_stack::{MemStack, StackReq};
 use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::lu::partial_pivoting::factor as lu;
-use faer::linalg::qr::no_pivoting::factor as qr;
-use faer::linalg::svd::{self, ComputeSvdVectors};
+use faer::linalg::svd::{self, ComputeSvdVectors, SvdParams};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::linalg::{householder, temp_mat_scratch, temp_mat_zeroed};
+use faer::linalg::{temp_mat_scratch, temp_mat_zeroed};
 use faer::mat::AsMatMut;
 use faer::traits::ComplexField;
-use faer::traits::math_utils::{conj, one, real, zero};
-use faer::{Conj, MatMut, Par, c64};
+use faer::traits::math_utils::{conj, real};
+use faer::{Auto, MatMut, Par, Spec, c64};
 
 use crate::memory::{NoRoom, reserve};
+use crate::qr;
 use crate::stack::{Matrices, each, scratch};
 
 /// What [`factor`] does. `xp_device::math::Task` describes the stacks and the codes of each.
@@ -79,7 +79,7 @@ unsafe fn all<T: ComplexField<Real = f64>>(
                     .map_or_else(|llt::LltError::NonPositivePivot { index }| index + 1, |_| 0)
             }
             Factoring::Qr => {
-                orthogonalise(a, matrix(1), threads, memory);
+                qr::factor(a, matrix(1), threads, memory);
                 0
             }
             Factoring::Eigen(has_vectors) => eigen(a, values(), has_vectors, threads, memory),
@@ -105,17 +105,7 @@ fn needs<T: ComplexField>(job: Factoring, stacks: &[Matrices], threads: Par) -> 
         )),
         Factoring::Substitute => StackReq::EMPTY,
         Factoring::Cholesky => llt::cholesky_in_place_scratch::<T>(n, threads, Default::default()),
-        Factoring::Qr => {
-            let block = qr::recommended_block_size::<T>(m, n);
-            let to_apply =
-                householder::apply_block_householder_sequence_on_the_left_in_place_scratch::<T>;
-            let to_factor = qr::qr_in_place_scratch::<T>(m, n, block, threads, Default::default());
-            temp_mat_scratch::<T>(block, m.min(n)).and(to_factor.or(to_apply(
-                m,
-                block,
-                stacks[1].shape[2],
-            )))
-        }
+        Factoring::Qr => qr::needs::<T>([m, n], stacks[1].shape[2]),
         Factoring::Eigen(has_vectors) => {
             let (vectors, columns) = match has_vectors {
                 true => (ComputeEigenvectors::Yes, n + 1),
@@ -140,10 +130,15 @@ fn needs<T: ComplexField>(job: Factoring, stacks: &[Matrices], threads: Par) -> 
                 vectors,
                 vectors,
                 threads,
-                Default::default(),
+                without_qr(),
             ))
         }
     }
+}
+
+/// faer would first take a tall matrix through its own QR, which qr.rs has reason to avoid.
+fn without_qr<T: ComplexField>() -> Spec<SvdParams, T> {
+    Spec::new(SvdParams { qr_ratio_threshold: f64::INFINITY, ..<SvdParams as Auto<T>>::auto() })
 }
 
 /// Leaves the LU factors in `a`, and gives the number of row swaps.
@@ -151,29 +146,6 @@ fn row_swaps<T: ComplexField>(a: MatMut<T>, threads: Par, memory: &mut MemStack)
     let (mut orders, memory) = memory.make_with(2 * a.nrows(), |_| 0usize);
     let (order, inverse) = orders.split_at_mut(a.nrows());
     lu::lu_in_place(a, order, inverse, threads, memory, Default::default()).0.transposition_count
-}
-
-fn orthogonalise<T: ComplexField>(
-    mut a: MatMut<T>,
-    mut q: MatMut<T>,
-    threads: Par,
-    memory: &mut MemStack,
-) {
-    let (m, n) = a.shape();
-    let (mut weights, memory) =
-        temp_mat_zeroed::<T, _, _>(qr::recommended_block_size::<T>(m, n), m.min(n), memory);
-    let mut weights = weights.as_mat_mut();
-    qr::qr_in_place(a.as_mut(), weights.as_mut(), threads, memory, Default::default());
-    q.fill(zero());
-    q.as_mut().diagonal_mut().fill(one());
-    householder::apply_block_householder_sequence_on_the_left_in_place_with_conj(
-        a.as_ref().subcols(0, m.min(n)),
-        weights.as_ref(),
-        Conj::No,
-        q,
-        threads,
-        memory,
-    );
 }
 
 /// Gives 1 if the iteration does not converge.
@@ -207,14 +179,12 @@ fn singular<T: ComplexField<Real = f64>>(
     threads: Par,
     memory: &mut MemStack,
 ) -> usize {
-    let (n, (mut u, adjoint)) = (a.ncols(), vectors.unzip());
-    // For a tall matrix, faer takes the upper right block of a complete U to be 0 already.
-    u.iter_mut().for_each(|u| u.fill(zero()));
+    let (n, (u, adjoint)) = (a.ncols(), vectors.unzip());
     let (mut room, memory) = temp_mat_zeroed::<T, _, _>(n, n + 1, memory);
     let (mut found, mut v) = room.as_mat_mut().split_at_col_mut(1);
     let (diagonal, wanted) =
         (found.as_mut().col_mut(0).as_diagonal_mut(), u.is_some().then(|| v.as_mut()));
-    let outcome = svd::svd(a.as_ref(), diagonal, u, wanted, threads, memory, Default::default());
+    let outcome = svd::svd(a.as_ref(), diagonal, u, wanted, threads, memory, without_qr());
     (0..n).for_each(|at| values[(at, 0)] = real(&found[(at, 0)]));
     if let Some(mut adjoint) = adjoint {
         (0..n * n).for_each(|at| adjoint[(at % n, at / n)] = conj(&v[(at / n, at % n)]));

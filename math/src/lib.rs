@@ -8,6 +8,7 @@ mod fourier;
 mod linear;
 mod memory;
 mod packing;
+mod qr;
 mod stack;
 mod threads;
 

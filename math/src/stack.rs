@@ -11,11 +11,11 @@ use crate::{packing, threads};
 /// A stack of matrices.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrices {
-    /// Of the first element.
+    /// The address of the first element.
     pub address: usize,
     /// The numbers of matrices, rows and columns. None is 0.
     pub shape: [usize; 3],
-    /// Along those, in elements.
+    /// The strides along those three axes, in elements.
     pub strides: [isize; 3],
 }
 

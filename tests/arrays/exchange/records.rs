@@ -112,7 +112,10 @@ fn other_fields_are_refused_by_name() -> Result<()> {
         ErrorKind::Format,
         "its header is damaged: a field has an impossible size",
     );
-    assert!(huge(1 << 60).unwrap_err().to_string().starts_with("it is cut short"));
+    assert!(
+        huge(1 << 60).unwrap_err().to_string().ends_with("bytes in the file, far more than 16")
+    );
+    assert!(huge(1 << 10).unwrap_err().to_string().starts_with("it is cut short"));
     refused(
         Array::<Dyn>::read_npy(&file(&"[('a', ".repeat(5000), "()")[..]),
         ErrorKind::Format,

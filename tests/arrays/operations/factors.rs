@@ -228,6 +228,7 @@ fn tied_deficient_and_extreme_matrices_have_factors() -> Result<()> {
         );
     }
     let wide = array![[1e30f32, 0.0, 0.0], [0.0, 1e30, 0.0], [0.0, 0.0, 1e-30]]?;
+    assert!((array![[1e30f32, 1e30], [1e-30, 2e-30]]?.det()?.item()? - 1.0).abs() < 1e-6);
     assert!((wide.det()?.item()? / 1e30 - 1.0).abs() < 1e-6);
     Ok(())
 }
@@ -274,6 +275,23 @@ fn least_squares_keep_columns_of_any_size() -> Result<()> {
     let line =
         a.lstsq(Array::from_vec(years.iter().map(|year| 0.5 * year - 900.0).collect())?, None)?;
     assert_eq!(line.to_vec()?, [-900.0, 0.5]);
+
+    // The columns differ by less than 16 epsilons for each row.
+    let signs: Vec<f64> = (0..4096).map(|at| if at % 2 == 0 { 1.0 } else { -1.0 }).collect();
+    let close = Array::from_slice(
+        [signs.len(), 2],
+        &signs.iter().flat_map(|sign| [1.0, 1.0 + sign * 2f64.powi(-37)]).collect::<Vec<_>>(),
+    )?;
+    let ((q, r), weights) = (close.qr()?, close.lstsq(Array::from_vec(signs)?, None)?);
+    assert!(
+        (q.get([7, 1])? * 64.0 + 1.0).abs() < 0.05
+            && (r.get([1, 1])? * 2f64.powi(31) - 1.0).abs() < 0.05,
+        "{q} {r}"
+    );
+    assert!((weights.get([1])? * 2f64.powi(-37) - 1.0).abs() < 0.05, "{weights}");
+
+    let halves = Array::full([2, 2], 1e308f64)?.lstsq(array![1e308, 1e308]?, None)?;
+    assert!(halves.to_vec()?.iter().all(|x| (x - 0.5).abs() < 1e-12), "{halves}");
     Ok(())
 }
 

@@ -24,7 +24,7 @@ template <class T> XP_FN T times_power_of_two(T x, int exponent) {
     else return ldexp(x, exponent);
 }
 
-// A complex one has two NaNs.
+// Both parts of a complex number are NaN.
 template <class T> XP_FN T not_a_number() { return T(0) * T(nanf("")); }
 
 }  // namespace op

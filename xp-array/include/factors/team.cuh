@@ -3,7 +3,7 @@
 
 typedef decltype(op::re(T())) R;
 constexpr R EPSILON = sizeof(R) == 4 ? 0x1p-23 : 0x1p-52;
-// The host scales a matrix so that its largest element is about 1. A column with a squared length below this is no part of it.
+// The host scales a matrix so that its largest element is about 1. A column whose squared length is below this counts as 0.
 constexpr R NEGLIGIBLE = EPSILON * EPSILON * EPSILON * EPSILON;
 
 // A matrix in shared memory. Its columns are an odd distance apart, so both a row and a column spread over the banks.

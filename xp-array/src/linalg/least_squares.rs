@@ -1,10 +1,10 @@
 //! Pseudo-inverses and least squares, from the singular value decomposition in double precision.
 
-use xp_jit::{DType, Result};
+use xp_jit::Result;
 
-use super::common_stack;
 use super::spectra::{cutoff, decompose, greatest};
-use crate::builtin::{Map, PARTS, map, part_count};
+use super::{common_stack, doubled};
+use crate::builtin::{COPIES, Map, PARTS, map, part_count};
 use crate::matmul::product;
 use crate::{Array, ArrayBase, ArrayLike, ArrayView, Dyn, DynArray, Field};
 
@@ -56,18 +56,17 @@ fn inverse_factors(
     rtol: Option<f64>,
 ) -> Result<[DynArray; 2]> {
     static DIVIDE: Map = Map::new(|| {
-        let code = "x = s <= rtol * top ? T() : op::conjugate(T(x)) / s";
-        map("pinv", ["float64 s, float64 top, float64 rtol", "T x"], code, PARTS)
+        // The singular values stay scaled until here, since the greatest may be beyond the dtype's range.
+        let code = "x = s <= rtol * top ? T() : op::times_power_of_two(op::conjugate(T(x)) / s, -exponent)";
+        map("pinv", ["float64 s, float64 top, int32 exponent, float64 rtol", "T x"], code, COPIES)
     });
     static CONJUGATE: Map =
         Map::new(|| map("adjoint", ["", "T x"], "x = op::conjugate(T(x))", PARTS));
     let [rows, columns] = a.matrix_shape(operation)?;
     let rtol = cutoff(operation, rtol, (rows.max(columns) as f64 * f64::EPSILON).max(1e-15))?;
-    let is_complex = part_count(a.dtype()) == 2;
-    let double = a.converted(if is_complex { DType::C128 } else { DType::F64 })?;
-    let [mut u, s, mut vh] = decompose(operation, double.view(), false)?;
-    DIVIDE.call_into((s.view().insert_axis(-1)?, greatest(&s)?.insert_axis(-1)?, rtol), &mut vh)?;
-    if is_complex {
+    let (work, [mut u, s, mut vh]) = decompose(operation, doubled(&a)?.view(), false)?;
+    DIVIDE.call_into((s.view().matrix_transpose()?, greatest(&s)?, &work.whole, rtol), &mut vh)?;
+    if part_count(a.dtype()) == 2 {
         CONJUGATE.call_into((), &mut u)?;
     }
     Ok([vh.matrix_transpose()?, u.matrix_transpose()?])

@@ -14,11 +14,17 @@ pub(crate) use solve::inverse;
 use xp_jit::{DType, Result, bail, broadcast};
 
 use crate::axes::List;
+use crate::builtin::part_count;
 use crate::operand::expect_together;
-use crate::{ArrayView, Dyn};
+use crate::{ArrayView, Dyn, DynArray};
 
 fn is_single(dtype: DType) -> bool {
     matches!(dtype, DType::F32 | DType::C64)
+}
+
+/// A copy in double precision.
+fn doubled(a: &ArrayView<Dyn>) -> Result<DynArray> {
+    a.converted(if part_count(a.dtype()) == 2 { DType::C128 } else { DType::F64 })
 }
 
 pub(crate) fn epsilon(dtype: DType) -> f64 {

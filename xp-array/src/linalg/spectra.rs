@@ -14,7 +14,7 @@ use crate::{Array, ArrayBase, ArrayView, Dyn, DynArray, Field};
 /// `(u, s, vh)`.
 type Decomposition<T> = (Array<T>, Array<<T as xp_jit::Element>::Real>, Array<T>);
 
-/// The matrices are in the last two axes. One that holds a NaN or an infinity gives NaNs. Each call waits for the device.
+/// The matrices are in the last two axes. One that holds a NaN or an infinity has NaNs for its values and vectors. Each call waits for the device.
 /// The sign of a vector is arbitrary, and may differ between devices.
 ///
 /// # Errors
@@ -31,7 +31,7 @@ impl<T: Field, O> ArrayBase<T, O> {
     #[track_caller]
     pub fn eigh(&self) -> Result<(Array<T::Real>, Array<T>)> {
         let (work, values) = eigen("eigh", Task::Eigenvectors, self.view().into_dyn())?;
-        Ok((values.into_typed()?, work.factor(&work.a, Part::Whole)?))
+        Ok((values.into_typed()?, work.copy_out(&work.a, Part::Whole)?))
     }
 
     /// The eigenvalues of [`eigh`](Self::eigh) alone.
@@ -50,8 +50,8 @@ impl<T: Field, O> ArrayBase<T, O> {
     )]
     #[track_caller]
     pub fn svd(&self) -> Result<Decomposition<T>> {
-        let [u, s, vh] = decompose("svd", self.view().into_dyn(), false)?;
-        Ok((u.into_typed()?, s.into_typed()?, vh.into_typed()?))
+        let (work, [u, s, vh]) = decompose("svd", self.view().into_dyn(), false)?;
+        Ok((u.into_typed()?, restored(&work, &s, T::DTYPE)?.into_typed()?, vh.into_typed()?))
     }
 
     /// As [`svd`](Self::svd), with `u` and `vh` both square. This is NumPy's `full_matrices=True`.
@@ -61,8 +61,8 @@ impl<T: Field, O> ArrayBase<T, O> {
     )]
     #[track_caller]
     pub fn svd_complete(&self) -> Result<Decomposition<T>> {
-        let [u, s, vh] = decompose("svd_complete", self.view().into_dyn(), true)?;
-        Ok((u.into_typed()?, s.into_typed()?, vh.into_typed()?))
+        let (work, [u, s, vh]) = decompose("svd_complete", self.view().into_dyn(), true)?;
+        Ok((u.into_typed()?, restored(&work, &s, T::DTYPE)?.into_typed()?, vh.into_typed()?))
     }
 
     /// The singular values of [`svd`](Self::svd) alone.
@@ -184,13 +184,13 @@ fn singular_values(operation: &'static str, a: ArrayView<Dyn>) -> Result<DynArra
     restored(&work, &values, dtype)
 }
 
-/// Gives `[u, s, vh]`.
+/// Gives `[u, s, vh]`, and the work. `s` is as the task has left it: a row for each matrix, and not yet scaled back.
 #[track_caller]
 pub(super) fn decompose(
     operation: &'static str,
     a: ArrayView<Dyn>,
     is_complete: bool,
-) -> Result<[DynArray; 3]> {
+) -> Result<(Work, [DynArray; 3])> {
     let (tall, [m, n]) = upright(operation, a.view())?;
     let (width, is_transposed) = (if is_complete { m } else { n }, tall.shape() != a.shape());
     let mut work = Work::new(operation, Task::Svd, tall, width)?;
@@ -202,5 +202,5 @@ pub(super) fn decompose(
         false => [u.view().matrix_transpose()?, vh.view().matrix_transpose()?],
     }
     .map(|basis| work.result(basis, a.dtype(), Part::Whole, false));
-    Ok([left?, restored(&work, &values, a.dtype())?, right?])
+    Ok((work, [left?, values, right?]))
 }

@@ -6,7 +6,7 @@ use xp_jit::math::Task;
 use xp_jit::{Arg, ReductionKernel, Result, bail};
 
 use super::work::{Part, Work, turn_diagonal_positive};
-use super::{common_stack, matrix_name, side, stacked};
+use super::{common_stack, doubled, matrix_name, side, stacked};
 use crate::builtin::{COPIES, Map, PARTS, accumulator, map};
 use crate::reduce::{SCALED_PROD, kernel};
 use crate::{Array, ArrayBase, ArrayLike, ArrayView, Dyn, DynArray, Field};
@@ -41,7 +41,7 @@ impl<T: Field, O> ArrayBase<T, O> {
                 "`cholesky`: {matrix} is not positive definite: its leading block of {order} by {order} is the first that is not"
             );
         }
-        work.factor(&work.a, Part::Hermitian)
+        work.copy_out(&work.a, Part::Hermitian)
     }
 
     /// `(q, r)`, whose product is `self`. `q` has `min(m, n)` orthonormal columns, and `r` is upper triangular. Its diagonal
@@ -78,7 +78,7 @@ impl<T: Field, O> ArrayBase<T, O> {
         turn_diagonal_positive(&mut work.a, &mut q)?;
         let r = work.a.view().matrix_transpose()?.narrow(self.ndim() - 2, 0..width)?;
         Ok((
-            work.factor(&q, Part::Whole)?,
+            work.copy_out(&q, Part::Whole)?,
             work.result(r, T::DTYPE, Part::Upper, true)?.into_typed()?,
         ))
     }
@@ -103,7 +103,7 @@ impl<T: Field, O> ArrayBase<T, O> {
             .into_typed()
     }
 
-    /// The determinant. It overflows or underflows only if the result does.
+    /// The determinant. As in NumPy, it is computed in double precision. The product of the pivots does not overflow on the way.
     #[doc = example!("assert_eq!(array![[1.0f32, 3.0], [2.0, 4.0]]?.det()?.item()?, -2.0);")]
     #[track_caller]
     pub fn det(&self) -> Result<Array<T>> {
@@ -137,7 +137,7 @@ fn pivots(operation: &'static str, a: ArrayView<Dyn>) -> Result<DynArray> {
         )
     });
     let side = side(operation, a.shape())?;
-    let mut work = Work::new(operation, Task::Lu, a, 0)?;
+    let mut work = Work::new(operation, Task::Lu, doubled(&a)?.view(), 0)?;
     let mut swaps = work.run(&mut [])?;
     swaps.resize(work.stack.iter().product(), 0);
     let swaps =

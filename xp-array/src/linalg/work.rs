@@ -184,7 +184,7 @@ impl Work {
     }
 
     /// As [`result`](Self::result), for transposed matrices that are not scaled.
-    pub(super) fn factor<T: Storable>(
+    pub(super) fn copy_out<T: Storable>(
         &self,
         transposed: &DynArray,
         part: Part,

@@ -75,10 +75,11 @@ impl Route {
         } else {
             suited(b, self.operands[1])?
         };
-        // SAFETY: `Product` has checked the shapes and the devices, the dtypes and layouts are seen to here, and each output
-        // is new or borrowed mutably.
         let run = |out: ArrayViewMut<Dyn>, finish| {
-            in_stacks(&|a, b, c| unsafe { multiply(a, b, c, finish) }, a.view(), b.view(), out)
+            // SAFETY: `Product` has checked the shapes and the devices, the dtypes and layouts are seen to here, and each output
+            // is new or borrowed mutably.
+            let multiply = |a: &_, b: &_, c: &_| unsafe { multiply(a, b, c, finish) };
+            in_stacks(&multiply, a.view(), b.view(), out)
         };
         if lies_well(&out.view(), self.result) && !out.layout().may_overlap() {
             return run(out, finish);

@@ -1,6 +1,8 @@
 //! The product of two sparse matrices. The products of their entries are listed, and summed as triplets are.
 
-use xp_jit::{DType, Element, Result, bail};
+use std::ops::Range;
+
+use xp_jit::{DType, Element, Error, Result, bail};
 
 use super::{BUILD, CsrMatrix, Product};
 use crate::builtin::{Map, PLAIN, map};
@@ -58,11 +60,7 @@ impl<T: Element> CsrMatrix<T> {
         // The number of products up to each entry of `self`, with its own.
         let ends = COUNT.call::<Array<i64>>((&self.indices, &other.indptr))?.cumsum(0)?;
         let total = if ends.is_empty() { 0 } else { ends.get([-1])? as usize };
-        // Each piece also takes time for every row.
-        let piece = PIECE.max(shape[0]);
-        let (mut parts, mut entries) = ((Vec::new(), Vec::new(), Vec::new()), 0);
-        for first in (0..total.max(1)).step_by(piece) {
-            let len = piece.min(total - first);
+        let list = |first: usize, len: usize| {
             let mut values = Array::<Z>::unfilled(device, Z::DTYPE, &[len])?;
             let mut down = Array::<i32>::unfilled(device, DType::I32, &[len])?;
             let mut across = Array::<i32>::unfilled(device, DType::I32, &[len])?;
@@ -77,24 +75,60 @@ impl<T: Element> CsrMatrix<T> {
                 &other.indices,
             );
             LIST.call_into(inputs, (&mut values, &mut down, &mut across))?;
-            let part = CsrMatrix::from_triplets(shape, values, down, across)?;
-            entries += part.nnz();
-            if total <= piece {
-                return Ok(part);
-            } else if entries > i32::MAX as usize {
+            Ok::<_, Error>(Triplets { values, rows: down, columns: across })
+        };
+        if total <= PIECE {
+            return list(0, total)?.summed(shape);
+        }
+        // The last row of a piece may go on in the next one, so its sums stay open.
+        let (mut finished, mut open, mut first, mut entries) = (Vec::new(), list(0, 0)?, 0, 0);
+        while first < total {
+            // A piece also takes time for every row, and for what is open.
+            let len = PIECE.max(shape[0]).max(open.values.len()).min(total - first);
+            let part = Triplets::joined(&[open, list(first, len)?])?.summed(shape)?;
+            if entries + part.nnz() > i32::MAX as usize {
                 bail!(
                     Unsupported,
                     "`matmul`: the product has more entries than the {} that a sparse matrix takes",
                     i32::MAX
                 );
             }
-            parts.1.push(part.rows()?);
-            parts.0.push(part.data);
-            parts.2.push(part.indices);
+            let sums = Triplets { rows: part.rows()?, values: part.data, columns: part.indices };
+            let last_row = part.indptr.get([sums.rows.get([-1])? as usize])? as usize;
+            finished.push(sums.copy_of(0..last_row)?);
+            (open, first, entries) =
+                (sums.copy_of(last_row..sums.values.len())?, first + len, entries + last_row);
         }
-        // This also sums the entries of a row that pieces have shared.
-        let (values, down, across) =
-            (concatenate(parts.0, 0)?, concatenate(parts.1, 0)?, concatenate(parts.2, 0)?);
-        CsrMatrix::from_triplets(shape, values, down, across)
+        finished.push(open);
+        Triplets::joined(&finished)?.summed(shape)
+    }
+}
+
+struct Triplets<T> {
+    values: Array<T>,
+    rows: Array<i32>,
+    columns: Array<i32>,
+}
+
+impl<T: Element> Triplets<T> {
+    fn joined(parts: &[Self]) -> Result<Self> {
+        Ok(Self {
+            values: concatenate(parts.iter().map(|part| &part.values), 0)?,
+            rows: concatenate(parts.iter().map(|part| &part.rows), 0)?,
+            columns: concatenate(parts.iter().map(|part| &part.columns), 0)?,
+        })
+    }
+
+    fn copy_of(&self, range: Range<usize>) -> Result<Self> {
+        Ok(Self {
+            values: self.values.view().narrow(0, range.clone())?.to_owned()?,
+            rows: self.rows.view().narrow(0, range.clone())?.to_owned()?,
+            columns: self.columns.view().narrow(0, range)?.to_owned()?,
+        })
+    }
+
+    #[track_caller]
+    fn summed(self, shape: [usize; 2]) -> Result<CsrMatrix<T>> {
+        CsrMatrix::from_triplets(shape, self.values, self.rows, self.columns)
     }
 }

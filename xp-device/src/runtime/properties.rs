@@ -47,7 +47,8 @@ impl Device {
     }
 
     /// Limits the [`used_bytes`](PoolUsage::used_bytes) of the pool, or lifts the limit. An allocation past it is an error of the
-    /// kind `OutOfMemory`. The pool also keeps no more for reuse than fits beside them. This releases what is kept now.
+    /// kind `OutOfMemory`. The pool also keeps no more for reuse than fits beside them. Workspaces count, such as the
+    /// 32 MiB of a matrix product on `sm_90`. This call releases what is kept now.
     pub fn set_pool_limit(self, bytes: impl Into<Option<usize>>) -> Result<()> {
         self.release_memory()?;
         self.backend().budget().set_limit(bytes.into());

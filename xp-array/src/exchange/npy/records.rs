@@ -97,6 +97,15 @@ impl Arrangement {
     ) -> Result<Self> {
         let mut arrangement =
             Self { stored_size: descr.size(shape)?, struct_size: dtype.size(), runs: Vec::new() };
+        // An element is read whole.
+        if arrangement.stored_size > dtype.size() + super::PIECE {
+            bail!(
+                DType,
+                "it does not hold {dtype}: an element has {} bytes in the file, far more than {}",
+                arrangement.stored_size,
+                dtype.size()
+            );
+        }
         let outcome = arrangement.add("", anatomy, (descr, shape), [0, 0]);
         outcome
             .map(|()| arrangement)

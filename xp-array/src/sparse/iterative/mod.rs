@@ -17,10 +17,11 @@ use crate::{Array, ArrayBase, ArrayLike, ArrayView, Field};
 
 /// SciPy's default.
 const DEFAULT_RTOL: f64 = 1e-5;
-/// Without an `rtol`, a solution that only rounding keeps from the default counts up to this residual, as one from `solve` does.
-const MOST_ROUNDING: f64 = 0.05;
+/// Without an `rtol`, a solution that only rounding keeps from the default counts up to a residual of so many epsilons. In single
+/// precision that is about 0.05, as for `solve`. In double precision it is below the default.
+const MOST_ROUNDING: f64 = 4e5;
 
-/// What multiplies a vector: `&CsrMatrix`, a reference to a dense matrix, or a closure.
+/// What multiplies a vector: `&CsrMatrix`, a reference to a dense matrix, or a closure, which has to be linear.
 pub trait Operator<T> {
     /// The product with `x`, which has its shape.
     fn apply(&self, x: ArrayView<'_, T>) -> Result<Array<T>>;
@@ -100,7 +101,7 @@ impl<'a, T: Field> Iterative<'a, T> {
         }
     }
 
-    /// The [`residual`](Solution::residual) to reach. Without one it is 1e-5, or as little as the dtype's rounding allows, up to 0.05.
+    /// The [`residual`](Solution::residual) to reach. Without one it is 1e-5, or in single precision as little as rounding allows, up to 0.05.
     pub fn rtol(self, rtol: f64) -> Self {
         Self { rtol: Some(rtol), ..self }
     }
@@ -187,8 +188,12 @@ impl<'a, T: Field> Iterative<'a, T> {
             REMAINDER.call_into(&b, &mut r)?;
             let remaining = length(&r.view())?;
             let residual = if remaining == 0.0 { 0.0 } else { remaining / size };
+            // A round that gains little, though its method expected far more, has met the limit of the precision.
             let is_rounding = residual > previous / 2.0 && residual > 2.0 * expected;
-            if residual <= rtol || (is_rounding && self.rtol.is_none() && residual <= MOST_ROUNDING)
+            if residual <= rtol
+                || (is_rounding
+                    && self.rtol.is_none()
+                    && residual <= MOST_ROUNDING * epsilon(T::DTYPE))
             {
                 return Ok(Solution { x, iterations, residual });
             }
@@ -201,7 +206,7 @@ impl<'a, T: Field> Iterative<'a, T> {
                         return Ok(Solution { x, iterations, residual });
                     }
                     _ if is_rounding => format!(
-                        "rounding in {} keeps the residual at {residual:.1e}; raise `rtol` or the precision",
+                        "rounding in {} keeps the residual at {residual:.1e}; raise `rtol` or the precision, and check that each operator is linear",
                         T::DTYPE
                     ),
                     _ if iterations >= most => format!(

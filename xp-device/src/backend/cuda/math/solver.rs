@@ -76,7 +76,7 @@ pub(super) struct Workspace {
     pub code: usize,
 }
 
-/// The GPU's handle, locked and set to a stream, with the task that it is to do. A task other than `Substitute` will do.
+/// The GPU's handle, locked and set to a stream, with the task that it is to do. That is never `Substitute`, which cuBLAS does.
 pub(super) struct Solver<'a> {
     functions: &'static Functions,
     handles: MutexGuard<'static, [Handle; 2]>,

@@ -43,8 +43,8 @@ impl BackendMath for Host {
         stacks: &[Matrices],
     ) -> Result<Vec<i32>> {
         let mut codes = Vec::new();
-        // SAFETY: the caller vouches for the matrices, and `ordered` keeps other work off them.
         ordered(stream, uses, || {
+            // SAFETY: the caller vouches for the matrices, and `ordered` keeps other work off them.
             unsafe { libraries::factor(task, number, stacks) }.map(|found| codes = found)
         })?;
         Ok(codes)
