@@ -191,24 +191,25 @@ fn solve(operation: &str, a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<Solved
     let is_one = a.len() == size * size;
     let all = stacked(&stack, &[size, size]);
     let matrices = if is_one { a.view() } else { a.view().stretched(&all)? };
-    let factors = matrices.matrix_transpose()?.to_owned()?.reshape([REST, size, size])?;
+    let factors = matrices.view().matrix_transpose()?.to_owned()?.reshape([REST, size, size])?;
     let columns = b.view().stretched(&shape)?;
     let columns =
         if sides.len() == 1 { columns } else { columns.matrix_transpose()? }.to_owned()?;
     let systems = columns.view().reshape([factors.shape()[0], REST, size])?;
-    let finite: Array<bool> = IS_FINITE.axis([1, 2]).keepdims().call(&factors)?;
     let is_small =
         small::suit(a.device(), Task::Solve, a.dtype(), [factors.shape()[0], size, size], 0)?;
     // SAFETY: both are new, contiguous and of those shapes. Every device solves in a `Field`'s own dtype.
     unsafe { factor(Task::Solve, is_small, &[&factors.raw, &systems.raw]) }?;
-    SPOIL.call_into(&finite, Arg::array(&systems.raw, true))?;
-
-    let is_lost = lost_pivots(&factors, &finite)?;
-    let is_doubted = is_lost.any(..)?.item()?;
-    let x = if sides.len() == 1 { columns } else { columns.matrix_transpose()?.in_c_order()? };
-    if !is_doubted {
-        return Ok(Solved { x, stack, doubts: None });
+    // xp's kernel carries a value that is not finite into a pivot, so sound pivots settle both questions.
+    let mut is_lost = None;
+    if !is_small || lost_pivots(&factors, true.into())?.any(..)?.item()? {
+        let finite = IS_FINITE.axis([-2, -1]).call::<Array<bool>>(&matrices)?.reshape([REST, 1, 1])?;
+        SPOIL.call_into(&finite, Arg::array(&systems.raw, true))?;
+        let lost = lost_pivots(&factors, (&finite).into())?;
+        is_lost = lost.any(..)?.item()?.then_some(lost);
     }
+    let x = if sides.len() == 1 { columns } else { columns.matrix_transpose()?.in_c_order()? };
+    let Some(is_lost) = is_lost else { return Ok(Solved { x, stack, doubts: None }) };
     let [found, wanted] = [x.view(), b.view()]
         .map(|side| if sides.len() == 1 { side.insert_axis(-1) } else { Ok(side) });
     let doubted = is_lost.any(-1)?.reshape(if is_one { &[] } else { &stack[..] })?;
@@ -220,7 +221,7 @@ fn least_normal(dtype: DType) -> f64 {
     if is_single(dtype) { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
 }
 
-fn lost_pivots(factors: &DynArray, finite: &Array<bool>) -> Result<Array<bool>> {
+fn lost_pivots(factors: &DynArray, finite: Arg) -> Result<Array<bool>> {
     let (dtype, size) = (factors.dtype(), factors.shape()[1]);
     let transposed = factors.view().matrix_transpose()?;
     let share = real_beside(dtype, EPSILONS * epsilon(dtype));
