@@ -4,7 +4,7 @@
 use std::error::Error;
 use std::process::ExitCode;
 
-use xp::cudarc::driver::{CudaContext, CudaSlice, sys};
+use cudarc::driver::{CudaContext, CudaSlice, sys};
 use xp::{ArrayView, ArrayViewMut, Axis, Device, Stream, bf16, reduce};
 
 const ROWS: usize = 512;

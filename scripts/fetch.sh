@@ -1,4 +1,4 @@
-# Fetches what the tests and the scripts need into target/, with pip and without root, and sets the
+# Fetches what the tests and the scripts need into target/, without root, and sets the
 # environment variables that make it found. Scripts source this file; so can a shell:
 #
 #   . scripts/fetch.sh && use_mpi && cargo test --workspace --features mpi --test mpi
@@ -54,6 +54,30 @@ use_mpi() {
         BINDGEN_EXTRA_CLANG_ARGS="-isystem '$(cc -print-file-name=include)'"
         export BINDGEN_EXTRA_CLANG_ARGS
     fi
+}
+
+# Makes a Python in the folder $1 that has the packages $2.., the first of which is PyTorch. conda-forge has a build of that for
+# CPUs alone. The one on PyPI brings some gigabytes of NVIDIA's libraries, which only a machine with a GPU needs.
+make_python() {
+    local folder=$1 torch=$2
+    shift 2
+    if command -v micromamba >/dev/null && ! nvidia-smi -L &>/dev/null; then
+        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "pytorch-cpu=${torch#*==}=*generic*" pip || return
+        run_pip --python "$folder/bin/python" install "$@"
+    else
+        python3 -m venv --without-pip "$folder" && run_pip --python "$folder/bin/python" install "$torch" "$@"
+    fi
+}
+
+# Sets python_with_pytorch to a Python that has what the tests of xp-python need.
+use_pytorch() {
+    fetch make_python pytorch torch==2.10.\* numpy pytest ml_dtypes
+    python_with_pytorch=$target/pytorch/bin/python
+}
+
+# Builds the wheel of xp-python in the folder $1.
+build_wheel() {
+    run_pip wheel --no-deps --wheel-dir "$1" ./xp-python
 }
 
 # Has the `xp` command $1 install NVRTC and the toolkit's headers, and on a machine with a GPU the

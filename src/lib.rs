@@ -42,6 +42,8 @@ pub use xp_array::{GradientCheck, broadcast_arrays, broadcast_shapes, check_grad
 pub use xp_array::{
     NpzReader, NpzWriter, SafetensorsReader, SafetensorsWriter, dlpack, fft, filter,
 };
+#[cfg(feature = "cudarc")]
+pub use xp_jit::cudarc;
 pub use xp_jit::{
     Arg, ArgSpec, Atomic, Attributes, Axes, Axis, ByValue, CacheStats, Complex, Complex32,
     Complex64, DType, Device, Element, Elements, ElementwiseCall, ElementwiseKernel, Error,
@@ -53,7 +55,7 @@ pub use xp_jit::{
     reduce,
 };
 pub use xp_jit::{Arithmetic, FusedFunction, KeepDims, ReducedAxes, Stores, Updates, Widens};
-pub use xp_jit::{Boundary, Offsets, cudarc, ir, neighbour, running};
+pub use xp_jit::{Boundary, Offsets, ir, neighbour, running};
 pub use xp_jit::{FusedGradient, stop_gradient};
 pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 

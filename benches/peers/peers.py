@@ -43,7 +43,10 @@ def time_per_call(call: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
         wait(result)
         return (time.perf_counter() - start) / count
 
-    batch(2)
+    batch(1)
+    # A call that takes this long varies little, and the batches would take minutes.
+    if batch(1) > 0.1:
+        return statistics.median(batch(1) for _ in range(3)) * 1e6
     count = max(3, int(0.02 / batch(5)))
     return statistics.median(batch(count) for _ in range(7)) * 1e6
 

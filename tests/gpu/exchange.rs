@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::common::gpu::gpu;
 use crate::common::{array, assert_shows, kernel, trials};
-use xp::cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DeviceSlice};
+use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DeviceSlice};
 use xp::dlpack::{self, Abi, Tensor};
 use xp::{Array, ArrayView, ArrayViewMut, Device, ElementwiseKernel, ErrorKind, Stream, s};
 
@@ -214,7 +214,7 @@ impl Consumer {
         // SAFETY: the legacy struct starts with the address of the elements, and both have two.
         unsafe {
             let (from, to) = (self.0.cast::<u64>().read(), target.device_ptr(stream).0);
-            xp::cudarc::driver::result::memcpy_dtod_async(to, from, 8, stream.cu_stream()).unwrap();
+            cudarc::driver::result::memcpy_dtod_async(to, from, 8, stream.cu_stream()).unwrap();
         }
     }
 }

@@ -128,7 +128,7 @@ fn running_out_of_memory_leaves_the_device_usable() {
         gpu().release_memory().unwrap();
         assert!(gpu().pool_usage().unwrap().total_bytes < piece);
 
-        let theirs = xp::cudarc::driver::CudaContext::new(0).unwrap().new_stream().unwrap();
+        let theirs = cudarc::driver::CudaContext::new(0).unwrap().new_stream().unwrap();
         Stream::from_cudarc(&theirs)
             .unwrap()
             .scope(|| Array::<u8>::zeros(piece).map(drop))
@@ -233,7 +233,7 @@ fn graphs_are_built_while_other_threads_wait_for_the_device() {
 
 fn the_gpu_describes_itself() {
     let (properties, theirs) =
-        (gpu().properties().unwrap(), xp::cudarc::driver::CudaContext::new(0).unwrap());
+        (gpu().properties().unwrap(), cudarc::driver::CudaContext::new(0).unwrap());
     let (major, minor) = theirs.compute_capability().unwrap();
     assert_eq!(properties.name, theirs.name().unwrap());
     assert_eq!(properties.compute_capability, Some((major as u32, minor as u32)));

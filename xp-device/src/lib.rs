@@ -20,6 +20,7 @@ pub mod message;
 mod on_drop;
 mod runtime;
 
+#[cfg(feature = "cudarc")]
 pub use cudarc;
 
 pub use backend::{KernelSupply, RaceMode, cuda};

@@ -32,7 +32,8 @@ pub(crate) enum Passed<'a> {
     },
     /// A struct, whose padding is not initialised.
     Bytes(&'a [MaybeUninit<u8>]),
-    Null,
+    /// A pointer that xp knows nothing of. It is mostly null.
+    Address(usize),
 }
 
 impl<'a> Passed<'a> {
@@ -54,6 +55,21 @@ impl<'a> Arg<'a> {
     #[doc(hidden)]
     pub fn array(array: &'a Strided, writable: bool) -> Self {
         Self(Passed::Array { array, writable })
+    }
+
+    /// For a raw kernel: a pointer to memory that the launch vouches for.
+    #[doc(hidden)]
+    pub fn address(address: usize) -> Self {
+        Self(Passed::Address(address))
+    }
+
+    /// For a raw kernel: a struct with these bytes.
+    #[doc(hidden)]
+    pub fn bytes(bytes: &'a [u8]) -> Self {
+        // SAFETY: any byte is a `MaybeUninit<u8>`, and nothing writes through the result.
+        Self(Passed::Bytes(unsafe {
+            std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len())
+        }))
     }
 }
 
@@ -88,7 +104,7 @@ pub struct Null;
 
 impl From<Null> for Arg<'_> {
     fn from(_: Null) -> Self {
-        Self(Passed::Null)
+        Self(Passed::Address(0))
     }
 }
 

@@ -146,7 +146,8 @@ macro_rules! dtypes {
                 }
             }
 
-            fn name(self) -> &'static str {
+            #[doc(hidden)]
+            pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
                     Self::Struct(ty) => (ty.name)(),

@@ -40,6 +40,7 @@ mod transfers;
 
 pub use half::{bf16, f16};
 pub use num_complex::{Complex, Complex32, Complex64};
+#[cfg(feature = "cudarc")]
 pub use xp_device::cudarc;
 
 pub use args::{Arg, ByValue, Fresh, Input, Inputs, Null, Output, Outputs, Results};
@@ -70,13 +71,13 @@ pub use xp_device::{Attributes, Device, Event, Graph, PoolUsage, Properties, Str
 pub use xp_device::{Error, ErrorKind, Result};
 pub use xp_ir::{self as ir, Boundary};
 
-// What only xp-array and the `xp` command need. It may change in any version.
+// What only xp's other crates need. It may change in any version.
 #[doc(hidden)]
 pub use {
     dtype::expect_dtype,
     layout::{Layout, broadcast, covers},
     strided::{Strided, math},
-    xp_device::{Loan, bail, error, message::counted, peeking},
+    xp_device::{Loan, bail, cuda::toolkit::also_look_in, error, message::counted, peeking},
 };
 
 /// What the macros' code refers to. It may change in any version.

@@ -30,7 +30,8 @@ impl Scalar {
     }
 
     /// `bytes` are those of one element.
-    pub(crate) fn from_bytes(dtype: DType, bytes: &[u8]) -> Self {
+    #[doc(hidden)]
+    pub fn from_bytes(dtype: DType, bytes: &[u8]) -> Self {
         if dtype == DType::Bool {
             return Self::of(bytes[0] != 0);
         }

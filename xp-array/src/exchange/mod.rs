@@ -1,5 +1,6 @@
 //! Arrays to and from files and other libraries.
 
+#[cfg(feature = "cudarc")]
 mod cudarc;
 pub mod dlpack;
 mod file;

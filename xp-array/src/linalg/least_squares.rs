@@ -65,7 +65,10 @@ fn inverse_factors(
     let [rows, columns] = a.matrix_shape(operation)?;
     let rtol = cutoff(operation, rtol, (rows.max(columns) as f64 * f64::EPSILON).max(1e-15))?;
     let (work, [mut u, s, mut vh]) = decompose(operation, doubled(&a)?.view(), false)?;
-    DIVIDE.call_into((s.view().matrix_transpose()?, greatest(&s)?, &work.whole, rtol), &mut vh)?;
+    DIVIDE.call_into(
+        (s.view().matrix_transpose()?, greatest(&s)?.matrix_transpose()?, &work.whole, rtol),
+        &mut vh,
+    )?;
     if part_count(a.dtype()) == 2 {
         CONJUGATE.call_into((), &mut u)?;
     }

@@ -203,7 +203,8 @@ fn solve(operation: &str, a: ArrayView<Dyn>, b: ArrayView<Dyn>) -> Result<Solved
     // xp's kernel carries a value that is not finite into a pivot, so sound pivots settle both questions.
     let mut is_lost = None;
     if !is_small || lost_pivots(&factors, true.into())?.any(..)?.item()? {
-        let finite = IS_FINITE.axis([-2, -1]).call::<Array<bool>>(&matrices)?.reshape([REST, 1, 1])?;
+        let finite =
+            IS_FINITE.axis([-2, -1]).call::<Array<bool>>(&matrices)?.reshape([REST, 1, 1])?;
         SPOIL.call_into(&finite, Arg::array(&systems.raw, true))?;
         let lost = lost_pivots(&factors, (&finite).into())?;
         is_lost = lost.any(..)?.item()?.then_some(lost);

@@ -158,6 +158,11 @@ pub(crate) trait BackendStream: Any + Send + Sync {
     /// Waits for the work so far, and leaves its failed checks to be reported.
     fn wait(&self) -> Result<()>;
 
+    /// Returns a failed check of work here that is known to be done. It does not wait.
+    fn poll(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Returns a failed check of this thread's work here, once the thread has waited for a result.
     fn report_result(&self) -> Result<()>;
 

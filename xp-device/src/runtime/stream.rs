@@ -110,6 +110,12 @@ impl Stream {
         host_wait("waiting for a stream", || self.here().backend().synchronize())
     }
 
+    /// Returns a failed check as [`synchronize`](Self::synchronize) does, but only of work that is known to be done. It does not
+    /// wait. It is for programs in which another library reads the results.
+    pub fn poll(&self) -> Result<()> {
+        self.here().backend().poll()
+    }
+
     /// The stream that this one means on the calling thread, which differs only for CUDA's per-thread stream.
     pub(super) fn here(&self) -> Self {
         let other = self.backend().on_this_thread();

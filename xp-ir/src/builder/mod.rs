@@ -1,7 +1,8 @@
 //! Makes a function, an instruction at a time. This file has the steps that can make any instruction, which front
-//! ends use. Those in `safe` can only make a function that keeps to its own memory.
+//! ends use. Those in `safe` and `views` can only make a function that keeps to its own memory.
 
 mod safe;
+mod views;
 
 use std::panic::Location;
 

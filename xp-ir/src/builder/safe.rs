@@ -21,7 +21,7 @@ fn part_count(ty: &Type) -> usize {
 }
 
 impl Builder {
-    fn one(&mut self, op: Op, operands: &[Value]) -> Result<Value> {
+    pub(super) fn one(&mut self, op: Op, operands: &[Value]) -> Result<Value> {
         Ok(self.add(self.depth(), op, operands, Vec::new())?[0])
     }
 
@@ -52,6 +52,8 @@ impl Builder {
     /// | a number | a number, or an array that is broadcast |
     /// | a [`Ref`](Type::Ref) to a number | an array whose elements are [loaded](Self::load) and [stored](Self::store) in place |
     /// | a [`Slice`](Type::Slice) of numbers | a whole array to [`gather`](Self::gather) from |
+    /// | a [`View`](Type::View) of numbers | a whole array of that rank with any strides, to [`gather_at`](Self::gather_at) from, or to [`scatter`](Self::scatter) to if it is mutable |
+    /// | a view of [`Atomic`](Type::Atomic) numbers | the same, to [`scatter_add`](Self::scatter_add) to |
     pub fn param(&mut self, name: &str, ty: Type) -> Value {
         let is_updated = ty.referent().is_some();
         let param = self.fresh(ty);
@@ -90,6 +92,19 @@ impl Builder {
     /// The value, through which no gradient passes.
     pub fn stop_gradient(&mut self, value: Value) -> Result<Value> {
         self.one(Op::StopGradient, &[value])
+    }
+
+    /// The value, broadcast to the shape of `other` too.
+    pub fn spread(&mut self, value: Value, other: Value) -> Result<Value> {
+        self.expect_plain(&[value, other])?;
+        self.one(Op::Spread, &[value, other])
+    }
+
+    /// The complex number with these two parts, which are both `f32` or both `f64`.
+    pub fn complex(&mut self, real: Value, imaginary: Value) -> Result<Value> {
+        self.expect_own(&[real])?;
+        let ty = if *self.type_of(real) == Type::F32 { Type::C64 } else { Type::C128 };
+        self.one(Op::Aggregate(ty), &[real, imaginary])
     }
 
     /// A tuple of the values.

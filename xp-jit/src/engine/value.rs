@@ -56,7 +56,7 @@ impl<'a> Value<'a> {
         match passed {
             Passed::Scalar(scalar) => Some(Self::Scalar(scalar)),
             Passed::Array { array, writable } => Some(Self::Array(View::of(array, writable))),
-            Passed::Bytes(_) | Passed::Null => None,
+            Passed::Bytes(_) | Passed::Address(_) => None,
         }
     }
 

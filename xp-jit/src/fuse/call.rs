@@ -88,6 +88,11 @@ impl FusedCall<'_> {
         Fusion::new(definition.clone(), self.situation(), self.given.iter().map(address).collect())
     }
 
+    /// The shape of each result.
+    pub(crate) fn result_shapes(&self, definition: &Definition) -> Result<Vec<Vec<usize>>> {
+        Ok(self.planned(definition)?.results.iter().map(|shape| shape.to_vec()).collect())
+    }
+
     #[inline]
     pub(super) fn planned(&self, definition: &Definition) -> Result<Arc<CallPlan>> {
         definition.plan(

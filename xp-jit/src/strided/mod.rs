@@ -1,6 +1,7 @@
 //! Elements of one dtype in a device's buffer.
 
 mod copy;
+#[cfg(feature = "cudarc")]
 mod guest;
 pub mod math;
 

@@ -1,6 +1,8 @@
 //! Other libraries' tensors as arrays.
 
-use xp_jit::{Fresh, Layout, Result, Strided, bail, error};
+use std::ffi::c_void;
+
+use xp_jit::{DType, Fresh, Layout, Result, Strided, bail, error};
 
 use super::abi::{self, Description};
 use super::{Abi, Tensor, decode_device};
@@ -63,19 +65,34 @@ where
 /// As for [`Array::from_dlpack`]; the result is written only if `writes` says so.
 unsafe fn adopt<A: Fresh>(tensor: Tensor, writes: bool) -> Result<Strided> {
     let adopted = tensor.description(writes).and_then(|described| {
-        let dtype = described.dtype.dtype()?;
-        expect_dtype::<A>(dtype)?;
-        let device = decode_device((described.device_type, described.device_id))?;
         // SAFETY: a `Tensor` keeps its shape and strides valid.
-        let layout = unsafe { layout_of(&described, dtype.size() as isize) }?;
-        if described.data.is_null() && !layout.is_empty() {
-            bail!(Format, "it has shape {:?}, but its data pointer is null", layout.shape());
-        }
-        let first = described.data.wrapping_add(described.byte_offset as usize);
+        let (device, dtype, first, layout) = unsafe { describe((&raw const described).cast()) }?;
+        expect_dtype::<A>(dtype)?;
+        let device = decode_device(device)?;
         // SAFETY: the caller vouches for the memory for as long as the tensor lives.
         unsafe { Strided::adopt(device, dtype, first, layout.shape(), layout.strides(), tensor) }
     });
     adopted.map_err(|why| within("a DLPack tensor", why))
+}
+
+/// What a `DLTensor` says: the code of its device, its dtype, its first element and its layout.
+///
+/// # Safety
+///
+/// `tensor` points to a `DLTensor`, whose shape and strides are valid.
+#[doc(hidden)]
+pub unsafe fn describe(tensor: *const c_void) -> Result<((i32, i32), DType, *mut u8, Layout)> {
+    // SAFETY: the caller's promises.
+    unsafe {
+        let described = &*tensor.cast::<Description>();
+        let (dtype, first) =
+            (described.dtype.dtype()?, described.data.wrapping_add(described.byte_offset as usize));
+        let layout = layout_of(described, dtype.size() as isize)?;
+        if described.data.is_null() && !layout.is_empty() {
+            bail!(Format, "it has shape {:?}, but its data pointer is null", layout.shape());
+        }
+        Ok(((described.device_type, described.device_id), dtype, first, layout))
+    }
 }
 
 impl Tensor {

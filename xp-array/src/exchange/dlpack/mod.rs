@@ -8,6 +8,9 @@ mod abi;
 mod export;
 mod import;
 
+#[doc(hidden)]
+pub use import::describe;
+
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;

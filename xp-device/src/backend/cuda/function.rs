@@ -54,16 +54,12 @@ impl Function {
 #[inline]
 fn configuration(grid: &Grid) -> sys::CUlaunchConfig {
     sys::CUlaunchConfig {
-        gridDimX: grid.blocks[0],
-        gridDimY: grid.blocks[1],
-        gridDimZ: grid.blocks[2],
-        blockDimX: grid.threads[0],
-        blockDimY: grid.threads[1],
-        blockDimZ: grid.threads[2],
-        sharedMemBytes: grid.shared,
-        hStream: null_mut(),
-        attrs: null_mut(),
-        numAttrs: 0,
+        blocks: grid.blocks,
+        threads: grid.threads,
+        shared: grid.shared,
+        stream: null_mut(),
+        attributes: null_mut(),
+        attribute_count: 0,
     }
 }
 
@@ -186,22 +182,19 @@ impl BackendFunction for Function {
         let queue = Queue::behind(stream);
         let _current = self.gpu.enter()?;
         let mut attributes = SmallVec::<[_; 2]>::new();
-        let mut add =
-            |id, value| attributes.push(sys::CUlaunchAttribute { id, pad: [0; 4], value });
+        let mut add = |id, numbers: &[u32]| {
+            let value = Value(std::array::from_fn(|at| numbers.get(at).copied().unwrap_or(0)));
+            attributes.push(sys::CUlaunchAttribute { id, value });
+        };
         let starts_early = grid.scheduled && self.may_start_early;
         if starts_early && queue.builder.is_none() {
-            add(
-                Id::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                Value { programmaticStreamSerializationAllowed: 1 },
-            );
+            add(Id::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, &[1]);
         }
         if grid.cooperative {
-            add(Id::CU_LAUNCH_ATTRIBUTE_COOPERATIVE, Value { cooperative: 1 });
+            add(Id::CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &[1]);
         }
-        if let Some([x, y, z]) = grid.cluster {
-            let mut value = Value { pad: [0; 64] };
-            (value.clusterDim.x, value.clusterDim.y, value.clusterDim.z) = (x, y, z);
-            add(Id::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, value);
+        if let Some(blocks) = grid.cluster {
+            add(Id::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &blocks);
         }
         if let Some(builder) = &queue.builder {
             let kernel = (self.raw, grid, params);
@@ -209,9 +202,9 @@ impl BackendFunction for Function {
             return unsafe { builder.lock().launch(kernel, &attributes, starts_early) };
         }
         let config = sys::CUlaunchConfig {
-            hStream: queue.raw(),
-            attrs: attributes.as_mut_ptr(),
-            numAttrs: attributes.len() as u32,
+            stream: queue.raw(),
+            attributes: attributes.as_ptr(),
+            attribute_count: attributes.len() as u32,
             ..configuration(grid)
         };
         // A kernel's first launch allocates its local memory.

@@ -25,6 +25,10 @@ pub(super) struct Journal {
 }
 
 impl Journal {
+    pub(super) fn has_open_entries(&self) -> bool {
+        !self.open.is_empty()
+    }
+
     fn end(&self) -> u64 {
         self.settled + self.open.len() as u64
     }

@@ -11,6 +11,7 @@ mod event;
 mod foreign_graph;
 mod function;
 mod graph;
+#[cfg(feature = "cudarc")]
 pub mod guest;
 mod journal;
 mod math;

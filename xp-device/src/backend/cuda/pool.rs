@@ -1,6 +1,5 @@
 //! The stream-ordered pool that GPU arrays come from.
 
-use std::mem::MaybeUninit;
 use std::sync::{Arc, Once, Weak};
 
 use parking_lot::Mutex;
@@ -54,16 +53,17 @@ impl Pool {
 
     fn create(ordinal: usize) -> Result<sys::CUmemoryPool> {
         let doing = "creating a memory pool";
-        // The struct's Rust fields differ between CUDA versions. Its first four ints do not: pinned
-        // memory, no shared handle, located on a device, and which.
-        let mut props = MaybeUninit::<sys::CUmemPoolProps>::zeroed();
+        const PINNED: u32 = 1;
+        let props = sys::CUmemPoolProps {
+            allocation_type: PINNED,
+            location: [ON_DEVICE, ordinal as i32],
+            ..Default::default()
+        };
         // Otherwise the pool gives its free memory back to the system at each synchronisation.
         let threshold = Attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-        // SAFETY: the struct is larger than four ints, and zero is the default for the rest. The
-        // attribute is a `u64`.
+        // SAFETY: the call fills in its first argument, and the attribute is a `u64`.
         unsafe {
-            props.as_mut_ptr().cast::<[i32; 4]>().write([1, 0, ON_DEVICE, ordinal as i32]);
-            let raw = fetch(doing, |pool| sys::cuMemPoolCreate(pool, props.as_ptr()))?;
+            let raw = fetch(doing, |pool| sys::cuMemPoolCreate(pool, &props))?;
             check(doing, sys::cuMemPoolSetAttribute(raw, threshold, &u64::MAX)).map(|()| raw)
         }
     }

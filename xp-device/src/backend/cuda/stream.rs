@@ -150,6 +150,18 @@ impl BackendStream for Stream {
         self.queue.wait()
     }
 
+    fn poll(&self) -> Result<()> {
+        let queue = &self.queue;
+        if queue.journal.lock().has_open_entries() && !queue.is_capturing() {
+            let _current = queue.gpu.enter()?;
+            // SAFETY: the stream is open, and the context is current.
+            if is_ready(unsafe { sys::cuStreamQuery(queue.raw) })? {
+                queue.wait()?;
+            }
+        }
+        queue.gpu.report(Wait::Stream(queue.id()))
+    }
+
     fn report_result(&self) -> Result<()> {
         self.queue.gpu.report(Wait::Result(self.queue.id()))
     }

@@ -1,25 +1,112 @@
 //! The driver's functions, bound to `libcuda.so.1`, and the structs that they take.
 //!
-//! The types are cudarc's, but its functions are not used. They look for `libcuda.so` first, which may be
-//! the toolkit's stub; they panic where a symbol is missing; and their codes are a closed enum.
+//! cudarc's functions are not used. They look for `libcuda.so` first, which may be
+//! the toolkit's stub; they panic where a symbol is missing; and their codes are a closed enum. Nor are its types,
+//! since a crate that depends on it has to choose a version of CUDA for the whole build.
 //!
 //! # Safety
 //!
 //! Each function has the contract that cuda.h gives it. One that the driver lacks returns [`NOT_SUPPORTED`].
-#![allow(non_snake_case, reason = "the names are those of cuda.h")]
+#![allow(non_snake_case, non_camel_case_types, reason = "the names are those of cuda.h")]
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::sync::LazyLock;
 
-pub(super) use cudarc::driver::sys::{
-    CUcontext, CUdevice, CUdevice_attribute, CUevent, CUfunction, CUfunction_attribute, CUgraph,
-    CUgraphExec, CUgraphNode, CUjit_option, CUlaunchAttribute, CUlaunchAttributeID,
-    CUlaunchAttributeValue, CUlaunchConfig, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool,
-    CUmodule, CUstream,
-};
 use libloading::Library;
 
 pub(super) type CUresult = u32;
+pub(super) type CUdevice = c_int;
+
+/// Declares the pointers to objects that only the driver looks into.
+macro_rules! handles {
+    ($($handle:ident to $object:ident),*) => {$(
+        pub(crate) enum $object {}
+        pub(crate) type $handle = *mut $object;
+    )*};
+}
+
+handles!(
+    CUcontext to CUctx_st, CUevent to CUevent_st, CUfunction to CUfunc_st, CUgraph to CUgraph_st,
+    CUgraphExec to CUgraphExec_st, CUgraphNode to CUgraphNode_st, CUmemoryPool to CUmemPoolHandle_st,
+    CUmodule to CUmod_st, CUstream to CUstream_st
+);
+
+/// Declares the values of cuda.h's enums that xp passes.
+macro_rules! enums {
+    ($($name:ident { $($variant:ident = $value:literal),* $(,)? })*) => {$(
+        #[derive(Clone, Copy)]
+        #[repr(u32)]
+        pub(crate) enum $name {
+            $($variant = $value),*
+        }
+    )*};
+}
+
+enums! {
+    CUdevice_attribute {
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+        CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE = 38,
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
+        CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED = 115,
+    }
+    CUfunction_attribute {
+        CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
+        CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
+        CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES = 2,
+        CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
+        CU_FUNC_ATTRIBUTE_NUM_REGS = 4,
+        CU_FUNC_ATTRIBUTE_PTX_VERSION = 5,
+        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH = 11,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT = 12,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH = 13,
+        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14,
+    }
+    CUjit_option { CU_JIT_ERROR_LOG_BUFFER = 5, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6 }
+    CUlaunchAttributeID {
+        CU_LAUNCH_ATTRIBUTE_COOPERATIVE = 2,
+        CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4,
+        CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6,
+    }
+    CUmemPool_attribute {
+        CU_MEMPOOL_ATTR_RELEASE_THRESHOLD = 4,
+        CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT = 5,
+        CU_MEMPOOL_ATTR_USED_MEM_CURRENT = 7,
+    }
+}
+
+/// The union of that name. Each attribute that xp sets has only the first of these numbers, or the first three.
+#[repr(C, align(8))]
+pub(crate) struct CUlaunchAttributeValue(pub [c_uint; 16]);
+
+#[repr(C)]
+pub(crate) struct CUlaunchAttribute {
+    pub id: CUlaunchAttributeID,
+    pub value: CUlaunchAttributeValue,
+}
+
+#[repr(C)]
+pub(super) struct CUlaunchConfig {
+    pub blocks: [c_uint; 3],
+    pub threads: [c_uint; 3],
+    pub shared: c_uint,
+    pub stream: CUstream,
+    pub attributes: *const CUlaunchAttribute,
+    pub attribute_count: c_uint,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub(super) struct CUmemPoolProps {
+    pub allocation_type: c_uint,
+    pub handle_types: c_uint,
+    /// The kind of place, and its number.
+    pub location: [c_int; 2],
+    /// Zero is the default for all of these.
+    pub others: [usize; 9],
+}
 
 pub(super) const NOT_SUPPORTED: CUresult = 801;
 

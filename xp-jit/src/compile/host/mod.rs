@@ -25,7 +25,7 @@ use crate::{Result, error};
 /// - No errno or traps, or else `sqrt`, `floor` and conditionals stay scalar. Never -ffast-math.
 /// - `sin` and `cos` are no builtins, or they are merged into a scalar `sincos`.
 /// - Overflow wraps and type punning works, as snippets are used to.
-const FLAGS: &str = "-O3 -shared -fPIC -pipe -w -nostdinc -I. -nodefaultlibs -fvisibility=hidden \
+const FLAGS: &str = "-shared -fPIC -pipe -w -nostdinc -I. -nodefaultlibs -fvisibility=hidden \
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fstack-clash-protection \
     -fno-math-errno -fno-trapping-math -fno-builtin-sin -fno-builtin-sinf -fno-builtin-cos \
     -fno-builtin-cosf -fwrapv -fno-strict-aliasing -fsigned-char -Wno-narrowing -ftabstop=1 \
@@ -101,6 +101,11 @@ pub(crate) fn find() -> Result<&'static Compiler> {
     FOUND.as_ref().map_err(Clone::clone)
 }
 
+/// A kernel on `sim` mostly runs for less time than `-O3` would take to compile it. Without the second flag, g++ contracts nothing.
+fn optimisation(target: Target) -> &'static str {
+    if target == Target::Sim { "-O1 -fexpensive-optimizations" } else { "-O3" }
+}
+
 /// The check would keep the CPU's own schedule from being vectorised.
 fn checks_alignment(target: Target, unit: &Unit) -> bool {
     target == Target::Sim || matches!(unit.exports, Exports::Named(_))
@@ -132,6 +137,7 @@ pub(super) fn description(target: Target, unit: &Unit) -> String {
     let watch = is_watched(target, unit)
         .then(|| [WATCH_FLAGS, GCC_WATCH_FLAGS, CLANG_WATCH_FLAGS].join(" "));
     [
+        optimisation(target),
         FLAGS,
         GCC_FLAGS,
         CLANG_FLAGS,
@@ -219,7 +225,11 @@ impl Compiler {
                     .env("LC_ALL", "C")
                     .env_remove("CPATH")
                     .env_remove("CPLUS_INCLUDE_PATH")
-                    .args([FLAGS, dialect, NATIVE].iter().flat_map(|flags| flags.split(' ')))
+                    .args(
+                        [optimisation(target), FLAGS, dialect, NATIVE]
+                            .iter()
+                            .flat_map(|flags| flags.split(' ')),
+                    )
                     .arg(format!("-std=c++{}", options.standard))
                     .arg(format!("-ffp-contract={contract}"))
                     .arg(format!("-DXP_GLIBC={}", glibc_minor()))

@@ -220,6 +220,17 @@ impl FusedFunction {
         unsafe { arguments.run(&self.0.definition) }.map(drop)
     }
 
+    /// The dtype and the shape of each array that [`call`](Self::call) would give, for a caller that allocates them elsewhere and
+    /// then uses [`call_into`](Self::call_into). It runs nothing.
+    pub fn result_shapes(&self, mut inputs: impl Inputs) -> Result<Vec<(DType, Vec<usize>)>> {
+        let (mut list, definition) = (Args::new(), &self.0.definition);
+        args::gather(&mut inputs, &mut list);
+        let mut arguments = self.arguments(&list)?;
+        self.0.results.iter().for_each(|&dtype| arguments.untyped_result(dtype));
+        let shapes = arguments.ask(definition.name(), |call| call.result_shapes(definition))?;
+        Ok(self.0.results.iter().copied().zip(shapes).collect())
+    }
+
     /// The kernels that a call with such arguments would run.
     ///
     /// # Errors

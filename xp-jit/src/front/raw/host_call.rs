@@ -48,7 +48,7 @@ enum KeptArgument {
     Scalar(Scalar),
     Array(Strided, bool),
     Bytes(Vec<MaybeUninit<u8>>),
-    Null,
+    Address(usize),
 }
 
 impl KeptArgument {
@@ -57,7 +57,7 @@ impl KeptArgument {
             Passed::Scalar(scalar) => Self::Scalar(scalar),
             Passed::Array { array, writable } => Self::Array(array.clone(), writable),
             Passed::Bytes(bytes) => Self::Bytes(bytes.into()),
-            Passed::Null => Self::Null,
+            Passed::Address(address) => Self::Address(address),
         }
     }
 
@@ -66,7 +66,7 @@ impl KeptArgument {
             Self::Scalar(scalar) => Passed::Scalar(*scalar),
             Self::Array(array, writable) => Passed::Array { array, writable: *writable },
             Self::Bytes(bytes) => Passed::Bytes(bytes),
-            Self::Null => Passed::Null,
+            Self::Address(address) => Passed::Address(*address),
         })
     }
 }

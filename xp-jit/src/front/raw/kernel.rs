@@ -135,6 +135,14 @@ impl RawKernel {
         ))
     }
 
+    /// Whether the parameter at this position is a plain pointer, on the current device. PTX and cubins do not tell.
+    #[doc(hidden)]
+    pub fn takes_pointer(&self, position: usize) -> Result<bool> {
+        self.named(
+            self.ready(Device::current()?).map(|ready| ready.parameters.is_pointer(position)),
+        )
+    }
+
     fn named<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.map_err(|why| why.in_kernel(&self.name))
     }

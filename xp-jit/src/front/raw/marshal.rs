@@ -48,6 +48,11 @@ pub(super) fn check_count(labels: &[String], given: usize) -> Result<()> {
 }
 
 impl Parameters {
+    /// Whether the parameter at this position is known to be a plain pointer.
+    pub(super) fn is_pointer(&self, at: usize) -> bool {
+        matches!(&self.expected, Expected::Types(items) if items.get(at).is_some_and(|item| item.passing == Passing::Pointer))
+    }
+
     /// Checks how many there are, and how large. Compiled code has been through CUDA's own check of that.
     pub(super) fn check_limits(&self) -> Result<()> {
         limits::PARAMETERS.check("it", self.labels.len())?;
@@ -109,7 +114,8 @@ fn describe(passed: Passed) -> String {
         Passed::Scalar(scalar) => format!("the {} {scalar:?}", scalar.dtype()),
         Passed::Array { array, .. } => format!("an array of {}", array.dtype()),
         Passed::Bytes(bytes) => format!("a struct of {} bytes", bytes.len()),
-        Passed::Null => "a null pointer".into(),
+        Passed::Address(0) => "a null pointer".into(),
+        Passed::Address(_) => "an address".into(),
     }
 }
 
@@ -125,7 +131,7 @@ fn typed(item: &Item, passed: Passed, strict: bool, params: &mut Params) -> Resu
         }
         (Passing::Value, Passed::Bytes(bytes)) if bytes.len() == item.size => {}
         (Passing::Value, _) => bail!(Argument, "is {item}, but was given {}", describe(passed)),
-        (Passing::Pointer, Passed::Null) => params.push_words([0]),
+        (Passing::Pointer, Passed::Address(address)) => params.push_words([address]),
         (_, Passed::Array { array, writable }) => {
             // Only its declaration says whether a `CArray` is const, and that is no part of a type.
             let writes =
@@ -200,7 +206,7 @@ fn untyped(size: Option<usize>, passed: Passed, strict: bool, params: &mut Param
     let own_size = match passed {
         Passed::Scalar(scalar) => scalar.dtype().size(),
         Passed::Bytes(bytes) => bytes.len(),
-        Passed::Array { .. } | Passed::Null => size_of::<u64>(),
+        Passed::Array { .. } | Passed::Address(_) => size_of::<u64>(),
     };
     if let Some(size) = size.filter(|&size| size != own_size) {
         bail!(
@@ -215,7 +221,7 @@ fn untyped(size: Option<usize>, passed: Passed, strict: bool, params: &mut Param
             check_contiguous(array).map(|()| params.push_words([array.address()]))?
         }
         Passed::Array { array, .. } => params.push_words([array.address()]),
-        Passed::Null => params.push_words([0]),
+        Passed::Address(address) => params.push_words([address]),
         Passed::Bytes(_) => {}
     }
     Ok(())

@@ -8,7 +8,7 @@ use super::{RawKernel, image};
 use crate::compile::file::{UserFile, unreadable};
 use crate::compile::{lex, saved};
 use crate::storable::bytes_of;
-use crate::{Device, Element, Result, Strided, bail, limits, transfers};
+use crate::{DType, Device, Element, Result, Strided, bail, limits, transfers};
 
 /// A CUDA source file, PTX or a cubin, with its kernels and variables.
 ///
@@ -120,18 +120,31 @@ impl RawModule {
     /// once all work there is done. A struct can be read as any `T` whose size divides its own.
     #[track_caller]
     pub fn read<T: Element>(&self, name: &str) -> Result<Vec<T>> {
-        self.variable::<T>(name, false)?.to_vec()
+        self.variable(name, T::DTYPE, false)?.to_vec()
     }
 
     /// Sets all the numbers in such a variable, once all work on the current device is done.
     #[track_caller]
     pub fn write<T: Element>(&self, name: &str, values: &[T]) -> Result<()> {
-        let variable = self.variable::<T>(name, true)?;
-        let len = variable.layout().len();
-        if len != values.len() {
-            bail!(Shape, "`{name}` holds {len} of {}, but {} were given", T::DTYPE, values.len());
+        self.write_bytes(name, T::DTYPE, &bytes_of(values))
+    }
+
+    /// [`read`](Self::read) for a dtype that is known only at run time.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn read_bytes(&self, name: &str, dtype: DType) -> Result<Vec<u8>> {
+        self.variable(name, dtype, false)?.read_bytes()
+    }
+
+    /// [`write`](Self::write) for such a dtype.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn write_bytes(&self, name: &str, dtype: DType, bytes: &[u8]) -> Result<()> {
+        let variable = self.variable(name, dtype, true)?;
+        let (len, given) = (variable.layout().len(), bytes.len() / dtype.size());
+        if len * dtype.size() != bytes.len() {
+            bail!(Shape, "`{name}` holds {len} of {dtype}, but {given} were given");
         }
-        let bytes = &*bytes_of(values);
         transfers::note(bytes.len(), "from the host");
         variable.buffer().write(bytes)?;
         self.0.written.lock().insert(name.into(), bytes.into());
@@ -148,15 +161,15 @@ impl RawModule {
         })
     }
 
-    fn variable<T: Element>(&self, name: &str, to_write: bool) -> Result<Strided> {
+    fn variable(&self, name: &str, dtype: DType, to_write: bool) -> Result<Strided> {
         let device = Device::current()?;
         let Resolved { module, symbol, signature } = self.0.resolve(device, checked_name(name)?)?;
         match signature {
             Some(SymbolType::Kernel(_)) => {
                 bail!(Definition, "`{name}` is a kernel, not a variable")
             }
-            Some(SymbolType::Variable(item)) if !item.is_made_of(T::DTYPE) => {
-                bail!(DType, "`{name}` is {item}, not {}", T::DTYPE)
+            Some(SymbolType::Variable(item)) if !item.is_made_of(dtype) => {
+                bail!(DType, "`{name}` is {item}, not {dtype}")
             }
             Some(SymbolType::Variable(item)) if item.constant && to_write => {
                 bail!(Argument, "`{name}` is const")
@@ -166,16 +179,16 @@ impl RawModule {
         // SAFETY: `self` keeps the module loaded while the caller reads or writes the variable, and the wait
         // below ends the launches before that.
         let buffer = unsafe { module.variable(&symbol) }?;
-        if !buffer.len().is_multiple_of(size_of::<T>()) {
+        if !buffer.len().is_multiple_of(dtype.size()) {
             bail!(
                 DType,
                 "`{name}` has {} bytes, which is no whole number of {}",
                 buffer.len(),
-                T::DTYPE
+                dtype
             );
         }
         device.synchronize()?;
-        Strided::over(buffer, T::DTYPE)
+        Strided::over(buffer, dtype)
     }
 }
 

@@ -258,12 +258,15 @@ impl<'a> Arguments<'a> {
         self.fusion(&instance.definition)
     }
 
+    /// Asks about the call that would make new results, for the function with this name. It runs nothing.
+    pub(crate) fn ask<R>(&self, name: &str, ask: impl FnOnce(FusedCall) -> Result<R>) -> Result<R> {
+        let call =
+            |device| FusedCall { device, given: &self.given, results: &self.results, outputs: &[] };
+        self.packer.device().map(call).and_then(ask).map_err(|why| why.in_kernel(name))
+    }
+
     pub(crate) fn fusion(&self, definition: &Arc<Definition>) -> Result<Fusion> {
-        let plan = |device| {
-            FusedCall { device, given: &self.given, results: &self.results, outputs: &[] }
-                .plan(definition)
-        };
-        self.packer.device().and_then(plan).map_err(|why| why.in_kernel(definition.name()))
+        self.ask(definition.name(), |call| call.plan(definition))
     }
 }
 

@@ -66,6 +66,20 @@ pub(super) fn call_into(
     })
 }
 
+pub(super) fn result_shapes(
+    caller: &impl Caller,
+    mut inputs: impl Inputs,
+) -> Result<Vec<(DType, Vec<usize>)>> {
+    named(caller, |signature| {
+        let (mut args, mut values) = (Args::new(), Values::new());
+        args::gather(&mut inputs, &mut args);
+        expect_count(signature.inputs(), args.len(), "input", "passes")?;
+        gather(signature, args.iter().map(|arg| Value::of(arg.0)), &mut values)?;
+        let (Binding { dtypes, shape }, _) = caller.bind(&mut values, |_| None)?;
+        Ok(dtypes[args.len()..].iter().map(|&dtype| (dtype, shape.to_vec())).collect())
+    })
+}
+
 pub(super) fn source(caller: &impl Caller, target: &str, arguments: &[ArgSpec]) -> Result<String> {
     named(caller, |_| Ok(unit(caller, target.parse()?, arguments)?.source))
 }

@@ -13,7 +13,7 @@ use crate::engine::loops::Observes;
 use crate::engine::map::{AFTER, BEFORE, Map, OPERATION};
 use crate::engine::value::Value;
 use crate::layout::element_count;
-use crate::{Arg, ArgSpec, Inputs, Outputs, Result, Results, bail};
+use crate::{Arg, ArgSpec, DType, Inputs, Outputs, Result, Results, bail};
 
 const TAKEN: [(&str, &str); 2] = [("i", "the element's index"), ("_ind", "the loop's indexer")];
 
@@ -132,7 +132,9 @@ impl ElementwiseKernel {
         self.plain_call().compile(target, arguments)
     }
 
-    fn plain_call(&self) -> ElementwiseCall<'_> {
+    /// A call without settings.
+    #[doc(hidden)]
+    pub fn plain_call(&self) -> ElementwiseCall<'_> {
         ElementwiseCall { kernel: self, size: None, block_size: None }
     }
 
@@ -204,6 +206,12 @@ impl ElementwiseCall<'_> {
     /// See [`ElementwiseKernel::call_into`].
     pub fn call_into(self, inputs: impl Inputs, outputs: impl Outputs) -> Result<()> {
         call::call_into(&self, inputs, outputs)
+    }
+
+    /// The dtype and the shape of each array that [`call`](Self::call) would give, for a caller that allocates them elsewhere and
+    /// then uses [`call_into`](Self::call_into). It runs nothing.
+    pub fn result_shapes(self, inputs: impl Inputs) -> Result<Vec<(DType, Vec<usize>)>> {
+        call::result_shapes(&self, inputs)
     }
 
     /// See [`ElementwiseKernel::source`].

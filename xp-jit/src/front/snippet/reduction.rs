@@ -10,7 +10,7 @@ use crate::engine::Engine;
 use crate::engine::axes::{AxisList, Reduction, listed};
 use crate::engine::reduce::Reduce;
 use crate::engine::value::Value;
-use crate::{Arg, ArgSpec, Axes, Inputs, Outputs, Result, Results, bail};
+use crate::{Arg, ArgSpec, Axes, DType, Inputs, Outputs, Result, Results, bail};
 
 const TAKEN: [(&str, &str); 7] = [
     ("_i", "the output's position"),
@@ -128,7 +128,9 @@ impl ReductionKernel {
         self.plain_call().compile(target, arguments)
     }
 
-    fn plain_call(&self) -> ReductionCall<'_> {
+    /// A call without settings.
+    #[doc(hidden)]
+    pub fn plain_call(&self) -> ReductionCall<'_> {
         ReductionCall { kernel: self, axes: None, keepdims: false }
     }
 
@@ -178,6 +180,12 @@ impl ReductionCall<'_> {
     /// See [`ReductionKernel::call_into`].
     pub fn call_into(&self, inputs: impl Inputs, outputs: impl Outputs) -> Result<()> {
         call::call_into(self, inputs, outputs)
+    }
+
+    /// The dtype and the shape of each array that [`call`](Self::call) would give, for a caller that allocates them elsewhere and
+    /// then uses [`call_into`](Self::call_into). It runs nothing.
+    pub fn result_shapes(&self, inputs: impl Inputs) -> Result<Vec<(DType, Vec<usize>)>> {
+        call::result_shapes(self, inputs)
     }
 
     /// See [`ReductionKernel::source`].

@@ -3,6 +3,7 @@
 mod needs;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 pub use needs::CudaNeeds;
 pub use needs::install_command;
@@ -12,6 +13,14 @@ use crate::environment::{search_path, variable};
 /// Where a library is below the root of a toolkit, a conda environment, or a folder of wheels.
 const LIBRARY_DIRS: [&str; 6] =
     [".", "lib64", "lib", "targets/*/lib", "nvidia/cu[0-9]*/lib", "nvidia/*/lib"];
+
+static HOST_PROGRAM_PLACES: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+/// Has searches look in these folders next after xp's own, as for the packages of the Python that has loaded xp. Only the
+/// first call counts.
+pub fn also_look_in(folders: Vec<PathBuf>) {
+    let _ = HOST_PROGRAM_PLACES.set(folders);
+}
 
 /// The places to look in, as glob patterns, best first.
 pub struct Places(Vec<String>);
@@ -69,6 +78,7 @@ impl Places {
         let home = |below| from("HOME").into_iter().map(move |home| format!("{home}/{below}"));
         // This comes first, so that `xp install` also mends a copy elsewhere that is old or not whole.
         let mut roots = Vec::from_iter(install_dir().map(|dir| literal(&dir) + "/cuda-*"));
+        roots.extend(HOST_PROGRAM_PLACES.get().into_iter().flatten().map(|folder| literal(folder)));
         roots.extend([from("CUDA_PATH"), from("CUDA_HOME"), from("CONDA_PREFIX")].concat());
         roots.extend(from("VIRTUAL_ENV").into_iter().chain(from("CONDA_PREFIX")).map(packages));
         roots.extend(prefixes_of("nvcc").chain(from("LD_LIBRARY_PATH")).chain(from("PYTHONPATH")));
