@@ -1,6 +1,5 @@
 //! What an argument from Python is: an array, a number, or something else.
 
-use std::ops::Range;
 use std::ptr;
 use std::sync::LazyLock;
 
@@ -199,18 +198,38 @@ pub fn unusable(position: usize, object: &Bound<'_, PyAny>) -> PyErr {
     ))
 }
 
-fn addresses(array: &Strided) -> Range<usize> {
-    let (span, size) = (array.layout().span(), array.dtype().size() as isize);
-    let at = |position: isize| {
-        array.address().wrapping_add_signed((position - array.layout().offset()) * size)
-    };
-    at(span.start)..at(span.end)
+/// Where an array's lowest byte lies, and how far it reaches from there along the axes whose steps are less than `period` bytes.
+/// The second is `None` if some other step is no multiple of `period`.
+fn reach(array: &Strided, period: usize) -> (usize, Option<usize>) {
+    let (layout, size) = (array.layout(), array.dtype().size());
+    let axes = layout.shape().iter().zip(layout.strides()).filter(|axis| *axis.0 > 1);
+    let width = axes.map(|(extent, stride)| (extent, stride.unsigned_abs() * size)).try_fold(
+        size,
+        |width, (extent, step)| {
+            if step < period {
+                Some(width + (extent - 1) * step)
+            } else {
+                step.is_multiple_of(period).then_some(width)
+            }
+        },
+    );
+    (array.address() - (layout.offset() - layout.span().start) as usize * size, width)
 }
 
-/// Whether the stretches of memory meet that two arrays reach over.
+/// False only if two arrays have no byte in common. It sees that for stretches of memory that lie apart, and for parts that take
+/// turns, such as the two halves of each row.
 pub fn may_share(one: &Strided, other: &Strided) -> bool {
-    let (these, those) = (addresses(one), addresses(other));
-    !these.is_empty() && !those.is_empty() && these.start < those.end && those.start < these.end
+    let take_turns = |period: usize| match (reach(one, period), reach(other, period)) {
+        ((first, Some(width)), (second, Some(other_width))) => {
+            let gap = (second as i128 - first as i128).rem_euclid(period as i128) as usize;
+            width <= gap && other_width <= period - gap
+        }
+        _ => false,
+    };
+    let steps =
+        one.layout().strides().iter().map(|stride| stride.unsigned_abs() * one.dtype().size());
+    let mut periods = [usize::MAX].into_iter().chain(steps).filter(|&period| period > 0);
+    !one.layout().is_empty() && !other.layout().is_empty() && !periods.any(take_turns)
 }
 
 /// Copies between arrays of one shape and dtype, with any strides, in the current stream.

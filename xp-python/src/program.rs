@@ -3,7 +3,7 @@
 
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PySet, PySlice, PyTuple};
+use pyo3::types::{PyComplex, PyDict, PyFloat, PyInt, PySet, PySlice, PyTuple};
 use smallvec::{SmallVec, smallvec};
 use xp_jit::{Arg, DType, FusedFunction, FusedGradient, Layout, Result, Scalar, Strided};
 
@@ -113,6 +113,8 @@ impl Passed {
 #[pyclass(frozen, module = "xp_kernels._core")]
 pub struct Program {
     names: Vec<String>,
+    /// For each argument, whether the function uses it after it has written another. A copy of it would then be out of date.
+    is_used_late: Vec<bool>,
     /// Takes the arguments, and gives a tuple of the numbers and the subscripts that are computed from them.
     derive: Option<Py<PyAny>>,
     /// In each pair, the first must broadcast to the second.
@@ -285,12 +287,13 @@ impl Program {
         let (written, read): (Vec<_>, Vec<_>) = given.partition(|place| place.2);
         for &(_, at, _, array) in &written {
             arguments[at].array().expect("it was passed as one").begin_writing()?;
-            let is_same =
-                |other: &Strided| may_share(array, other) && array.address() == other.address();
-            if let Some(other) = written.iter().find(|other| other.1 != at && is_same(other.3)) {
+            let is_late = |other: &&(_, usize, bool, _)| other.2 || self.is_used_late[other.1];
+            let mut others =
+                written.iter().chain(&read).filter(|other| other.1 != at).filter(is_late);
+            if let Some(other) = others.find(|other| may_share(array, other.3)) {
                 let (one, other) = (&self.names[at], &self.names[other.1]);
                 return Err(PyValueError::new_err(format!(
-                    "`{one}` and `{other}` are both written, but are in the same memory"
+                    "`{other}` is used after `{one}` is written, but they share memory"
                 )));
             }
         }
@@ -354,7 +357,7 @@ impl Program {
 impl Program {
     #[new]
     fn new(
-        names: Vec<String>,
+        arguments: Vec<(String, bool)>,
         derive: Option<Py<PyAny>>,
         fits: Vec<(Dim, Dim)>,
         results: Vec<(String, Vec<Dim>)>,
@@ -373,8 +376,10 @@ impl Program {
             let writes =
                 |place: &Place| place.is_written && matches!(place.slot, Some((ARGUMENT, _)));
             let writes_arguments = stages.iter().flat_map(|stage| &stage.places).any(writes);
+            let (names, is_used_late) = arguments.into_iter().unzip();
             Ok(Self {
                 names,
+                is_used_late,
                 derive,
                 fits,
                 results,
@@ -392,7 +397,7 @@ impl Program {
     }
 }
 
-/// What a trace depends on. An array's kind is its dtype and its rank, and a number's is its class. For anything else, and at the
+/// What a trace depends on. An array's kind is its dtype and its rank, a NumPy scalar's has `None` for that, and a number's is its class. For anything else, and at the
 /// positions of `constants`, the kind is what `constant_kind` says.
 fn kinds_of<'py>(
     objects: &Bound<'py, PyTuple>,
@@ -401,20 +406,21 @@ fn kinds_of<'py>(
     constant_kind: &Bound<'py, PyAny>,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let py = objects.py();
-    let typed = |dtype: DType, rank: usize| Ok((dtype.name(), rank).into_pyobject(py)?.into_any());
+    let typed =
+        |dtype: DType, rank: Option<usize>| Ok((dtype.name(), rank).into_pyobject(py)?.into_any());
     let kind = |(at, (operand, object)): (usize, (&Operand, Bound<'py, PyAny>))| match operand {
-        Operand::Array(array) => typed(array.strided.dtype(), array.strided.layout().shape().len()),
-        _ if object.is_instance_of::<PyBool>() || constants.contains(at)? => {
-            constant_kind.call1((object,))
+        Operand::Array(array) => {
+            typed(array.strided.dtype(), Some(array.strided.layout().shape().len()))
         }
-        Operand::Typed(scalar) => typed(scalar.dtype(), 0),
-        Operand::Number(scalar) => Ok(match scalar.dtype() {
-            DType::F64 => py.get_type::<PyFloat>(),
-            DType::C128 => py.get_type::<PyComplex>(),
-            _ => py.get_type::<PyInt>(),
+        _ if constants.contains(at)? => constant_kind.call1((object,)),
+        Operand::Typed(scalar) => typed(scalar.dtype(), None),
+        _ if object.is_exact_instance_of::<PyFloat>()
+            || object.is_exact_instance_of::<PyInt>()
+            || object.is_exact_instance_of::<PyComplex>() =>
+        {
+            Ok(object.get_type().into_any())
         }
-        .into_any()),
-        Operand::Record(_) | Operand::Other => constant_kind.call1((object,)),
+        _ => constant_kind.call1((object,)),
     };
     PyTuple::new(
         py,

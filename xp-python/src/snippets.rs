@@ -117,16 +117,11 @@ impl Parameters {
             }
         }
         let written = self.arrays(&operands, true);
-        let is_same = |one: &Strided, other: &Strided| {
-            may_share(one, other) && one.address() == other.address()
-        };
         if written
             .iter()
-            .any(|one| written.iter().any(|other| one.0 < other.0 && is_same(one.1, other.1)))
+            .any(|one| written.iter().any(|other| one.0 < other.0 && may_share(one.1, other.1)))
         {
-            return Err(PyValueError::new_err(format!(
-                "two outputs of `{name}` are in the same memory"
-            )));
+            return Err(PyValueError::new_err(format!("two outputs of `{name}` share memory")));
         }
         drop(written);
         let call = Call::new(objects.py(), &operands, stream)?;

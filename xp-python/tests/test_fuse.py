@@ -1,5 +1,6 @@
 """Fused functions, against the same functions run by NumPy."""
 
+import enum
 import itertools
 import math
 import re
@@ -357,3 +358,48 @@ def test_the_manuals_programs_run(page):
     assert programs
     for program in programs:
         exec(compile(program, page, "exec"), {})
+
+
+def test_arguments_that_share_memory_are_refused_if_the_order_would_show():
+    @xk.fuse
+    def both(x, y):
+        x += 1
+        y *= 2
+
+    @xk.fuse
+    def late(x, y):
+        x += 1
+        return y * 1
+
+    a = np.ones((3, 4), "float32")
+    both(a[:, :2], a[:, 2:]), both(a[:, ::2], a[:, 1::2]), both(a[2:], a[:2])
+    assert a[0].tolist() == [6, 8, 6, 8]
+    for function, other in itertools.product([both, late], [a[:, 1:3], a[::-1, :2], a.T[:3, :2]]):
+        with pytest.raises(ValueError, match="share memory"):
+            function(a[:, :2], other)
+
+
+def test_numbers_behave_as_in_python():
+    Mode = enum.IntEnum("Mode", "UP DOWN")
+
+    def function(x, mode, key, big, rate, axis):
+        total = other = x.sum(axis)
+        total += 1
+        rate *= 0.5
+        step = 1 if mode == Mode.UP else 5
+        return (
+            x + step,
+            x * {1: 10}.get(key, 1),
+            x + np.maximum(big, 0),
+            total - other,
+            np.round(x * rate, 1),
+        )
+
+    for mode in Mode:
+        check(function, np.uint8([1, 2]), mode, 1, 300, np.float64(0.37), np.int64(0))
+
+
+def test_a_half_overflows_before_it_is_tested():
+    check(
+        lambda x: (np.isinf(x * x), (x / x[::-1]).astype("int32")), np.float16([300, 1.1, 0.1, 1])
+    )

@@ -80,7 +80,7 @@ def test_results_come_in_the_forms_of_cupy():
         (
             lambda: xk.ElementwiseKernel("", "T y, T z", "")(*[X.copy()] * 2),
             ValueError,
-            "same memory",
+            "share memory",
         ),
         (lambda: SCALE(1, (6,), (X, X, 6)), ValueError, "the grid must be a tuple"),
         (lambda: SCALE((1,), (6,), X), TypeError, "in a tuple"),

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 
 import xp_kernels as xk
@@ -72,12 +73,37 @@ def test_narrow_floats_are_computed_in_float32(device):
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), w) for y in (found, exact)))
 
 
+def test_kinks_have_pytorchs_gradients():
+    def function(m, x, y):
+        return x % 1.0 + 10 * m.maximum(x, y) + 100 * x.clip(0, 2) + x % -y
+
+    x, y = (torch.tensor(row, requires_grad=True) for row in ([0.0, 2, -1, 0.5], [1.0, 2, 1, 3]))
+    found, expected = xk.fuse(lambda x, y: function(xk, x, y))(x, y), function(torch, x, y)
+    torch.testing.assert_close(*(torch.autograd.grad(z.sum(), (x, y)) for z in (found, expected)))
+    assert torch.autograd.grad(gelu(x).sgn().sum(), x)[0].tolist() == [0] * 4
+
+
+def test_torch_compile_tells_constants_apart():
+    apply, x = xk.fuse(lambda x, function, axes: function(x).sum(axes)), torch.zeros(2, 3)
+    compiled = torch.compile(lambda *args: apply(*args), backend="eager")
+    assert [compiled(x, function, (0, 1)).item() for function in (xk.exp, xk.sin)] == [6, 0]
+    total = xk.fuse(lambda x, axes: (x + 1).sum(axes))
+    compiled = torch.compile(lambda *args: total(*args), backend="eager", fullgraph=True)
+    assert [compiled(x, axes)[0].item() for axes in [(0,), (1,), 0, 1]] == [2, 3, 2, 3]
+
+
 def test_what_has_no_gradient_is_refused():
     x, w, _ = inputs("cpu")
     with pytest.raises(RuntimeError, match="no second gradient"):
         torch.autograd.grad(gelu(x).sum(), x, create_graph=True)
     with pytest.raises(RuntimeError, match="writes `p` in place"):
         descend(x, w, 0.1)
+    with pytest.raises(RuntimeError, match="no second gradient"):
+        gelu.grad("x")(x)
+    with pytest.raises(TypeError, match="must be tensors"):
+        rms_norm(x, w.detach().numpy())
+    with pytest.raises(RuntimeError, match="would not see"):
+        make_fx(lambda x: gelu(x))(x.detach())
     with pytest.raises(TypeError, match="a result is complex"):
         xk.fuse(lambda x: x * 1j)(x)
     with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):

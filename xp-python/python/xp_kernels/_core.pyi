@@ -73,7 +73,7 @@ class Function:
 class Program:
     def __new__(
         cls,
-        names: Sequence[str],
+        arguments: Sequence[tuple[str, bool]],
         derive: Callable[[tuple[Any, ...]], tuple[Any, ...]] | None,
         fits: Sequence[Any],
         results: Sequence[Any],

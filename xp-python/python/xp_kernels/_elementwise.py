@@ -1,6 +1,7 @@
 """NumPy's functions of single elements, in terms of the IR's, which mean what Rust's do."""
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -60,7 +61,10 @@ def _of_two_floats(name: str, step: str) -> Function:
 
 def astype(x: Any, dtype: Any) -> Traced:
     """Converts to a dtype. A float that an integer cannot hold becomes the nearest one."""
-    return Traced(graph.cast(node_of(x), dtypes.named(dtype)))
+    node, name = node_of(x), dtypes.named(dtype)
+    return Traced(
+        graph.cast(node if dtypes.level(name) >= 2 else graph.cast(node, node.dtype), name)
+    )
 
 
 def copy(x: Any) -> Traced:
@@ -122,7 +126,8 @@ def remainder(x: Any, y: Any) -> Traced:
     moved = where(_is_overshot(rest, y), rest + y, rest)
     if rest.dtype.kind == "i":
         return moved
-    return _step("copysign", moved.node.dtype, moved, stop_gradient(y))
+    # A zero takes the sign of `y`. `copysign` would lose its gradient.
+    return where(less(y, 0), -(0.0 - moved), moved + 0.0)
 
 
 def floor_divide(x: Any, y: Any) -> Traced:
@@ -227,7 +232,7 @@ greater = _comparison("greater", "Gt", "biuf")
 greater_equal = _comparison("greater_equal", "Ge", "biuf")
 
 
-def _extreme(name: str, step: str, beats: str) -> tuple[Function, Function]:
+def _extreme(name: str, step: str) -> tuple[Function, Function]:
     """The function that gives NaN for a NaN, and the one that passes it over."""
 
     def without_nan(x: Any, y: Any) -> Traced:
@@ -237,19 +242,23 @@ def _extreme(name: str, step: str, beats: str) -> tuple[Function, Function]:
         dtype = _common(name, "biuf", x, y)
         if dtypes.kind(dtype) != "f":
             return without_nan(x, y)
-        return where(_step(beats, dtype, x, y, gives="bool") | isnan(x), x, y)
+        has_nan = _step("is_nan", dtype, x, gives="bool") | _step("is_nan", dtype, y, gives="bool")
+        return where(has_nan, add(x, y), without_nan(x, y))
 
     return with_nan, without_nan
 
 
-maximum, fmax = _extreme("maximum", "max", "Gt")
-minimum, fmin = _extreme("minimum", "min", "Lt")
+maximum, fmax = _extreme("maximum", "max")
+minimum, fmin = _extreme("minimum", "min")
 
 
 def clip(x: Any, min: Any = None, max: Any = None) -> Traced:
-    # In this order of the operands, an element that equals a bound keeps its gradient.
-    x = copy(x) if min is None else maximum(min, x)
-    return copy(x) if max is None else minimum(max, x)
+    x = copy(x)
+    # An element that equals a bound keeps its whole gradient, as in PyTorch's `clamp`.
+    for bound, passes in ((min, less), (max, greater)):
+        if bound is not None:
+            x = where(passes(x, bound) | not_equal(bound, bound), bound, x)
+    return x
 
 
 def _logical(step: str) -> Function:
@@ -290,7 +299,12 @@ left_shift, right_shift = _shift("left_shift", "Shl"), _shift("right_shift", "Sh
 
 
 def _test(name: str, step: str, kinds: str = "fc") -> Function:
-    return lambda x: _step(step, _inexact(name, kinds, x), x, gives="bool")
+    def test(x: Any) -> Traced:
+        dtype = _inexact(name, kinds, x)
+        # A narrow float may overflow only when it is rounded.
+        return _step(step, dtype, astype(x, dtype), gives="bool")
+
+    return test
 
 
 isnan, isinf = _test("isnan", "is_nan"), _test("isinf", "is_infinite")
@@ -306,7 +320,16 @@ def _rounding(name: str, step: str) -> Function:
 
 
 floor, ceil, trunc = (_rounding(name, name) for name in ("floor", "ceil", "trunc"))
-round, rint = _rounding("round", "round_ties_even"), _of_floats("rint", "round_ties_even", "f")
+rint = _of_floats("rint", "round_ties_even", "f")
+
+
+def round(x: Any, decimals: int = 0) -> Traced:
+    if operator.index(decimals) == 0:
+        return _rounding("round", "round_ties_even")(x)
+    _common("round` with `decimals", "f", x)
+    scale = 10.0 ** math.fabs(decimals)
+    return rint(multiply(x, scale)) / scale if decimals > 0 else rint(divide(x, scale)) * scale
+
 
 exp, exp2, log2, log10, sqrt, sin, cos, tan, sinh, cosh, tanh = (
     _of_floats(name, name) for name in "exp exp2 log2 log10 sqrt sin cos tan sinh cosh tanh".split()

@@ -1,5 +1,6 @@
 """`fuse`, and the functions that it gives."""
 
+import enum
 import functools
 import inspect
 import itertools
@@ -13,9 +14,8 @@ from . import _core
 from . import _dtypes as dtypes
 from . import _graph as graph
 from ._lower import Plan
-from ._numbers import NeedsConstants, Number
+from ._numbers import NeedsConstants
 from ._trace import Trace
-from ._traced import Traced
 
 # `torch.compile` passes only constants to the code that it leaves out of its graph, so that code
 # finds a function by a token.
@@ -38,7 +38,7 @@ _CONSTANTS = (
 def _frozen(value: Any) -> Any:
     if isinstance(value, (tuple, list)):
         return tuple(map(_frozen, value))
-    if isinstance(value, (*_CONSTANTS, Fused)) or type(value).__name__ == "ufunc":
+    if isinstance(value, (*_CONSTANTS, enum.Enum, Fused)) or type(value).__name__ == "ufunc":
         return value
     if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
         return value
@@ -54,8 +54,8 @@ def _frozen(value: Any) -> Any:
 
 def constant_kind(value: Any) -> Hashable:
     """The kind of an argument for whose every value the function is traced again."""
-    if value is None or isinstance(value, (Traced, Number)):
-        return None, None, type(value).__name__
+    if value is None:
+        return None, None
     value = _frozen(value)
     # Equal values can differ in a kernel, as 1 and 1.0 do.
     return None, value, repr(value)
@@ -135,14 +135,12 @@ class Fused:
             from . import _torch
 
             return _torch.call_compiled(self, args)
-        if torch is None or not (
-            torch._C._is_tracing() or torch.autograd.forward_ad._current_level >= 0
-        ):
+        if graph.CURRENT.get() is not None:
+            return self._call_plainly(args)
+        if torch is None or torch.autograd.forward_ad._current_level < 0:
             results = _core.call_traced(args, self._constants, constant_kind, self._programs)
             if results is not NotImplemented:
                 return results
-        if graph.CURRENT.get() is not None:
-            return self._call_plainly(args)
         if torch is not None:
             from . import _torch
 
@@ -165,12 +163,20 @@ class Fused:
     def _gradients(
         self, wanted: tuple[int, ...], /, *args: Any, cotangent: Any = 1.0, **kwargs: Any
     ) -> Any:
+        if graph.CURRENT.get() is not None:
+            raise TypeError("a fused function cannot call a `grad`; call that by itself")
         args = self._bound(args, kwargs)
         trace = self._trace(args)
         count = len(trace.result_dtypes())
         cotangents = cotangent if isinstance(cotangent, (tuple, list)) else [cotangent] * count
         if len(cotangents) != count:
             raise ValueError(f"there are {count} results, but {len(cotangents)} cotangents")
+        torch = sys.modules.get("torch")
+        is_recording = torch is not None and torch.is_grad_enabled()
+        if is_recording and any(getattr(x, "requires_grad", False) for x in (*args, *cotangents)):
+            raise RuntimeError(
+                "a fused function has no second gradient; call its `grad` under `torch.no_grad()`"
+            )
         gradients = trace.gradients(args, cotangents, wanted)
         return gradients if len(wanted) > 1 else gradients[0]
 

@@ -38,11 +38,17 @@ class Tracing:
     derived: list[Callable[[tuple[Any, ...]], Any]] = field(default_factory=list)
     # In each pair, the first must broadcast to the second.
     fits: list[tuple[Dim, Dim]] = field(default_factory=list)
+    # A formula for each derived value, which tells it from the others.
+    formulas: list[str] = field(default_factory=list)
+    # The positions of the arguments that have been written so far, and of those that were used after another was written.
+    written: set[int] = field(default_factory=set)
+    used_late: set[int] = field(default_factory=set)
 
-    def derive(self, compute: Callable[[tuple[Any, ...]], Any]) -> int:
-        if compute not in self.derived:
+    def derive(self, compute: Callable[[tuple[Any, ...]], Any], formula: str) -> int:
+        if formula not in self.formulas:
             self.derived.append(compute)
-        return self.derived.index(compute)
+            self.formulas.append(formula)
+        return self.formulas.index(formula)
 
     def expect_fit(self, dims: Sequence[Dim], target: Sequence[Dim]) -> None:
         padded = [UNIT] * (len(dims) - len(target)) + list(target)

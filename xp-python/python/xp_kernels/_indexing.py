@@ -80,9 +80,13 @@ def _selected(node: Node, items: list[Any]) -> Node:
         def extent(args: tuple[Any, ...]) -> int:
             return len(range(numbers.extent_in(whole, args, tracing.derived))[resolved(item, args)])
 
-        return whole if _is_all(item) else frozenset([(tracing.derive(extent), None)])
+        return (
+            whole
+            if _is_all(item)
+            else frozenset([(tracing.derive(extent, f"{sorted(whole, key=str)} at {item}"), None)])
+        )
 
-    key = tracing.derive(lambda args: tuple([resolved(item, args) for item in items]))
+    key = tracing.derive(lambda args: tuple([resolved(item, args) for item in items]), repr(items))
     dims = [dim(item, whole) for item, whole in zip(items, node.dims) if isinstance(item, slice)]
     return graph.given(replace(source, keys=(*source.keys, key)), node.dtype, dims)
 

@@ -91,6 +91,14 @@ class PyTorch(Adapter):
     def __init__(self, tensor_type: type) -> None:
         self.torch = sys.modules["torch"]
         self.exchange_table = getattr(tensor_type, "__dlpack_c_exchange_api__", None)
+        self._proxy_mode = self.torch._C._TorchDispatchModeKey.PROXY
+
+    def _refuse_tracers(self) -> None:
+        core = self.torch._C
+        if core._is_tracing() or core._get_dispatch_mode(self._proxy_mode) is not None:
+            raise RuntimeError(
+                "`torch.jit.trace` and `make_fx` would not see a kernel; use `torch.compile`"
+            )
 
     def describe(self, array: Any) -> Any:
         if array.is_conj() or array.is_neg():
@@ -103,6 +111,7 @@ class PyTorch(Adapter):
         return dtype, array.data_ptr(), tuple(array.shape), strides, device, True
 
     def empty(self, model: Any, shape: tuple[int, ...], dtype: str) -> Any:
+        self._refuse_tracers()
         return model.new_empty(shape, dtype=getattr(self.torch, dtype))
 
     def stream(self, ordinal: int) -> Any:
@@ -112,6 +121,7 @@ class PyTorch(Adapter):
         return bool(array.requires_grad and self.torch.is_grad_enabled())
 
     def note_write(self, array: Any) -> None:
+        self._refuse_tracers()
         # Autograd can then tell that a tensor which it has saved has changed.
         self.torch.autograd.graph.increment_version(array)
 

@@ -88,7 +88,7 @@ class Plan:
             return tuple([compute(args) for compute in derived])
 
         return _core.Program(
-            self.names,
+            [(name, at in self.tracing.used_late) for at, name in enumerate(self.names)],
             derive if derived else None,
             [(_listed(own), _listed(other)) for own, other in dict.fromkeys(self.tracing.fits)],
             [(dtype, list(map(_listed, dims))) for dtype, dims in self.results],

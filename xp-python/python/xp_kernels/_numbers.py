@@ -3,6 +3,8 @@
 Arithmetic among them is Python's own. It is done before each call, and not by the kernel.
 """
 
+import enum
+import hashlib
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,7 +29,8 @@ def refuse_choice() -> NoReturn:
     raise TypeError(
         "a traced value is not known while its function is traced, so `if`, `while`, `and`, `or`, "
         "`not`, `min` and `max` cannot use it; write `xp_kernels.where(condition, a, b)`, `&`, `|`, "
-        "`~`, `xp_kernels.minimum` or `maximum`, or pass the choice as a bool"
+        "`~`, `xp_kernels.minimum` or `maximum`, or pass the choice as a bool. "
+        "For `np.arange`, write `xp_kernels.arange`"
     )
 
 
@@ -44,6 +47,8 @@ class Number:
     kind: type
     # Takes the call's arguments.
     compute: Callable[[tuple[Any, ...]], Any]
+    # What `compute` does, as a text that differs if that does.
+    formula: str
     # The positions of the arguments that it is computed from.
     positions: frozenset[int]
     uses_shapes: bool = False
@@ -53,7 +58,11 @@ class Number:
     dim: graph.Dim | None = None
 
     def __repr__(self) -> str:
-        return f"<traced {self.kind.__name__}>"
+        return f"<traced {self.kind.__name__} {self.formula}>"
+
+    def __hash__(self) -> int:
+        # A set or a dict would else look for the object, and not for its value.
+        return self.__index__()
 
     def __bool__(self) -> bool:
         refuse_choice()
@@ -68,11 +77,16 @@ class Number:
         if self.uses_shapes:
             raise TypeError(
                 "an extent is not known while its function is traced, so it cannot be an axis or "
-                "the count of a loop; pass that as an argument of its own"
+                "the count of a loop; for an array, use `xp_kernels.zeros` or `full`"
             )
         if self.kind is not int:
             refuse_conversion()
         raise NeedsConstants(self.positions)
+
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError(
+            "NumPy cannot make an array of a traced number; use `xp_kernels.arange` or `full`"
+        )
 
     def __array_ufunc__(self, *args: Any, **kwargs: Any) -> Any:
         from ._traced import call_ufunc
@@ -81,10 +95,12 @@ class Number:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, Number) or type(value) in _KINDS
+    return kind_of(value) in _KINDS
 
 
 def kind_of(value: Any) -> type:
+    if isinstance(value, enum.Enum) and isinstance(value, int):
+        return int
     return value.kind if isinstance(value, Number) else type(value)
 
 
@@ -97,6 +113,7 @@ def combined(function: Callable[..., Any], kind: type, *operands: Any) -> Number
     return Number(
         kind,
         lambda args: function(*[value_of(operand, args) for operand in operands]),
+        hashlib.sha256(repr((function.__name__, operands)).encode()).hexdigest()[:16],
         frozenset().union(*(operand.positions for operand in traced)),
         any(operand.uses_shapes for operand in traced),
     )
@@ -113,7 +130,14 @@ def extent_in(dim: graph.Dim, args: tuple[Any, ...], derived: list[Any]) -> Any:
 
 def extent_of(dim: graph.Dim) -> Number | int:
     derived = graph.tracing().derived
-    extent = Number(int, lambda args: extent_in(dim, args, derived), frozenset(), True, dim=dim)
+    extent = Number(
+        int,
+        lambda args: extent_in(dim, args, derived),
+        str(sorted(dim, key=str)),
+        frozenset(),
+        True,
+        dim=dim,
+    )
     return extent if dim else 1
 
 
@@ -131,7 +155,7 @@ def dim_of(extent: Any) -> graph.Dim:
             raise ValueError(f"an extent cannot be {value}")
         return value
 
-    return frozenset([(graph.tracing().derive(checked), None)])
+    return frozenset([(graph.tracing().derive(checked, f"extent {extent!r}"), None)])
 
 
 def _method(name: str, is_reflected: bool) -> Callable[..., Any]:

@@ -34,6 +34,8 @@ class Recorded(torch.autograd.Function):
         saved = zip(ctx.saved_tensors, ctx.others)
         args = tuple([other if tensor is None else tensor for tensor, other in saved])
         wanted = tuple([at for at, needed in enumerate(ctx.needs_input_grad[1:]) if needed])
+        # PyTorch's tensors of known zeros have no memory.
+        cotangents = tuple([None if x is None or x._is_zerotensor() else x for x in cotangents])
         found = dict(zip(wanted, ctx.trace.gradients(args, cotangents, wanted)))
         return None, *[found.get(at) for at in range(len(args))]
 
@@ -43,8 +45,10 @@ def call(trace: Trace, args: tuple[Any, ...]) -> Any:
     tensors = {at: arg for at, arg in enumerate(args) if isinstance(arg, Tensor)}
     wanted = [at for at, x in tensors.items() if x.requires_grad and torch.is_grad_enabled()]
     if wanted:
+        if any(hasattr(arg, "__dlpack__") for at, arg in enumerate(args) if at not in tensors):
+            raise TypeError("where PyTorch records a call, all its arrays must be tensors")
         trace.expect_gradient(wanted)
-    elif not tensors or trace.written and not torch._C._is_tracing():
+    elif not tensors or trace.written:
         return trace.program.run(args)
     return Recorded.apply(trace, *args)
 
@@ -179,7 +183,7 @@ def _prepare(token: str, described: tuple[Any, ...], integers: tuple[Any, ...]) 
         if role == "tensor":
             return str(first).removeprefix("torch."), rank
         if role == "number" and at not in known:
-            return {"int": int, "float": float, "complex": complex}[first]
+            return {"int": int, "float": float}[first]
         return constant_kind(known.get(at, first))
 
     try:
@@ -205,24 +209,41 @@ def _prepare(token: str, described: tuple[Any, ...], integers: tuple[Any, ...]) 
     )
 
 
-def _described(arg: Any) -> tuple[Any, ...]:
+def _fixed(integer: int) -> int:
+    """Has `torch.compile` make a graph for this one value."""
+    return range(integer, integer + 1)[0]
+
+
+def _is_integer(arg: Any) -> bool:
+    return type(arg) in (int, torch.SymInt)
+
+
+def _described(arg: Any) -> tuple[Any, ...] | None:
     if isinstance(arg, Tensor):
         return "tensor", arg.dtype, arg.ndim
-    if isinstance(arg, bool) or not isinstance(
-        arg, (int, float, complex, torch.SymInt, torch.SymFloat)
-    ):
+    if arg is None or isinstance(arg, (bool, str, torch.dtype)):
         return "constant", arg, 0
-    if isinstance(arg, (int, torch.SymInt)):
-        return "number", "int", 0
-    return "number", "complex" if isinstance(arg, complex) else "float", 0
+    if isinstance(arg, (tuple, list)) and all(_is_integer(one) for one in arg):
+        return "constant", tuple([_fixed(one) for one in arg]), 0
+    if type(arg) in (float, torch.SymFloat):
+        return "number", "float", 0
+    return ("number", "int", 0) if _is_integer(arg) else None
+
+
+@torch.compiler.disable
+def _call_outside_the_graph(function: Fused, args: tuple[Any, ...]) -> Any:
+    return call(function._trace(args), args)
 
 
 def call_compiled(function: Fused, args: tuple[Any, ...]) -> Any:
     """A call that `torch.compile` is tracing."""
     described = tuple([_described(arg) for arg in args])
+    if any(one is None for one in described):
+        # PyTorch would not notice if another function, say, came in the place of this one.
+        return _call_outside_the_graph(function, args)
     key, roles, as_tuple = _prepare(function._token, described, ())
     while not key:
-        integers = tuple([(at, range(args[at], args[at] + 1)[0]) for at in roles])
+        integers = tuple([(at, _fixed(args[at])) for at in roles])
         key, roles, as_tuple = _prepare(function._token, described, integers)
     read, written, numbers = [
         [arg for arg, own in zip(args, roles) if own == role]

@@ -29,11 +29,15 @@ def _within(tracing: graph.Tracing) -> Iterator[None]:
 def _stand_in(at: int, kind: Any) -> Any:
     """What the function gets for the argument at a position. `_core.kinds` gives the kinds."""
     if isinstance(kind, type):
-        return numbers.Number(kind, lambda args: args[at], frozenset([at]), argument=at)
+        return numbers.Number(
+            kind, lambda args: args[at], f"argument {at}", frozenset([at]), argument=at
+        )
     if kind[0] is None:
         return kind[1]
-    dims = [frozenset([(at, axis)]) for axis in range(kind[1])]
-    return Traced(graph.given(Source((graph.ARGUMENT, at)), kind[0], dims))
+    dims = [frozenset([(at, axis)]) for axis in range(kind[1] or 0)]
+    array = Traced(graph.given(Source((graph.ARGUMENT, at)), kind[0], dims))
+    array.position, array.scalar_position = (None, at) if kind[1] is None else (at, None)
+    return array
 
 
 class Trace:
@@ -69,7 +73,7 @@ class Trace:
                     plan.scatter(source, scatter)
         self.program = plan.program(len(stored), self.as_tuple)
         launches = [launch._replace(function=launch.function.digest) for launch in plan.launches]  # type: ignore[arg-type]
-        self._summary = repr((kinds, self.as_tuple, launches))
+        self._summary = repr((kinds, self.as_tuple, launches, self._specs, blank.tracing.formulas))
 
     def _plan(self) -> Plan:
         return replace(self._blank, results=[], launches=[])
@@ -110,7 +114,9 @@ class Trace:
         if (wanted, kinds) not in self._gradients:
             self.expect_gradient(wanted)
             own = self._blank.tracing
-            tracing = replace(own, derived=list(own.derived), fits=list(own.fits))
+            tracing = replace(
+                own, derived=list(own.derived), formulas=list(own.formulas), fits=list(own.fits)
+            )
             with _within(tracing):
                 self._gradients[wanted, kinds] = self._gradient(tracing, kinds, wanted)
         return self._gradients[wanted, kinds].run((*args, *cotangents))
@@ -129,6 +135,8 @@ class Trace:
                     f"a cotangent has {given.rank} axes, but its result has {node.rank}"
                 )
             tracing.expect_fit(given.dims, node.dims)
+            if result.scatters and given.rank:
+                tracing.expect_fit(node.dims, given.dims)
             yield node, Place((graph.ARGUMENT, at), (), graph.last(node.axes, given.rank))
             for scatter in result.scatters:
                 if not scatter.adds:
@@ -138,7 +146,7 @@ class Trace:
                 product = elementwise.multiply(Traced(scatter.value), Traced(share)).node
                 for index in scatter.indices:
                     product = graph.apply("spread", product.dtype, product, index)
-                yield product, Place((graph.DERIVED, tracing.derive(_one)))
+                yield product, Place((graph.DERIVED, tracing.derive(_one, "1")))
 
     def _gradient(
         self, tracing: graph.Tracing, kinds: tuple[Any, ...], wanted: tuple[int, ...]

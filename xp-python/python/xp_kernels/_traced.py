@@ -28,7 +28,10 @@ def _operator(name: str) -> tuple[Callable[..., "Traced"], ...]:
     """The methods for `a + b`, for `b + a` and for `a += b`."""
 
     def in_place(target: "Traced", other: Any) -> "Traced":
-        result = _public(name)(target, other)
+        result: Traced = _public(name)(target, other)
+        if target.ndim == 0 and target.position is None and target._base is None:
+            # In NumPy this is a scalar, which cannot change.
+            return result
         if dtypes.level(result.node.dtype) > dtypes.level(target.node.dtype):
             raise TypeError(f"a result of {result.dtype} cannot be stored in {target.dtype}")
         target.assign(result.node)
@@ -38,7 +41,7 @@ def _operator(name: str) -> tuple[Callable[..., "Traced"], ...]:
 
 
 def _numpy_function(name: str) -> Any:
-    aliases = {"amax": "max", "amin": "min", "absolute": "abs", "fabs": "abs", "conjugate": "conj"}
+    aliases = {"amax": "max", "amin": "min", "absolute": "abs", "conjugate": "conj"}
     found = _public(aliases.get(name, name))
     if found is None:
         raise TypeError(f"a fused function cannot use `{name}`")
@@ -61,6 +64,9 @@ class Traced:
         self.start = node
         self.scatters: tuple[graph.Scatter, ...] = ()
         self._writes = 0
+        # Its position, if it is an array among the arguments; and that of a NumPy scalar.
+        self.position: int | None = None
+        self.scalar_position: int | None = None
         # For a view, the array whose memory it would share in NumPy, and that one's writes so far.
         root = None if base is None else base._base[0] if base._base else base
         self._base: tuple[Traced, int] | None = None if root is None else (root, root._writes)
@@ -70,6 +76,9 @@ class Traced:
             raise TypeError("a traced value cannot be kept beyond the call that it is from")
         if self._base and self._base[0]._writes != self._base[1]:
             raise TypeError("a view is used after its array was written; index the array again")
+        position = (self._base[0] if self._base else self).position
+        if position is not None and self._tracing.written - {position}:
+            self._tracing.used_late.add(position)
 
     @property
     def node(self) -> Node:
@@ -85,6 +94,8 @@ class Traced:
         if self._base:
             raise TypeError("a fused function cannot write through a view; pass the view itself")
         self._writes += 1
+        if self.position is not None:
+            self._tracing.written.add(self.position)
 
     def assign(self, node: Node) -> None:
         own = self.node
@@ -132,6 +143,8 @@ class Traced:
         numbers.refuse_conversion()
 
     def __index__(self) -> int:
+        if self.scalar_position is not None and self.dtype.kind in "iu":
+            raise numbers.NeedsConstants(frozenset([self.scalar_position]))
         numbers.refuse_conversion()
 
     def __iter__(self) -> Iterator[Any]:
@@ -144,7 +157,17 @@ class Traced:
         return call_ufunc(*args, **kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return _numpy_function(function.__name__)(*args, **kwargs)
+        # `np.emath.sqrt` is not `np.sqrt`.
+        prefix = "" if function.__module__ == "numpy" else f"{function.__module__}."
+        return _numpy_function(prefix + function.__name__)(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"an array in a fused function has no `{name}`; do that before the call"
+        )
+
+    def __len__(self) -> int:
+        raise TypeError("a traced array has no length yet; use `x.shape[0]`")
 
     def __getitem__(self, key: Any) -> "Traced":
         from ._indexing import get_items
@@ -195,7 +218,8 @@ class Traced:
 def dtype_of(value: Any) -> tuple[str, bool]:
     """An operand's dtype, and whether only its kind counts."""
     if isinstance(value, Traced):
-        return value.node.dtype, value.node.is_weak
+        # An integer that a kernel has computed could not be checked against a narrower dtype.
+        return value.node.dtype, value.node.is_weak and dtypes.level(value.node.dtype) != 1
     if numbers.is_number(value):
         return dtypes.OF_NUMBERS[numbers.kind_of(value)], True
     numpy = sys.modules.get("numpy")
@@ -228,7 +252,7 @@ def node_of(value: Any, dtype: str | None = None) -> Node:
     elif value.argument is not None:
         node = graph.given(graph.Source((graph.ARGUMENT, value.argument)), first, [])
     else:
-        slot = graph.DERIVED, graph.tracing().derive(value.compute)
+        slot = graph.DERIVED, graph.tracing().derive(value.compute, value.formula)
         node = graph.given(graph.Source(slot), first, [])
     is_weak &= dtype is None
     return replace(graph.held_as(node, held), dtype=dtype or own, is_weak=is_weak, source=None)
