@@ -24,7 +24,9 @@ fn device() -> Device {
 }
 
 fn values(tensor: &Tensor) -> Result<Vec<f64>> {
-    tensor.to_device(&Device::Cpu)?.to_dtype(DType::F64)?.flatten_all()?.to_vec1()
+    // candle overflows its stack when it converts an 8-bit float straight to a double.
+    let step = if tensor.dtype() == DType::F8E4M3 { DType::F32 } else { DType::F64 };
+    tensor.to_device(&Device::Cpu)?.to_dtype(step)?.to_dtype(DType::F64)?.flatten_all()?.to_vec1()
 }
 
 fn tensor(values: &[f64], shape: &[usize], dtype: DType) -> Result<Tensor> {
