@@ -111,7 +111,12 @@ fn a_foreign_graph_keeps_its_arrays_and_can_be_launched_again() {
     let graph = ForeignGraph::capture(&captured, || {
         kept = Some((0..20).fold(x, |y, _| quick.call(&y).unwrap()));
     });
-    assert_eq!(used(), before + 3 * BYTES, "the input stays, and two temporaries take turns");
+    // A few bytes of an earlier test's graph may be freed meanwhile.
+    assert_eq!(
+        (used() - before).div_ceil(BYTES),
+        3,
+        "the input stays, and two temporaries take turns"
+    );
     let others = [9; 4].map(|value| captured.scope(|| array(&vec![value; BYTES / 4])));
     (0..3).for_each(|_| graph.replay(&captured));
     assert!(captured.scope(|| kept.take().unwrap().to_vec()).unwrap() == vec![25; BYTES / 4]);
@@ -121,7 +126,7 @@ fn a_foreign_graph_keeps_its_arrays_and_can_be_launched_again() {
     drop(graph);
     let is_freed = |_| {
         thread::sleep(std::time::Duration::from_millis(10));
-        used() == before
+        used() <= before
     };
     assert!((0..1000).any(is_freed));
 }

@@ -19,7 +19,12 @@ use crate::operand::{Array, Operand};
 pub type Operands<'py> = SmallVec<[Operand<'py>; 4]>;
 
 pub fn operands<'py>(objects: &Bound<'py, PyTuple>) -> PyResult<Operands<'py>> {
-    objects.iter().map(|object| Operand::of(&object)).collect()
+    // They are large, and `collect` would move each several times.
+    let mut operands = Operands::new();
+    for object in objects.iter_borrowed() {
+        operands.push(Operand::of(&object)?);
+    }
+    Ok(operands)
 }
 
 thread_local! {
@@ -129,9 +134,7 @@ impl<'py> Call<'py> {
         let Some(ordinal) = device.ordinal() else {
             return Ok(Self { model, stream: device.stream(), waits: true });
         };
-        let current = |array: &Array<'py>| {
-            array.library.get().adapter.bind(py).call_method1(intern!(py, "stream"), (ordinal,))
-        };
+        let current = |array: &Array<'py>| array.library.get().stream.bind(py).call1((ordinal,));
         let (is_given, mut waits) = (given.is_some(), first.library.get().waits);
         let theirs = given.map_or_else(|| current(first), Ok)?;
         for other in arrays
@@ -150,6 +153,12 @@ impl<'py> Call<'py> {
     /// A new array of the caller's kind, in C order and with unspecified elements.
     pub fn allocate(&self, dtype: DType, shape: &[usize]) -> PyResult<Array<'py>> {
         let ((model, library), py) = (&self.model, self.model.0.py());
+        if let Some(shortcuts) = &library.get().shortcuts
+            && let Some((tensor, description)) =
+                shortcuts.empty(py, self.stream.device().ordinal(), dtype, shape)?
+        {
+            return Array::new(&tensor, library.clone(), description, true, None);
+        }
         let arguments = (model, PyTuple::new(py, shape)?, dtype.name());
         match Operand::of(
             &library.get().adapter.bind(py).call_method1(intern!(py, "empty"), arguments)?,

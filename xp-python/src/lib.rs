@@ -9,6 +9,7 @@ mod operand;
 mod program;
 mod raw;
 mod snippets;
+mod torch;
 
 #[pyo3::pymodule]
 mod _core {

@@ -1,28 +1,19 @@
 //! The libraries whose arrays a call takes. Each has an adapter in python/xp_kernels/_libraries.py.
 
-use std::ffi::{c_int, c_void};
-
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyCapsule, PyDict};
-use pyo3::{ffi, intern};
+use pyo3::types::PyDict;
 
-/// Fills in a `DLTensor` for an array, or raises an exception and gives another number than 0.
-pub type Describe = unsafe extern "C" fn(*mut ffi::PyObject, *mut c_void) -> c_int;
-
-/// The start of DLPack's `DLPackExchangeAPI`.
-#[repr(C)]
-struct ExchangeTable {
-    version: [u32; 2],
-    unused: [*const c_void; 4],
-    describe: Option<Describe>,
-}
+use crate::torch::Shortcuts;
 
 #[pyclass(frozen)]
 pub struct Library {
     pub adapter: Py<PyAny>,
-    /// A quicker way than the adapter's `describe`. Only PyTorch's adapter offers it.
-    pub describe: Option<Describe>,
+    /// The adapter's `stream`.
+    pub stream: Py<PyAny>,
+    /// Only PyTorch has them.
+    pub shortcuts: Option<Shortcuts>,
     /// Whether the library cannot order xp's work in a stream, so that each call must wait for its own end.
     pub waits: bool,
 }
@@ -48,19 +39,11 @@ impl Library {
     }
 
     fn new(adapter: Bound<'_, PyAny>) -> PyResult<Self> {
-        let mut describe = None;
-        if let Ok(capsule) = adapter.getattr("exchange_table")?.cast::<PyCapsule>() {
-            let table = capsule
-                .pointer_checked(Some(c"dlpack_exchange_api"))?
-                .cast::<ExchangeTable>()
-                .as_ptr();
-            // SAFETY: a capsule of this name points to a table that lasts for good. Each version of it starts with its number.
-            describe = unsafe { if (*table).version[0] == 1 { (*table).describe } else { None } };
-        }
         Ok(Self {
+            stream: adapter.getattr("stream")?.unbind(),
+            shortcuts: Shortcuts::new(&adapter.getattr("shortcuts")?)?,
             waits: adapter.getattr("waits")?.extract()?,
             adapter: adapter.unbind(),
-            describe,
         })
     }
 }

@@ -12,7 +12,7 @@ use xp_jit::{Arg, Complex64, DType, ElementwiseKernel, Layout, Result, Scalar, S
 
 use crate::call::host;
 use crate::error::raise;
-use crate::library::{Describe, Library};
+use crate::library::Library;
 
 pub enum Operand<'py> {
     Array(Array<'py>),
@@ -35,7 +35,7 @@ pub struct Array<'py> {
 }
 
 /// DLPack's code of a device, the dtype, the first element and the layout.
-type Description = ((i32, i32), DType, *mut u8, Layout);
+pub type Description = ((i32, i32), DType, *mut u8, Layout);
 
 /// DLPack's codes of the host's ordinary and pinned memory.
 const HOST_MEMORY: [i32; 2] = [1, 3];
@@ -46,8 +46,8 @@ impl<'py> Operand<'py> {
             return number(object);
         }
         let Some(library) = Library::of(object)? else { return number(object) };
-        if let Some(describe) = library.get().describe
-            && let Some(description) = describe_tensor(object, describe)?
+        if let Some(shortcuts) = &library.get().shortcuts
+            && let Some(description) = shortcuts.describe(object)?
         {
             return Array::new(object, library, description, true, None).map(Self::Array);
         }
@@ -125,25 +125,8 @@ fn number<'py>(object: &Bound<'py, PyAny>) -> PyResult<Operand<'py>> {
     }))
 }
 
-/// Gives `None` for a tensor whose values are not those in its memory, since PyTorch has put off a negation or a conjugation.
-fn describe_tensor(tensor: &Bound<'_, PyAny>, describe: Describe) -> PyResult<Option<Description>> {
-    let (py, mut room) = (tensor.py(), [0usize; 6]);
-    // SAFETY: the function is of the tensor's own type, the thread is attached, and a `DLTensor` has these 48 bytes. Its shape and
-    // strides are read before any Python code can change them.
-    let description = unsafe {
-        if describe(tensor.as_ptr(), room.as_mut_ptr().cast()) != 0 {
-            return Err(PyErr::fetch(py));
-        }
-        dlpack::describe(room.as_ptr().cast()).map_err(raise)?
-    };
-    let is_lazy = tensor.call_method0(intern!(py, "is_neg"))?.is_truthy()?
-        || matches!(description.1, DType::C64 | DType::C128)
-            && tensor.call_method0(intern!(py, "is_conj"))?.is_truthy()?;
-    Ok((!is_lazy).then_some(description))
-}
-
 impl<'py> Array<'py> {
-    fn new(
+    pub fn new(
         object: &Bound<'py, PyAny>,
         library: Bound<'py, Library>,
         (code, dtype, first, layout): Description,
@@ -165,6 +148,11 @@ impl<'py> Array<'py> {
     /// Whether PyTorch would record an operation on the array for its gradients.
     pub fn is_recorded(&self) -> PyResult<bool> {
         let py = self.object.py();
+        if self.library.get().shortcuts.is_some()
+            && !self.object.getattr(intern!(py, "requires_grad"))?.is_truthy()?
+        {
+            return Ok(false);
+        }
         self.library
             .get()
             .adapter

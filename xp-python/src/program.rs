@@ -251,6 +251,10 @@ impl Values<'_, '_> {
             Some((_, at)) => of(&self.results[at], 0),
             None => self.ruler(&place.ruler),
         }?;
+        let is_in_place = |axes: &Vec<i64>| axes.iter().copied().eq(-(rank as i64)..0);
+        if place.keys.is_empty() && place.axes.as_ref().is_none_or(is_in_place) {
+            return Ok(passed);
+        }
         let Passed::Array(array) = passed else { return Ok(passed) };
         let mut layout = place
             .keys

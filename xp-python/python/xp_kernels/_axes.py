@@ -158,7 +158,7 @@ def coordinate(x: Any, axis: int) -> Traced:
     def emit(stage: Any, axes: graph.Axes, value: int) -> Any:
         return stage.builder.coordinate(value, axes[at])
 
-    return Traced(graph.along(node, "uint64", "uint64", emit)).astype("int64")
+    return Traced(graph.along(node, "int64", "uint64", emit))
 
 
 def neighbour(

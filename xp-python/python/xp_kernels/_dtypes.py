@@ -13,6 +13,7 @@ _FACTS = {
     **{f"float{8 * size}": ("f", size) for size in (2, 4, 8)},
     **{f"complex{8 * size}": ("c", size) for size in (8, 16)},
 }
+NAMES = tuple(_FACTS)
 _LEVELS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 OF_NUMBERS: dict[type, str] = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
 

@@ -219,7 +219,11 @@ def _comparison(name: str, step: str, kinds: str) -> Function:
             # No dtype holds both, but a negative number is below every unsigned one.
             signed, below = (x, compare(-1, 0)) if kinds_given[0] == "i" else (y, compare(0, -1))
             return where(less(signed, 0), below, _step(step, "uint64", x, y, gives="bool"))
-        if dtypes.working(dtype) != dtype:
+        if step == "Eq" and dtype == "int64":
+            # The IR has a quick test for a coordinate, which it holds as uint64.
+            x, y = (one if isinstance(one, Traced) else astype(one, dtype) for one in (x, y))
+            dtype = "uint64"
+        elif dtypes.working(dtype) != dtype:
             x, y = astype(x, dtype), astype(y, dtype)
         return _step(step, dtype, x, y, gives="bool")
 

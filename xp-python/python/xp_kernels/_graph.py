@@ -94,6 +94,7 @@ def last(axes: Axes, count: int) -> Axes:
 class Node:
     dtype: str
     # The type of its value in the IR. That of a narrow float is mostly float32, not yet rounded.
+    # That of a coordinate is uint64, though its dtype is int64.
     held: str
     dims: tuple[Dim, ...]
     # The assignment under which what it is computed from keeps its own.
@@ -127,7 +128,8 @@ def given(source: Source, dtype: str, dims: Iterable[Dim]) -> Node:
 
 def ruler(dim: Dim) -> Node:
     """The numbers from 0 up to an extent."""
-    return leaf("uint64", [dim], lambda stage, axes: stage.coordinate(dim, axes[0]))
+    node = leaf("uint64", [dim], lambda stage, axes: stage.coordinate(dim, axes[0]))
+    return replace(node, dtype="int64")
 
 
 def constant(value: Any, dtype: str) -> Node:
@@ -173,6 +175,10 @@ def apply(step: str, dtype: str, *operands: Node) -> Node:
     """A step of the IR on operands that are held in the types which it takes."""
     held = dtypes.working(dtype)
     return elementwise(dtype, held, operands, lambda stage, some: stage.builder.apply(step, some))
+
+
+def is_coordinate(node: Node) -> bool:
+    return (node.dtype, node.held) == ("int64", "uint64")
 
 
 def held_as(node: Node, held: str) -> Node:

@@ -93,7 +93,7 @@ def _selected(node: Node, items: list[Any]) -> Node:
 
 def _unsigned(index: Any, dim: graph.Dim) -> Node:
     """An index that may count from the end, as one that counts from the start."""
-    if isinstance(index, Traced) and index.dtype.kind == "u":
+    if isinstance(index, Traced) and (index.dtype.kind == "u" or graph.is_coordinate(index.node)):
         return node_of(index, "uint64")
     index = elementwise.astype(index, "int64")
     return node_of(elementwise.where(index < 0, index + numbers.extent_of(dim), index), "uint64")

@@ -3,10 +3,13 @@
 No library is imported here before the program has passed one of its arrays.
 """
 
+import contextlib
 import functools
 import importlib.util
 import sys
 from typing import Any
+
+from . import _dtypes as dtypes
 
 # DLPack's codes for kinds of device.
 HOST, CUDA = 1, 2
@@ -17,7 +20,8 @@ class Adapter:
 
     # Whether a call must wait for its own end, since the library has no stream to put it in.
     waits = True
-    exchange_table: Any = None
+    # What src/torch.rs needs to pass the adapter by.
+    shortcuts: dict[str, Any] | None = None
 
     def describe(self, array: Any) -> Any:
         """Gives a DLPack capsule; or the dtype, the address, the shape, the strides in bytes, the
@@ -90,7 +94,18 @@ class PyTorch(Adapter):
 
     def __init__(self, tensor_type: type) -> None:
         self.torch = sys.modules["torch"]
-        self.exchange_table = getattr(tensor_type, "__dlpack_c_exchange_api__", None)
+        core = self.torch._C
+        if hasattr(core, "_cuda_getCurrentRawStream"):
+            self.stream = core._cuda_getCurrentRawStream  # type: ignore[method-assign]
+        # DLPack's own allocator would give tensors for which `record_stream` does nothing.
+        with contextlib.suppress(AttributeError):
+            self.shortcuts = dict(
+                exchange_table=getattr(tensor_type, "__dlpack_c_exchange_api__"),
+                empty_on_cpu=core._dynamo.guards._empty_strided_cpu,
+                empty_on_gpu=core._dynamo.guards._empty_strided_cuda,
+                dtypes={name: getattr(self.torch, name) for name in dtypes.NAMES},
+                watchers=(core._is_tracing, core._len_torch_dispatch_stack),
+            )
         self._proxy_mode = self.torch._C._TorchDispatchModeKey.PROXY
 
     def _refuse_tracers(self) -> None:
@@ -113,9 +128,6 @@ class PyTorch(Adapter):
     def empty(self, model: Any, shape: tuple[int, ...], dtype: str) -> Any:
         self._refuse_tracers()
         return model.new_empty(shape, dtype=getattr(self.torch, dtype))
-
-    def stream(self, ordinal: int) -> Any:
-        return self.torch._C._cuda_getCurrentRawStream(ordinal)
 
     def is_recorded(self, array: Any) -> bool:
         return bool(array.requires_grad and self.torch.is_grad_enabled())

@@ -67,7 +67,8 @@ def broadcast_to(x: Traced, shape: Any) -> Traced:
 
 def arange(stop: Any, *, dtype: Any = "int64") -> Traced:
     """The integers from 0 up to a number, such as an extent of an argument."""
-    return Traced(graph.cast(graph.ruler(numbers.dim_of(stop)), dtypes.named(dtype)))
+    node, name = graph.ruler(numbers.dim_of(stop)), dtypes.named(dtype)
+    return Traced(node if name == node.dtype else graph.cast(node, name))
 
 
 def transpose(x: Traced, axes: Axis = None) -> Traced:
