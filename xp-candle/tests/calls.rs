@@ -1,5 +1,7 @@
 //! Operations on candle's GPU if there is one and the feature `cuda` is on, and else on its CPU.
 
+use std::sync::LazyLock;
+
 use candle_core::{DType, Device, Result, Tensor, Var};
 use xp::{Float, reduce};
 use xp_candle::{Op, call};
@@ -20,7 +22,8 @@ fn best(x: f32, allowed: bool) -> usize {
 }
 
 fn device() -> Device {
-    Device::cuda_if_available(0).unwrap()
+    static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::cuda_if_available(0).unwrap());
+    DEVICE.clone()
 }
 
 fn values(tensor: &Tensor) -> Result<Vec<f64>> {

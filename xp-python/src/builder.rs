@@ -94,6 +94,7 @@ impl Builder {
             "gathered" => view(number, false),
             "scattered" => view(number, true),
             "added" => view(Type::Atomic(number.into()), false),
+            "bins" => Type::Slice(Type::Atomic(number.into()).into()),
             _ => return Err(unknown("role", role)),
         };
         self.step(&[], |builder, _| Ok(builder.param(name, ty)))

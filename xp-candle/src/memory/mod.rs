@@ -106,7 +106,7 @@ pub fn run(
         bail!("an operation needs a tensor")
     };
     if let Some(other) = tensors.iter().find(|tensor| !tensor.device().same_device(device)) {
-        bail!("the tensors are on {:?} and on {:?}", device.location(), other.device().location());
+        bail!("the tensors are on two devices, {device:?} and {:?}", other.device());
     }
     let locked: Vec<_> = tensors.iter().map(|tensor| tensor.storage_and_layout()).collect();
     let mut fresh: Vec<(Storage, Shape)> = Vec::new();

@@ -53,7 +53,7 @@ impl Builder {
     /// | a [`Ref`](Type::Ref) to a number | an array whose elements are [loaded](Self::load) and [stored](Self::store) in place |
     /// | a [`Slice`](Type::Slice) of numbers | a whole array to [`gather`](Self::gather) from |
     /// | a [`View`](Type::View) of numbers | a whole array of that rank with any strides, to [`gather_at`](Self::gather_at) from, or to [`scatter`](Self::scatter) to if it is mutable |
-    /// | a view of [`Atomic`](Type::Atomic) numbers | the same, to [`scatter_add`](Self::scatter_add) to |
+    /// | a view or a slice of [`Atomic`](Type::Atomic) numbers | the same, to [`scatter_add`](Self::scatter_add) to |
     pub fn param(&mut self, name: &str, ty: Type) -> Value {
         let is_updated = ty.referent().is_some();
         let param = self.fresh(ty);
@@ -136,11 +136,16 @@ impl Builder {
                 self.type_of(index)
             );
         };
+        let item = self.slice_item(slice, index)?;
+        self.one(Op::Load, &[item])
+    }
+
+    /// A reference to such an item.
+    pub(super) fn slice_item(&mut self, slice: Value, index: Value) -> Result<Value> {
         let (first, len) = (self.one(Op::Part(0), &[slice])?, self.one(Op::Part(1), &[slice])?);
         let fits = self.binary(Binary::Lt, index, len)?;
         let index = self.one(Op::Check(Reason::Index), &[fits, index, len])?;
-        let item = self.one(Op::Offset, &[first, index])?;
-        self.one(Op::Load, &[item])
+        self.one(Op::Offset, &[first, index])
     }
 
     /// A variable that starts with the value. The result is a reference, for [`load`](Self::load) and

@@ -19,7 +19,7 @@ impl Builder {
         self.one(Op::Store, &[item, value]).map(drop)
     }
 
-    /// Adds to such an item of a view of [`Atomic`](Type::Atomic) numbers.
+    /// Adds to such an item of a view or a slice of [`Atomic`](Type::Atomic) numbers.
     pub fn scatter_add(&mut self, view: Value, indices: &[Value], value: Value) -> Result<()> {
         let item =
             self.item("scatter_add", view, indices, |item, _| matches!(item, Type::Atomic(_)))?;
@@ -36,6 +36,9 @@ impl Builder {
     ) -> Result<Value> {
         self.expect_own(&[view])?;
         match self.type_of(view) {
+            Type::Slice(item) if suits(item, false) && indices.len() == 1 => {
+                return self.slice_item(view, indices[0]);
+            }
             Type::View { item, rank, mutable }
                 if suits(item, *mutable) && *rank == indices.len() => {}
             other => bail!("`{step}` cannot take {other} with {} indices", indices.len()),

@@ -76,7 +76,11 @@ class Plan:
         nodes = [self.stored(n) if n.looks_along else n for n in (scatter.value, *scatter.indices)]
         stage, role = Stage(self), "added" if scatter.adds else "scattered"
         values = [stage.lower(node, graph.plain(node.rank)) for node in nodes]
-        view = stage.whole(target, scatter.value.dtype, role, len(scatter.indices))
+        # A result is contiguous, so a slice can stand for it, which needs no strides.
+        is_slice = scatter.adds and len(scatter.indices) == 1 and target.slot[0] == graph.RESULT
+        view = stage.whole(
+            target, scatter.value.dtype, "bins" if is_slice else role, len(scatter.indices)
+        )
         stage.builder.at(scatter.line)
         stage.builder.apply(role, [view, *values])
         self.launches.append(stage.finish([], []))

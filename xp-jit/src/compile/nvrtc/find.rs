@@ -12,14 +12,16 @@ use super::Installation;
 use crate::compile::identify;
 use crate::{Result, error};
 
-/// Where the headers are, from the library's directory. The wheels of CUDA 12 have a folder each.
-const INCLUDE_DIRS: [&str; 6] = [
+/// Where the headers are, from the library's directory. The wheels of CUDA 12 have a folder each. PyTorch brings no libcu++,
+/// but CuPy has a copy.
+const INCLUDE_DIRS: [&str; 7] = [
     "../include",
     "../targets/*/include",
     "../../cuda_runtime/include",
     "../../cuda_cccl/include",
     "../../cuda_nvcc/include",
     "../../include",
+    "../../../cupy/_core/include/cupy/_cccl/*",
 ];
 
 const VARIABLE: &str = "XP_NVRTC";
@@ -69,7 +71,9 @@ impl Installation {
     /// The directories of the toolkit's headers. Only sources that include one need any.
     pub(crate) fn include_dirs(&self) -> Vec<PathBuf> {
         let is_cuda = |dir: &PathBuf| {
-            ["cuda_fp16.h", "cuda/std", "crt"].iter().any(|sign| dir.join(sign).exists())
+            ["cuda_fp16.h", "cuda/std", "crt", "cub", "thrust"]
+                .iter()
+                .any(|sign| dir.join(sign).exists())
         };
         let dirs = self.include_patterns().into_iter().flat_map(|pattern| matches(&pattern));
         dirs.flat_map(|dir| [dir.join("cccl"), dir]).filter(is_cuda).collect()
