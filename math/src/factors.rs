@@ -11,6 +11,7 @@ use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::linalg::{temp_mat_scratch, temp_mat_zeroed};
 use faer::mat::AsMatMut;
 use faer::traits::ComplexField;
+use faer::traits::math_utils;
 use faer::traits::math_utils::{conj, real};
 use faer::{Auto, MatMut, Par, Spec, c64};
 
@@ -97,12 +98,9 @@ unsafe fn all<T: ComplexField<Real = f64>>(
 fn needs<T: ComplexField>(job: Factoring, stacks: &[Matrices], threads: Par) -> StackReq {
     let [_, m, n] = stacks[0].shape;
     match job {
-        Factoring::Lu => StackReq::new::<usize>(2 * n).and(lu::lu_in_place_scratch::<usize, T>(
-            n,
-            n,
-            threads,
-            Default::default(),
-        )),
+        Factoring::Lu => StackReq::new::<usize>(2 * n)
+            .and(temp_mat_scratch::<T>(n, n))
+            .and(lu::lu_in_place_scratch::<usize, T>(n, n, threads, Default::default())),
         Factoring::Substitute => StackReq::EMPTY,
         Factoring::Cholesky => llt::cholesky_in_place_scratch::<T>(n, threads, Default::default()),
         Factoring::Qr => qr::needs::<T>([m, n], stacks[1].shape[2]),
@@ -142,10 +140,55 @@ fn without_qr<T: ComplexField>() -> Spec<SvdParams, T> {
 }
 
 /// Leaves the LU factors in `a`, and gives the number of row swaps.
-fn row_swaps<T: ComplexField>(a: MatMut<T>, threads: Par, memory: &mut MemStack) -> usize {
-    let (mut orders, memory) = memory.make_with(2 * a.nrows(), |_| 0usize);
-    let (order, inverse) = orders.split_at_mut(a.nrows());
-    lu::lu_in_place(a, order, inverse, threads, memory, Default::default()).0.transposition_count
+fn row_swaps<T: ComplexField<Real = f64>>(
+    mut a: MatMut<T>,
+    threads: Par,
+    memory: &mut MemStack,
+) -> usize {
+    let n = a.nrows();
+    let (mut orders, memory) = memory.make_with(2 * n, |_| 0usize);
+    let (order, inverse) = orders.split_at_mut(n);
+    let (mut original, memory) = temp_mat_zeroed::<T, _, _>(n, n, memory);
+    original.as_mat_mut().copy_from(a.as_ref());
+    let swaps = lu::lu_in_place(a.as_mut(), order, inverse, threads, memory, Default::default())
+        .0
+        .transposition_count;
+    // faer multiplies by the reciprocal of each pivot, which overflows for a subnormal one.
+    let is_tiny =
+        |at| (f64::from_bits(1)..4.0 * f64::MIN_POSITIVE).contains(&math_utils::abs1(&a[(at, at)]));
+    if !(0..n).any(is_tiny) {
+        return swaps;
+    }
+    a.copy_from(original.as_mat_mut().as_ref());
+    eliminate(a)
+}
+
+/// The same, slowly, for pivots of any size.
+fn eliminate<T: ComplexField<Real = f64>>(mut a: MatMut<T>) -> usize {
+    use math_utils::{abs1, mul, mul_real, recip, sub};
+    let (n, mut swaps) = (a.nrows(), 0);
+    for at in 0..n {
+        let size = |row: &usize| abs1(&a[(*row, at)]);
+        let best = (at..n).max_by(|one, other| size(one).total_cmp(&size(other))).unwrap_or(at);
+        if size(&best) == 0.0 {
+            continue;
+        }
+        let scale = if size(&best) < 1.0 { 2f64.powi(500) } else { 1.0 };
+        if best != at {
+            faer::perm::swap_rows_idx(a.as_mut(), at, best);
+            swaps += 1;
+        }
+        let reciprocal = recip(&mul_real(&a[(at, at)], &scale));
+        for row in at + 1..n {
+            a[(row, at)] = mul(&mul_real(&a[(row, at)], &scale), &reciprocal);
+        }
+        for column in at + 1..n {
+            for row in at + 1..n {
+                a[(row, column)] = sub(&a[(row, column)], &mul(&a[(row, at)], &a[(at, column)]));
+            }
+        }
+    }
+    swaps
 }
 
 /// Gives 1 if the iteration does not converge.

@@ -340,3 +340,11 @@ fn mistakes_are_named() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_subnormal_pivot_gives_a_determinant() -> xp::Result<()> {
+    let a = xp::array![[1e-310, 3.0, 0.0], [2e-310, 1.0, 0.0], [0.0, 1.0, 1e10]]?;
+    let found: f64 = a.to_device(xp::Device::cpu())?.det()?.item()?;
+    assert!((found / -5e-300 - 1.0).abs() < 1e-10, "{found}");
+    Ok(())
+}
