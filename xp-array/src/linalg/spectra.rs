@@ -50,8 +50,7 @@ impl<T: Field, O> ArrayBase<T, O> {
     )]
     #[track_caller]
     pub fn svd(&self) -> Result<Decomposition<T>> {
-        let (work, [u, s, vh]) = decompose("svd", self.view().into_dyn(), false)?;
-        Ok((u.into_typed()?, restored(&work, &s, T::DTYPE)?.into_typed()?, vh.into_typed()?))
+        svd("svd", self.view().into_dyn(), false)
     }
 
     /// As [`svd`](Self::svd), with `u` and `vh` both square. This is NumPy's `full_matrices=True`.
@@ -61,8 +60,7 @@ impl<T: Field, O> ArrayBase<T, O> {
     )]
     #[track_caller]
     pub fn svd_complete(&self) -> Result<Decomposition<T>> {
-        let (work, [u, s, vh]) = decompose("svd_complete", self.view().into_dyn(), true)?;
-        Ok((u.into_typed()?, restored(&work, &s, T::DTYPE)?.into_typed()?, vh.into_typed()?))
+        svd("svd_complete", self.view().into_dyn(), true)
     }
 
     /// The singular values of [`svd`](Self::svd) alone.
@@ -140,6 +138,17 @@ pub(super) fn cutoff(operation: &str, given: Option<f64>, default: f64) -> Resul
         rtol if rtol >= 0.0 => Ok(rtol),
         rtol => bail!(Argument, "`{operation}` needs an `rtol` of at least 0, not {rtol}"),
     }
+}
+
+/// What [`decompose`] finds, as typed arrays and with the singular values scaled back.
+#[track_caller]
+fn svd<T: Field>(
+    operation: &'static str,
+    a: ArrayView<Dyn>,
+    is_complete: bool,
+) -> Result<Decomposition<T>> {
+    let (work, [u, s, vh]) = decompose(operation, a, is_complete)?;
+    Ok((u.into_typed()?, restored(&work, &s, T::DTYPE)?.into_typed()?, vh.into_typed()?))
 }
 
 /// The first of each row of singular values, which broadcasts to the row.

@@ -1,5 +1,6 @@
 """The functions that look along axes: reductions, running totals and neighbours."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -69,10 +70,7 @@ def prod(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False
 
 
 def _count(x: Traced, axis: Axis) -> Any:
-    count: Any = 1
-    for at in positions(axis, x.ndim):
-        count = count * x.shape[at]
-    return count
+    return math.prod(x.shape[at] for at in positions(axis, x.ndim))
 
 
 def mean(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Traced:

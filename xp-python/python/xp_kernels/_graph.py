@@ -82,6 +82,11 @@ class Source:
     keys: tuple[int, ...] = ()
 
 
+def listed(dim: Dim) -> tuple[Extent, ...]:
+    """A dimension's extents, in an order that is the same in every process."""
+    return tuple(sorted(dim, key=str))
+
+
 def plain(rank: int) -> Axes:
     return tuple(range(-rank, 0))
 
@@ -175,6 +180,15 @@ def apply(step: str, dtype: str, *operands: Node) -> Node:
     """A step of the IR on operands that are held in the types which it takes."""
     held = dtypes.working(dtype)
     return elementwise(dtype, held, operands, lambda stage, some: stage.builder.apply(step, some))
+
+
+def spread(node: Node, *others: Node) -> Node:
+    """The node's value, broadcast to the shapes of others too."""
+    for other in others:
+        node = elementwise(
+            node.dtype, node.held, [node, other], lambda s, some: s.builder.apply("spread", some)
+        )
+    return node
 
 
 def is_coordinate(node: Node) -> bool:

@@ -83,7 +83,7 @@ def _selected(node: Node, items: list[Any]) -> Node:
         return (
             whole
             if _is_all(item)
-            else frozenset([(tracing.derive(extent, f"{sorted(whole, key=str)} at {item}"), None)])
+            else frozenset([(tracing.derive(extent, f"{graph.listed(whole)} at {item}"), None)])
         )
 
     key = tracing.derive(lambda args: tuple([resolved(item, args) for item in items]), repr(items))

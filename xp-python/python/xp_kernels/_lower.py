@@ -94,16 +94,15 @@ class Plan:
         return _core.Program(
             [(name, at in self.tracing.used_late) for at, name in enumerate(self.names)],
             derive if derived else None,
-            [(_listed(own), _listed(other)) for own, other in dict.fromkeys(self.tracing.fits)],
-            [(dtype, list(map(_listed, dims))) for dtype, dims in self.results],
+            [
+                (graph.listed(own), graph.listed(other))
+                for own, other in dict.fromkeys(self.tracing.fits)
+            ],
+            [(dtype, list(map(graph.listed, dims))) for dtype, dims in self.results],
             returned_count,
             as_tuple,
             self.launches,
         )
-
-
-def _listed(dim: Dim) -> tuple[graph.Extent, ...]:
-    return tuple(sorted(dim, key=str))
 
 
 class Stage:
@@ -121,9 +120,12 @@ class Stage:
 
     def _param(self, place: Place, dtype: str, role: str, rank: int = 0) -> int:
         if (place, dtype) not in self._passed:
-            name = {None: "ruler", graph.DERIVED: "number", graph.RESULT: "result"}.get(
-                place.slot and place.slot[0]
-            ) or self.plan.names[(place.slot or (0, 0))[1]]
+            if place.slot is None:
+                name = "ruler"
+            elif place.slot[0] == graph.ARGUMENT:
+                name = self.plan.names[place.slot[1]]
+            else:
+                name = "number" if place.slot[0] == graph.DERIVED else "result"
             while name in self.params:
                 name += "_"
             self.params[name] = place
@@ -139,7 +141,7 @@ class Stage:
         )
 
     def coordinate(self, dim: Dim, axis: int) -> int:
-        ruler = self._param(Place(None, (), (axis,), ruler=_listed(dim)), "uint8", "element")
+        ruler = self._param(Place(None, (), (axis,), ruler=graph.listed(dim)), "uint8", "element")
         return self.builder.coordinate(ruler, axis)
 
     def load(self, source: Source, like: Node) -> None:

@@ -121,7 +121,7 @@ def combined(function: Callable[..., Any], kind: type, *operands: Any) -> Number
 
 def extent_in(dim: graph.Dim, args: tuple[Any, ...], derived: list[Any]) -> Any:
     """The dimension's extent in a call. It may be one of PyTorch's symbolic integers."""
-    for at, axis in sorted(dim, key=str):
+    for at, axis in graph.listed(dim):
         extent = derived[at](args) if axis is None else args[at].shape[axis]
         if extent != 1:
             return extent
@@ -133,7 +133,7 @@ def extent_of(dim: graph.Dim) -> Number | int:
     extent = Number(
         int,
         lambda args: extent_in(dim, args, derived),
-        str(sorted(dim, key=str)),
+        str(graph.listed(dim)),
         frozenset(),
         True,
         dim=dim,

@@ -17,14 +17,6 @@ __all__ = [
 # fmt: on
 
 
-def _spread(node: graph.Node, *others: graph.Node) -> graph.Node:
-    for other in others:
-        node = graph.elementwise(
-            node.dtype, node.held, [node, other], lambda s, some: s.builder.apply("spread", some)
-        )
-    return node
-
-
 def ruler_along(dim: graph.Dim, axes_after: int) -> graph.Node:
     return graph.rearranged(graph.ruler(dim), [0] + [None] * axes_after)
 
@@ -38,7 +30,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Traced:
         raise ValueError(f"a value of {node.rank} axes cannot fill {len(dims)}")
     graph.tracing().expect_fit(node.dims, dims)
     rulers = (ruler_along(dim, len(dims) - 1 - at) for at, dim in enumerate(dims))
-    return Traced(replace(_spread(node, *rulers), dims=dims))
+    return Traced(replace(graph.spread(node, *rulers), dims=dims))
 
 
 def zeros(shape: Any, dtype: Any = "float64") -> Traced:

@@ -144,8 +144,7 @@ class Trace:
                 # Each value takes the cotangent of the item that it is added to.
                 share = gathered(given, scatter.indices) if given.rank else given
                 product = elementwise.multiply(Traced(scatter.value), Traced(share)).node
-                for index in scatter.indices:
-                    product = graph.apply("spread", product.dtype, product, index)
+                product = graph.spread(product, *scatter.indices)
                 yield product, Place((graph.DERIVED, tracing.derive(_one, "1")))
 
     def _gradient(

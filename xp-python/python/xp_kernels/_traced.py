@@ -1,5 +1,6 @@
 """The arrays that a function sees while it is traced."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -105,9 +106,7 @@ class Traced:
         self._tracing.expect_fit(node.dims, own.dims)
         node = graph.cast(node, own.dtype)
         if node.dims != own.dims:
-            node = graph.elementwise(
-                own.dtype, own.dtype, [node, own], lambda s, some: s.builder.apply("spread", some)
-            )
+            node = graph.spread(node, own)
         self.start = replace(node, dims=own.dims)
 
     def scatter(self, scatter: graph.Scatter) -> None:
@@ -128,10 +127,7 @@ class Traced:
 
     @property
     def size(self) -> Any:
-        size: Any = 1
-        for extent in self.shape:
-            size = size * extent
-        return size
+        return math.prod(self.shape)
 
     def __repr__(self) -> str:
         return f"<traced array of {self.dtype} with {self.ndim} axes>"
