@@ -18,12 +18,13 @@ mod grid;
 pub mod limits;
 pub mod message;
 mod on_drop;
+pub mod places;
 mod runtime;
 
 #[cfg(feature = "cudarc")]
 pub use cudarc;
 
-pub use backend::{KernelSupply, RaceMode, cuda};
+pub use backend::{KernelSupply, RaceMode, cuda, hip};
 pub use checks::failure::peeking;
 pub use checks::mode::CheckMode;
 pub use checks::sites::{Describe, Payload, Sites};

@@ -54,7 +54,7 @@ pub fn nvrtc(arch: u32) -> Result<Nvrtc> {
 
 /// Whether a search in `folder` would find `lib{name}.so`.
 pub fn holds_library(folder: &Path, name: &str) -> bool {
-    !cuda::toolkit::Places::only(folder).libraries(name).is_empty()
+    !xp_device::places::Places::only(folder).libraries(name).is_empty()
 }
 
 /// The host's C++ compiler.

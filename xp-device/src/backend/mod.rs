@@ -5,6 +5,7 @@
 
 mod choice;
 pub mod cuda;
+pub mod hip;
 mod host;
 
 pub use choice::KernelSupply;

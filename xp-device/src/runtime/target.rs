@@ -10,8 +10,10 @@ pub enum Target {
     Cpu,
     /// The host's processor, with the schedules of a GPU.
     Sim,
-    /// A GPU architecture: 90 is `sm_90`.
+    /// One of NVIDIA's architectures: 90 is `sm_90`.
     Cuda(u32),
+    /// One of AMD's architectures, whose names are in hexadecimal: 0x90a is `gfx90a`.
+    Hip(u32),
 }
 
 impl Target {
@@ -19,7 +21,8 @@ impl Target {
     #[inline]
     pub const fn warp_size(self) -> usize {
         match self {
-            Self::Cpu | Self::Sim | Self::Cuda(_) => 32,
+            Self::Hip(..0x1000) => 64,
+            Self::Cpu | Self::Sim | Self::Cuda(_) | Self::Hip(_) => 32,
         }
     }
 }
@@ -28,11 +31,19 @@ impl FromStr for Target {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
+        if let Some(Ok(arch)) =
+            name.strip_prefix("gfx").map(|digits| u32::from_str_radix(digits, 16))
+        {
+            return Ok(Self::Hip(arch));
+        }
         match (name, name.strip_prefix("sm_").map(str::parse)) {
             ("cpu", _) => Ok(Self::Cpu),
             ("sim", _) => Ok(Self::Sim),
             (_, Some(Ok(arch))) => Ok(Self::Cuda(arch)),
-            _ => Err(error!(Argument, "`{name}` is not a target; use cpu, sim, or one like sm_90")),
+            _ => Err(error!(
+                Argument,
+                "`{name}` is not a target; use cpu, sim, or one like sm_90 or gfx942"
+            )),
         }
     }
 }
@@ -43,6 +54,7 @@ impl fmt::Display for Target {
             Self::Cpu => f.write_str("cpu"),
             Self::Sim => f.write_str("sim"),
             Self::Cuda(arch) => write!(f, "sm_{arch}"),
+            Self::Hip(arch) => write!(f, "gfx{arch:x}"),
         }
     }
 }

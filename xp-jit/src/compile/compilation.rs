@@ -25,6 +25,7 @@ impl<'a> Compilation<'a> {
 fn key(target: Target, unit: &Unit, with_checks: Option<&Unit>) -> Key {
     let machine = match target {
         Target::Cuda(arch) => nvrtc::description(arch),
+        Target::Hip(_) => target.to_string(),
         Target::Cpu | Target::Sim => host::description(target, unit),
     };
     let names =

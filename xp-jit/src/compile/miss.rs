@@ -85,7 +85,7 @@ fn about_contents(cache: &Cache, target: Target) -> Option<String> {
         label::all(cache).partition(|label| label.target == target.to_string());
     if own.iter().any(|label| label.serves(target)) {
         let host = match target {
-            Target::Cuda(_) => "",
+            Target::Cuda(_) | Target::Hip(_) => "",
             Target::Cpu | Target::Sim => {
                 ", on a machine with this model of processor and this glibc"
             }

@@ -131,6 +131,7 @@ impl From<Error> for NoBinary {
 pub(crate) fn find_compiler(target: Target) -> Result<Compiler> {
     match target {
         Target::Cuda(arch) => nvrtc::find(arch).map(Compiler::Nvrtc),
+        Target::Hip(_) => Err(crate::error!(Toolchain, "xp has no compiler for {target}")),
         Target::Cpu | Target::Sim => host::find().map(Compiler::Host),
     }
 }

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 
-use xp_device::cuda::toolkit::{
-    CudaNeeds, Places, install_advice, install_command, literal, matches,
-};
+use xp_device::cuda::toolkit::{CudaNeeds, install_advice, install_command, places_chosen_by};
 use xp_device::environment::{search_path, variable};
+use xp_device::places::{literal, matches};
 
 use super::Installation;
 use crate::compile::identify;
@@ -42,7 +41,7 @@ fn major_in(identity: &str) -> Option<u32> {
 /// The first installation whose output both the GPU and the driver can run.
 pub(crate) fn find(arch: u32) -> Result<&'static Installation> {
     static FOUND: LazyLock<Vec<Installation>> = LazyLock::new(|| {
-        let libraries = Places::chosen_by(VARIABLE).libraries("nvrtc");
+        let libraries = places_chosen_by(VARIABLE).libraries("nvrtc");
         libraries.into_iter().filter_map(installation).collect()
     });
     let needs = CudaNeeds::of(Some(arch));
@@ -54,7 +53,7 @@ pub(crate) fn find(arch: u32) -> Result<&'static Installation> {
         error!(
             Toolchain,
             "NVRTC, the CUDA compiler library, was not found. Looked in:{}{}\n{}",
-            Places::chosen_by(VARIABLE).listed(),
+            places_chosen_by(VARIABLE).listed(),
             unsuitable.unwrap_or_default(),
             install_advice(needs.best(), VARIABLE),
         )

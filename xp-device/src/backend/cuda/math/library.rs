@@ -7,8 +7,9 @@ use libloading::Library;
 use libloading::os::unix;
 
 use crate::backend::cuda::gpu_archs;
-use crate::backend::cuda::toolkit::{CudaNeeds, Places, install_advice};
+use crate::backend::cuda::toolkit::{CudaNeeds, install_advice, places_chosen_by};
 use crate::environment::variable;
+use crate::places::Places;
 use crate::{Error, ErrorKind, Result, bail};
 
 const VARIABLE: &str = "XP_CUDA_LIBRARIES";
@@ -93,7 +94,7 @@ impl Vendor {
     fn locate(&self, needs: CudaNeeds) -> Result<Installed> {
         match self.in_process(needs).filter(|_| variable(VARIABLE).is_none()) {
             Some(found) => Ok(found),
-            None => self.find(&Places::chosen_by(VARIABLE), needs),
+            None => self.find(&places_chosen_by(VARIABLE), needs),
         }
     }
 

@@ -109,7 +109,7 @@ pub(crate) fn plan(
     let mut folding = Folding::new(nest, reduced, outputs);
     let choice = pairs::choose(target, &mut folding, needs).unwrap_or_else(|| match target {
         Target::Cpu => strips::choose(&mut folding, needs),
-        Target::Sim | Target::Cuda(_) => pixels::choose(&mut folding, needs)
+        _ => pixels::choose(&mut folding, needs)
             .unwrap_or_else(|| teams::choose(&mut folding, needs, target.warp_size())),
     });
     let Choice { schedule, walks, division, groups, shares, threads } = choice;

@@ -156,7 +156,7 @@ pub(crate) fn count_teams(
     let (wanted, fewest_elements) = match target {
         Target::Cpu => (SUMMING[1], FILLS_THE_GPU),
         Target::Sim => (threads * held / length, FILLS_THE_GPU),
-        Target::Cuda(_) => (threads * held / length, WORTH_TURNS),
+        Target::Cuda(_) | Target::Hip(_) => (threads * held / length, WORTH_TURNS),
     };
     let pays = staged::suits(&folding)
         && (target == Target::Cpu || length <= MOST_THREADS * held)
