@@ -1,5 +1,5 @@
-//! Lets a square plate cool, with its edges held at zero. Each rank has a band of its rows, and gets the
-//! rows next to that from its neighbours before each step.
+//! Lets a square plate cool, with its edges held at zero. Each rank has a band of its rows. In each step it gets the rows
+//! next to that from its neighbours, while it computes the rows that do not need them.
 //!
 //! ```sh
 //! cargo build --release --features mpi --example heat
@@ -9,8 +9,8 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use xp::mpi::{Comm, Op};
-use xp::{Array, Axis, Result, reduce, s};
+use xp::group::{Group, Op};
+use xp::{Array, ArrayView, Axis, Result, Stream, reduce, s};
 
 /// The points along a side, without the edges.
 const SIDE: usize = 101;
@@ -41,57 +41,75 @@ fn exact(rows: Range<usize>, steps: usize) -> Result<Array<f64>> {
 }
 
 /// The bands differ by at most one row.
-fn band(world: &Comm, rank: usize) -> Range<usize> {
-    SIDE * rank / world.size()..SIDE * (rank + 1) / world.size()
+fn band(group: &Group, rank: usize) -> Range<usize> {
+    SIDE * rank / group.size()..SIDE * (rank + 1) / group.size()
 }
 
-/// Fills the first and the last row. At the plate's edge there is no neighbour, and they stay zero.
-fn exchange_halos(world: &Comm, u: &mut Array<f64>) -> Result<()> {
-    let above = world.rank().checked_sub(1);
-    let below = Some(world.rank() + 1).filter(|&rank| rank < world.size());
-    let [mut top, own, mut bottom] = u.multi_slice_mut([s![0], s![1..-1], s![-1]])?;
-    world.send_receive(&own.slice(s![0])?, above, &mut bottom, below, 0)?;
-    world.send_receive(&own.slice(s![-1])?, below, &mut top, above, 0)
+/// Fetches the rows above and below the band. At the plate's edge there is no neighbour, and that row stays zero.
+fn exchange_halos(
+    group: &Group,
+    u: &Array<f64>,
+    [top, bottom]: &mut [Array<f64>; 2],
+) -> Result<()> {
+    let above = group.rank().checked_sub(1);
+    let below = Some(group.rank() + 1).filter(|&rank| rank < group.size());
+    group.send_receive(&u.slice(s![0, 1..-1])?, above, bottom, below)?;
+    group.send_receive(&u.slice(s![-1, 1..-1])?, below, top, above)
 }
 
-fn simulate(world: &Comm) -> Result<Array<f64>> {
-    let mut u = exact(band(world, world.rank()), 0)?.pad_constant([(1, 1)], 0.0)?;
-    let mut next = u.zeros_like()?;
-    let inner = s![1..-1, 1..-1];
+/// Advances some rows of the band, given the rows above and below those.
+fn advance(
+    u: &Array<f64>,
+    rows: Range<usize>,
+    [up, down]: [ArrayView<f64>; 2],
+    next: &mut Array<f64>,
+) -> Result<()> {
+    let part = |first: usize| u.slice(s![rows.clone(), first..first + SIDE]);
+    let (left, centre, right) = (part(0)?, part(1)?, part(2)?);
+    diffuse::call_into(centre, up, down, left, right, next.slice_mut(s![rows, 1..-1])?)
+}
+
+fn simulate(group: &Group) -> Result<Array<f64>> {
+    let mut u = exact(band(group, group.rank()), 0)?.pad_constant([(0, 0), (1, 1)], 0.0)?;
+    let (mut next, last) = (u.zeros_like()?, u.shape()[0] - 1);
+    // xp keeps the work on each array in order. So the halos are arrays of their own, and only the two outer rows wait for them.
+    let mut halos = [Array::zeros(SIDE)?, Array::zeros(SIDE)?];
+    let aside = Stream::new(group.device())?;
     for _ in 0..STEPS {
-        exchange_halos(world, &mut u)?;
-        let [centre, up, down, left, right] =
-            [inner, s![..-2, 1..-1], s![2.., 1..-1], s![1..-1, ..-2], s![1..-1, 2..]]
-                .map(|part| u.slice(part));
-        diffuse::call_into(centre?, up?, down?, left?, right?, next.slice_mut(inner)?)?;
+        aside.scope(|| exchange_halos(group, &u, &mut halos))?;
+        let rows = |rows: Range<usize>| u.slice(s![rows, 1..-1]);
+        advance(&u, 1..last, [rows(0..last - 1)?, rows(2..last + 1)?], &mut next)?;
+        advance(&u, 0..1, [halos[0].view(), rows(1..2)?], &mut next)?;
+        advance(&u, last..last + 1, [rows(last - 1..last)?, halos[1].view()], &mut next)?;
         std::mem::swap(&mut u, &mut next);
     }
-    u.slice_move(inner)
+    u.slice_move(s![.., 1..-1])
 }
 
 /// Rank 0 collects the bands, and writes them.
-fn save(world: &Comm, own: &Array<f64>, path: &str) -> Result<()> {
-    if world.rank() > 0 {
-        return world.send(own, 0, 1);
+fn save(group: &Group, own: &Array<f64>, path: &str) -> Result<()> {
+    if group.rank() > 0 {
+        return group.send(own, 0);
     }
     let mut field = Array::zeros([SIDE, SIDE])?;
-    field.slice_mut(s![band(world, 0)])?.copy_from(own)?;
-    for rank in 1..world.size() {
-        world.receive(&mut field.slice_mut(s![band(world, rank)])?, rank, 1)?;
+    field.slice_mut(s![band(group, 0)])?.copy_from(own)?;
+    for rank in 1..group.size() {
+        group.receive(&mut field.slice_mut(s![band(group, rank)])?, rank)?;
     }
     field.save_npy(path)
 }
 
 fn main() -> Result<()> {
     xp::mpi::run(|world| {
-        assert!(world.size() <= SIDE, "each rank needs a row");
-        let (rank, rows, u) = (world.rank(), band(world, world.rank()), simulate(world)?);
+        let group = &Group::new(world)?;
+        assert!(2 * group.size() <= SIDE, "each rank needs two rows");
+        let (rank, rows, u) = (group.rank(), band(group, group.rank()), simulate(group)?);
         let heat =
-            world.all_reduce(&u.sum(..)?, Op::Sum)?.item()? / ((SIDE + 1) * (SIDE + 1)) as f64;
+            group.all_reduce(&u.sum(..)?, Op::Sum)?.item()? / ((SIDE + 1) * (SIDE + 1)) as f64;
         let error = largest_difference(&u, exact(rows.clone(), STEPS)?)?;
-        let error = world.all_reduce(&error, Op::Max)?.item()?;
+        let error = group.all_reduce(&error, Op::Max)?.item()?;
         if let Some(path) = std::env::args().nth(1) {
-            save(world, &u, &path)?;
+            save(group, &u, &path)?;
         }
 
         let stats = xp::cache_stats();

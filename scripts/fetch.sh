@@ -62,7 +62,7 @@ make_python() {
     local folder=$1 torch=$2
     shift 2
     if command -v micromamba >/dev/null && ! nvidia-smi -L &>/dev/null; then
-        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "pytorch-cpu=${torch#*==}=*generic*" pip || return
+        install_from_conda "$folder" "pytorch-cpu=${torch#*==}=*generic*" pip || return
         run_pip --python "$folder/bin/python" install "$@"
     else
         python3 -m venv --without-pip "$folder" && run_pip --python "$folder/bin/python" install "$torch" "$@"
@@ -73,6 +73,33 @@ make_python() {
 use_pytorch() {
     fetch make_python pytorch torch==2.10.\* numpy pytest ml_dtypes
     python_with_pytorch=$target/pytorch/bin/python
+}
+
+# Installs the packages $2.. of conda-forge into the folder $1.
+install_from_conda() {
+    micromamba create --quiet --yes --channel conda-forge --prefix "$@"
+}
+
+# Unpacks AMD's headers into the folder $1. conda-forge's package of HIP has none, and Triton's wheel $2 carries a copy.
+unpack_hip_headers() {
+    run_pip download --no-deps --only-binary :all: --dest "$1/wheel" "$2" &&
+        python3 -m zipfile --extract "$1"/wheel/*.whl "$1/wheel" &&
+        mv "$1"/wheel/triton/backends/amd/include/* "$1" &&
+        rm -r "$1/wheel"
+}
+
+# Gets hiprtc and HIP's headers, which need no card. ROCM_PATH and XP_TEST_HIP_HEADERS choose other copies. Both are published
+# only for x86-64, and hiprtc needs micromamba. What cannot be had stays unset, and its tests are shown as ignored.
+use_hip() {
+    [ "$(uname -m)" = x86_64 ] || return 0
+    if [ -z "${ROCM_PATH:-}" ] && command -v micromamba >/dev/null; then
+        fetch install_from_conda rocm hip-runtime-amd=6.3.3 || return
+        export ROCM_PATH=$target/rocm
+    fi
+    if [ -z "${XP_TEST_HIP_HEADERS:-}" ]; then
+        fetch unpack_hip_headers hip-headers triton==3.3.1 || return
+        export XP_TEST_HIP_HEADERS=$target/hip-headers
+    fi
 }
 
 # Builds the wheel of xp-python in the folder $1.

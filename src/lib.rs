@@ -40,7 +40,7 @@ pub use xp_array::{
 pub use xp_array::{Between, Bins, Choice, Distinct, Matmul, Quantiles, Side};
 pub use xp_array::{GradientCheck, broadcast_arrays, broadcast_shapes, check_gradient, einsum};
 pub use xp_array::{
-    NpzReader, NpzWriter, SafetensorsReader, SafetensorsWriter, dlpack, fft, filter,
+    NpzReader, NpzWriter, SafetensorsReader, SafetensorsWriter, dlpack, fft, filter, group,
 };
 #[cfg(feature = "cudarc")]
 pub use xp_jit::cudarc;
@@ -73,6 +73,7 @@ pub use xp_jit_macros::{Storable, Value, device, fuse, kernel};
 #[doc = include_str!("../docs/filters.md")]
 #[doc = include_str!("../docs/fuse.md")]
 #[doc = include_str!("../docs/gradients.md")]
+#[cfg_attr(feature = "mpi", doc = include_str!("../docs/groups.md"))]
 #[doc = include_str!("../docs/linalg.md")]
 #[doc = include_str!("../docs/limits.md")]
 #[cfg_attr(feature = "mpi", doc = include_str!("../docs/mpi.md"))]

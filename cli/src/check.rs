@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use xp_jit::tools::{self, Examined, ExaminedKernel};
+use xp_jit::tools::{self, Examined, ExaminedKernel, Target};
 use xp_jit::{Device, RawModule, counted};
 
 use crate::report::{Exit, Failure, Report};
@@ -16,7 +16,7 @@ pub const USUAL_ARCH: u32 = 90;
 pub struct Arguments {
     /// The CUDA source
     file: PathBuf,
-    /// The GPU's architecture, such as sm_80 or sm_90a [default: the first GPU's, or else sm_90]
+    /// The GPU's architecture, such as sm_80, sm_90a or gfx942 [default: the first GPU's, or else sm_90]
     #[arg(long, value_parser = parse_arch)]
     arch: Option<Arch>,
     /// Look for headers in this folder too
@@ -33,16 +33,15 @@ pub struct Arguments {
     options: Vec<String>,
 }
 
-/// 90, and the `a` or `f` of the instructions that later GPUs need not have.
+/// A GPU, and the `a` or `f` of NVIDIA's instructions that later GPUs need not have.
 #[derive(Clone)]
-struct Arch(u32, String);
+struct Arch(Target, String);
 
 fn parse_arch(name: &str) -> Result<Arch, &'static str> {
-    let arch = name.strip_prefix("sm_").and_then(|rest| {
-        let digits = rest.strip_suffix(['a', 'f']).unwrap_or(rest);
-        Some(Arch(digits.parse().ok()?, rest[digits.len()..].into()))
-    });
-    arch.ok_or("give one such as sm_80 or sm_90a")
+    let stem = name.strip_suffix(['a', 'f']).filter(|_| name.starts_with("sm_")).unwrap_or(name);
+    let target = stem.parse().ok().filter(|&target: &Target| target.is_gpu());
+    let arch = target.map(|target| Arch(target, name[stem.len()..].into()));
+    arch.ok_or("give one such as sm_80, sm_90a or gfx942")
 }
 
 /// 90 for an H100.
@@ -52,9 +51,10 @@ pub fn arch_of(device: Device) -> Option<u32> {
 
 pub fn run(arguments: &Arguments) -> Result<Report, Failure> {
     let Arguments { file, arch, include_dirs, macros, kernels, options } = arguments;
-    let at_hand = || Device::cuda(0).ok().and_then(arch_of).unwrap_or(USUAL_ARCH);
-    let Arch(number, suffix) = arch.clone().unwrap_or_else(|| Arch(at_hand(), String::new()));
-    let arch = format!("sm_{number}{suffix}");
+    let at_hand = || Device::all().into_iter().map(Device::target).find(|target| target.is_gpu());
+    let usual = || Arch(at_hand().unwrap_or(Target::Cuda(USUAL_ARCH)), String::new());
+    let Arch(target, suffix) = arch.clone().unwrap_or_else(usual);
+    let arch = format!("{target}{suffix}");
 
     // Left to itself xp would settle for an older architecture, and the figures would be of that.
     let all = [format!("-arch={arch}")].into_iter();
@@ -72,7 +72,7 @@ pub fn run(arguments: &Arguments) -> Result<Report, Failure> {
     }
     let module = RawModule::from_file(file)?.options(all.chain(options.iter().cloned()));
     kernels.iter().try_for_each(|name| module.kernel(name).map(drop))?;
-    let examined = tools::examine(&module, number).map_err(|why| {
+    let examined = tools::examine(&module, target).map_err(|why| {
         // NVRTC refuses an option as it does a source.
         match why.to_string().lines().find_map(|line| line.split_once("nvrtc: error: ")) {
             Some((_, said)) => Failure(Exit::Misuse, format!("for {arch}, NVRTC says: {said}")),

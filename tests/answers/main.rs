@@ -1,9 +1,11 @@
-//! Cases whose answers come from elsewhere: CuPy, NumPy and SciPy, rustc, and NVRTC.
+//! Cases whose answers come from elsewhere: CuPy, NumPy and SciPy, rustc, NVRTC and hiprtc.
 
 #[path = "../common/mod.rs"]
 mod common;
+mod compiled;
 mod conformance;
 mod differential;
+mod hiprtc;
 mod numpy;
 mod nvrtc;
 
@@ -11,6 +13,12 @@ use libtest_mimic::Arguments;
 
 fn main() {
     println!("device: {}", xp::Device::current().unwrap());
-    let all = [conformance::tests(), differential::tests(), numpy::tests(), nvrtc::tests()];
+    let all = [
+        conformance::tests(),
+        differential::tests(),
+        hiprtc::tests(),
+        numpy::tests(),
+        nvrtc::tests(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), all.into_iter().flatten().collect()).exit();
 }

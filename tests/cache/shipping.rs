@@ -187,7 +187,7 @@ fn a_run_on_the_simulator_fills_the_cache_for_a_gpu() {
     assert_eq!(run("sim", "sm_80"), "[6, 5, 5, 6], 3 compiled");
     assert_eq!(said(&mut sandbox.bare("list-gather sm_80")), "2 binaries, 0 compiled");
     assert_shows(&run("sim", "sm_80,cpu"), "give architectures such as sm_80,sm_90");
-    assert_shows(&run("cpu", "sm_80"), "XP_PRECOMPILE needs XP_DEVICE=sim or cuda");
+    assert_shows(&run("cpu", "sm_80"), "XP_PRECOMPILE needs XP_DEVICE=sim or a GPU");
 }
 
 /// A sandbox that has a stand-in for libcuda.so.1.

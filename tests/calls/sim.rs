@@ -183,7 +183,7 @@ fn what_only_a_gpu_can_run_says_so() {
     let ptx = RawModule::from_ptx(".version 8.0").unwrap().kernel("k").unwrap();
     assert_eq!(
         on("sim", &ptx, two_warps()).unwrap_err().to_string(),
-        "kernel `k`: PTX and cubins run only on a GPU, not on sim"
+        "kernel `k`: PTX and cubins run only on NVIDIA's GPUs, not on sim"
     );
 }
 

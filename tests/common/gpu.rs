@@ -14,8 +14,10 @@ pub fn run(tests: Vec<Trial>) {
     libtest_mimic::run(&arguments, tests.collect()).exit();
 }
 
+/// NVIDIA's first GPU, unless `XP_DEVICE` asks for AMD's.
 pub fn gpu() -> Device {
-    Device::cuda(0).unwrap()
+    let is_hip = std::env::var("XP_DEVICE").is_ok_and(|name| name.starts_with("hip"));
+    if is_hip { Device::hip(0) } else { Device::cuda(0) }.unwrap()
 }
 
 pub fn stream() -> Stream {

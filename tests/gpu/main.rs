@@ -5,6 +5,7 @@ mod captures;
 #[path = "../common/mod.rs"]
 mod common;
 mod exchange;
+mod groups;
 mod libraries;
 mod streams;
 
@@ -25,6 +26,8 @@ fn main() {
         return gpu().scope(fault);
     } else if std::env::var_os(libraries::DEPRIVED_CHILD).is_some() {
         return gpu().scope(libraries::do_without);
+    } else if let Ok(id) = std::env::var(groups::RANK_CHILD) {
+        return gpu().scope(|| groups::play(&id)).unwrap();
     }
     let tests = trials![
         another_librarys_memory_and_stream,
@@ -44,7 +47,7 @@ fn main() {
         plans_are_made_while_other_threads_build_graphs,
         a_missing_library_names_the_command,
     ];
-    let all = [streams::tests(), tests, exchange::tests(), captures::tests()];
+    let all = [streams::tests(), tests, exchange::tests(), captures::tests(), groups::tests()];
     common::gpu::run(all.into_iter().flatten().collect());
 }
 

@@ -36,7 +36,13 @@ impl Job {
         if Command::new("id").arg("-u").output().unwrap().stdout == b"0\n" {
             command.arg("--allow-run-as-root");
         }
-        command.args(["-n", &ranks.to_string()]).arg(program).stdin(Stdio::null());
+        // NCCL lets ranks share a GPU only if it takes them for different hosts, which it then joins by the loopback interface.
+        command.env("NCCL_SOCKET_IFNAME", "lo").env("NCCL_IB_DISABLE", "1");
+        let as_own_host = r#"NCCL_HOSTID=${TEST_HOST:-$OMPI_COMM_WORLD_RANK} exec "$0" "$@""#;
+        command
+            .args(["-n", &ranks.to_string(), "sh", "-c", as_own_host])
+            .arg(program)
+            .stdin(Stdio::null());
         Self(command)
     }
 

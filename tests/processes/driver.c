@@ -5,6 +5,7 @@
 #include <string.h>
 
 int test_has_pools = 1, test_is_busy, test_is_capturing, test_launch_code;
+int test_enabled_peers, test_waits, test_stream_waits;
 int test_modules, test_allocations, test_peers_with_access, test_unrelaxed_calls;
 
 typedef void* Handle;
@@ -18,10 +19,10 @@ static int hazard(void) { test_unrelaxed_calls += capture_mode != 2; return 0; }
 #define HAZARD(name) int name() { return hazard(); }
 #define MAKES_HANDLE(name) int name(Handle* handle) { *handle = new_handle(); return 0; }
 SUCCEEDS(cuInit) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuMemPoolSetAttribute)
-SUCCEEDS(cuStreamDestroy_v2) SUCCEEDS(cuStreamWaitEvent) SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventDestroy_v2)
+SUCCEEDS(cuStreamDestroy_v2) SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventDestroy_v2)
 SUCCEEDS(cuFuncSetAttribute) SUCCEEDS(cuGraphAddDependencies_v2) SUCCEEDS(cuGraphDestroy)
 SUCCEEDS(cuGraphExecDestroy) SUCCEEDS(cuGraphRetainUserObject)
-HAZARD(cuStreamSynchronize) HAZARD(cuEventSynchronize) HAZARD(cuMemPoolTrimTo)
+HAZARD(cuEventSynchronize) HAZARD(cuMemPoolTrimTo)
 MAKES_HANDLE(cuMemPoolCreate) MAKES_HANDLE(cuStreamCreate) MAKES_HANDLE(cuEventCreate)
 MAKES_HANDLE(cuModuleGetFunction) MAKES_HANDLE(cuUserObjectCreate)
 MAKES_HANDLE(cuGraphAddMemsetNode) MAKES_HANDLE(cuGraphAddMemcpyNode)
@@ -31,6 +32,8 @@ int cuGetErrorString(int code, const char** text) { *text = "as the test wished"
 int cuDeviceGetCount(int* count) { *count = 3; return 0; }
 int cuDeviceGet(int* device, int ordinal) { *device = ordinal; return 0; }
 int cuDeviceCanAccessPeer(int* can, int device, int peer) { *can = device != 1 && peer != 1; return 0; }
+int cuCtxEnablePeerAccess() { return test_enabled_peers++ ? 704 : 0; }
+int cuMemGetInfo_v2(size_t* free, size_t* total) { *free = 1 << 29, *total = 1 << 30; return 0; }
 int cuDevicePrimaryCtxRetain(Handle* context) { *context = (Handle)8; return 0; }
 int cuCtxGetCurrent(Handle* context) { *context = (Handle)8; return 0; }
 int cuDeviceGetAttribute(int* value, int which) {
@@ -62,6 +65,8 @@ int cuMemPoolSetAccess(Handle pool, const int* grant) { test_peers_with_access |
 int cuMemcpyAsync(void* to, const void* from, size_t size) { memmove(to, from, size); return 0; }
 int cuMemsetD8Async(void* to, unsigned char value, size_t size) { memset(to, value, size); return 0; }
 
+int cuStreamSynchronize() { return ++test_waits, hazard(); }
+int cuStreamWaitEvent() { return ++test_stream_waits, 0; }
 int cuStreamQuery() { return hazard() + (test_is_busy ? 600 : 0); }
 int cuEventQuery() { return cuStreamQuery(); }
 // The stream with the handle 16 is the one that another library captures.

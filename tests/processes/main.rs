@@ -1,10 +1,11 @@
 //! Tests that need a process of their own: failed checks, what a long-running program meets, and xp's side of
-//! the GPU against a stand-in for the driver.
+//! the GPU against stand-ins for the drivers.
 
 mod checked;
 #[path = "../common/mod.rs"]
 mod common;
 mod failures;
+mod hip;
 mod services;
 mod spoilt;
 mod stand_in;
@@ -15,6 +16,7 @@ fn main() {
     let children = [
         checked::tests(),
         failures::tests(),
+        hip::tests(),
         services::tests(),
         spoilt::tests(),
         stand_in::tests(),

@@ -7,13 +7,17 @@ use std::thread;
 
 use xp::{Array, ErrorKind, Graph, Launch, Result, Stream, concatenate};
 
-use crate::common::children::{Child, children};
+use crate::common::children::{Child, Parent, children};
 use crate::common::gpu::{gpu, stream};
 use crate::common::{array, assert_shows, lacks_nvrtc};
 use crate::stand_in;
 
 pub fn tests() -> Vec<Child> {
-    let mut tests = children![on_a_gpu_or_a_stand_in =>
+    under(on_a_gpu_or_a_stand_in)
+}
+
+pub fn under(parent: Parent) -> Vec<Child> {
+    let mut tests = children![parent =>
         only_the_stream_with_the_failure_gets_it,
         threads_on_the_shared_stream_get_their_own_failures,
         a_failure_outlives_its_stream_and_its_thread,

@@ -1,4 +1,4 @@
-//! Drivers and cards that are seldom at hand, played by driver.c.
+//! Drivers and cards that are seldom at hand, played by driver.c. hip.rs runs these tests for HIP too.
 
 use std::ffi::CStr;
 use std::path::Path;
@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 use xp::{Array, Device, ErrorKind, Graph, Stream};
 
-use crate::common::children::{Child, children};
+use crate::common::children::{Child, Parent, children};
 use crate::common::gpu::{gpu, stream};
 use crate::common::{array, assert_shows, kernel, lacks_nvrtc};
 
@@ -26,6 +26,7 @@ pub fn tests() -> Vec<Child> {
     let plain = children![with_driver =>
         a_gpu_without_pools_is_used,
         peers_can_reach_memory_that_is_lent,
+        peers_copy_in_the_order_of_their_streams,
         no_call_would_ruin_a_capture,
     ];
     [with_kernels, plain, children![with_only_the_stub => the_stub_is_not_taken_for_no_gpu]]
@@ -34,11 +35,34 @@ pub fn tests() -> Vec<Child> {
         .collect()
 }
 
-fn build(source: &str, library: &Path) {
+/// Those of the tests that hold for any maker's GPU.
+pub fn for_any_gpu(parent: Parent) -> Vec<Child> {
+    children![parent =>
+        a_module_is_unloaded_behind_its_launches_and_graphs,
+        a_gpu_without_pools_is_used,
+        peers_copy_in_the_order_of_their_streams,
+        no_call_would_ruin_a_capture,
+    ]
+}
+
+pub fn build(source: &str, library: &Path) {
     let file = library.with_extension("c");
     std::fs::write(&file, source).unwrap();
     let mut compiler = Command::new("c++");
-    compiler.args(["-x", "c", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o"]);
+    let name = if library.ends_with("libcuda.so") {
+        "libcuda.so.1".as_ref()
+    } else {
+        library.file_name().unwrap()
+    };
+    compiler.args([
+        "-x",
+        "c",
+        "-std=gnu17",
+        "-shared",
+        "-fPIC",
+        &format!("-Wl,-soname,{}", name.display()),
+        "-o",
+    ]);
     assert!(compiler.arg(library).arg(file).status().unwrap().success());
 }
 
@@ -47,7 +71,10 @@ pub fn with_driver(command: &mut Command) -> Output {
     let folder = tempfile::tempdir().unwrap();
     build(include_str!("driver.c"), &folder.path().join("libcuda.so.1"));
     build(STUB, &folder.path().join("libcuda.so"));
-    with_libraries(command.env("XP_DEVICE", "cuda"), folder.path())
+    if command.get_envs().all(|(name, _)| name != "XP_DEVICE") {
+        command.env("XP_DEVICE", "cuda");
+    }
+    with_libraries(command, folder.path())
 }
 
 fn with_only_the_stub(command: &mut Command) -> Output {
@@ -68,7 +95,7 @@ fn with_libraries(command: &mut Command, folder: &Path) -> Output {
 }
 
 /// One of the variables in driver.c.
-fn variable(name: &CStr) -> &'static AtomicI32 {
+pub fn variable(name: &CStr) -> &'static AtomicI32 {
     // SAFETY: each is an `int`, in a library that is never closed.
     unsafe {
         let driver = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW);
@@ -100,6 +127,34 @@ fn peers_can_reach_memory_that_is_lent() {
     assert_eq!(peers.load(SeqCst), 0);
     x.to_dlpack(None).unwrap();
     assert_eq!(peers.load(SeqCst), 0b100);
+}
+
+fn peers_copy_in_the_order_of_their_streams() {
+    let [stranger, peer] = [1, 2].map(|number| {
+        gpu().to_string().replace('0', &number.to_string()).parse::<Device>().unwrap()
+    });
+    let (x, counts) = (array(&[1, 2, 3]), || {
+        [c"test_waits", c"test_stream_waits"].map(|name| variable(name).swap(0, SeqCst))
+    });
+    let mut y = peer.scope(|| Array::<i32>::zeros(3)).unwrap();
+    counts();
+    // The peer's stream waits for the one that wrote `x`, and the host for neither.
+    y.copy_from(&x).unwrap();
+    assert_eq!((counts(), variable(c"test_enabled_peers").load(SeqCst)), ([0, 1], 1));
+    assert_eq!(
+        (y.to_vec().unwrap(), y.to_device(gpu()).unwrap().to_vec().unwrap()),
+        (vec![1, 2, 3], vec![1, 2, 3])
+    );
+    // A write of the source waits for the copy.
+    let (mut x, zeros) = (x, array(&[0; 3]));
+    counts();
+    x.copy_from(&zeros).unwrap();
+    assert_eq!(counts(), [0, 1]);
+    peer.scope(|| Graph::capture(|| y.copy_from(&x))).unwrap().0.replay().unwrap();
+
+    counts();
+    let z = x.to_device(stranger).unwrap();
+    assert_eq!((counts()[0], z.device(), z.to_vec().unwrap()), (2, stranger, vec![0; 3]));
 }
 
 fn no_call_would_ruin_a_capture() {

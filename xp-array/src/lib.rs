@@ -21,6 +21,7 @@ pub mod fft;
 pub mod filter;
 mod foreign;
 mod gradient_check;
+pub mod group;
 mod histogram;
 mod host;
 mod index;

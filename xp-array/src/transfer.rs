@@ -32,8 +32,8 @@ impl<T, O> ArrayBase<T, O> {
     }
 
     /// Copies the elements of an array on any device. The copy is queued on the GPU's current stream,
-    /// and the host waits for it only if the devices differ and the host's array is not contiguous and
-    /// [pinned](Array::pinned).
+    /// or between two GPUs on the target's. The host waits for it only if one array is the host's and is not contiguous and
+    /// [pinned](Array::pinned), or if the two GPUs are not peers.
     #[doc = example!(
         "let mut x = array![1, 2, 3]?;",
         "x.copy_from(&array![7, 8, 9]?.to_device(Device::cpu())?)?;",

@@ -62,7 +62,7 @@ pub enum ErrorKind {
     Format,
     /// An `XP_` environment variable has a value that xp does not understand.
     Environment,
-    /// MPI cannot be used at this time or on this thread, or another rank has failed.
+    /// MPI cannot be used at this time or on this thread; or other ranks have failed, disagree or do not answer.
     Mpi,
 }
 

@@ -6,7 +6,7 @@
 //!
 //! | folder | job |
 //! |---|---|
-//! | `backend` | opens devices by name; `cuda` and `host` implement the traits of `runtime::interface` |
+//! | `backend` | opens devices by name; `host` and `gpu`, with its drivers `cuda` and `hip`, implement the traits of `runtime::interface` |
 //! | `runtime` | the types that callers hold, and the order of their work, which all back ends share |
 //! | `checks` | how a kernel reports a failed check, and who is told of it |
 
@@ -33,6 +33,6 @@ pub use grid::Grid;
 pub use on_drop::OnDrop;
 pub use runtime::{
     Attributes, Buffer, Device, Event, Function, Graph, Loan, Log, Module, Owner, ParamPlace,
-    Params, PoolUsage, Properties, Scratch, Stream, Target, Use, WHOLE, math, recording,
+    Params, PoolUsage, Properties, Scratch, Stream, Target, Use, WHOLE, math, ranks, recording,
     release_retired, trace,
 };

@@ -76,7 +76,7 @@ pub fn fuse(options: TokenStream, item: TokenStream) -> TokenStream {
 /// ordinary Rust functions. It takes the option `crate = path`, and on a function also `rule = function`, which
 /// gives its gradient in the place of its body's.
 ///
-/// An `unsafe fn` can have its code in C++ instead: `cpp = ".."` for all devices, or `cuda = ".."` for GPUs alone, with
+/// An `unsafe fn` can have its code in C++ instead: `cpp = ".."` for all devices, or `cuda = ".."` for NVIDIA's GPUs alone, with
 /// `preamble = ".."` for what has to come before it.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {

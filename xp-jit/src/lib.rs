@@ -76,8 +76,14 @@ pub use xp_ir::{self as ir, Boundary};
 pub use {
     dtype::expect_dtype,
     layout::{Layout, broadcast, covers},
-    strided::{Strided, math},
-    xp_device::{Loan, bail, cuda::toolkit::also_look_in, error, message::counted, peeking},
+    strided::{Strided, math, ranks},
+    xp_device::{
+        Loan, Target, bail,
+        cuda::toolkit::also_look_in,
+        error,
+        message::{counted, warn},
+        peeking,
+    },
 };
 
 /// What the macros' code refers to. It may change in any version.

@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 pub use crate::compile::Label;
 pub use crate::compile::store::{configured as cache, parse_size, source_in};
 pub use crate::front::raw::examine::{Examined, ExaminedKernel, Usage, examine};
+pub use xp_device::Target;
 pub use xp_device::cuda::toolkit::{CudaNeeds, install_dir};
 pub use xp_device::cuda::{driver_version, vendor_libraries};
 
+pub use xp_device::hip::{gpu_count as hip_gpu_count, runtime_version as hip_runtime};
+
 use crate::{Device, Result, compile};
-use xp_device::{CheckMode, Target, cuda};
+use xp_device::{CheckMode, cuda};
 
 /// The number of GPUs.
 ///
@@ -50,6 +53,16 @@ pub fn nvrtc(arch: u32) -> Result<Nvrtc> {
         include_patterns: found.include_patterns(),
         header_remedy: found.header_remedy(),
     })
+}
+
+/// Finds and loads hiprtc, and gives its path.
+///
+/// # Errors
+///
+/// If there is none, or it cannot be loaded.
+pub fn hiprtc() -> Result<&'static Path> {
+    let found = compile::hiprtc::find()?;
+    found.library().map(|_| &*found.path)
 }
 
 /// Whether a search in `folder` would find `lib{name}.so`.

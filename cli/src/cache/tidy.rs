@@ -17,7 +17,7 @@ pub struct Prune {
     /// Remove the entries that have not been used for this long, such as 30d or 12h
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     older_than: Option<Duration>,
-    /// Remove the entries for this target: cpu, sim, or an architecture such as sm_80
+    /// Remove the entries for this target: cpu, sim, or an architecture such as sm_80 or gfx942
     #[arg(long = "target", value_name = "TARGET", value_parser = tools::target_name)]
     targets: Vec<String>,
     /// Then remove the least recently used, down to a size such as 500M

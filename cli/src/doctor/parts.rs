@@ -16,12 +16,13 @@ pub fn all() -> Vec<Finding> {
     // An NVRTC that suits the oldest GPU suits the others too.
     let oldest = gpus.iter().flatten().copied().min_by_key(|&gpu| arch_of(gpu));
     let mut findings = vec![driver()];
-    findings.extend(gpus.into_iter().enumerate().map(|(ordinal, device)| gpu(ordinal, device)));
+    findings.extend(gpus.into_iter().enumerate().map(|(at, device)| gpu(&format!("cuda:{at}"), device)));
     findings.extend(nvrtc(oldest));
     findings.extend(tools::vendor_libraries().map(|(name, found)| match found {
         Ok(path) => Status::Ok.of(name, path.display()),
         Err(why) => Status::Absent.of(name, why),
     }));
+    findings.extend(rocm());
     // If the default device needs it, the test kernel says so.
     findings.push(match tools::host_compiler() {
         Ok(path) => Status::Ok.of("host compiler", path.display()),
@@ -53,16 +54,35 @@ fn loaded(stem: &str) -> Option<PathBuf> {
     paths.find(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(stem)))
 }
 
-fn gpu(ordinal: usize, device: xp_jit::Result<Device>) -> Finding {
-    let name = format!("cuda:{ordinal}");
-    match device.and_then(Device::properties) {
-        Ok(gpu) => {
-            let (major, minor) = gpu.compute_capability.unwrap_or_default();
+fn gpu(name: &str, device: xp_jit::Result<Device>) -> Finding {
+    match device.and_then(|device| Ok((device.target(), device.properties()?))) {
+        Ok((arch, gpu)) => {
             let [free, all] = [gpu.free_bytes, gpu.memory_bytes].map(|len| text::size(len as u64));
-            Status::Ok.of(&name, format!("{}, sm_{major}{minor}, {free} of {all} free", gpu.name))
+            Status::Ok.of(name, format!("{}, {arch}, {free} of {all} free", gpu.name))
         }
-        Err(why) => Status::Error.of(&name, why),
+        Err(why) => Status::Error.of(name, why),
     }
+}
+
+/// AMD's run time, GPUs and compiler. If the default device needs them, the test kernel says so.
+fn rocm() -> Vec<Finding> {
+    const RUN_TIME: &str = "HIP run time";
+    let ((major, minor), path) = match tools::hip_runtime() {
+        Ok(found) => found,
+        Err(why) => return vec![Status::Absent.of(RUN_TIME, why)],
+    };
+    let (found, count) = (format!("{major}.{minor}, {}", path.display()), tools::hip_gpu_count());
+    let mut findings = vec![match &count {
+        Ok(0) => Status::Absent.of(RUN_TIME, format!("{found}; it sees no GPU")),
+        Ok(_) => Status::Ok.of(RUN_TIME, format!("{found}; XP_DEVICE=hip chooses its first GPU")),
+        Err(why) => Status::Absent.of(RUN_TIME, format!("{found}\n{why}")),
+    }];
+    findings.extend((0..count.unwrap_or(0)).map(|at| gpu(&format!("hip:{at}"), Device::hip(at))));
+    findings.push(match tools::hiprtc() {
+        Ok(path) => Status::Ok.of("hiprtc", path.display()),
+        Err(why) => Status::Absent.of("hiprtc", why),
+    });
+    findings
 }
 
 fn nvrtc(gpu: Option<Device>) -> Vec<Finding> {

@@ -20,6 +20,9 @@ const PARTIAL: &str = ".xp-partial-";
 /// cuSOLVER needs cuSPARSE and nvJitLink. Each has the name of its file, and of its part of the package.
 const LIBRARIES: [&str; 5] = ["cublas", "cusolver", "cufft", "cusparse", "nvJitLink"];
 
+/// The version of NCCL that xp is tested with. NCCL is no part of the toolkit, and has a package for each major version of that.
+const NCCL: &str = "2.28";
+
 /// What an installation has. NVRTC and the headers are in every one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Contents {
@@ -41,26 +44,28 @@ impl Contents {
     /// What `folder` has, or `None` if that is not even NVRTC.
     pub fn of(folder: &Path) -> Option<Self> {
         let release = release_in(folder)?;
-        let libraries = LIBRARIES.iter().all(|name| holds_library(folder, name));
+        let libraries = LIBRARIES.iter().chain(&["nccl"]).all(|name| holds_library(folder, name));
         holds_library(folder, "nvrtc").then_some(Self { release, libraries })
     }
 
     /// What to ask pip for. NVIDIA's package `cuda-toolkit` picks the versions that belong to a release.
-    pub fn requirement(self) -> String {
+    pub fn requirements(self) -> Vec<String> {
         // Before CUDA 13, the headers in crt/ came with nvcc.
         let crt = if self.release.major == 12 { "nvcc" } else { "crt" };
         let mut parts = vec!["nvrtc", "cudart", "cccl", crt];
         if self.libraries {
             parts.extend(LIBRARIES);
         }
-        format!("cuda-toolkit[{}]=={}.*", parts.join(",").to_lowercase(), self.release)
+        let toolkit = format!("cuda-toolkit[{}]=={}.*", parts.join(",").to_lowercase(), self.release);
+        let nccl = format!("nvidia-nccl-cu{}=={NCCL}.*", self.release.major);
+        [toolkit].into_iter().chain(self.libraries.then_some(nccl)).collect()
     }
 }
 
 impl fmt::Display for Contents {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rest =
-            if self.libraries { ", headers, cuBLAS, cuSOLVER and cuFFT" } else { " and headers" };
+            if self.libraries { ", headers, cuBLAS, cuSOLVER, cuFFT and NCCL" } else { " and headers" };
         write!(f, "CUDA {}'s NVRTC{rest}", self.release)
     }
 }

@@ -19,7 +19,7 @@ pub struct Arguments {
     /// The version of CUDA, such as 12 or 12.8 [default: the one that suits the driver and the GPUs]
     #[arg(long, value_name = "VERSION")]
     cuda: Option<Version>,
-    /// Leave out cuBLAS, cuSOLVER and cuFFT, which are large and which compiling does not need
+    /// Leave out cuBLAS, cuSOLVER, cuFFT and NCCL, which are large and which compiling does not need
     #[arg(long)]
     no_libraries: bool,
 }
@@ -37,7 +37,7 @@ pub fn run(arguments: &Arguments) -> Result<Report, Failure> {
     if let Some(wanted) = wanted {
         lock?.replace(&folder, |new, scratch| {
             tell(format_args!("Fetching {wanted} into {}", folder.display()));
-            pip::install(&wanted.requirement(), new, scratch)?;
+            pip::install(&wanted.requirements(), new, scratch)?;
             // pip only warns of a part that a release does not have.
             if Contents::of(new) != Some(wanted) {
                 return Err(unable(format_args!("pip has not installed all of {wanted}")));

@@ -17,18 +17,18 @@ fn pip() -> Command {
     command
 }
 
-/// Installs `requirement` into the new folder `target`, and keeps its temporary files in `scratch`.
-pub fn install(requirement: &str, target: &Path, scratch: &Path) -> Result<(), Failure> {
+/// Installs `requirements` into the new folder `target`, and keeps its temporary files in `scratch`.
+pub fn install(requirements: &[String], target: &Path, scratch: &Path) -> Result<(), Failure> {
     let cannot_run = |why| unable(format_args!("cannot run python3: {why}\n{GET_PIP}"));
     let trial = pip().arg("--version").output().map_err(cannot_run)?;
     if !trial.status.success() {
         let said = String::from_utf8_lossy(&trial.stderr);
         return Err(unable(format_args!("pip does not run: {}\n{GET_PIP}", said.trim())));
     }
-    tell(format_args!("pip install '{requirement}'"));
+    tell(format_args!("pip install '{}'", requirements.join("' '")));
     let mut command = pip();
     command.args(["install", "--no-user", "--no-compile", "--no-warn-conflicts"]);
-    command.args(["--only-binary", ":all:", "--target"]).arg(target).arg(requirement);
+    command.args(["--only-binary", ":all:", "--target"]).arg(target).args(requirements);
     // The packages would fill a small /tmp.
     command.env("TMPDIR", scratch);
     // These two guard the system's Python, which is not touched.

@@ -1,6 +1,6 @@
 use libtest_mimic::Trial;
 
-use crate::{Sandbox, assert_shows, json, lacks_nvrtc, text, trials};
+use crate::{Sandbox, assert_shows, json, lacks_hiprtc, lacks_nvrtc, text, trials};
 
 pub fn tests() -> Vec<Trial> {
     let mut tests = trials![false; bad_arguments_and_a_missing_nvrtc_have_their_own_codes];
@@ -9,6 +9,7 @@ pub fn tests() -> Vec<Trial> {
         spills_and_warnings_are_shown,
         mistakes_are_shown_where_they_are,
     ]);
+    tests.extend(trials![lacks_hiprtc(); each_kernel_is_described_for_amd]);
     tests
 }
 
@@ -55,6 +56,29 @@ fn each_kernel_is_described() {
     assert_eq!((&kernels[2]["local_bytes"], &kernels[2]["shared_bytes"]), (&0.into(), &768.into()));
     assert_eq!((&report["arch"], &report["templates"]), (&"sm_80".into(), &["idle"].into()));
     assert!(!sandbox.path("cache").exists());
+}
+
+fn each_kernel_is_described_for_amd() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cu", &format!("{KERNELS}#warning look\n"));
+    sandbox.write("headers/tile.h", "#define TILE 64");
+    let line = "check a.cu --json --arch gfx90a -I headers -DFACTOR=3 -k filters::pick<double,500>";
+    let report = json(&mut sandbox.xp(line), 0);
+    let kernels = report["kernels"].as_array().unwrap();
+    let signatures: Vec<_> = kernels.iter().map(|kernel| &kernel["signature"]).collect();
+    let expected = [
+        "filters::pick<double,500>(float64* y, int32 at)",
+        "made(int64*)",
+        "scale(const float32* x, float32x4* y, int32 n, View<const float64, 2> v)",
+        "twice(float*)",
+        "twice(int*)",
+    ];
+    assert_eq!(signatures, expected);
+    assert!(kernels[0]["local_bytes"].as_u64() >= Some(4000));
+    assert!(kernels[2]["registers"].as_u64() > Some(0));
+    assert_eq!((&kernels[2]["local_bytes"], &kernels[2]["shared_bytes"]), (&0.into(), &768.into()));
+    assert_eq!((&report["arch"], &report["templates"]), (&"gfx90a".into(), &["idle"].into()));
+    assert_shows(report["warnings"].as_str().unwrap(), "a.cu:21:2: warning: look");
 }
 
 fn spills_and_warnings_are_shown() {

@@ -2,7 +2,7 @@ use libtest_mimic::Trial;
 use serde_json::Value;
 use xp_jit::{Device, tools};
 
-use crate::{Sandbox, assert_shows, json, lacks_nvrtc, text, trials};
+use crate::{Sandbox, assert_shows, json, lacks_hiprtc, lacks_nvrtc, text, trials};
 
 pub fn tests() -> Vec<Trial> {
     let mut tests = trials![false;
@@ -13,18 +13,20 @@ pub fn tests() -> Vec<Trial> {
         compiling_ahead_is_no_fault,
     ];
     tests.extend(trials![lacks_nvrtc(); nvrtc_and_its_headers_are_found]);
+    tests.extend(trials![lacks_hiprtc(); rocm_is_found]);
     tests.extend(trials![Device::gpu_count() == 0; a_gpu_runs_the_test_kernel_and_needs_nvrtc]);
     tests.extend(trials![tools::driver_version().is_some(); without_a_driver_the_advice_is_whole]);
     tests
 }
 
-/// As on a machine that has no GPU, and nothing of NVIDIA's.
+/// As on a machine that has no GPU, and nothing of NVIDIA's or AMD's.
 fn without_cuda(sandbox: &Sandbox, line: &str) -> std::process::Command {
     let mut command = sandbox.xp(line);
     command
         .env("CUDA_VISIBLE_DEVICES", "")
         .env("XP_NVRTC", "nowhere")
-        .env("XP_CUDA_LIBRARIES", "nowhere");
+        .env("XP_CUDA_LIBRARIES", "nowhere")
+        .env("ROCM_PATH", "nowhere");
     command
 }
 
@@ -45,9 +47,10 @@ fn a_host_compiler_is_enough() {
     let report = json(&mut without_cuda(&sandbox, "doctor --json"), 0);
     assert_eq!(report["healthy"], true);
     expect(&report, "NVRTC", "absent", "`xp install");
-    for name in ["cuBLAS", "cuSOLVER", "cuFFT"] {
+    for name in ["cuBLAS", "cuSOLVER", "cuFFT", "NCCL"] {
         expect(&report, name, "absent", "and unset XP_CUDA_LIBRARIES");
     }
+    expect(&report, "HIP run time", "absent", "Install ROCm 6 or later");
     expect(&report, "host compiler", "ok", "/");
     expect(&report, "cache", "ok", "cache: 0 entries");
     expect(&report, "test kernel", "ok", "compiled and ran on cpu");
@@ -111,6 +114,13 @@ fn nvrtc_and_its_headers_are_found() {
     let headers = finding(&report, "toolkit headers")["detail"].as_str().unwrap();
     assert!(std::path::Path::new(headers.lines().next().unwrap()).is_dir(), "{headers}");
     expect(&report, "test kernel", "ok", "on sim");
+}
+
+/// This loads AMD's own libraries.
+fn rocm_is_found() {
+    let report = json(Sandbox::new().xp("doctor --json").env("XP_DEVICE", "cpu"), 0);
+    assert_shows(finding(&report, "HIP run time")["detail"].as_str().unwrap(), "/libamdhip64.so.");
+    expect(&report, "hiprtc", "ok", "/libhiprtc.so.");
 }
 
 fn a_gpu_runs_the_test_kernel_and_needs_nvrtc() {

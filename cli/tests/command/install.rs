@@ -22,9 +22,9 @@ pub fn tests() -> Vec<Trial> {
 }
 
 const ALL_OF_12: &str =
-    "cuda-toolkit[nvrtc,cudart,cccl,nvcc,cublas,cusolver,cufft,cusparse,nvjitlink]==12.9.*";
+    "cuda-toolkit[nvrtc,cudart,cccl,nvcc,cublas,cusolver,cufft,cusparse,nvjitlink]==12.9.* nvidia-nccl-cu12==2.28.*";
 const ALL_OF_13: &str =
-    "cuda-toolkit[nvrtc,cudart,cccl,crt,cublas,cusolver,cufft,cusparse,nvjitlink]==13.0.*";
+    "cuda-toolkit[nvrtc,cudart,cccl,crt,cublas,cusolver,cufft,cusparse,nvjitlink]==13.0.* nvidia-nccl-cu13==2.28.*";
 const COMPILER_OF_13: &str = "cuda-toolkit[nvrtc,cudart,cccl,crt]==13.0.*";
 
 /// A machine with a driver for CUDA 13 and an sm_90 GPU, unless a command's variables say otherwise.
@@ -101,6 +101,8 @@ fn install_is_found_by_the_searches() {
         for library in ["cuBLAS", "cuSOLVER", "cuFFT"] {
             expect(&report, library, "absent", &part);
         }
+        // A newer GPU could use either copy.
+        expect(&report, "NCCL", "absent", ".local/share/xp/cuda-12/nvidia/nccl/");
     }
 
     let only_13 = machine.0.path(".local/share/xp/cuda-13");
@@ -111,6 +113,7 @@ fn install_is_found_by_the_searches() {
         "is of CUDA 13, which no longer supports sm_70.\nInstall it with `xp install --cuda 12`";
     expect(&report, "NVRTC", "error", advice);
     expect(&report, "cuBLAS", "absent", advice);
+    expect(&report, "NCCL", "absent", "Install it with `xp install --cuda 12`");
     // The newer GPU can still use the libraries.
     expect(&json(doctor.env("TEST_SECOND_ARCH", "90"), 1), "cuBLAS", "absent", "cannot load /");
 }

@@ -103,3 +103,8 @@ fn output_that_cannot_be_written_is_no_panic() {
     let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
     assert_shows(&text(sandbox.xp("cache list").stdout(full), 3), "cannot write the output");
 }
+
+/// With `ROCM_PATH` set, the tests that need hiprtc run, and fail without it.
+fn lacks_hiprtc() -> bool {
+    std::env::var_os("ROCM_PATH").is_none() && xp_jit::tools::hiprtc().is_err()
+}

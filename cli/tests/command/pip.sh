@@ -1,15 +1,16 @@
 #!/bin/sh
-# Stands in for `python3 -m pip`. It notes each requirement in the file `asked`, and makes empty files
+# Stands in for `python3 -m pip`. It notes the requirements in the file `asked`, and makes empty files
 # where the packages have their libraries. TEST_PIP makes it misbehave.
 [ "$TEST_PIP" != absent ] || { echo "No module named pip" >&2; exit 1; }
-for argument; do
-    [ "$requirement" != --target ] || target=$argument
-    requirement=$argument
+while [ "$1" != --target ]; do
+    [ $# != 0 ] || exit 0
+    shift
 done
-[ -n "$target" ] || exit 0
-echo "$requirement" | tee -a asked
+target=$2
+shift 2
+echo "$*" | tee -a asked
 
-release=${requirement#*==}
+release=${1#*==}
 release=${release%.*}
 major=${release%.*}
 lib=$target/nvidia/cu$major/lib
@@ -21,7 +22,11 @@ forgets) exit 0 ;;
 is-killed) kill -KILL $PPID; exit 1 ;;
 waits) echo waiting; read -r line ;;
 esac
-case $requirement in *cublas*)
+case $2 in nvidia-nccl-cu$major==*)
+    mkdir -p "$target/nvidia/nccl/lib" "$target/nvidia_nccl_cu$major-2.28.9.dist-info"
+    touch "$target/nvidia/nccl/lib/libnccl.so.2"
+esac
+case $1 in *cublas*)
     cd "$lib" && touch "libcublas.so.$major" "libnvJitLink.so.$major" libcusparse.so.12 \
         "libcusolver.so.$((major - 1))" "libcufft.so.$((major - 1))"
 esac

@@ -1,6 +1,6 @@
 //! Each function here is run by rustc on the host and by xp on the current device, for all pairs of
 //! edge values. The bits must agree, apart from those of NaNs, unless a tolerance is given. Where
-//! NVRTC is installed, each is compiled for a GPU too.
+//! NVRTC is installed, each is compiled for a GPU too, and so is a sample where hiprtc is.
 
 mod edges;
 
@@ -29,7 +29,7 @@ macro_rules! functions {
                 }
             }
 
-            pub fn trials() -> [libtest_mimic::Trial; 2] {
+            pub fn trials() -> Vec<libtest_mimic::Trial> {
                 let tolerance = [0.0 $(, $tolerance)?].into_iter().fold(0.0, f64::max);
                 let run = move || crate::differential::compare(function, |on, a, b, to| apply(on, a, b, to), tolerance);
                 crate::differential::both(module_path!(), run, apply::compile)
@@ -67,7 +67,7 @@ macro_rules! fused_too {
                 steps(a, b)[which as usize]
             }
 
-            pub fn trials() -> [libtest_mimic::Trial; 2] {
+            pub fn trials() -> Vec<libtest_mimic::Trial> {
                 let tolerance = [0.0 $(, $tolerance)?].into_iter().fold(0.0, f64::max);
                 let launch: crate::differential::Launcher<$A, $B, $R> = |_, a, b, to| {
                     let to = to.view_mut().reshape([a.len(), b.len(), $len])?;
@@ -117,7 +117,7 @@ fn both(
     path: &str,
     run: impl FnOnce() + Send + 'static,
     compile: fn(&str) -> xp::Result<Vec<u8>>,
-) -> [Trial; 2] {
+) -> Vec<Trial> {
     static LACKS_NVRTC: std::sync::LazyLock<bool> =
         std::sync::LazyLock::new(crate::common::lacks_nvrtc);
     let name = path.trim_start_matches("answers::");
@@ -129,7 +129,11 @@ fn both(
         assert!(compile("sm_90")?.starts_with(b"\x7fELF"));
         Ok(())
     });
-    [agrees, compiles.with_ignored_flag(*LACKS_NVRTC)]
+    let for_amd = crate::hiprtc::sampled(name, 16, move |arch| {
+        crate::compiled::Gpus::Amd(arch).expect(&compile(arch)?);
+        Ok(())
+    });
+    [agrees, compiles.with_ignored_flag(*LACKS_NVRTC)].into_iter().chain(for_amd).collect()
 }
 
 type Launcher<A, B, R> = fn(Launch, &Array<A>, &Array<B>, &mut Array<R>) -> xp::Result<()>;

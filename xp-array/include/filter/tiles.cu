@@ -5,7 +5,8 @@
 // Loads and stores go the way that memory does: ALONG a piece where there are few columns, and else across them.
 #include <xp/base.cuh>
 
-constexpr int WARP = xp::warp_size;
+// CUDA's functions have warps of this size on every device.
+constexpr int WARP = 32;
 constexpr int WARPS = THREADS / WARP, RUN = RUN_BYTES / sizeof(Sum), PIECE = WARPS * RUN;
 constexpr int ROUND = 64, SPAN = PIECE + ROUND;
 // How many pieces a thread moves elements of, and how far apart those are in each.

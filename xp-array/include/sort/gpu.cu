@@ -1,8 +1,8 @@
 // Stable sorts of contiguous rows, on a GPU. src/sort.rs says what each kernel does.
 #include <xp/base.cuh>
 
-constexpr int WARP = xp::warp_size;
-static_assert(WARP == 32, "a vote's mask has 32 bits");
+// CUDA's functions have warps of this size on every device.
+constexpr int WARP = 32;
 constexpr int WARPS = THREADS / WARP, ITEMS = TILE / THREADS;
 
 // A bitonic network. Ties go by position, which makes it stable, and puts a row's padding last.
@@ -76,7 +76,7 @@ __device__ inline unsigned lanes_with(unsigned digit) {
 #pragma unroll
     for (int bit = 0; bit < 8; ++bit) {
         unsigned alike;
-#ifdef XP_HOST
+#ifndef XP_PTX
         alike = __ballot_sync(~0u, digit >> bit & 1) ^ ((digit >> bit & 1) - 1);
 #else
         // The same in C++ takes twice the instructions, and a third more time for the whole pass.

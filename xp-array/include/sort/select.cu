@@ -14,7 +14,7 @@ __device__ inline Long sum_below(Long value, Long& of_all) {
 #if THREADS == 1
     return of_all = value, 0;
 #else
-    constexpr int WARP = xp::warp_size;
+    constexpr int WARP = 32;
     __shared__ Long of_warps[THREADS / WARP];
     Long sum = value;
     for (int apart = 1; apart < WARP; apart *= 2) {

@@ -3,8 +3,8 @@
 // the work does not depend on the rows' lengths, nor the order of a sum on timing.
 #include <xp/scan/look_back.cuh>
 
-constexpr int WARP = xp::warp_size;
-static_assert(WARP == 32, "a vote's mask has 32 bits");
+// CUDA's functions have warps of this size on every device.
+constexpr int WARP = 32;
 constexpr int ITEMS = TILE / THREADS, WARP_ITEMS = WARP * ITEMS;
 // The blocks that a multiprocessor should hold. With more, the compiler saves registers by loading in turns.
 constexpr int BLOCKS = sizeof(Sum) == 4 ? 5 : sizeof(Sum) == 8 ? 4 : 2;
@@ -77,7 +77,7 @@ struct Parts {
     // The readers go past the first-level cache. To acquire as well would empty it, for all blocks there.
     XP_FN bool arrives_last(unsigned others) {
         unsigned earlier;
-#if !defined(XP_HOST) && __CUDA_ARCH__ >= 700
+#if defined(XP_PTX) && __CUDA_ARCH__ >= 700
         asm volatile("atom.release.gpu.inc.u32 %0, [%1], %2;" : "=r"(earlier) : "l"(&arrivals), "r"(others) : "memory");
 #else
         __threadfence();
@@ -164,7 +164,7 @@ csr_dot(const Boundary* boundaries, const int* indptr, const int* indices, const
         Sum products[ITEMS];
 #pragma unroll
         for (int k = 0; k < ITEMS; ++k) {
-#ifndef XP_HOST
+#ifdef XP_PTX
             // Or the columns would be widened as they are loaded, which takes eight more registers.
             asm volatile("" : "+r"(columns[k]));
 #endif

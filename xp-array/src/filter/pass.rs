@@ -7,6 +7,8 @@ use super::Boundary;
 use crate::builtin::{CAST, Made, part_count, preamble};
 use crate::{Array, ArrayView, Dyn, DynArray};
 
+/// The lanes of a warp in include/filter/tiles.cu, on every device.
+const WARP: usize = 32;
 /// Of a GPU's block.
 const THREADS: usize = 256;
 /// A thread's run of outputs holds this many bytes of sums.
@@ -69,9 +71,8 @@ pub(super) fn correlate(
         }
         Schedule::Short => Launch::over((outer * length * inner).div_ceil(EACH)).block(THREADS),
         Schedule::Along | Schedule::Across => {
-            let warp = x.device().target().warp_size();
-            let piece = THREADS / warp * RUN_BYTES / weights.dtype().size();
-            Launch::grid((outer * length.div_ceil(piece) * inner).div_ceil(warp)).block(THREADS)
+            let piece = THREADS / WARP * RUN_BYTES / weights.dtype().size();
+            Launch::grid((outer * length.div_ceil(piece) * inner).div_ceil(WARP)).block(THREADS)
         }
     };
     let (mode, outside) = boundary.parts();

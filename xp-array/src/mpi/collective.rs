@@ -9,9 +9,10 @@ use xp_jit::{DType, Device, Error, Result, Strided, bail, bf16, f8e4m3, f8e5m2, 
 
 use super::label::Label;
 use super::op::Combiner;
-use super::staging::{Reach, Staged, Staging, expect_writable};
+use super::staging::{Reach, Staged, Staging};
 use super::wire::Live;
 use super::{Comm, Op, refuse_captures};
+use crate::group::expect_writable;
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, DynArray};
 

@@ -1,11 +1,13 @@
 //! Arrays between the ranks of an MPI job, each of which has its own GPU. It needs the feature `mpi`.
 //!
-//! Start at [`run`], or at [`select_device`] and [`Comm::new`] in a program that starts MPI itself.
+//! Start at [`run`], or at [`select_device`] and [`Comm::new`] in a program that starts MPI itself. A
+//! [`Group`](crate::group::Group) has calls that the host does not wait for.
 
 mod abort;
 mod collective;
 mod job;
 mod label;
+mod link;
 mod message;
 mod op;
 mod staging;
@@ -19,7 +21,7 @@ use xp_jit::{Device, Result, bail};
 /// The `mpi` crate, for making communicators and for all that is not about arrays.
 pub use ::mpi as rsmpi;
 pub use job::{run, select_device};
-pub use op::Op;
+pub use xp_jit::ranks::Op;
 
 use rsmpi::traits::Communicator;
 use staging::{Reach, Staging};

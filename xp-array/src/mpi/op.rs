@@ -7,27 +7,14 @@
 use std::ffi::{c_int, c_void};
 
 use mpi::ffi;
+use xp_jit::ranks::Op;
 use xp_jit::{Complex32, Complex64, DType, Result, bail};
-
-/// How an all-reduce combines the ranks' elements. The result has their dtype.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Op {
-    /// The sum. Integers wrap; for `bool` it is whether any is true.
-    Sum,
-    /// The product. Integers wrap; for `bool` it is whether all are true.
-    Prod,
-    /// The least, or NaN if there is one. Complex numbers are ordered by their real parts first.
-    Min,
-    /// The greatest, in the same way.
-    Max,
-}
 
 /// An [`Op`] on one dtype, as MPI takes it.
 pub(super) struct Combiner {
     pub dtype: DType,
     /// `None` for MPI's own sum.
-    pub function: ffi::MPI_User_function,
+    function: ffi::MPI_User_function,
 }
 
 impl Combiner {
@@ -53,8 +40,24 @@ impl Combiner {
         Ok(Self { dtype, function })
     }
 
+    /// Runs `work` with MPI's datatype and operation. MPI is running, and this thread may call it.
+    pub(super) fn with_op(&self, work: impl FnOnce(ffi::MPI_Datatype, ffi::MPI_Op)) {
+        const COMMUTES: c_int = 1;
+        // SAFETY: the function takes elements of the datatype's size, and the operation is freed after its last use.
+        unsafe {
+            let mut op = ffi::RSMPI_SUM;
+            if self.function.is_some() {
+                ffi::MPI_Op_create(self.function, COMMUTES, &mut op);
+            }
+            work(self.datatype(), op);
+            if self.function.is_some() {
+                ffi::MPI_Op_free(&mut op);
+            }
+        }
+    }
+
     /// For xp's functions only its size matters, so that MPI never cuts an element in two.
-    pub(super) fn datatype(&self) -> ffi::MPI_Datatype {
+    fn datatype(&self) -> ffi::MPI_Datatype {
         // SAFETY: these are constants.
         unsafe {
             match (self.dtype, self.dtype.size()) {
@@ -76,6 +79,7 @@ fn function<T: Number>(op: Op) -> ffi::MPI_User_function {
         Op::Prod => combine::<T, 1>,
         Op::Min => combine::<T, 2>,
         Op::Max => combine::<T, 3>,
+        _ => unreachable!("there are four operators"),
     })
 }
 

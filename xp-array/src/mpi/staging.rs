@@ -12,12 +12,13 @@
 use std::marker::PhantomData;
 use std::ptr;
 
-use xp_jit::{Arg, DType, Device, ErrorKind, Result, Strided, bail};
+use xp_jit::{Arg, DType, Device, ErrorKind, Result, Strided};
 
 use super::label::byte_len;
 use super::refuse_captures;
 use crate::DynArray;
 use crate::create::COPY;
+use crate::group::expect_writable;
 
 /// Buffers grow by doubling between these sizes, and then in steps of the second.
 const STEPS: [usize; 2] = [64 << 10, 64 << 20];
@@ -145,13 +146,6 @@ impl<'a> Staged<'a> {
             None => Ok(()),
         }
     }
-}
-
-pub(super) fn expect_writable(array: &Strided) -> Result<()> {
-    if array.layout().may_overlap() {
-        bail!(Argument, "the array is written, but {}", array.layout().describe_overlap());
-    }
-    Ok(())
 }
 
 #[track_caller]

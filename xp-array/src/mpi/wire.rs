@@ -22,7 +22,7 @@ const PIECE: usize = 16 << 20;
 
 /// A communicator of xp's own.
 pub(super) struct Wire {
-    raw: ffi::MPI_Comm,
+    pub raw: ffi::MPI_Comm,
     pub rank: usize,
     pub size: usize,
     /// The thread that made it is known to be allowed to call MPI.
@@ -45,9 +45,14 @@ fn pieces(len: usize) -> impl Iterator<Item = (usize, c_int)> {
     (0..len).step_by(PIECE).map(move |start| (start, PIECE.min(len - start) as c_int))
 }
 
+/// The address and the length of each piece of some bytes.
+pub(super) fn pieces_at(first: *mut u8, len: usize) -> impl Iterator<Item = (*mut c_void, c_int)> {
+    pieces(len).map(move |(start, len)| (first.wrapping_add(start).cast(), len))
+}
+
 impl Staged<'_> {
     fn pieces(&self) -> impl Iterator<Item = (*mut c_void, c_int)> {
-        pieces(self.len).map(|(start, len)| (self.first.wrapping_add(start).cast(), len))
+        pieces_at(self.first, self.len)
     }
 }
 
@@ -65,6 +70,14 @@ impl Wire {
         }
         let (rank, size) = (communicator.rank() as usize, communicator.size() as usize);
         Self { raw, rank, size, _stays: PhantomData }
+    }
+
+    /// Another communicator of the same ranks, all of which make this call.
+    pub(super) fn duplicate(&self) -> Result<Self> {
+        let mut raw = self.live()?.0.raw;
+        // SAFETY: the communicator is live, and its errors are fatal. The call puts its duplicate in `raw`.
+        unsafe { ffi::MPI_Comm_dup(self.raw, &mut raw) };
+        Ok(Self { raw, rank: self.rank, size: self.size, _stays: PhantomData })
     }
 
     pub(super) fn live(&self) -> Result<Live<'_>> {
@@ -161,21 +174,12 @@ impl Live<'_> {
     /// The ranks agree on the length and the combiner. Both are the host's, and `to` is a target.
     pub(super) fn all_reduce(self, from: &Staged, to: &Staged, combiner: &Combiner) {
         assert_eq!(from.len, to.len);
-        // SAFETY: the pieces are valid, distinct and equally long. The function takes elements of the
-        // datatype's size, and the operation is freed after its last use.
-        unsafe {
-            let (datatype, mut op) = (combiner.datatype(), ffi::RSMPI_SUM);
-            if combiner.function.is_some() {
-                const COMMUTES: c_int = 1;
-                ffi::MPI_Op_create(combiner.function, COMMUTES, &mut op);
-            }
+        combiner.with_op(|datatype, op| {
             for ((from, len), (to, _)) in from.pieces().zip(to.pieces()) {
                 let count = len / combiner.dtype.size() as c_int;
-                ffi::MPI_Allreduce(from, to, count, datatype, op, self.0.raw);
+                // SAFETY: the pieces are valid, distinct and equally long.
+                unsafe { ffi::MPI_Allreduce(from, to, count, datatype, op, self.0.raw) };
             }
-            if combiner.function.is_some() {
-                ffi::MPI_Op_free(&mut op);
-            }
-        }
+        });
     }
 }

@@ -3,7 +3,8 @@
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-use super::{cuda, host};
+use super::gpu::{Driver, Gpu};
+use super::{cuda, hip, host};
 use crate::environment::variable;
 use crate::message::warn;
 use crate::{Device, Error, ErrorKind, Result, Target, bail, error};
@@ -29,26 +30,40 @@ impl Device {
         Self { opened: &host::SIM, seed: None }
     }
 
-    /// The GPU with this number.
+    /// NVIDIA's GPU with this number.
     ///
     /// # Errors
     ///
     /// If there is no driver or no such GPU.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        match cuda::Gpu::open(ordinal) {
+        Self::gpu(&cuda::Cuda, ordinal)
+    }
+
+    /// AMD's GPU with this number. xp never chooses one by itself, since it has not yet run on such a card.
+    ///
+    /// # Errors
+    ///
+    /// If there is no HIP run time or no such GPU.
+    pub fn hip(ordinal: usize) -> Result<Self> {
+        Self::gpu(&hip::Hip, ordinal)
+    }
+
+    fn gpu(driver: &'static dyn Driver, ordinal: usize) -> Result<Self> {
+        match Gpu::open(driver, ordinal) {
             Ok(gpu) => Ok(Self { opened: gpu.opened(), seed: None }),
-            Err(why) => {
-                Err(why.restated(why.kind(), format!("cuda:{ordinal} is unavailable: {why}")))
-            }
+            Err(why) => Err(why.restated(
+                why.kind(),
+                format!("{}:{ordinal} is unavailable: {why}", driver.name()),
+            )),
         }
     }
 
-    /// The number of GPUs, which is 0 without a working driver. None of them is opened.
+    /// The number of NVIDIA's GPUs, which is 0 without a working driver. None of them is opened.
     pub fn gpu_count() -> usize {
         cuda::gpu_count().unwrap_or(0)
     }
 
-    /// Every GPU that can be opened, then `cpu` and `sim`. Opening one takes some of its memory.
+    /// Each of NVIDIA's GPUs that can be opened, then `cpu` and `sim`. Opening one takes some of its memory.
     pub fn all() -> Vec<Self> {
         let gpus = (0..Self::gpu_count()).filter_map(|ordinal| Self::cuda(ordinal).ok());
         gpus.chain([Self::cpu(), Self::sim()]).collect()
@@ -89,16 +104,22 @@ impl Device {
     }
 
     fn choose(turn: usize) -> Result<Self> {
-        let any_gpu = || Self::cuda(turn % Self::gpu_count().max(1));
+        let any_of = |driver: &'static dyn Driver| {
+            Self::gpu(driver, turn % driver.gpu_count().unwrap_or(0).max(1))
+        };
         if let Some(name) = variable("XP_DEVICE") {
-            let chosen = if name == "cuda" { any_gpu() } else { name.to_string_lossy().parse() };
+            let chosen = match &*name.to_string_lossy() {
+                "cuda" => any_of(&cuda::Cuda),
+                "hip" => any_of(&hip::Hip),
+                name => name.parse(),
+            };
             return chosen
                 .map_err(|why| why.restated(ErrorKind::Environment, format!("XP_DEVICE: {why}")));
         }
         if cuda::is_absent() {
             return Ok(Self::cpu());
         }
-        let usable = any_gpu().and_then(|gpu| {
+        let usable = any_of(&cuda::Cuda).and_then(|gpu| {
             let mut supplies = inventory::iter::<KernelSupply>.into_iter();
             supplies.try_for_each(|supply| supply.0(gpu.target())).map(|()| gpu)
         });
@@ -119,11 +140,16 @@ impl FromStr for Device {
             ("cpu", None) => Ok(Self::cpu()),
             ("sim", None) => Ok(Self::sim()),
             ("sim", Some(Ok(seed))) => Ok(Self { seed: Some(seed), ..Self::sim() }),
+            ("sim64", None) => Ok(Self { opened: &host::SIM64, seed: None }),
+            ("sim64", Some(Ok(seed))) => Ok(Self { opened: &host::SIM64, seed: Some(seed) }),
             ("cuda", None) => Self::cuda(0),
             ("cuda", Some(Ok(ordinal))) => Self::cuda(ordinal as usize),
-            _ => {
-                Err(error!(Device, "`{name}` is not a device; use cuda, cuda:N, cpu, sim or sim:N"))
-            }
+            ("hip", None) => Self::hip(0),
+            ("hip", Some(Ok(ordinal))) => Self::hip(ordinal as usize),
+            _ => Err(error!(
+                Device,
+                "`{name}` is not a device; use cuda, cuda:N, hip, hip:N, cpu, sim or sim:N"
+            )),
         }
     }
 }

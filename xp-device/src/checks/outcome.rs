@@ -2,6 +2,7 @@
 //! failure is always known by its launch. The launches of a graph share one.
 
 use std::mem;
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -22,11 +23,12 @@ impl FreeRecords {
     #[inline]
     pub(crate) fn lend(
         &'static self,
+        alarm: &'static AtomicU32,
         make: impl FnOnce() -> Result<&'static [Record; BATCH]>,
     ) -> Result<LentRecord> {
         let mut free = self.0.lock();
         if free.is_empty() {
-            free.extend(make()?);
+            free.extend(make()?.iter().inspect(|record| record.wire_to(alarm)));
         }
         Ok(LentRecord { home: self, record: free.pop().expect("there is one now") })
     }
@@ -52,11 +54,26 @@ pub(crate) struct GraphRecord {
     next_failure: Mutex<Arc<OnceLock<Error>>>,
     /// A failure may be read after the graph and its kernels are gone.
     pub(crate) sites: Vec<Arc<Sites>>,
+    /// Those of the links that the graph's work goes through.
+    pub(crate) breakdowns: Vec<Arc<dyn Breakdown>>,
+}
+
+/// Tells whether something that queued work relies on, such as a link to other ranks, has broken for good.
+pub trait Breakdown: Send + Sync {
+    /// The error, if it has.
+    fn outcome(&self) -> Result<()>;
+
+    /// Breaks it, and returns the first reason for that.
+    fn fail(&self, why: Error) -> Error;
 }
 
 impl GraphRecord {
     pub(crate) fn new(lent: LentRecord) -> Self {
-        Self { lent, next_failure: Mutex::default(), sites: Vec::new() }
+        Self { lent, next_failure: Mutex::default(), sites: Vec::new(), breakdowns: Vec::new() }
+    }
+
+    pub(crate) fn expect_no_breakdown(&self) -> Result<()> {
+        self.breakdowns.iter().try_for_each(|breakdown| breakdown.outcome())
     }
 
     pub(crate) fn address(&self) -> usize {
@@ -70,6 +87,8 @@ pub(crate) struct Check(Checked);
 enum Checked {
     Launch { lent: LentRecord, _sites: Option<Arc<Sites>> },
     Replay { record: Arc<GraphRecord>, failure: Arc<OnceLock<Error>> },
+    Breakdown(Arc<dyn Breakdown>),
+    All(Arc<Mutex<Vec<Check>>>),
 }
 
 impl Check {
@@ -87,6 +106,15 @@ impl Check {
         })
     }
 
+    pub(crate) fn of_breakdown(breakdown: Arc<dyn Breakdown>) -> Self {
+        Self(Checked::Breakdown(breakdown))
+    }
+
+    /// The check of several launches, whose own are put in the list as they are queued.
+    pub(crate) fn of_all(list: Arc<Mutex<Vec<Self>>>) -> Self {
+        Self(Checked::All(list))
+    }
+
     /// Returns the failed check of the work, which has ended.
     pub(crate) fn outcome(self) -> Result<()> {
         match &self.0 {
@@ -96,7 +124,13 @@ impl Check {
                 if let Err(why) = record.lent.record.take() {
                     let _ = mem::take(&mut *next).set(why);
                 }
-                failure.get().cloned().map_or(Ok(()), Err)
+                failure.get().cloned().map_or_else(|| record.expect_no_breakdown(), Err)
+            }
+            Checked::Breakdown(breakdown) => breakdown.outcome(),
+            // Each outcome is asked for, since that empties its record.
+            Checked::All(list) => {
+                let outcomes: Vec<_> = list.lock().drain(..).map(Self::outcome).collect();
+                outcomes.into_iter().collect()
             }
         }
     }

@@ -3,7 +3,7 @@
 //! xp-jit/include/xp/record.cuh.
 
 use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 use super::sites::{Payload, describe};
 use crate::grid::place;
@@ -24,6 +24,8 @@ pub(crate) struct Record {
     site: AtomicU32,
     details: UnsafeCell<Details>,
     sink: UnsafeCell<[u128; 16]>,
+    /// Null, or a number that a kernel changes as it writes the record.
+    alarm: AtomicPtr<u32>,
 }
 
 #[repr(C)]
@@ -46,7 +48,13 @@ impl Record {
             site: AtomicU32::new(0),
             details: UnsafeCell::new(details),
             sink: UnsafeCell::new([0; 16]),
+            alarm: AtomicPtr::new(std::ptr::null_mut()),
         }
+    }
+
+    /// Has a kernel change `alarm`, which it can reach, whenever it writes this record.
+    pub(crate) fn wire_to(&self, alarm: &'static AtomicU32) {
+        self.alarm.store(alarm.as_ptr(), Ordering::Release);
     }
 
     pub(crate) fn address(&self) -> usize {

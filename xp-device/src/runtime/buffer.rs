@@ -240,7 +240,8 @@ impl Buffer {
     pub(crate) fn lend(&self, stream: &Stream, writes: bool) -> Result<()> {
         recording::refuse("handing an array to another library")?;
         let devices = [self.device(), stream.device()];
-        if devices[0].ordinal() != devices[1].ordinal() && !self.is_pinned() {
+        let are_hosts = devices.iter().all(|device| device.ordinal().is_none());
+        if devices[0] != devices[1] && !are_hosts && !self.is_pinned() {
             bail!(Device, "the array is on {} and the stream on {}", devices[0], devices[1]);
         }
         self.share_with_peers();

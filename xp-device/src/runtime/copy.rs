@@ -113,24 +113,32 @@ impl Buffer {
         })
     }
 
-    /// Copies `len` bytes from a buffer on any device. The host waits only if the devices differ and
+    /// Copies `len` bytes from a buffer on any device. The host waits only if the devices differ, are not peers, and
     /// neither buffer is pinned.
     pub fn copy_from(&self, at: usize, from: &Self, start: usize, len: usize) -> Result<()> {
         assert!(at + len <= self.len() && start + len <= from.len());
         let (to, source) = (self.address() + at, from.address() + start);
         let uses = &mut [Use { buffer: self, writes: true }, Use { buffer: from, writes: false }];
         let devices = [self.device(), from.device()];
-        let device = devices.into_iter().max_by_key(|&of| (of.ordinal(), of != Device::cpu()));
+        let are_gpus = devices.iter().all(|device| device.ordinal().is_some());
+        // Between two GPUs the copy is the target's work, so a buffer is only ever written by its own GPU.
+        let device = devices
+            .into_iter()
+            .rev()
+            .max_by_key(|&of| (of.ordinal().is_some(), of != Device::cpu()));
         let stream = device.unwrap_or(devices[0]).stream();
-        if devices[0] == devices[1] || self.is_pinned() || from.is_pinned() {
-            if devices[0] != devices[1] {
+        let are_peers = || are_gpus && devices[0].backend().reach(devices[1].backend());
+        if devices[0] == devices[1] || are_peers() || self.is_pinned() || from.is_pinned() {
+            if devices[0] != devices[1] && !are_gpus {
                 refuse_foreign_capture(&stream)?;
             }
             // SAFETY: the ranges are in bounds, and both buffers keep track of the stream.
             return submit(&stream, uses, move |stream| unsafe { copy(stream, to, source, len) });
         }
-        recording::refuse("copying between devices, other than to or from a pinned array,")?;
-        if devices.iter().all(|device| device.ordinal().is_some()) {
+        recording::refuse(
+            "copying between devices, other than between peers or with a pinned array,",
+        )?;
+        if are_gpus {
             let between = Self::new(&Device::cpu().stream(), len)?;
             between.copy_from(0, from, start, len)?;
             return self.copy_from(at, &between, 0, len);

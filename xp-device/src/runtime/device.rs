@@ -13,10 +13,12 @@ use crate::{OnDrop, Result};
 ///
 /// | name | runs kernels |
 /// |---|---|
-/// | `cuda`, `cuda:N` | on a GPU |
+/// | `cuda`, `cuda:N` | on one of NVIDIA's GPUs |
+/// | `hip`, `hip:N` | on one of AMD's GPUs |
 /// | `cpu` | in threaded, vectorised loops |
 /// | `sim` | on the CPU, from the source and grid that a GPU would get |
 /// | `sim:N` | the same, with each block's threads in a random order that has the seed N |
+/// | `sim64`, `sim64:N` | as `sim` and `sim:N`, for a GPU with wavefronts of 64 lanes, 64 KiB of shared memory and no clusters |
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Device {
     pub(crate) opened: &'static OpenDevice,

@@ -11,8 +11,9 @@ use super::recording::{self, Command, Recording};
 use super::retired::InUse;
 use super::{Device, Log, Stream, trace};
 use crate::Result;
+use crate::checks::outcome::Check;
 
-/// Work that was captured once, to be replayed with one call. On a GPU it is a CUDA graph.
+/// Work that was captured once, to be replayed with one call. On NVIDIA's GPUs it is a CUDA graph.
 ///
 /// A capture freezes scalars, shapes and addresses. What changes between replays goes in an array,
 /// which may have no axes. The graph keeps every array that it uses alive. Clones share the work.
@@ -21,7 +22,7 @@ pub struct Graph(Arc<Captured>);
 
 struct Captured {
     device: Device,
-    /// `None` on the host, and where there is no work.
+    /// `None` on a device without graphs of its own, and where there is no work.
     compiled: Option<Box<dyn BackendGraph>>,
     /// The commands hold the kernels and plans that the compiled graph runs.
     commands: Arc<[Command]>,
@@ -33,6 +34,8 @@ struct Captured {
 
 impl Drop for Captured {
     fn drop(&mut self) {
+        // NCCL does not close a communicator, which a command may own, while a graph still refers to it.
+        self.compiled = None;
         self.in_use.retire(std::mem::take(&mut self.commands));
     }
 }
@@ -82,7 +85,13 @@ impl Graph {
                 if uses.iter().any(|used| used.buffer.is_pinned()) {
                     refuse_foreign_capture(&stream)?;
                 }
-                ordered_with(&stream, &mut uses, effects, || run(commands, &stream))?;
+                let checks = Arc::default();
+                effects.check = stream.queue().map(|_| Check::of_all(Arc::clone(&checks)));
+                ordered_with(&stream, &mut uses, effects, || {
+                    let outcome = run(commands, &stream);
+                    *checks.lock() = recording::COMMAND_CHECKS.take();
+                    outcome
+                })?;
             }
         }
         stream.after_launch()

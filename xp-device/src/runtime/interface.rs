@@ -42,6 +42,9 @@ pub(crate) trait BackendDevice: Any + Send + Sync {
     /// Lets other devices reach the pool's memory, where they can.
     fn share_with_peers(&self);
 
+    /// Lets this GPU's streams reach the memory of another device, of any back end. Returns false if the two are not peers.
+    fn reach(&self, other: &'static dyn BackendDevice) -> bool;
+
     /// Frees memory from [`BackendStream::allocate`], behind all of its uses.
     ///
     /// # Safety

@@ -20,6 +20,7 @@ pub(crate) mod order;
 mod params;
 pub(crate) mod pooled;
 mod properties;
+pub mod ranks;
 pub mod recording;
 pub(crate) mod retired;
 mod scratch;

@@ -91,7 +91,9 @@ impl Function {
 
     /// Allows the kernel all the shared memory that there is, and says what it can do then.
     pub fn prepare(&self) -> Result<Attributes> {
-        self.0.code.prepare()
+        let offered = self.0.code.prepare()?;
+        let most = self.device().target().limit_shared(offered.max_dynamic_shared_bytes);
+        Ok(Attributes { max_dynamic_shared_bytes: most, ..offered })
     }
 
     /// The size of each parameter, if the device can tell.
@@ -112,7 +114,10 @@ impl Function {
     /// The most blocks that a cluster can have, if they are as large as can be and have this much dynamic shared memory. On
     /// the host, which has no clusters, it is the number that a schedule may simulate within one block.
     pub fn largest_cluster(&self, shared: u32) -> Result<usize> {
-        self.0.code.largest_cluster(shared)
+        match self.device().target() {
+            Target::Sim64 => Ok(1),
+            _ => self.0.code.largest_cluster(shared),
+        }
     }
 
     /// Queues the kernel; on the host, runs it.
@@ -148,7 +153,7 @@ impl Function {
     /// The addresses of the buffers that a launch may write, if the device looks for races.
     #[inline]
     fn written(&self, uses: &[Use]) -> Vec<Range<usize>> {
-        if self.device().target() != Target::Sim {
+        if !self.device().target().is_simulated() {
             return Vec::new();
         }
         let bytes = |Use { buffer, .. }: &Use| buffer.address()..buffer.address() + buffer.len();
@@ -178,8 +183,8 @@ impl Function {
                 bytes.as_deref().map_or(ParamPlace::Packed(*start), ParamPlace::Borrowed)
             });
             let (mut params, places) = (params.clone(), places.collect::<Vec<_>>());
-            // A command runs on the host or is added to a graph, so it has no check of its own.
-            let outcome = function.0.module.loaded.arm(stream, &mut params).and_then(|_| {
+            let outcome = function.0.module.loaded.arm(stream, &mut params).and_then(|check| {
+                recording::COMMAND_CHECKS.with_borrow_mut(|checks| checks.extend(check));
                 // SAFETY: the caller of `command` vouches for the kernel.
                 unsafe { function.start(stream, &grid, (&mut params, &places), &written) }
             });

@@ -38,7 +38,9 @@ pub struct PoolUsage {
 impl Device {
     /// The device's model and sizes.
     pub fn properties(self) -> Result<Properties> {
-        self.backend().properties()
+        let offered = self.backend().properties()?;
+        let max_shared_bytes = self.target().limit_shared(offered.max_shared_bytes);
+        Ok(Properties { max_shared_bytes, ..offered })
     }
 
     /// How much of its memory xp holds. This does not wait.

@@ -13,6 +13,7 @@ use super::buffer::Claim;
 use super::order::ordered;
 use super::temporaries::Temporaries;
 use super::{Device, Scratch, Stream, Use};
+use crate::checks::outcome::Check;
 use crate::{OnDrop, Result, bail};
 
 /// Does or queues one piece of work. Its caller has put the work's uses in order.
@@ -40,6 +41,8 @@ struct Recorder {
 }
 
 thread_local! {
+    /// The checks of the launches that commands have just queued, on a GPU that replays a graph command by command.
+    pub(super) static COMMAND_CHECKS: RefCell<Vec<Check>> = const { RefCell::new(Vec::new()) };
     static IS_ON: Cell<bool> = const { Cell::new(false) };
     static CURRENT: RefCell<Option<Recorder>> = const { RefCell::new(None) };
 }

@@ -49,7 +49,7 @@ impl Stream {
         Self { device, state: Some(state) }
     }
 
-    /// Somebody else's `CUstream`, which xp will not destroy. `CU_STREAM_PER_THREAD` means, as it does in
+    /// Somebody else's `CUstream` or `hipStream_t`, which xp will not destroy. `CU_STREAM_PER_THREAD` means, as it does in
     /// CUDA, the stream of whichever thread uses it.
     ///
     /// # Errors
@@ -83,7 +83,7 @@ impl Stream {
         }
     }
 
-    /// The `CUstream`, valid while this value exists; null on `cpu` and `sim`.
+    /// The `CUstream` or `hipStream_t`, valid while this value exists; null on `cpu` and `sim`.
     pub fn as_raw(&self) -> *mut c_void {
         self.backend().raw()
     }

@@ -63,7 +63,4 @@ XP_LOOP(Exch, float, write_atomically, value)
 #undef XP_BITS
 #undef XP_WORD
 
-inline float2 atomicAdd(float2* at, float2 v) { return {atomicAdd(&at->x, v.x), atomicAdd(&at->y, v.y)}; }
-inline float4 atomicAdd(float4* at, float4 v) {
-    return {atomicAdd(&at->x, v.x), atomicAdd(&at->y, v.y), atomicAdd(&at->z, v.z), atomicAdd(&at->w, v.w)};
-}
+#include <portable/vector_atomics.h>

@@ -1,53 +1,37 @@
 // Conversions and arithmetic with a stated rounding mode.
 #pragma once
+#include <portable/conversions.h>
 
 namespace xp { namespace host {
 
+// What the C library calls each mode.
 #ifdef __x86_64__
-enum Mode { rn = 0, rd = 0x400, ru = 0x800, rz = 0xc00 };
+constexpr int mode_bits[] = {0, 0x400, 0x800, 0xc00};
 #else
-enum Mode { rn = 0, rd = 0x800000, ru = 0x400000, rz = 0xc00000 };
+constexpr int mode_bits[] = {0, 0x800000, 0x400000, 0xc00000};
 #endif
 int set_rounding(int mode) __asm__("fesetround");
 
 // The volatile copies pin the operation between the two switches, and keep it from being fused.
 template <class Result, Mode M, class Operation, class... T>
 __forceinline__ Result rounded(Operation operation, T... operand) {
-    if (M != rn) set_rounding(M);
+    if (M != rn) set_rounding(mode_bits[M]);
     const auto pinned = [](auto value) {
         volatile auto copy = value;
         return +copy;
     };
     const Result result = pinned((Result)operation(pinned(operand)...));
-    if (M != rn) set_rounding(rn);
+    if (M != rn) set_rounding(mode_bits[rn]);
     return result;
-}
-
-template <Mode M, class T> __forceinline__ T integral(T x) {
-    return M == rn ? rint(x) : M == rd ? floor(x) : M == ru ? ceil(x) : trunc(x);
-}
-
-// Out of range, a GPU gives the nearest integer that there is.
-template <class Int, class T> __forceinline__ Int saturated(T x) {
-    constexpr bool is_signed = Int(-1) < 0;
-    constexpr Int highest = ~0ULL >> (64 - 8 * sizeof(Int) + is_signed), lowest = ~highest;
-    if (x != x) return sizeof(T) == 8 || sizeof(Int) == 8 ? Int(1ULL << (8 * sizeof(Int) - 1)) : 0;
-    return x >= (T)highest ? highest : x <= (T)lowest ? lowest : (Int)x;
 }
 
 } }
 
-#define XP_TO_INTEGER(name, From, To, mode)                                    \
-    __forceinline__ To __##name##_##mode(From x) {                             \
-        return xp::host::saturated<To>(xp::host::integral<xp::host::mode>(x)); \
-    }
 #define XP_OPERATION(name, T, mode, parameters, result, ...)                                       \
     inline T __##name##_##mode parameters {                                                        \
         return xp::host::rounded<T, xp::host::mode>([] parameters { return result; }, __VA_ARGS__); \
     }
-#define XP_CONVERSIONS(real, name, Int, mode)     \
-    XP_TO_INTEGER(real##2##name, real, Int, mode) \
-    XP_OPERATION(name##2##real, real, mode, (Int x), x, x)
+#define XP_CONVERSIONS(real, name, Int, mode) XP_OPERATION(name##2##real, real, mode, (Int x), x, x)
 #define XP_REAL(T, p, mode)                                \
     XP_CONVERSIONS(T, int, int, mode)                      \
     XP_CONVERSIONS(T, uint, unsigned, mode)                \
@@ -69,7 +53,6 @@ template <class Int, class T> __forceinline__ Int saturated(T x) {
 XP_MODE(rn) XP_MODE(rd) XP_MODE(ru) XP_MODE(rz)
 inline float __frsqrt_rn(float x) { return rsqrt((double)x); }
 
-#undef XP_TO_INTEGER
 #undef XP_OPERATION
 #undef XP_CONVERSIONS
 #undef XP_REAL

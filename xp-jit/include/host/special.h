@@ -88,23 +88,8 @@ XP_IN_DOUBLE(cyl_bessel_i0) XP_IN_DOUBLE(cyl_bessel_i1)
 XP_IN_DOUBLE(sinpi) XP_IN_DOUBLE(cospi) XP_IN_DOUBLE(rcbrt)
 #undef XP_IN_DOUBLE
 
-#define XP_REAL(T, f)                                                                  \
-    __forceinline__ T rsqrt##f(T x) { return 1 / sqrt(x); }                            \
-    inline T rhypot##f(T x, T y) { return 1 / hypot(x, y); }                           \
-    inline T norm3d##f(T x, T y, T z) { return hypot(hypot(x, y), z); }                \
-    inline T norm4d##f(T x, T y, T z, T w) { return hypot(hypot(x, y), hypot(z, w)); } \
-    inline T rnorm3d##f(T x, T y, T z) { return 1 / norm3d##f(x, y, z); }              \
-    inline T rnorm4d##f(T x, T y, T z, T w) { return 1 / norm4d##f(x, y, z, w); }      \
-    inline T norm##f(int count, const T* parts) {                                      \
-        double length = 0;                                                             \
-        for (int k = 0; k < count; ++k) length = hypot(length, (double)parts[k]);      \
-        return length;                                                                 \
-    }                                                                                  \
-    inline T rnorm##f(int count, const T* parts) { return 1 / norm##f(count, parts); } \
-    inline void sincospi##f(T x, T* sine, T* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
-XP_REAL(float, f)
-XP_REAL(double, )
-#undef XP_REAL
-
+__forceinline__ float rsqrtf(float x) { return 1 / sqrt(x); }
 __forceinline__ float rsqrt(float x) { return rsqrtf(x); }
-inline void sincospi(float x, float* sine, float* cosine) { sincospif(x, sine, cosine); }
+__forceinline__ double rsqrt(double x) { return 1 / sqrt(x); }
+
+#include <portable/norms.h>

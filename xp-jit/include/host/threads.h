@@ -4,22 +4,23 @@
 
 static thread_local uint3 threadIdx, blockIdx;
 static thread_local dim3 blockDim, gridDim;
-constexpr int warpSize = 32;
 
 namespace xp { namespace host {
+
+typedef unsigned long long Lanes;
 
 enum Reason : unsigned { block_barrier, warp_barrier, convergence, failure, gpu_only };
 
 // Why a thread stops, and what it learns by the time it goes on.
 struct Pause {
     Reason reason;
-    unsigned mask;
+    Lanes mask;
     unsigned long long value;
     const char* message;
     const char* file;
     unsigned line;
-    unsigned met;                   // threads at a block barrier; a mask of the lanes at any other
-    unsigned long long values[32];  // at a block barrier, the sum is the first
+    Lanes met;                      // threads at a block barrier; a mask of the lanes at any other
+    unsigned long long values[64];  // at a block barrier, the sum is the first
 };
 
 struct Thread {
@@ -48,7 +49,7 @@ inline void become(const Thread* thread) {
     flush_subnormals(true);
 }
 
-__noinline__ inline Pause pause(Reason reason, unsigned mask, unsigned long long value,
+__noinline__ inline Pause pause(Reason reason, Lanes mask, unsigned long long value,
                                 const char* message = nullptr, const char* file = nullptr,
                                 unsigned line = 0) {
     const Thread* const me = current;
@@ -75,6 +76,8 @@ __noinline__ inline Pause pause(Reason reason, unsigned mask, unsigned long long
     stop(gpu_only, what, file, line);
 }
 
+inline void synchronize_grid(const char* file, unsigned line) { unsupported("a grid-wide sync", file, line); }
+
 inline unsigned rank_in_block() {
     return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
@@ -87,6 +90,7 @@ struct DynamicShared {
 } }
 
 #define XP_DYNAMIC_SHARED ::xp::host::DynamicShared()
+#define XP_UNSUPPORTED ::xp::host::unsupported
 #define XP_INLINE_PTX(...) ::xp::host::unsupported("inline PTX", __FILE__, __LINE__)
 #define XP_CALLER const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()
 

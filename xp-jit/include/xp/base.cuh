@@ -2,7 +2,14 @@
 // a header can include this one and take no name from the user.
 #pragma once
 
-#if !defined(XP_HOST) && __CUDA_ARCH__ >= 700
+// Exactly one of these is defined: XP_HOST by host/cuda.h, XP_HIP by hip/cuda.h, or XP_PTX for NVRTC. The first two come with
+// XP_STANDS_IN.
+#ifndef XP_STANDS_IN
+#define XP_PTX 1
+#define XP_WARP_SIZE 32
+#endif
+
+#if defined(XP_PTX) && __CUDA_ARCH__ >= 700
 // Lets a kernel take its parameter's address without first copying it to local memory.
 #define XP_BY_VALUE const __grid_constant__
 #else
@@ -25,7 +32,7 @@
 
 #define XP_PI 3.14159265358979323846
 // These two are constant expressions. Each compiler refuses the other's spelling.
-#ifdef XP_HOST
+#ifndef XP_PTX
 #define XP_INFINITY __builtin_huge_valf()
 #define XP_NAN __builtin_nanf("")
 #else
@@ -35,8 +42,9 @@
 
 namespace xp {
 
-// The threads in a warp. The planners have the same number from `Target::warp_size`.
-constexpr int warp_size = 32;
+// The threads in a warp of the schedules (warp.cuh). The planners have the same number from `Target::warp_size`.
+// CUDA's own functions have warps of 32 on every device.
+constexpr int warp_size = XP_WARP_SIZE;
 
 template <bool Condition, class T = void> struct enable_if {};
 template <class T> struct enable_if<true, T> { typedef T type; };
@@ -55,9 +63,21 @@ template <int Size, int Alignment> struct alignas(Alignment) Struct { unsigned c
 // Lets the next kernel in the stream begin to load, once all earlier ones are done. Every schedule
 // calls this before it touches memory, as its launch may overlap the end of the previous kernel.
 XP_FN void await_stream() {
-#if !defined(XP_HOST) && __CUDA_ARCH__ >= 900
+#if defined(XP_PTX) && __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
+
+#ifndef XP_HOST
+// Ends the thread after a failed check, since a trap would ruin the context. On AMD's GPUs its whole wavefront ends with it.
+// Barriers do not wait for threads that have ended.
+XP_FN void end_thread() {
+#ifdef XP_PTX
+    asm volatile("exit;");
+#else
+    asm volatile("s_endpgm" ::: "memory");
+#endif
+}
+#endif
 
 }  // namespace xp

@@ -3,6 +3,7 @@
 #pragma once
 
 #ifdef XP_CHECKED
+#include <xp/base.cuh>
 #include <xp/record.cuh>
 
 namespace xp {
@@ -28,7 +29,7 @@ struct Guard {
 #ifdef XP_HOST
         host::fail("an index is out of range");
 #else
-        if (!carry_on || sizeof(T) > sizeof record->sink) asm volatile("exit;");
+        if (!carry_on || sizeof(T) > sizeof record->sink) end_thread();
         return (T*)record->sink;
 #endif
     }

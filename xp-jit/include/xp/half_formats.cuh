@@ -1,5 +1,6 @@
 // Conversions between float and the bits of the two 16-bit formats, rounding to nearest even.
 #pragma once
+#include <xp/base.cuh>
 
 namespace xp {
 
@@ -31,6 +32,14 @@ struct Binary16 {
         const unsigned rounded = pick(magnitude >= 143u << 23, infinity, finite);
         return pick(magnitude > 0x7f800000u, 0x7fffu, rounded | (bits >> 16 & 0x8000u));
     }
+#elif defined(XP_HIP)
+    static XP_FN float widen(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
+
+    static XP_FN unsigned short narrow(float value) {
+        // The compiler would merge the operation before this one with it, which rounds once and loses the sign of a zero.
+        asm("" : "+v"(value));
+        return __builtin_bit_cast(unsigned short, (_Float16)value);
+    }
 #else
     static __device__ __forceinline__ float widen(unsigned short bits) {
         float value;
@@ -52,7 +61,7 @@ struct Brain16 {
     static constexpr Bits infinity = 0x7f80, largest = infinity - 1;
 
     static __device__ __forceinline__ float widen(unsigned short bits) {
-#ifdef XP_HOST
+#ifndef XP_PTX
         return __uint_as_float((unsigned)bits << 16);
 #else
         // Unlike a shift, this is one instruction for the upper half of a word too.
@@ -63,7 +72,7 @@ struct Brain16 {
     }
 
     static __device__ __forceinline__ unsigned short narrow(float value) {
-#if !defined(XP_HOST) && __CUDA_ARCH__ >= 800
+#if defined(XP_PTX) && __CUDA_ARCH__ >= 800
         unsigned short bits;
         asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
         return bits;

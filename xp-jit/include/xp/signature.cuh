@@ -3,11 +3,11 @@
 // declares nothing outside `xp::` that the toolkit does not.
 #pragma once
 
-#ifdef XP_HOST
+#ifdef XP_STANDS_IN
 namespace xp {
 struct Binary16;
 struct Brain16;
-namespace host {
+namespace portable {
 template <class Format> struct Half;
 template <class Format> struct Half2;
 }
@@ -65,9 +65,9 @@ XP_NUMBER(float, float, real) XP_NUMBER(double, double, real)
 XP_PARTS(Half<E4M3>, e4m3, 1) XP_PARTS(__nv_fp8_e4m3, e4m3, 1)
 XP_PARTS(Half<E5M2>, e5m2, 1) XP_PARTS(__nv_fp8_e5m2, e5m2, 1)
 XP_PARTS(Half<Binary16>, real, 2) XP_PARTS(Half<Brain16>, brain, 2)
-#ifdef XP_HOST
-XP_PARTS(host::Half<Binary16>, real, 2) XP_PARTS(host::Half2<Binary16>, real, 2)
-XP_PARTS(host::Half<Brain16>, brain, 2) XP_PARTS(host::Half2<Brain16>, brain, 2)
+#ifdef XP_STANDS_IN
+XP_PARTS(portable::Half<Binary16>, real, 2) XP_PARTS(portable::Half2<Binary16>, real, 2)
+XP_PARTS(portable::Half<Brain16>, brain, 2) XP_PARTS(portable::Half2<Brain16>, brain, 2)
 #else
 XP_PARTS(__half, real, 2) XP_PARTS(__half2, real, 2)
 XP_PARTS(__nv_bfloat16, brain, 2) XP_PARTS(__nv_bfloat162, brain, 2)
@@ -129,6 +129,12 @@ template <class Address> __device__ constexpr auto _xp_describe() { return xp::s
     auto _xp_signature_##number = _xp_describe<decltype(&__VA_ARGS__)>(); \
     XP_EXPORT(_xp_signature_##number, _xp_signature_##number)             \
     XP_EXPORT(_xp_name_##number, __VA_ARGS__)
+#elif defined(XP_HIP)
+// Nothing on the device reads the variable, so the compiler is told to keep it. hiprtc takes the address too, but an error
+// about that would not say which name is at fault.
+#define XP_NAME(number, ...)                                                                                              \
+    extern "C" { __device__ __attribute__((used)) auto _xp_signature_##number = _xp_describe<decltype(&__VA_ARGS__)>(); } \
+    static __device__ auto* const _xp_address_##number = &__VA_ARGS__;
 #else
 #define XP_NAME(number, ...) \
     extern "C" { __device__ auto _xp_signature_##number = _xp_describe<decltype(&__VA_ARGS__)>(); }

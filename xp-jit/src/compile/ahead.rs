@@ -33,22 +33,35 @@ pub(super) fn expect_kept(key: &Key) -> Result<()> {
 }
 
 /// Compiles a unit that is being loaded for the GPUs in `XP_PRECOMPILE` too, in both checked modes.
-/// All GPUs and `sim` get the same sources; `cpu` has its own.
+/// A source depends on the size of a warp, so the unit must be from a GPU or a simulator whose warps are as large.
 pub(super) fn keep_for_chosen_gpus(loaded_on: Target, unit: &Unit) -> Result<()> {
     static CHOSEN: Lazy<Result<Vec<Target>>> = Lazy::new(|| {
         let Some(list) = variable("XP_PRECOMPILE") else { return Ok(Vec::new()) };
-        let gpu = |name: &str| name.trim().parse().ok().filter(|to| matches!(to, Target::Cuda(_)));
+        let gpu = |name: &str| name.trim().parse().ok().filter(|&to: &Target| to.is_gpu());
         list.to_string_lossy().split(',').map(gpu).collect::<Option<_>>().ok_or_else(|| {
             error!(Environment, "XP_PRECOMPILE is {list:?}; give architectures such as sm_80,sm_90")
         })
     });
     let chosen = CHOSEN.as_ref().map_err(Clone::clone)?;
-    if loaded_on == Target::Cpu {
-        // A program may give `cpu` some of its work. One that gives it all would fill nothing.
-        if !chosen.is_empty() && Device::outside_scopes()? == Device::cpu() {
-            bail!(Environment, "XP_PRECOMPILE needs XP_DEVICE=sim or cuda: `cpu` runs other code");
+    let differs =
+        |target: &&Target| loaded_on == Target::Cpu || loaded_on.warp_size() != target.warp_size();
+    if let Some(&target) = chosen.iter().find(differs) {
+        // A program may give such a device some of its work. One that gives it all would fill nothing.
+        if Device::outside_scopes()?.target() != loaded_on {
+            return Ok(());
         }
-        return Ok(());
+        let (lanes, simulator) = (target.warp_size(), target.simulator());
+        if loaded_on == Target::Cpu {
+            bail!(
+                Environment,
+                "XP_PRECOMPILE needs XP_DEVICE={simulator} or a GPU: `cpu` runs other code"
+            );
+        }
+        bail!(
+            Environment,
+            "XP_PRECOMPILE names {target}, whose warps have {lanes} lanes, so `{loaded_on}` runs other code; \
+             fill the cache for {target} in a run of its own, with XP_DEVICE={simulator}"
+        );
     }
     for &target in chosen {
         for unit in [Some(unit), unit.in_other_mode().as_ref()].into_iter().flatten() {

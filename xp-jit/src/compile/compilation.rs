@@ -3,7 +3,7 @@
 use xp_cache::Key;
 use xp_device::Target;
 
-use super::{Exports, Unit, checks, headers, host, nvrtc, store};
+use super::{Exports, Unit, checks, headers, hiprtc, host, nvrtc, store};
 
 /// A unit and a target, with what both the cache and the compiler need to know of them.
 pub(crate) struct Compilation<'a> {
@@ -25,8 +25,8 @@ impl<'a> Compilation<'a> {
 fn key(target: Target, unit: &Unit, with_checks: Option<&Unit>) -> Key {
     let machine = match target {
         Target::Cuda(arch) => nvrtc::description(arch),
-        Target::Hip(_) => target.to_string(),
-        Target::Cpu | Target::Sim => host::description(target, unit),
+        Target::Hip(_) => hiprtc::description(target),
+        Target::Cpu | Target::Sim | Target::Sim64 => host::description(target, unit),
     };
     let names =
         if let Exports::Named(names) = unit.exports { names.join("\n") } else { String::new() };

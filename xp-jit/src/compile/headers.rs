@@ -50,6 +50,7 @@ const COMMON: &[Header] = embed![
     "xp/signature.cuh",
     "xp/sums.cuh",
     "xp/view.cuh",
+    "xp/warp.cuh",
     "xp/walk/bundle.cuh",
     "xp/walk/lanes.cuh",
     "xp/walk/margins.cuh",
@@ -120,79 +121,106 @@ const COMMON_ALIASES: &[Header] = aliases! {
     "cupy/complex.cuh" | "cupy/complex/complex.h" => "xp/complex.cuh",
 };
 
+/// CUDA's built-in functions and the toolkit's headers, as far as the host and AMD's GPUs share them.
+const PORTABLE: &[Header] = embed![
+    "portable/array.h",
+    "portable/bf16.h",
+    "portable/bit.h",
+    "portable/constants.h",
+    "portable/conversions.h",
+    "portable/cucomplex.h",
+    "portable/fp16.h",
+    "portable/fp8.h",
+    "portable/groups.h",
+    "portable/halves.h",
+    "portable/hints.h",
+    "portable/integers.h",
+    "portable/language.h",
+    "portable/libcudacxx.h",
+    "portable/libcudacxx_math.h",
+    "portable/matches.h",
+    "portable/new.h",
+    "portable/norms.h",
+    "portable/packed.h",
+    "portable/pipeline.h",
+    "portable/reals.h",
+    "portable/textures.h",
+    "portable/vector_atomics.h",
+    "portable/vectors.h",
+    "portable/warps.h",
+    "portable/wmma.h",
+];
+
 const HOST: &[Header] = embed![
-    "host/cuda.h",
-    "host/sanitizer.h",
-    "host/array.h",
     "host/atomics.h",
-    "host/bf16.h",
-    "host/bit.h",
-    "host/constants.h",
-    "host/cucomplex.h",
+    "host/cuda.h",
     "host/entry.h",
-    "host/fp16.h",
-    "host/fp8.h",
-    "host/groups.h",
-    "host/halves.h",
-    "host/integers.h",
-    "host/libcudacxx.h",
-    "host/libcudacxx_math.h",
-    "host/matches.h",
     "host/math.h",
     "host/memory.h",
-    "host/packed.h",
-    "host/pipeline.h",
     "host/races.h",
     "host/rounding.h",
+    "host/sanitizer.h",
     "host/special.h",
-    "host/textures.h",
     "host/threads.h",
-    "host/vectors.h",
-    "host/warps.h",
-    "host/wmma.h",
+    "host/wave.h",
+];
+
+const HIP: &[Header] = embed![
+    "hip/atomics.h",
+    "hip/cuda.h",
+    "hip/library.h",
+    "hip/math.h",
+    "hip/rounding.h",
+    "hip/threads.h",
+    "hip/wave.h",
 ];
 
 /// Stand-ins for the toolkit's headers.
-const HOST_ALIASES: &[Header] = aliases! {
-    "cuda.h" | "cuda_runtime.h" | "cuda_runtime_api.h" | "vector_types.h" => "host/cuda.h",
-    "device_functions.h" | "device_launch_parameters.h" | "vector_functions.h" => "host/cuda.h",
-    "cuda_fp16.h" => "host/fp16.h",
-    "cuda_bf16.h" => "host/bf16.h",
-    "cuda_fp8.h" => "host/fp8.h",
-    "cooperative_groups.h" | "cooperative_groups/reduce.h" => "host/groups.h",
-    "cooperative_groups/scan.h" => "host/groups.h",
-    "mma.h" => "host/wmma.h",
-    "cuda_pipeline.h" | "cuda_pipeline_primitives.h" => "host/pipeline.h",
-    "cuComplex.h" => "host/cucomplex.h",
-    "math_constants.h" => "host/constants.h",
-    "cuda/std/cstdint" | "cuda/std/cstddef" | "cuda/std/climits" => "host/libcudacxx.h",
-    "cuda/std/limits" | "cuda/std/type_traits" | "cuda/std/utility" => "host/libcudacxx.h",
-    "cuda/std/cassert" | "cuda/std/initializer_list" | "cuda/std/tuple" => "host/libcudacxx.h",
-    "cuda/std/cfloat" | "cuda/std/cmath" => "host/libcudacxx_math.h",
-    "cuda/std/array" => "host/array.h",
-    "cuda/std/bit" => "host/bit.h",
+const PORTABLE_ALIASES: &[Header] = aliases! {
+    "cuda.h" | "cuda_runtime.h" | "cuda_runtime_api.h" | "vector_types.h" => "portable/language.h",
+    "device_functions.h" | "device_launch_parameters.h" | "vector_functions.h" => "portable/language.h",
+    "cuda_fp16.h" => "portable/fp16.h",
+    "cuda_bf16.h" => "portable/bf16.h",
+    "cuda_fp8.h" => "portable/fp8.h",
+    "cooperative_groups.h" | "cooperative_groups/reduce.h" => "portable/groups.h",
+    "cooperative_groups/scan.h" => "portable/groups.h",
+    "mma.h" => "portable/wmma.h",
+    "cuda_pipeline.h" | "cuda_pipeline_primitives.h" => "portable/pipeline.h",
+    "cuComplex.h" => "portable/cucomplex.h",
+    "math_constants.h" => "portable/constants.h",
+    "cuda/std/cstdint" | "cuda/std/cstddef" | "cuda/std/climits" => "portable/libcudacxx.h",
+    "cuda/std/limits" | "cuda/std/type_traits" | "cuda/std/utility" => "portable/libcudacxx.h",
+    "cuda/std/cassert" | "cuda/std/initializer_list" | "cuda/std/tuple" => "portable/libcudacxx.h",
+    "cuda/std/cfloat" | "cuda/std/cmath" => "portable/libcudacxx_math.h",
+    "cuda/std/array" => "portable/array.h",
+    "cuda/std/bit" => "portable/bit.h",
 };
 
+/// The headers that every compiler gets. NVRTC needs no others.
 pub(super) fn for_gpu() -> impl Iterator<Item = &'static Header> {
     COMMON.iter().chain(SCHEDULES).chain(COMMON_ALIASES)
 }
 
 pub(super) fn for_host() -> impl Iterator<Item = &'static Header> {
-    for_gpu().chain(HOST).chain(HOST_ALIASES)
+    for_gpu().chain(PORTABLE).chain(PORTABLE_ALIASES).chain(HOST)
+}
+
+pub(super) fn for_hip() -> impl Iterator<Item = &'static Header> {
+    for_gpu().chain(PORTABLE).chain(PORTABLE_ALIASES).chain(HIP)
 }
 
 /// Whether the header only includes another, under a second name.
 pub(super) fn is_alias(header: &Header) -> bool {
-    COMMON_ALIASES.iter().chain(HOST_ALIASES).any(|alias| alias.0 == header.0)
+    COMMON_ALIASES.iter().chain(PORTABLE_ALIASES).any(|alias| alias.0 == header.0)
 }
 
 /// Whether some device gets a header of this name from xp.
 pub(super) fn is_shipped(name: &str) -> bool {
-    for_host().any(|header| header.0 == name)
+    for_host().chain(HIP).any(|header| header.0 == name)
 }
 
 pub(super) fn digest() -> &'static Key {
     static DIGEST: Lazy<Key> =
-        Lazy::new(|| Key::of(for_host().flat_map(|&(name, text)| [name, text])));
+        Lazy::new(|| Key::of(for_host().chain(HIP).flat_map(|&(name, text)| [name, text])));
     &DIGEST
 }

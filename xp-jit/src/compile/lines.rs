@@ -29,10 +29,14 @@ impl LineFiles {
     /// have outlived them.
     pub(super) fn keep(target: Target, unit: &Unit) -> Self {
         static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-        if !matches!(target, Target::Cuda(_)) || !unit.context.options.has_line_table() {
+        if !target.is_gpu() || !unit.context.options.has_line_table() {
             return Self::default();
         }
-        let own = headers::for_gpu().filter(|header| !headers::is_alias(header));
+        let own = match target {
+            Target::Hip(_) => headers::for_hip().collect(),
+            _ => headers::for_gpu().collect::<Vec<_>>(),
+        };
+        let own = own.into_iter().filter(|header| !headers::is_alias(header));
         let own =
             own.map(|&(name, text)| (name, text)).chain([(SOURCE_NAME, unit.source.as_str())]);
         let users = unit.context.texts().iter();

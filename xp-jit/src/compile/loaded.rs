@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Weak};
 
 use parking_lot::Mutex;
 use xp_cache::Key;
-use xp_device::{Module, RaceMode, Target};
+use xp_device::{Module, RaceMode};
 
 use super::{Binary, Compilation, Export, Unit, ahead, store};
 use crate::{Device, Result};
@@ -41,7 +41,7 @@ impl Slots {
 /// The unit, loaded on `device`. Without `shared` it gets a module of its own.
 pub(crate) fn load(device: Device, unit: &Unit, shared: bool) -> Result<LoadedUnit> {
     static SLOTS: LazyLock<Mutex<Slots>> = LazyLock::new(Mutex::default);
-    if device.target() == Target::Sim {
+    if device.target().is_simulated() {
         RaceMode::current()?;
     }
     let _no_fork = device.postpone_forks();

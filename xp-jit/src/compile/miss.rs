@@ -86,7 +86,7 @@ fn about_contents(cache: &Cache, target: Target) -> Option<String> {
     if own.iter().any(|label| label.serves(target)) {
         let host = match target {
             Target::Cuda(_) | Target::Hip(_) => "",
-            Target::Cpu | Target::Sim => {
+            Target::Cpu | Target::Sim | Target::Sim64 => {
                 ", on a machine with this model of processor and this glibc"
             }
         };
@@ -102,7 +102,10 @@ fn about_contents(cache: &Cache, target: Target) -> Option<String> {
         return Some("was filled by another version of xp; fill it again with this one".into());
     }
     // Whoever has no NVRTC soon has binaries for the host, which say nothing of their intent.
-    let gpus = others.into_iter().map(|label| label.target).filter(|name| name.starts_with("sm_"));
+    let gpus = others
+        .into_iter()
+        .map(|label| label.target)
+        .filter(|name| name.parse().is_ok_and(Target::is_gpu));
     let gpus: Vec<_> = gpus.collect::<BTreeSet<_>>().into_iter().collect();
     (!gpus.is_empty())
         .then(|| format!("has binaries for {}, but none for {target}", gpus.join(", ")))

@@ -1,4 +1,4 @@
-//! Source to binary, through the disk cache: by NVRTC for a GPU, by the host's compiler otherwise.
+//! Source to binary, through the disk cache: by NVRTC or hiprtc for a GPU, by the host's compiler otherwise.
 
 mod ahead;
 mod cccl;
@@ -8,6 +8,7 @@ mod context;
 mod depth;
 pub(crate) mod file;
 mod headers;
+pub(crate) mod hiprtc;
 pub(crate) mod host;
 mod includes;
 mod label;
@@ -23,6 +24,7 @@ pub(crate) mod nvrtc;
 pub(crate) mod operands;
 mod options;
 mod report;
+mod rtc;
 pub(crate) mod saved;
 mod source;
 pub(crate) mod store;
@@ -100,7 +102,7 @@ pub(crate) enum Exports<'a> {
 
 /// What a compiler made.
 pub(crate) struct Binary {
-    /// A cubin, PTX, or a shared library.
+    /// A cubin, PTX, a code object for AMD's GPUs, or a shared library.
     pub image: Vec<u8>,
     /// One for each of [`Exports::Named`].
     pub exports: Vec<Export>,
@@ -109,6 +111,7 @@ pub(crate) struct Binary {
 /// A compiler that has been found, but not yet loaded or run.
 pub(crate) enum Compiler {
     Nvrtc(&'static nvrtc::Installation),
+    Hiprtc(&'static hiprtc::Installation),
     Host(&'static host::Compiler),
 }
 
@@ -131,8 +134,8 @@ impl From<Error> for NoBinary {
 pub(crate) fn find_compiler(target: Target) -> Result<Compiler> {
     match target {
         Target::Cuda(arch) => nvrtc::find(arch).map(Compiler::Nvrtc),
-        Target::Hip(_) => Err(crate::error!(Toolchain, "xp has no compiler for {target}")),
-        Target::Cpu | Target::Sim => host::find().map(Compiler::Host),
+        Target::Hip(_) => hiprtc::find().map(Compiler::Hiprtc),
+        Target::Cpu | Target::Sim | Target::Sim64 => host::find().map(Compiler::Host),
     }
 }
 
@@ -153,6 +156,7 @@ impl Compiler {
     fn identity(&self) -> &str {
         match self {
             Self::Nvrtc(installation) => &installation.identity,
+            Self::Hiprtc(installation) => &installation.identity,
             Self::Host(compiler) => &compiler.identity,
         }
     }
@@ -170,8 +174,11 @@ impl Compiler {
                 (Self::Nvrtc(installation), Target::Cuda(arch)) => {
                     installation.compile(arch, unit.context, source, names, files)
                 }
+                (Self::Hiprtc(installation), _) => {
+                    installation.compile(target, unit.context, source, names, files)
+                }
                 (Self::Host(compiler), _) => compiler.compile(target, unit, source, names, is_deep),
-                (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for GPUs"),
+                (Self::Nvrtc(_), _) => unreachable!("NVRTC is found only for NVIDIA's GPUs"),
             })
         };
         let outcome = match with_checks.as_ref().map(run) {
@@ -194,7 +201,7 @@ impl Compiler {
 pub(crate) fn binary(target: Target, unit: &Unit) -> Result<Binary> {
     // As for a load. A thread that waits for this binary in a load is holding forks up already, and
     // starting the compiler may take a fork.
-    let _no_fork = (!matches!(target, Target::Cuda(_))).then(|| Device::cpu().postpone_forks());
+    let _no_fork = (!target.is_gpu()).then(|| Device::cpu().postpone_forks());
     list::binary(target, unit)
         .unwrap_or_else(|| store::get_or_compile(&Compilation::new(target, unit)))
 }

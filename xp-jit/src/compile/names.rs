@@ -7,7 +7,9 @@
 use super::{Binary, Exports, NoBinary, Unit, log};
 
 /// What compilers call the lines that hold the names.
-const FILE: &str = "names";
+pub(super) const FILE: &str = "names";
+
+pub(super) const NOT_ON_DEVICE: &str = "it is neither a kernel nor a variable on the device";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Export {
@@ -28,7 +30,7 @@ pub(super) struct Name<'a> {
 pub(super) struct Built {
     pub image: Vec<u8>,
     pub symbols: Vec<String>,
-    /// NVRTC's warnings and remarks. The host's compiler is asked for none.
+    /// The warnings and remarks of a GPU's compiler. The host's compiler is asked for none.
     pub log: String,
 }
 
@@ -91,9 +93,6 @@ fn blame<'a>(unit: &Unit, log: &'a str, names: &[Name]) -> Vec<(usize, &'a str)>
     });
     // NVRTC has a file of its own for names, and echoes the line.
     let echoed = |name: &&Name| log.contains(&format!("#pragma nv_mangled_name &{}\n", name.text));
-    let by_nvrtc = names
-        .iter()
-        .filter(echoed)
-        .map(|name| (name.number, "it is neither a kernel nor a variable on the device"));
+    let by_nvrtc = names.iter().filter(echoed).map(|name| (name.number, NOT_ON_DEVICE));
     on_its_line.chain(by_nvrtc).collect()
 }

@@ -128,6 +128,11 @@ impl Options {
             .any(|name| self.switch(name).is_some())
     }
 
+    /// Whether subnormal floats are to be taken for zero.
+    pub(super) fn flushes_subnormals(&self) -> bool {
+        self.switch("ftz").or(self.switch("use_fast_math")) == Some(true)
+    }
+
     /// The last value of a true-or-false option such as `ftz`.
     pub(super) fn switch(&self, name: &str) -> Option<bool> {
         let mut found = self.others.iter().map(|option| split(option)).filter(|(n, _)| *n == name);

@@ -46,7 +46,7 @@ impl Program<'_> {
         let place = place_of(&cpp.position);
         // The empty line ends a text whose last character is a backslash.
         let text = |text: &str| match cpp.needs_gpu {
-            true => format!("#ifndef XP_HOST\n{text}\n\n#endif\n"),
+            true => format!("#ifdef XP_PTX\n{text}\n\n#endif\n"),
             false => format!("{text}\n\n"),
         };
         if is_new && !cpp.preamble.is_empty() {

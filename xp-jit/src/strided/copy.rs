@@ -138,7 +138,7 @@ impl Strided {
         Ok(())
     }
 
-    /// Copies the elements of `source`, from any device. The host waits only if the devices differ and
+    /// Copies the elements of `source`, from any device. The host waits only if the devices differ, are not peers, and
     /// neither array is pinned.
     ///
     /// # Errors

@@ -4,6 +4,7 @@ mod copy;
 #[cfg(feature = "cudarc")]
 mod guest;
 pub mod math;
+pub mod ranks;
 
 use xp_device::{Buffer, Loan, Owner, recording, release_retired};
 

@@ -11,6 +11,8 @@ pub(super) const IS_COPIED: u64 = 2;
 pub(super) const CPU: i32 = 1;
 pub(super) const CUDA: i32 = 2;
 pub(super) const PINNED: i32 = 3;
+pub(super) const ROCM: i32 = 10;
+pub(super) const ROCM_PINNED: i32 = 11;
 pub(super) const MANAGED: i32 = 13;
 
 const CODES: [(u8, &[DType]); 8] = [

@@ -15,7 +15,7 @@ use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
-use xp_jit::{Device, Result, bail};
+use xp_jit::{Device, Result, Target, bail};
 
 /// Which of DLPack's two C structs a pointer refers to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,9 +69,14 @@ impl Drop for Tensor {
     }
 }
 
+fn is_amds(device: Device) -> bool {
+    matches!(device.target(), Target::Hip(_))
+}
+
 /// DLPack's type and number for a device, as Python's `__dlpack_device__` returns them.
 pub fn encode_device(device: Device) -> (i32, i32) {
-    device.ordinal().map_or((abi::CPU, 0), |ordinal| (abi::CUDA, ordinal as i32))
+    let kind = if is_amds(device) { abi::ROCM } else { abi::CUDA };
+    device.ordinal().map_or((abi::CPU, 0), |ordinal| (kind, ordinal as i32))
 }
 
 /// The device on which xp uses memory of this type and number. Plain and pinned host memory
@@ -86,11 +91,16 @@ pub fn encode_device(device: Device) -> (i32, i32) {
 /// If it is another kind of memory, or the GPU cannot be had.
 pub fn decode_device((kind, number): (i32, i32)) -> Result<Device> {
     match (kind, usize::try_from(number)) {
-        (abi::CPU | abi::PINNED, _) => {
+        (abi::CPU | abi::PINNED | abi::ROCM_PINNED, _) => {
             Device::current().map(|now| if now.ordinal().is_some() { Device::cpu() } else { now })
         }
-        (abi::MANAGED, Ok(0)) => Device::cuda(Device::current()?.ordinal().unwrap_or(0)),
+        (abi::MANAGED, Ok(0)) => Device::current()
+            .and_then(|now| Device::cuda(now.ordinal().filter(|_| !is_amds(now)).unwrap_or(0))),
+        (abi::ROCM, Ok(ordinal)) => Device::hip(ordinal),
         (abi::CUDA | abi::MANAGED, Ok(ordinal)) => Device::cuda(ordinal),
-        _ => bail!(Device, "device {number} of type {kind} is neither the host nor a CUDA GPU"),
+        _ => bail!(
+            Device,
+            "device {number} of type {kind} is neither the host nor a CUDA or ROCm GPU"
+        ),
     }
 }

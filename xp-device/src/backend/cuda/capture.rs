@@ -1,4 +1,4 @@
-//! Makes a graph of one call of cuBLAS or cuFFT, by capturing a stream for that moment.
+//! Makes a graph of one call of a library, by capturing a stream for that moment.
 //!
 //! A thread that waits for a whole context must not meet a capture in it: the wait fails, the capture is ruined, and
 //! driver 580 can crash in `cuCtxSynchronize`. xp cannot hold off another library's waits. So it captures in a *green
@@ -6,13 +6,15 @@
 //! before CUDA 12.5 have none. There the graph's own stream is captured, and a ruined capture is begun again.
 
 use std::ffi::c_uint;
-use std::ptr::null_mut;
+use std::ptr::{null_mut, with_exposed_provenance_mut};
+
+use parking_lot::Mutex;
 
 use super::Gpu;
-use super::driver::{RELAXED, check, fetch};
-use super::stream::NON_BLOCKING;
+use super::driver::{check, fetch};
 use super::sys::{self, CUresult};
 use crate::Result;
+use crate::backend::gpu::calls::{NON_BLOCKING, RELAXED};
 
 const DOING: &str = "adding a library's call to a graph";
 const INVALIDATED: CUresult = 901;
@@ -22,27 +24,26 @@ const MULTIPROCESSORS: c_uint = 1;
 const OWN_DEFAULT_STREAM: c_uint = 1;
 const KERNEL_NODE: c_uint = 0;
 
-/// A GPU's stream in a green context, once a capture has made it. Like the GPU it is never destroyed.
-#[derive(Default)]
-pub(super) struct GreenStream(Option<sys::CUstream>);
-
-impl GreenStream {
-    /// `None` if the driver cannot make one. The GPU's context is current.
-    fn get(&mut self, gpu: &Gpu) -> Option<sys::CUstream> {
-        // SAFETY: each call fills in its output, from what the call before has made.
-        let make = || unsafe {
-            let mut all = sys::Resource::default();
-            check(DOING, sys::cuDeviceGetDevResource(gpu.handle, &mut all, MULTIPROCESSORS))?;
-            let share = fetch(DOING, |to| sys::cuDevResourceGenerateDesc(to, &all, 1))?;
-            let context = fetch(DOING, |to| {
-                sys::cuGreenCtxCreate(to, share, gpu.handle, OWN_DEFAULT_STREAM)
-            })?;
-            fetch(DOING, |to| sys::cuGreenCtxStreamCreate(to, context, NON_BLOCKING, 0))
-                .inspect_err(|_| _ = sys::cuGreenCtxDestroy(context))
-        };
-        self.0 = self.0.or_else(|| make().ok());
-        self.0
+/// The GPU's stream in a green context, or `None` if the driver cannot make one. Like the GPU it is never destroyed. The
+/// GPU's context is current.
+fn green_stream(gpu: &Gpu) -> Option<sys::CUstream> {
+    /// Each GPU's number, and the address of its stream.
+    static MADE: Mutex<Vec<(usize, usize)>> = Mutex::new(Vec::new());
+    let mut made = MADE.lock();
+    if let Some(&(_, address)) = made.iter().find(|one| one.0 == gpu.ordinal()) {
+        return Some(with_exposed_provenance_mut(address));
     }
+    // SAFETY: each call fills in its output, from what the call before has made.
+    let make = || unsafe {
+        let mut all = sys::Resource::default();
+        check(DOING, sys::cuDeviceGetDevResource(gpu.handle, &mut all, MULTIPROCESSORS))?;
+        let share = fetch(DOING, |to| sys::cuDevResourceGenerateDesc(to, &all, 1))?;
+        let context =
+            fetch(DOING, |to| sys::cuGreenCtxCreate(to, share, gpu.handle, OWN_DEFAULT_STREAM))?;
+        fetch(DOING, |to| sys::cuGreenCtxStreamCreate(to, context, NON_BLOCKING, 0))
+            .inspect_err(|_| _ = sys::cuGreenCtxDestroy(context))
+    };
+    make().ok().inspect(|stream| made.push((gpu.ordinal(), stream.expose_provenance())))
 }
 
 /// The graph of what a library has queued.
@@ -56,22 +57,27 @@ impl Captured {
         private: sys::CUstream,
         call: impl Fn(sys::CUstream) -> Result<()>,
     ) -> Result<Self> {
-        let (mut lock, mut attempts) = (gpu.capturing.write(), 1..ATTEMPTS);
-        let green = lock.get(gpu);
-        let stream = green.unwrap_or(private);
+        let _lock = gpu.capturing.write();
+        let Some(green) = green_stream(gpu) else { return Self::on(private, call) };
+        let mut captured = Self::on(green, call)?;
+        captured.move_kernels_to(gpu.context).map(|()| captured)
+    }
+
+    /// As [`new`](Self::new), on this very stream, which no other thread uses meanwhile.
+    pub(super) fn on(
+        stream: sys::CUstream,
+        call: impl Fn(sys::CUstream) -> Result<()>,
+    ) -> Result<Self> {
+        let mut attempts = 1..ATTEMPTS;
         loop {
             let mut captured = Self(null_mut());
-            // SAFETY: the stream is open, the lock keeps other threads off it, and the capture ends on this thread.
+            // SAFETY: the stream is open, other threads keep off it, and the capture ends on this thread.
             let (queued, ended) = unsafe {
                 check(DOING, sys::cuStreamBeginCapture_v2(stream, RELAXED))?;
                 (call(stream), sys::cuStreamEndCapture(stream, &mut captured.0))
             };
             if ended != INVALIDATED || attempts.next().is_none() {
-                queued.and(check(DOING, ended))?;
-                if green.is_some() {
-                    captured.move_kernels_to(gpu.context)?;
-                }
-                return Ok(captured);
+                return queued.and(check(DOING, ended)).map(|()| captured);
             }
         }
     }

@@ -1,20 +1,51 @@
 //! Finds the driver, and turns its codes into errors.
 
-use std::ffi::{CStr, c_uint};
-use std::mem::MaybeUninit;
+use std::ffi::CStr;
 use std::sync::OnceLock;
 
 use super::sys::{self, CUresult};
+use crate::backend::gpu::Calls;
+use crate::backend::gpu::calls::{NO_DEVICE, OUT_OF_MEMORY, Relaxed};
 use crate::runtime::retired::DROP_OWNER;
 use crate::{Error, ErrorKind, Result, bail};
 
-pub(super) const OUT_OF_MEMORY: u32 = 2;
 const STUB_LIBRARY: u32 = 34;
-const NO_DEVICE: u32 = 100;
-const NOT_READY: u32 = 600;
+const PORTABLE_AND_MAPPED: u32 = 3;
 
-/// The mode of capture in which a thread may make any call on a stream that is not being captured.
-pub(super) const RELAXED: c_uint = 2;
+pub(super) static CALLS: Calls = Calls {
+    describe,
+    get_context: sys::cuCtxGetCurrent,
+    set_context: sys::cuCtxSetCurrent,
+    exchange_capture_mode: sys::cuThreadExchangeStreamCaptureMode,
+    synchronize: sys::cuCtxSynchronize,
+    can_reach: sys::cuDeviceCanAccessPeer,
+    // SAFETY: the caller keeps the function's contract.
+    enable_peer: |peer| unsafe { sys::cuCtxEnablePeerAccess(peer, 0) },
+    allocate: sys::cuMemAlloc_v2,
+    free: sys::cuMemFree_v2,
+    // SAFETY: as above.
+    allocate_pinned: |to, len| unsafe { sys::cuMemHostAlloc(to, len, PORTABLE_AND_MAPPED) },
+    free_pinned: sys::cuMemFreeHost,
+    copy: sys::cuMemcpyAsync,
+    // SAFETY: as above.
+    clear: |address, len, stream| unsafe { sys::cuMemsetD8Async(address, 0, len, stream) },
+    create_stream: sys::cuStreamCreate,
+    stream_number: sys::cuStreamGetId,
+    query_stream: sys::cuStreamQuery,
+    synchronize_stream: sys::cuStreamSynchronize,
+    destroy_stream: sys::cuStreamDestroy_v2,
+    is_capturing: sys::cuStreamIsCapturing,
+    create_event: sys::cuEventCreate,
+    record_event: sys::cuEventRecord,
+    wait_for_event: sys::cuStreamWaitEvent,
+    query_event: sys::cuEventQuery,
+    milliseconds_between: sys::cuEventElapsedTime,
+    synchronize_event: sys::cuEventSynchronize,
+    destroy_event: sys::cuEventDestroy_v2,
+    find_function: sys::cuModuleGetFunction,
+    find_variable: sys::cuModuleGetGlobal_v2,
+    unload_module: sys::cuModuleUnload,
+};
 
 /// The driver's CUDA version, 12040 for 12.4, if there is a driver.
 pub fn driver_version() -> Option<u32> {
@@ -37,7 +68,7 @@ fn init() -> Option<CUresult> {
         let outcome = driver_version().map(|_| unsafe { sys::cuInit(0) });
         if outcome == Some(0) {
             let _ = DROP_OWNER.set(|owner| {
-                let _relaxed = Relaxed::new();
+                let _relaxed = Relaxed::new(&CALLS);
                 drop(owner);
             });
         }
@@ -50,8 +81,8 @@ pub fn is_absent() -> bool {
     init().is_none_or(|outcome| outcome == NO_DEVICE)
 }
 
-/// Initialises the driver, and returns its version.
-pub(super) fn start() -> Result<u32> {
+/// Initialises the driver.
+fn start() -> Result<()> {
     let (Some(version), Some(outcome)) = (driver_version(), init()) else {
         bail!(
             Device,
@@ -70,45 +101,12 @@ pub(super) fn start() -> Result<u32> {
     if version < 12000 {
         bail!(Device, "the driver is for CUDA {}; xp needs version 525 or later", version / 1000);
     }
-    Ok(version)
-}
-
-/// While it lives, this thread's calls do not ruin a capture of some other stream.
-///
-/// In the mode that PyTorch and cudarc capture in, any thread that allocates, frees or asks about an event
-/// would else be refused, and end the capture with it.
-pub(super) struct Relaxed(c_uint);
-
-impl Relaxed {
-    /// The driver has been started.
-    #[inline]
-    pub(super) fn new() -> Self {
-        let mut mode = RELAXED;
-        // SAFETY: the call swaps this thread's mode with the one given.
-        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut mode) };
-        Self(mode)
-    }
-}
-
-impl Drop for Relaxed {
-    #[inline]
-    fn drop(&mut self) {
-        // SAFETY: this gives the thread its earlier mode back.
-        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut self.0) };
-    }
+    Ok(())
 }
 
 #[inline]
 pub(super) fn check(doing: &str, outcome: CUresult) -> Result<()> {
-    if outcome == 0 { Ok(()) } else { Err(describe(doing, outcome)) }
-}
-
-/// The answer of a query about a stream or an event.
-pub(super) fn is_ready(outcome: CUresult) -> Result<bool> {
-    match outcome {
-        NOT_READY => Ok(false),
-        _ => check("waiting for the GPU", outcome).map(|()| true),
-    }
+    CALLS.check(doing, outcome)
 }
 
 /// The number of GPUs. This starts the driver, and opens none of them.
@@ -125,10 +123,8 @@ pub fn gpu_count() -> Result<usize> {
 /// `call` initialises the value whenever it succeeds.
 #[inline]
 pub(super) unsafe fn fetch<T>(doing: &str, call: impl FnOnce(*mut T) -> CUresult) -> Result<T> {
-    let mut value = MaybeUninit::uninit();
-    check(doing, call(value.as_mut_ptr()))?;
-    // SAFETY: it succeeded.
-    Ok(unsafe { value.assume_init() })
+    // SAFETY: the caller promises the same.
+    unsafe { CALLS.fetch(doing, call) }
 }
 
 #[cold]

@@ -18,7 +18,7 @@ const MOVE_REFERENCE: u32 = 1;
 /// The graph that `queue`, which is open, is being captured into.
 #[cold]
 pub(super) fn of(queue: &Queue) -> Result<Arc<ForeignGraph>> {
-    let (_current, doing) = (queue.gpu().enter()?, "joining another library's capture");
+    let doing = "joining another library's capture";
     let (mut status, mut number, mut graph) = (0, 0, null_mut());
     // SAFETY: the stream is open, and the call fills in the three values.
     check(doing, unsafe {

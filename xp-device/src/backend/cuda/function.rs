@@ -3,7 +3,8 @@ use std::ptr::null_mut;
 
 use smallvec::SmallVec;
 
-use super::driver::{check, fetch};
+use super::driver::{check, driver_version, fetch};
+use super::graph::Builder;
 use super::sys::{
     self, CUfunction_attribute as Attribute, CUlaunchAttributeID as Id,
     CUlaunchAttributeValue as Value,
@@ -37,7 +38,7 @@ impl Function {
         let function = Self { gpu, raw, may_start_early: false };
         let arch = function.attribute(Attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION)?;
         // Before CUDA 12.3 graphs refuse such launches.
-        Ok(Self { may_start_early: arch >= 90 && gpu.driver() >= 12030, ..function })
+        Ok(Self { may_start_early: arch >= 90 && driver_version() >= Some(12030), ..function })
     }
 
     fn attribute(&self, which: Attribute) -> Result<usize> {
@@ -196,10 +197,10 @@ impl BackendFunction for Function {
         if let Some(blocks) = grid.cluster {
             add(Id::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &blocks);
         }
-        if let Some(builder) = &queue.builder {
+        if let Some(mut builder) = Builder::of(queue) {
             let kernel = (self.raw, grid, params);
             // SAFETY: the caller vouches for the kernel.
-            return unsafe { builder.lock().launch(kernel, &attributes, starts_early) };
+            return unsafe { builder.launch(kernel, &attributes, starts_early) };
         }
         let config = sys::CUlaunchConfig {
             stream: queue.raw(),

@@ -1,21 +1,23 @@
 //! CUDA graphs, built node by node.
 //!
 //! Capturing a stream would be shorter to write. But any thread that waited for the GPU meanwhile would
-//! fail, and ruin the capture. Only a call of cuBLAS or cuFFT has to be [captured](super::capture), each by itself.
+//! fail, and ruin the capture. Only a call of cuBLAS, cuFFT or NCCL has to be [captured](super::capture), each by itself.
 
+use std::any::Any;
 use std::ffi::{c_uint, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::capture::Captured;
 use super::driver::{check, fetch};
 use super::sys::{self, CUgraphNode, CUresult};
 use super::{Gpu, Queue};
+use crate::backend::gpu::driver::GraphBuilder;
 use crate::checks::outcome::{Check, GraphRecord};
 use crate::runtime::interface::BackendGraph;
-use crate::{Grid, Result, Sites, Stream};
+use crate::{Grid, Result, Stream};
 
 const DOING: &str = "building a graph";
 const UNIFIED_MEMORY: c_uint = 4;
@@ -38,14 +40,13 @@ impl Builder {
         Ok(Self { gpu, raw, last: None, record: None })
     }
 
-    /// The address of the graph's record, for a kernel that reports from these sites.
-    pub(super) fn record_for(&mut self, sites: Option<Arc<Sites>>) -> Result<usize> {
-        let record = match &mut self.record {
-            Some(record) => record,
-            none => none.insert(GraphRecord::new(self.gpu.lend_record()?)),
-        };
-        record.sites.extend(sites);
-        Ok(record.address())
+    /// The builder of a queue whose work goes into a graph.
+    #[inline]
+    pub(super) fn of(queue: &Queue) -> Option<MappedMutexGuard<'_, Self>> {
+        Some(MutexGuard::map(queue.builder.as_ref()?.lock(), |builder| {
+            let builder: &mut dyn Any = &mut **builder;
+            builder.downcast_mut().expect("this back end has made the builder")
+        }))
     }
 
     /// Appends the node that `add` makes, given where to put it, the graph, and the nodes that it follows.
@@ -95,10 +96,26 @@ impl Builder {
         }
     }
 
-    /// # Safety
-    ///
-    /// The range is valid at each replay.
-    pub(super) unsafe fn clear(&mut self, address: usize, len: usize) -> Result<()> {
+    pub(super) fn append_captured(&mut self, child: &Captured) -> Result<()> {
+        // SAFETY: the call fills in the node, with a copy of the child.
+        let node = unsafe {
+            self.append(|to, graph, after, count| {
+                sys::cuGraphAddChildGraphNode(to, graph, after, count, child.raw())
+            })
+        };
+        node.map(drop)
+    }
+}
+
+impl GraphBuilder for Builder {
+    fn record(&mut self) -> Result<&mut GraphRecord> {
+        Ok(match &mut self.record {
+            Some(record) => record,
+            none => none.insert(GraphRecord::new(self.gpu.lend_record()?)),
+        })
+    }
+
+    unsafe fn clear(&mut self, address: usize, len: usize) -> Result<()> {
         let (context, width_and_height) = (self.gpu.context, [len, 1]);
         let fill = sys::FillNode { address, pitch: 0, value: 0, element_size: 1, width_and_height };
         // SAFETY: the call fills in the node.
@@ -110,10 +127,7 @@ impl Builder {
         node.map(drop)
     }
 
-    /// # Safety
-    ///
-    /// Both ranges are valid at each replay.
-    pub(super) unsafe fn copy(&mut self, to: usize, from: usize, len: usize) -> Result<()> {
+    unsafe fn copy(&mut self, to: usize, from: usize, len: usize) -> Result<()> {
         let end =
             |address| sys::CopyEnd { memory_type: UNIFIED_MEMORY, address, ..Default::default() };
         let copy = sys::CopyNode { from: end(from), to: end(to), extents: [len, 1, 1] };
@@ -127,14 +141,13 @@ impl Builder {
         node.map(drop)
     }
 
-    fn append_captured(&mut self, child: &Captured) -> Result<()> {
-        // SAFETY: the call fills in the node, with a copy of the child.
-        let node = unsafe {
-            self.append(|to, graph, after, count| {
-                sys::cuGraphAddChildGraphNode(to, graph, after, count, child.raw())
-            })
-        };
-        node.map(drop)
+    fn finish(&mut self) -> Result<Box<dyn BackendGraph>> {
+        // SAFETY: the graph is valid, and the call fills in its first argument.
+        let raw = self.gpu.with_room(|| unsafe {
+            fetch(DOING, |to| sys::cuGraphInstantiateWithFlags(to, self.raw, 0))
+        })?;
+        let record = self.record.take().map(Arc::new);
+        Ok(Box::new(Graph { gpu: self.gpu, raw: Mutex::new(raw), record }))
     }
 }
 
@@ -149,9 +162,9 @@ impl Queue {
     /// Runs a `call` of one of NVIDIA's libraries, which queues this queue's work on the open stream that it is given. The
     /// context is current.
     pub(super) fn call_library(&self, call: impl Fn(sys::CUstream) -> Result<()>) -> Result<()> {
-        match &self.builder {
-            Some(builder) => {
-                builder.lock().append_captured(&Captured::new(self.gpu(), self.raw(), call)?)
+        match Builder::of(self) {
+            Some(mut builder) => {
+                builder.append_captured(&Captured::new(self.gpu(), self.raw(), call)?)
             }
             None => call(self.raw()),
         }
@@ -159,7 +172,7 @@ impl Queue {
 }
 
 /// An instantiated CUDA graph.
-pub(crate) struct Graph {
+struct Graph {
     gpu: &'static Gpu,
     raw: Mutex<sys::CUgraphExec>,
     /// `None` if none of its kernels can fail a check.
@@ -171,25 +184,13 @@ unsafe impl Send for Graph {}
 // SAFETY: as above; the lock sees to that.
 unsafe impl Sync for Graph {}
 
-impl Graph {
-    /// The graph of what has been queued on the queue of a [`Stream::building`](super::Stream::building).
-    pub(crate) fn new(queue: &Queue) -> Result<Self> {
-        let (gpu, _current) = (queue.gpu(), queue.gpu().enter()?);
-        let mut builder = queue.builder.as_ref().expect("the queue builds a graph").lock();
-        // SAFETY: the graph is valid, and the call fills in its first argument.
-        let raw = gpu.with_room(|| unsafe {
-            fetch(DOING, |to| sys::cuGraphInstantiateWithFlags(to, builder.raw, 0))
-        })?;
-        Ok(Self { gpu, raw: Mutex::new(raw), record: builder.record.take().map(Arc::new) })
-    }
-}
-
 impl BackendGraph for Graph {
     fn check(&self) -> Option<Check> {
         self.record.as_ref().map(Check::of_replay)
     }
 
     fn launch(&self, stream: &Stream) -> Result<()> {
+        self.record.iter().try_for_each(|record| record.expect_no_breakdown())?;
         let queue = Queue::behind(stream);
         let (_current, raw) = (self.gpu.enter()?, self.raw.lock());
         // SAFETY: the graph and the stream are valid, and the context is current.

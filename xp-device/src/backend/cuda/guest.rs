@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 
-use super::Gpu;
 use super::driver::check;
+use super::{Cuda, Gpu};
 use crate::{Device, Loan, Result, Stream, bail};
 
 /// The GPU of a stream of cudarc's, which must be in the primary context.
@@ -43,7 +43,7 @@ impl<T> Adopted<T> {
 
 impl<T> Drop for Adopted<T> {
     fn drop(&mut self) {
-        let _current = Gpu::open(self.0.ordinal()).and_then(Gpu::enter);
+        let _current = Gpu::open(&Cuda, self.0.ordinal()).and_then(Gpu::enter);
         // SAFETY: nothing uses the field after this.
         unsafe { ManuallyDrop::drop(&mut self.0) };
     }

@@ -14,21 +14,17 @@ use std::sync::LazyLock;
 
 use libloading::Library;
 
-pub(super) type CUresult = u32;
+pub(super) use crate::backend::gpu::calls::{
+    Code as CUresult, NOT_SUPPORTED, RawContext as CUcontext, RawEvent as CUevent,
+    RawFunction as CUfunction, RawModule as CUmodule, RawStream as CUstream,
+};
+use crate::backend::gpu::calls::{functions, handles};
+
 pub(super) type CUdevice = c_int;
 
-/// Declares the pointers to objects that only the driver looks into.
-macro_rules! handles {
-    ($($handle:ident to $object:ident),*) => {$(
-        pub(crate) enum $object {}
-        pub(crate) type $handle = *mut $object;
-    )*};
-}
-
 handles!(
-    CUcontext to CUctx_st, CUevent to CUevent_st, CUfunction to CUfunc_st, CUgraph to CUgraph_st,
-    CUgraphExec to CUgraphExec_st, CUgraphNode to CUgraphNode_st, CUmemoryPool to CUmemPoolHandle_st,
-    CUmodule to CUmod_st, CUstream to CUstream_st
+    CUgraph to CUgraph_st, CUgraphExec to CUgraphExec_st, CUgraphNode to CUgraphNode_st,
+    CUmemoryPool to CUmemPoolHandle_st
 );
 
 /// Declares the values of cuda.h's enums that xp passes.
@@ -108,8 +104,6 @@ pub(super) struct CUmemPoolProps {
     pub others: [usize; 9],
 }
 
-pub(super) const NOT_SUPPORTED: CUresult = 801;
-
 /// `CUDA_KERNEL_NODE_PARAMS_v1`
 #[repr(C)]
 pub(super) struct KernelNode {
@@ -168,22 +162,8 @@ pub(super) static LIBRARY: LazyLock<Option<Library>> = LazyLock::new(|| {
     unsafe { Library::new("libcuda.so.1") }.ok()
 });
 
-macro_rules! functions {
-    ($($name:ident($($param:ident: $ty:ty),*);)*) => {$(
-        #[inline]
-        pub(super) unsafe fn $name($($param: $ty),*) -> CUresult {
-            type Function = unsafe extern "C" fn($($ty),*) -> CUresult;
-            static FOUND: LazyLock<Option<Function>> = LazyLock::new(|| {
-                // SAFETY: cuda.h gives the symbol this type.
-                unsafe { LIBRARY.as_ref()?.get(stringify!($name)) }.ok().map(|symbol| *symbol)
-            });
-            // SAFETY: the caller keeps the function's contract.
-            FOUND.map_or(NOT_SUPPORTED, |function| unsafe { function($($param),*) })
-        }
-    )*};
-}
-
 functions! {
+    LIBRARY;
     cuDriverGetVersion(version: *mut c_int);
     cuInit(flags: c_uint);
     cuGetErrorString(code: CUresult, text: *mut *const c_char);
@@ -198,6 +178,7 @@ functions! {
     cuCtxGetCurrent(context: *mut CUcontext);
     cuCtxSetCurrent(context: CUcontext);
     cuCtxSynchronize();
+    cuCtxEnablePeerAccess(peer: CUcontext, flags: c_uint);
 
     cuDeviceGetDevResource(device: CUdevice, resource: *mut Resource, kind: c_uint);
     cuDevResourceGenerateDesc(share: *mut *mut c_void, resources: *const Resource, count: c_uint);

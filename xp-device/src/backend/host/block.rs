@@ -30,6 +30,8 @@ pub(super) struct Kernel {
     pub entry: Entry,
     pub params: *const *const c_void,
     pub grid: Grid,
+    /// The lanes of a warp.
+    pub warp: u32,
     /// Whether to report what a GPU would let pass.
     pub strict: bool,
     /// The seed of the order of each block's threads, if that order is random.
@@ -162,9 +164,9 @@ impl Runner {
         }
         while !self.waiting.is_empty() {
             self.waiting.sort_by_key(|waiting| waiting.thread);
-            let ready = meet(&mut self.waiting, grid, kernel.strict)?;
+            let ready = meet(&mut self.waiting, grid, kernel.warp, kernel.strict)?;
             if is_watched {
-                tell_of_meetings(&self.waiting, &ready);
+                tell_of_meetings(&self.waiting, kernel.warp, &ready);
             }
             let mut turns: Vec<_> = mem::take(&mut self.waiting).into_iter().zip(ready).collect();
             if let Some(order) = &mut order {

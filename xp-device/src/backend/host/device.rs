@@ -19,12 +19,13 @@ static SHARED_STREAM: StreamState<Stream> = StreamState::new(Stream, None);
 
 pub(crate) static CPU: OpenDevice = named("cpu", Target::Cpu);
 pub(crate) static SIM: OpenDevice = named("sim", Target::Sim);
+pub(crate) static SIM64: OpenDevice = named("sim64", Target::Sim64);
 
 const fn named(name: &'static str, target: Target) -> OpenDevice {
     OpenDevice { name, ordinal: None, target, backend: &Host, shared_stream: &SHARED_STREAM }
 }
 
-/// The device behind both `cpu` and `sim`.
+/// The device behind `cpu`, `sim` and `sim64`.
 pub(in crate::backend) struct Host;
 
 impl BackendDevice for Host {
@@ -65,6 +66,10 @@ impl BackendDevice for Host {
     }
 
     fn share_with_peers(&self) {}
+
+    fn reach(&self, _: &'static dyn BackendDevice) -> bool {
+        false
+    }
 
     unsafe fn free(&self, allocation: Allocation) {
         // SAFETY: the caller promises the same.

@@ -7,7 +7,7 @@ use super::races::{self, Binary};
 use super::{division, grid, shared, threads};
 use crate::checks::record::{ON_HOST, Record};
 use crate::runtime::interface::BackendFunction;
-use crate::{Attributes, Grid, Result, Stream, Target, bail};
+use crate::{Attributes, Grid, Result, Stream, bail};
 
 /// A kernel in a library. Whoever holds it keeps the library loaded.
 pub(crate) struct Function {
@@ -66,14 +66,15 @@ impl BackendFunction for Function {
             bail!(Unsupported, "a cluster runs only on a GPU");
         }
         // In a schedule, the threads that skip a snippet, and its barriers, are xp's doing.
-        let (strict, seed) =
-            (stream.device().target() == Target::Sim && !grid.scheduled, stream.device().seed);
+        let (target, seed) = (stream.device().target(), stream.device().seed);
+        let (strict, warp) = (target.is_simulated() && !grid.scheduled, target.warp_size() as u32);
         let grid = Grid { in_order: grid.in_order || self.watched.is_some(), ..*grid };
-        let kernel = Kernel { entry: self.entry, params: params.as_ptr(), grid, strict, seed };
+        let kernel =
+            Kernel { entry: self.entry, params: params.as_ptr(), grid, warp, strict, seed };
         // SAFETY: the caller's promises hold until this returns.
         let run = || division::during_launch(|| unsafe { grid::run(kernel) });
         let outcome = match &self.watched {
-            Some(binary) => races::watching(binary, &grid, written, run),
+            Some(binary) => races::watching(binary, &grid, warp, written, run),
             None => run(),
         };
         // The record says more about a failed check than the thread that it ended.

@@ -7,7 +7,7 @@ use super::races;
 use crate::grid::{coordinates, place};
 use crate::{Grid, Result, Target, bail};
 
-const WARP: u32 = Target::Sim.warp_size() as u32;
+const LARGEST_WARP: usize = Target::Sim64.warp_size();
 
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq)]
@@ -23,13 +23,13 @@ enum Reason {
 #[repr(C)]
 pub(super) struct Pause {
     reason: Reason,
-    mask: u32,
+    mask: u64,
     value: u64,
     message: *const c_char,
     file: *const c_char,
     line: u32,
-    met: u32,
-    values: [u64; WARP as usize],
+    met: u64,
+    values: [u64; LARGEST_WARP],
 }
 
 impl Pause {
@@ -84,36 +84,47 @@ fn name(thread: u32, grid: &Grid) -> String {
     place(coordinates(thread.into(), grid.threads))
 }
 
-fn lane_bit(one: &impl Paused) -> u32 {
-    1 << (one.thread() % WARP)
+fn lane_bit(one: &impl Paused, size: u32) -> u64 {
+    1 << (one.thread() & (size - 1))
+}
+
+/// A mask as the source gave it. On `sim64`, that of a warp of 32 may be in the upper half.
+fn as_given(mask: u64) -> u64 {
+    if mask as u32 == 0 { mask >> 32 } else { mask }
 }
 
 /// Says which threads may go on, and tells them what they met. `waiting` holds, in order, every
 /// thread that has not ended. As on a GPU nobody waits for one that has, but `strict` reports it.
-pub(super) fn meet<P: Paused>(waiting: &mut [P], grid: &Grid, strict: bool) -> Result<Vec<bool>> {
+/// A warp has `size` lanes.
+pub(super) fn meet<P: Paused>(
+    waiting: &mut [P],
+    grid: &Grid,
+    size: u32,
+    strict: bool,
+) -> Result<Vec<bool>> {
     if waiting.iter().all(|one| one.pause().reason == Reason::BlockBarrier) {
         if strict {
             check_barrier(waiting, grid)?;
         }
         let (met, votes) =
-            (waiting.len() as u32, waiting.iter().map(|one| one.pause().value).sum());
+            (waiting.len() as u64, waiting.iter().map(|one| one.pause().value).sum());
         for pause in waiting.iter_mut().map(P::pause_mut) {
             (pause.met, pause.values[0]) = (met, votes);
         }
         return Ok(vec![true; waiting.len()]);
     }
     let mut ready = Vec::with_capacity(waiting.len());
-    for warp in waiting.chunk_by_mut(|a, b| a.thread() / WARP == b.thread() / WARP) {
-        let mut values = [0; WARP as usize];
-        warp.iter().for_each(|one| values[(one.thread() % WARP) as usize] = one.pause().value);
-        let alive: u32 = warp.iter().map(lane_bit).sum();
+    for warp in waiting.chunk_by_mut(|a, b| a.thread() / size == b.thread() / size) {
+        let mut values = [0; LARGEST_WARP];
+        warp.iter().for_each(|one| values[(one.thread() % size) as usize] = one.pause().value);
+        let alive: u64 = warp.iter().map(|one| lane_bit(one, size)).sum();
         // The lanes that wait for the same thing as the last one looked at.
         let mut met = 0;
         for lane in 0..warp.len() {
             let (&Pause { reason, mask, value, .. }, bit) =
-                (warp[lane].pause(), lane_bit(&warp[lane]));
+                (warp[lane].pause(), lane_bit(&warp[lane], size));
             if strict && reason == Reason::WarpBarrier && mask & bit == 0 {
-                let thread = name(warp[lane].thread(), grid);
+                let (thread, mask) = (name(warp[lane].thread(), grid), as_given(mask));
                 bail!(
                     Fault,
                     "the mask {mask:#x} of a warp function leaves out its caller, thread {thread}"
@@ -126,38 +137,40 @@ pub(super) fn meet<P: Paused>(waiting: &mut [P], grid: &Grid, strict: bool) -> R
                     (other.reason, other.mask) == (reason, mask)
                         && (reason != Reason::Convergence || other.value == value)
                 };
-                met = warp.iter().filter(alike).map(lane_bit).sum();
+                met = warp.iter().filter(alike).map(|one| lane_bit(one, size)).sum();
             }
             // `__activemask` has the mask 0, so it waits for nobody.
             ready.push(reason != Reason::BlockBarrier && mask & alive & !met == 0);
             let pause = warp[lane].pause_mut();
-            (pause.met, pause.values) = (met, values);
+            pause.met = met;
+            pause.values[..size as usize].copy_from_slice(&values[..size as usize]);
         }
     }
     if !ready.contains(&true) {
-        return deadlock(waiting, grid);
+        return deadlock(waiting, grid, size);
     }
     Ok(ready)
 }
 
 /// Tells the race detector of the order that [`meet`] has found between the threads that are `ready`.
-pub(super) fn tell_of_meetings(waiting: &[impl Paused], mut ready: &[bool]) {
+pub(super) fn tell_of_meetings(waiting: &[impl Paused], size: u32, mut ready: &[bool]) {
     races::with(|watch| {
         if waiting.iter().all(|one| one.pause().reason == Reason::BlockBarrier) {
             return watch.pass_barrier();
         }
-        for warp in waiting.chunk_by(|a, b| a.thread() / WARP == b.thread() / WARP) {
-            let (alive, mut told): (u32, u32) = (warp.iter().map(lane_bit).sum(), 0);
+        for warp in waiting.chunk_by(|a, b| a.thread() / size == b.thread() / size) {
+            let (alive, mut told): (u64, u64) =
+                (warp.iter().map(|one| lane_bit(one, size)).sum(), 0);
             for (one, &is_ready) in
                 warp.iter().zip(ready.split_off(..warp.len()).expect("there is one for each"))
             {
                 let Pause { reason, mask, met, message, .. } = *one.pause();
-                if is_ready && reason == Reason::WarpBarrier && told & lane_bit(one) == 0 {
+                if is_ready && reason == Reason::WarpBarrier && told & lane_bit(one, size) == 0 {
                     told |= met & mask;
                     // Of the warp's functions, only `__syncwarp` has a message.
                     match message.is_null() {
-                        true => watch.exchange(one.thread() / WARP),
-                        false => watch.meet(one.thread() / WARP, met & mask, met & mask == alive),
+                        true => watch.exchange(one.thread() / size),
+                        false => watch.meet(one.thread() / size, met & mask, met & mask == alive),
                     }
                 }
             }
@@ -183,18 +196,22 @@ fn check_barrier(waiting: &[impl Paused], grid: &Grid) -> Result<()> {
 }
 
 /// The error for a thread that waits in a warp function for another thread that waits elsewhere.
-fn deadlock<P: Paused>(waiting: &[P], grid: &Grid) -> Result<Vec<bool>> {
+fn deadlock<P: Paused>(waiting: &[P], grid: &Grid, size: u32) -> Result<Vec<bool>> {
     let describe = |one: &P| {
         let (thread, pause) = (name(one.thread(), grid), one.pause());
         match pause.reason {
             Reason::BlockBarrier => format!("thread {thread} at the barrier{}", pause.at()),
-            _ => format!("thread {thread} in a warp function with the mask {:#x}", pause.mask),
+            _ => format!(
+                "thread {thread} in a warp function with the mask {:#x}",
+                as_given(pause.mask)
+            ),
         }
     };
     let stuck = waiting.iter().find(|one| one.pause().reason == Reason::WarpBarrier);
     let awaited = stuck.and_then(|stuck| {
         let named = |one: &&P| {
-            one.thread() / WARP == stuck.thread() / WARP && stuck.pause().mask & lane_bit(*one) != 0
+            one.thread() / size == stuck.thread() / size
+                && stuck.pause().mask & lane_bit(*one, size) != 0
         };
         waiting.iter().filter(named).find(|one| one.pause().mask != stuck.pause().mask)
     });

@@ -22,7 +22,7 @@ mod stacks;
 mod stream;
 mod threads;
 
-pub(super) use device::{CPU, Host, SIM};
+pub(super) use device::{CPU, Host, SIM, SIM64};
 pub use races::RaceMode;
 
 /// Gives the memory and the stacks that are kept for reuse back to the system.

@@ -1,7 +1,7 @@
 // The macros of <limits.h>.
 #pragma once
 
-#if defined(_XP_USES_CCCL) && !defined(XP_HOST) && __has_include(<cuda/std/climits>)
+#if defined(_XP_USES_CCCL) && !defined(XP_STANDS_IN) && __has_include(<cuda/std/climits>)
 // libcu++ defines all these macros, whether or not they are there already.
 #include <cuda/std/climits>
 #else

@@ -1,7 +1,7 @@
 // The global names of <stdint.h>. The 64-bit types are `long long`, as they are in CUDA's own headers.
 #pragma once
 
-#if defined(_XP_USES_CCCL) && !defined(XP_HOST) && __has_include(<cuda/std/cstdint>)
+#if defined(_XP_USES_CCCL) && !defined(XP_STANDS_IN) && __has_include(<cuda/std/cstdint>)
 // libcu++ defines all these macros, whether or not they are there already.
 #include <cuda/std/cstdint>
 #else

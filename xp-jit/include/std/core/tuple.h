@@ -3,7 +3,7 @@
 #include <std/core/pair.h>
 
 // libcu++ declares these two for NVRTC, and not in the same way in every version.
-#if defined(_XP_USES_CCCL) && !defined(XP_HOST) && __has_include(<cuda/std/tuple>)
+#if defined(_XP_USES_CCCL) && !defined(XP_STANDS_IN) && __has_include(<cuda/std/tuple>)
 #include <cuda/std/tuple>
 #else
 namespace std {

@@ -57,16 +57,16 @@ XP_METHOD Unit store(Site site, Atomic<T>& cell, T value) {
     return {};
 }
 
-#if defined(XP_HOST) || __CUDA_ARCH__ >= 600
+#if !defined(XP_PTX) || __CUDA_ARCH__ >= 600
 constexpr bool adds_doubles = true;
 #else
 constexpr bool adds_doubles = false;
 #endif
 
-// A GPU's atomic addition of f32 flushes subnormals to zero. Beside a `value` that is not tiny they
+// NVIDIA's atomic addition of f32 flushes subnormals to zero. Beside a `value` that is not tiny they
 // would be rounded away in any case.
 XP_METHOD bool would_flush(T value) {
-#ifdef XP_HOST
+#ifndef XP_PTX
     return false;
 #else
     return sizeof(T) == 4 && ::fabs(value) < T(0x1p-100);

@@ -98,9 +98,9 @@ struct Bins {
         const bool is_among = element == __shfl_sync(~0u, element, leader);
         Bin total = is_among ? value : How::template identity<Bin>();
 #pragma unroll
-        for (int flip = 1; flip < xp::warp_size; flip *= 2) total = How::combine(site, total, __shfl_xor_sync(~0u, total, flip));
+        for (int flip = 1; flip < warpSize; flip *= 2) total = How::combine(site, total, __shfl_xor_sync(~0u, total, flip));
         value = is_among ? total : value;
-        return is_among && threadIdx.x % xp::warp_size != leader;
+        return is_among && threadIdx.x % warpSize != leader;
 #else
         return false;
 #endif

@@ -39,8 +39,8 @@ template <class T> XP_FN Slice<T> dynamic_shared(Site site) {
     return {(T*)memory, site.context.shared_bytes / sizeof(T)};
 }
 
-constexpr u32 width = xp::warp_size;
-static_assert(width <= 32, "a ballot has a bit for each lane");
+// The lanes of a warp, on every device. A wavefront of 64 is two warps.
+constexpr u32 width = 32;
 
 XP_FN u32 rank_in_block() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
 XP_FN u32 block_len() { return blockDim.x * blockDim.y * blockDim.z; }

@@ -68,7 +68,7 @@ XP_COMPLEX operator*(T a, Complex<T> b) { return {a * b.re, a * b.im}; }
 // The low bits of an integer. ptxas 13.0 widens a 16-bit negation of -32768 to 32768, so the compiler
 // is kept from narrowing any arithmetic to i16.
 template <class To, class From> XP_FN To wrap(From value) {
-#ifndef XP_HOST
+#ifdef XP_PTX
     if constexpr (xp::is_same<To, i16>::value) {
         i16 low;
         asm("cvt.s16.s32 %0, %1;" : "=h"(low) : "r"(i32(value)));
@@ -147,7 +147,7 @@ template <class T> XP_FN bool ne(Complex<T> a, Complex<T> b) { return !eq(a, b);
 // Whether a coordinate is the wanted one. The elements of a GPU thread's vector have all but their three low bits in common, so
 // this leaves a single comparison of 32 bits for each.
 XP_FN bool is_at(u64 coordinate, u64 wanted) {
-#ifdef XP_HOST
+#ifndef XP_PTX
     return coordinate == wanted;
 #else
     u32 low = coordinate >> 3 == wanted >> 3 ? u32(wanted) & 7 : 8;
@@ -177,8 +177,8 @@ template <class To, class From> XP_FN To cast(From from) {
         if constexpr (xp::is_same<From, f32>::value) return To::of(from);
         else return To::of(xp::round_to_odd<typename xp::enable_if<is_half<To>, f64>::type>(from));
     } else if constexpr (Kind<To>::integer && Kind<From>::real) {
-#ifndef XP_HOST
-        // A GPU's conversion of an f32 to at most 32 bits saturates and gives 0 for NaN, as Rust's does.
+#ifdef XP_PTX
+        // NVIDIA's conversion of an f32 to at most 32 bits saturates and gives 0 for NaN, as Rust's does.
         if constexpr (sizeof(From) == 4 && sizeof(To) <= 4) {
             constexpr bool is_signed = Kind<To>::least < 0;
             const i32 whole = is_signed ? __float2int_rz(from) : __float2uint_rz(from);

@@ -12,6 +12,8 @@ namespace rs {
 XP_FN f32 quotient(bool& is_sure, f32 a, f32 b) {
 #ifdef XP_HOST
     const f32 guess = 1 / b;
+#elif defined(XP_HIP)
+    const f32 guess = __builtin_amdgcn_rcpf(b);
 #else
     f32 guess;
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(b));

@@ -36,8 +36,7 @@ enum Reason : u32 {
 #ifdef XP_BEFORE_EXIT
     XP_BEFORE_EXIT;
 #endif
-    // A trap would ruin the context. Barriers do not wait for a thread that has ended.
-    asm volatile("exit;");
+    xp::end_thread();
     __builtin_unreachable();
 #endif
 }

@@ -4,7 +4,7 @@
 
 #include <xp/base.cuh>
 
-#if !defined(XP_HOST) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 2
+#if defined(XP_PTX) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 2
 #error kernels in Rust need NVRTC 12.2 or later; an older one crashes on some of them
 #endif
 
@@ -24,7 +24,7 @@ typedef double f64;
 // Constant expressions of the type double, unlike CUDART_INF and CUDART_NAN.
 #undef XP_INFINITY
 #undef XP_NAN
-#ifdef XP_HOST
+#ifndef XP_PTX
 #define XP_INFINITY __builtin_inf()
 #define XP_NAN __builtin_nan("")
 #elif __CUDACC_VER_MAJOR__ >= 13
@@ -50,11 +50,16 @@ struct Record;
 
 namespace rs {
 
+// Whether a function runs the C++ that it has for NVIDIA's GPUs, and not its Rust.
+#ifdef XP_PTX
+constexpr bool is_cuda = true;
+#else
+constexpr bool is_cuda = false;
+#endif
+
 #ifdef XP_HOST
-constexpr bool is_gpu = false;
 #define XP_UNROLL_ON_GPU
 #else
-constexpr bool is_gpu = true;
 #define XP_UNROLL_ON_GPU XP_UNROLL
 #endif
 

@@ -55,7 +55,7 @@ struct Lanes {
 
     // Has the L2 cache fetch a vector that will be loaded soon.
     template <class Space, class Index> XP_FN void foresee(const Space& space, Index first) const {
-#ifndef XP_HOST
+#ifdef XP_PTX
         if constexpr (vector) asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(&element(space, first))));
 #endif
     }

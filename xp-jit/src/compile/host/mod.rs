@@ -103,12 +103,12 @@ pub(crate) fn find() -> Result<&'static Compiler> {
 
 /// A kernel on `sim` mostly runs for less time than `-O3` would take to compile it. Without the second flag, g++ contracts nothing.
 fn optimisation(target: Target) -> &'static str {
-    if target == Target::Sim { "-O1 -fexpensive-optimizations" } else { "-O3" }
+    if target.is_simulated() { "-O1 -fexpensive-optimizations" } else { "-O3" }
 }
 
 /// The check would keep the CPU's own schedule from being vectorised.
 fn checks_alignment(target: Target, unit: &Unit) -> bool {
-    target == Target::Sim || matches!(unit.exports, Exports::Named(_))
+    target.is_simulated() || matches!(unit.exports, Exports::Named(_))
 }
 
 /// Whether the race detector is to watch the unit's kernels. C++ turns it off by defining a macro.
@@ -119,10 +119,10 @@ fn is_watched(target: Target, unit: &Unit) -> bool {
         | (Ok(RaceMode::On), Races::OnlyInSchedule) => false,
         _ => !unit.context.all_code().contains("XP_RACY"),
     };
-    target == Target::Sim && is_wanted()
+    target.is_simulated() && is_wanted()
 }
 
-/// See `__activemask` in include/host/warps.h.
+/// See `active_lanes` in include/host/wave.h.
 fn asks_for_active_lanes(unit: &Unit) -> bool {
     let asks = |text: &Text| {
         ["__activemask", "coalesced_threads"].iter().any(|name| text.code.contains(name))
@@ -137,6 +137,7 @@ pub(super) fn description(target: Target, unit: &Unit) -> String {
     let watch = is_watched(target, unit)
         .then(|| [WATCH_FLAGS, GCC_WATCH_FLAGS, CLANG_WATCH_FLAGS].join(" "));
     [
+        &target.warp_size().to_string(),
         optimisation(target),
         FLAGS,
         GCC_FLAGS,
@@ -203,7 +204,6 @@ impl Compiler {
         let dir = lay_out(unit, source, needs)
             .map_err(|why| cannot("write the source to a temporary directory", why))?;
         let options = &unit.context.options;
-        let flush = options.switch("ftz").or(options.switch("use_fast_math")) == Some(true);
         let contract = if options.switch("fmad") == Some(false) { "off" } else { "fast" };
         let is_clang = self.is_clang.load(Relaxed);
         let dialect = if is_clang { CLANG_FLAGS } else { GCC_FLAGS };
@@ -232,8 +232,9 @@ impl Compiler {
                     )
                     .arg(format!("-std=c++{}", options.standard))
                     .arg(format!("-ffp-contract={contract}"))
+                    .arg(format!("-DXP_WARP_SIZE={}", target.warp_size()))
                     .arg(format!("-DXP_GLIBC={}", glibc_minor()))
-                    .args(flush.then_some("-DXP_FLUSH_SUBNORMALS"))
+                    .args(options.flushes_subnormals().then_some("-DXP_FLUSH_SUBNORMALS"))
                     .args(ALIGNMENT_FLAGS.split(' ').filter(|_| checks_alignment(target, unit)))
                     .args(&watch)
                     .args(asks_for_active_lanes(unit).then_some("-O0"))

@@ -38,15 +38,15 @@ const EXTRAS: &[Extra] = &[
         beginnings: &["__"],
         endings: &["_rn", "_rd", "_ru", "_rz"],
     },
-    Extra { header: "host/packed.h", beginnings: &["__v"], endings: &["2", "4"] },
+    Extra { header: "portable/packed.h", beginnings: &["__v"], endings: &["2", "4"] },
     Extra { header: "host/atomics.h", beginnings: &["atomic"], endings: &[""] },
     Extra {
-        header: "host/matches.h",
+        header: "portable/matches.h",
         beginnings: &["__match_", "__reduce_", "__uni_"],
         endings: &["_sync"],
     },
     Extra {
-        header: "host/textures.h",
+        header: "portable/textures.h",
         beginnings: &[
             "tex1D",
             "tex2D",
@@ -146,7 +146,14 @@ mod tests {
         let given = [("mine.h".into(), "#define TOTAL __reduce_add_sync".into())];
         let context = Context::of_source(code, None, &given, &options).unwrap();
         let lines = NeededHeaders::of(&context, code)?.extras();
-        Some(lines.replace("#include <host/", "").replace(".h>\n", " ").trim().into())
+        Some(
+            lines
+                .replace("#include <host/", "")
+                .replace("#include <portable/", "")
+                .replace(".h>\n", " ")
+                .trim()
+                .into(),
+        )
     }
 
     #[test]
@@ -175,7 +182,7 @@ mod tests {
         let include = concat!(env!("CARGO_MANIFEST_DIR"), "/include");
         for extra in EXTRAS {
             let mut command = Command::new(&host::find().unwrap().path);
-            command.current_dir(include).args(["-E", "-P", "-xc++", extra.header]);
+            command.current_dir(include).args(["-E", "-P", "-I.", "-xc++", extra.header]);
             let code = String::from_utf8(command.output().unwrap().stdout).unwrap();
             let (mut depth, mut functions) = (0, 0);
             for pair in lex::tokens(&code).windows(2) {

@@ -1,4 +1,4 @@
-//! Compiles for GPUs with NVRTC.
+//! Compiles for NVIDIA's GPUs with NVRTC.
 
 mod find;
 mod library;
@@ -12,6 +12,7 @@ pub(super) use find::suits_driver;
 use library::Library;
 
 use super::names::{Built, Name};
+use super::rtc::Request;
 use super::{Context, LineFiles, NoBinary, SOURCE_NAME, headers};
 use crate::{Result, bail};
 
@@ -82,7 +83,8 @@ impl Installation {
         let source = files.source(source);
         let addresses: Vec<_> = names.iter().map(|name| format!("&{}", name.text)).collect();
         let run = |options: &[String]| {
-            library.compile((files.path_of(SOURCE_NAME), &source), &headers, &addresses, options)
+            let source = (files.path_of(SOURCE_NAME), &*source);
+            library.compile(Request { source, headers: &headers, expressions: &addresses, options })
         };
         // `--minimal` saves a sixth of the time, but leaves out things that cub and a few snippets
         // need. It is not worth a second try for a whole module.

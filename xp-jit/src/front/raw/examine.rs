@@ -7,7 +7,7 @@ use super::declarations::Declarations;
 pub use super::ptxas::Usage;
 use super::resolve::{Origin, Resolver, Source};
 use super::signature::SymbolType;
-use super::{RawModule, image, ptxas};
+use super::{RawModule, code_object, image, ptxas};
 use crate::compile::{self, Binary, Compilation, Context, Export, LineFiles, lex};
 use crate::{Result, bail};
 use xp_device::Target;
@@ -33,13 +33,13 @@ pub struct ExaminedKernel {
     pub usage: Usage,
 }
 
-/// Compiles `module`, with the template instances asked for so far, for `sm_{arch}`. It leaves the cache
+/// Compiles `module`, with the template instances asked for so far, for a GPU. It leaves the cache
 /// alone, since that keeps no warnings.
 ///
 /// # Errors
 ///
-/// If it does not compile to a cubin, or lacks a name that was asked for.
-pub fn examine(module: &RawModule, arch: u32) -> Result<Examined> {
+/// If it does not compile to machine code, or lacks a name that was asked for.
+pub fn examine(module: &RawModule, target: Target) -> Result<Examined> {
     let Origin::Source(source) = &module.0.origin else {
         bail!(Argument, "the file is compiled already; give its CUDA source")
     };
@@ -47,7 +47,6 @@ pub fn examine(module: &RawModule, arch: u32) -> Result<Examined> {
     let source = Source { options, ..source.clone() };
     let resolver = Resolver::new(Origin::Source(source.clone()));
     let (context, declarations) = resolver.scanned(&source)?;
-    let target = Target::Cuda(arch);
     let compiler = compile::find_compiler(target)?;
     let build = |names: &[String]| {
         let unit = Resolver::unit(&source, context, names)?;
@@ -64,7 +63,10 @@ pub fn examine(module: &RawModule, arch: u32) -> Result<Examined> {
              that this NVRTC knows"
         );
     }
-    let (usages, warnings) = ptxas::split(&log);
+    let (usages, warnings) = match code_object::usages(&binary.image) {
+        Some(usages) => (usages, log.trim().into()),
+        None => ptxas::split(&log),
+    };
     // The scan misses kernels that macros make. The symbol of one that is `extern "C"` is its name.
     let missed = usages.iter().map(|usage| &usage.symbol).filter(|symbol| {
         position(&binary, symbol).is_none()
@@ -97,8 +99,8 @@ fn position(binary: &Binary, symbol: &str) -> Option<usize> {
 }
 
 /// A launch reads the same variable, from the loaded module.
-fn params(cubin: &[u8], number: usize, name: &str, found: &Declarations) -> Option<Vec<String>> {
-    let file = ElfFile64::<Endianness>::parse(cubin).ok()?;
+fn params(image: &[u8], number: usize, name: &str, found: &Declarations) -> Option<Vec<String>> {
+    let file = ElfFile64::<Endianness>::parse(image).ok()?;
     let variable = file.symbol_by_name(&compile::signature_symbol(number))?;
     let section = file.section_by_index(variable.section_index()?).ok()?;
     let bytes = section.data_range(variable.address(), variable.size()).ok()??;
@@ -125,7 +127,7 @@ fn idle_templates(declarations: &Declarations, kernels: &[ExaminedKernel]) -> Ve
 fn relabel(log: String, context: &Context) -> String {
     let relabelled = |line: &str| {
         let own = context.texts().iter().find_map(|text| {
-            let rest = line.strip_prefix(&text.name).filter(|rest| rest.starts_with('('))?;
+            let rest = line.strip_prefix(&text.name).filter(|rest| rest.starts_with(['(', ':']))?;
             Some(format!("{}{rest}", text.label))
         });
         own.unwrap_or(line.into())

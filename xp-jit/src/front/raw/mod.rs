@@ -1,5 +1,6 @@
 //! Whole CUDA modules, whose kernels are launched with explicit threads.
 
+mod code_object;
 mod compare;
 mod declarations;
 pub(crate) mod examine;

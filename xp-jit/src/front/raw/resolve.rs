@@ -289,7 +289,7 @@ fn symbol(name: &str, export: &Export, declarations: &Declarations) -> Result<St
 
 fn load_image(copies: &mut Vec<Instance>, device: Device, image: &[u8]) -> Result<Arc<Module>> {
     if !matches!(device.target(), Target::Cuda(_)) {
-        bail!(Unsupported, "PTX and cubins run only on a GPU, not on {device}");
+        bail!(Unsupported, "PTX and cubins run only on NVIDIA's GPUs, not on {device}");
     }
     if let Some(copy) = copies.iter().find(|copy| copy.device == device) {
         return Ok(copy.loaded.module.clone());

@@ -9,7 +9,7 @@ use super::{Called, Program};
 use crate::fuse::ill_formed;
 
 impl Program {
-    /// A function in C++. If there is a function `elsewhere`, the C++ runs only on a GPU.
+    /// A function in C++. If there is a function `elsewhere`, the C++ runs only on NVIDIA's GPUs.
     ///
     /// # Safety
     ///
@@ -43,7 +43,7 @@ fn calling(cpp: Cpp, elsewhere: Option<Arc<Function>>) -> xp_ir::Result<Function
     let results = match elsewhere {
         None => push(&mut builder, Op::Cpp(cpp.into()), &params, Vec::new())?,
         Some(function) => {
-            let test = Op::Cpp(is_on_gpu(cpp.position.clone()).into());
+            let test = Op::Cpp(is_on_cuda(cpp.position.clone()).into());
             let (condition, mut sides) = (push(&mut builder, test, &[], Vec::new())?, Vec::new());
             for call in [Op::Cpp(cpp.into()), Op::Call(function)] {
                 builder.open(&[])?;
@@ -56,16 +56,16 @@ fn calling(cpp: Cpp, elsewhere: Option<Arc<Function>>) -> xp_ir::Result<Function
     builder.finish(&results)
 }
 
-fn is_on_gpu(position: Position) -> Cpp {
+fn is_on_cuda(position: Position) -> Cpp {
     Cpp {
-        name: "is_on_gpu".into(),
+        name: "is_on_cuda".into(),
         position,
         params: Vec::new(),
         result: Type::Bool,
         types: Vec::new(),
         constants: Vec::new(),
         preamble: String::new(),
-        code: "return rs::is_gpu;".into(),
+        code: "return rs::is_cuda;".into(),
         needs_gpu: false,
         is_pure: true,
     }

@@ -7,12 +7,12 @@ use libloading::Library;
 use libloading::os::unix;
 
 use crate::backend::cuda::gpu_archs;
-use crate::backend::cuda::toolkit::{CudaNeeds, install_advice, places_chosen_by};
+use crate::backend::cuda::toolkit::{
+    CudaNeeds, LIBRARIES_VARIABLE, install_advice, places_chosen_by,
+};
 use crate::environment::variable;
 use crate::places::Places;
 use crate::{Error, ErrorKind, Result, bail};
-
-const VARIABLE: &str = "XP_CUDA_LIBRARIES";
 
 pub(super) struct Vendor {
     pub name: &'static str,
@@ -78,7 +78,7 @@ impl Vendor {
         match library.and_then(|library| bind(Box::leak(Box::new(library)))) {
             Ok(functions) => Ok((functions, found)),
             Err(why) => {
-                let advice = install_advice(all.best(), VARIABLE);
+                let advice = install_advice(all.best(), LIBRARIES_VARIABLE);
                 let why = Error::cannot_load(&found.path, why);
                 Err(why.restated(why.kind(), format!("{why}\n{advice}")))
             }
@@ -87,14 +87,14 @@ impl Vendor {
 
     pub(super) fn expect_suitable(&self, found: &Installed, needs: CudaNeeds) -> Result<()> {
         let Some(objection) = found.objection(needs) else { return Ok(()) };
-        let advice = install_advice(needs.best(), VARIABLE);
+        let advice = install_advice(needs.best(), LIBRARIES_VARIABLE);
         bail!(Toolchain, "this GPU needs another {}: {objection}\n{advice}", self.name)
     }
 
     fn locate(&self, needs: CudaNeeds) -> Result<Installed> {
-        match self.in_process(needs).filter(|_| variable(VARIABLE).is_none()) {
+        match self.in_process(needs).filter(|_| variable(LIBRARIES_VARIABLE).is_none()) {
             Some(found) => Ok(found),
-            None => self.find(&places_chosen_by(VARIABLE), needs),
+            None => self.find(&places_chosen_by(LIBRARIES_VARIABLE), needs),
         }
     }
 
@@ -122,7 +122,7 @@ impl Vendor {
         }
         let (name, places, unsuitable) =
             (self.name, places.listed(), unsuitable.unwrap_or_default());
-        let advice = install_advice(needs.best(), VARIABLE);
+        let advice = install_advice(needs.best(), LIBRARIES_VARIABLE);
         bail!(Toolchain, "{name} was not found. Looked in:{places}{unsuitable}\n{advice}")
     }
 

@@ -27,8 +27,8 @@ type Pointer = *mut c_void;
 const LOWER: c_int = 0;
 
 /// Loads each library, and gives its name, and its path or why it cannot be had.
-pub fn vendor_libraries() -> [(&'static str, Result<std::path::PathBuf>); 3] {
-    [blas::probe(), solver::probe(), fft::probe()]
+pub fn vendor_libraries() -> [(&'static str, Result<std::path::PathBuf>); 4] {
+    [blas::probe(), solver::probe(), fft::probe(), ("NCCL", super::nccl::load())]
 }
 
 impl BackendMath for Gpu {

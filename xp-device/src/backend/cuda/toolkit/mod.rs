@@ -11,6 +11,9 @@ pub use needs::install_command;
 use crate::environment::{search_path, variable};
 use crate::places::{Places, literal, packages};
 
+/// The environment variable that names the only place to look for cuBLAS, cuSOLVER, cuFFT and NCCL.
+pub(super) const LIBRARIES_VARIABLE: &str = "XP_CUDA_LIBRARIES";
+
 static HOST_PROGRAM_PLACES: OnceLock<Vec<PathBuf>> = OnceLock::new();
 
 /// Has searches look in these folders next after xp's own, as for the packages of the Python that has loaded xp. Only the

@@ -5,9 +5,6 @@
 //! since. That may see an order where there is none, but it misses none.
 
 use super::shadow::Access;
-use crate::Target;
-
-const WARP: usize = Target::Sim.warp_size();
 
 struct Block {
     start: u64,
@@ -16,6 +13,8 @@ struct Block {
 }
 
 pub(super) struct Clock {
+    /// The lanes of a warp.
+    warp_size: usize,
     now: u64,
     /// All blocks so far, in the order of their numbers. The last is running.
     blocks: Vec<Block>,
@@ -32,14 +31,15 @@ pub(super) struct Clock {
     /// For each warp, when some of its lanes last exchanged values, as by a shuffle or a vote.
     exchanges: Vec<u64>,
     /// For each thread and each lane of its warp, the time up to which it has learnt of that lane by smaller meetings.
-    lanes: Vec<[u64; WARP]>,
+    lanes: Vec<u64>,
 }
 
 impl Clock {
-    pub(super) fn new(threads: usize) -> Self {
-        let (warps, lanes) =
-            (vec![0; threads.div_ceil(WARP)], vec![[0; WARP]; threads.next_multiple_of(WARP)]);
+    pub(super) fn new(threads: usize, warp_size: usize) -> Self {
+        let warps = vec![0; threads.div_ceil(warp_size)];
+        let lanes = vec![0; warps.len() * warp_size * warp_size];
         Self {
+            warp_size,
             now: 0,
             blocks: Vec::new(),
             thread: 0,
@@ -77,20 +77,24 @@ impl Clock {
     }
 
     /// The lanes in the mask `met` of a warp have met. `is_whole` says that no other lane is left.
-    pub(super) fn meet(&mut self, warp: usize, met: u32, is_whole: bool) {
+    pub(super) fn meet(&mut self, warp: usize, met: u64, is_whole: bool) {
         let now = self.tick();
         if is_whole {
             self.warps[warp] = now;
             return;
         }
-        let (lanes, members) =
-            (&mut self.lanes[warp * WARP..][..WARP], (0..WARP).filter(|lane| met >> lane & 1 == 1));
-        let mut known = [0; WARP];
+        let size = self.warp_size;
+        let lanes = &mut self.lanes[warp * size * size..][..size * size];
+        let members = (0..size).filter(|lane| met >> lane & 1 == 1);
+        let mut known = vec![0; size];
         for member in members.clone() {
-            known = std::array::from_fn(|lane| known[lane].max(lanes[member][lane]));
+            known
+                .iter_mut()
+                .zip(&lanes[member * size..])
+                .for_each(|(all, &own)| *all = own.max(*all));
             known[member] = now;
         }
-        members.for_each(|member| lanes[member] = known);
+        members.for_each(|member| lanes[member * size..][..size].copy_from_slice(&known));
     }
 
     /// Lanes of a warp have exchanged values. What they have read until then is read, but their writes are not published.
@@ -123,13 +127,17 @@ impl Clock {
         let (time, its, own) =
             (earlier.time, usize::from(earlier.thread), usize::from(self.thread));
         if self.is_in_this_block(time) {
-            let exchanged = if earlier.writes() { 0 } else { self.exchanges[own / WARP] };
-            let has_met =
-                || time < self.warps[own / WARP].max(self.lanes[own][its % WARP]).max(exchanged);
+            let size = self.warp_size;
+            let exchanged = if earlier.writes() { 0 } else { self.exchanges[own / size] };
+            let has_met = || {
+                time < self.warps[own / size]
+                    .max(self.lanes[own * size + its % size])
+                    .max(exchanged)
+            };
             let is_published = time < self.acquired.min(self.fenced);
             return its == own
                 || time < self.barrier
-                || (its / WARP == own / WARP && has_met())
+                || (its / size == own / size && has_met())
                 || is_published;
         } else if earlier.is_atomic() && time <= self.acquired {
             // The last block to arrive may reset the counter of the arrivals.

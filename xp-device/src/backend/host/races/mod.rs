@@ -96,10 +96,11 @@ pub(super) fn with<T>(tell: impl FnOnce(&mut Watch) -> T) -> Option<T> {
 pub(super) fn watching(
     binary: &Arc<Binary>,
     grid: &Grid,
+    warp: u32,
     written: &[Range<usize>],
     launch: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    WATCH.set(Some(Watch::new(binary.clone(), *grid, written)?));
+    WATCH.set(Some(Watch::new(binary.clone(), *grid, warp, written)?));
     let _end = OnDrop(|| WATCH.set(None));
     launch()?;
     with(|watch| watch.end_launch()).expect("the watch has been set")

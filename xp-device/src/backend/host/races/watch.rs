@@ -65,7 +65,12 @@ fn possible_guess(accesses: [Access; 2]) -> Option<Access> {
 }
 
 impl Watch {
-    pub(super) fn new(binary: Arc<Binary>, grid: Grid, written: &[Range<usize>]) -> Result<Self> {
+    pub(super) fn new(
+        binary: Arc<Binary>,
+        grid: Grid,
+        warp: u32,
+        written: &[Range<usize>],
+    ) -> Result<Self> {
         let (dynamic, threads) =
             (shared::area()?.expose_provenance(), grid.thread_count() as usize);
         let shared = binary
@@ -81,8 +86,11 @@ impl Watch {
             earlier.end = if overlaps { earlier.end.max(later.end) } else { earlier.end };
             overlaps
         });
-        let (clock, shadow, copies) =
-            (Clock::new(threads), Shadow::default(), vec![Copies::default(); threads]);
+        let (clock, shadow, copies) = (
+            Clock::new(threads, warp as usize),
+            Shadow::default(),
+            vec![Copies::default(); threads],
+        );
         Ok(Self {
             binary,
             grid,
@@ -115,7 +123,7 @@ impl Watch {
     }
 
     /// See [`Clock::meet`].
-    pub(in crate::backend::host) fn meet(&mut self, warp: u32, met: u32, is_whole: bool) {
+    pub(in crate::backend::host) fn meet(&mut self, warp: u32, met: u64, is_whole: bool) {
         self.clock.meet(warp as usize, met, is_whole);
     }
 

@@ -5,7 +5,7 @@
 #pragma once
 #include <xp/rust/gpu.cuh>
 
-#if !defined(XP_HOST) && __CUDA_ARCH__ >= 800
+#if defined(XP_PTX) && __CUDA_ARCH__ >= 800
 #define XP_TENSOR_CORES
 #endif
 
@@ -72,7 +72,7 @@ template <class T, class To> XP_FN void to_view(const Array<Array<T, 4>, 2>& til
 XP_FN void expect_one_corner(Site site, Array<usize, 2> corner) {
 #ifdef XP_HOST
     const u64 own = corner.items[0] * 0x9e3779b97f4a7c15ull + corner.items[1];
-    const auto all = xp::host::meet(~0u, own);
+    const auto all = xp::host::meet_warp(own);
     if (all.values[__builtin_ctz(all.met)] != own) xp::host::fail("all lanes of a warp must give a factor the same corner", site.file, site.line);
 #endif
 }

@@ -25,7 +25,7 @@ struct Everyones {
 
     Everyones(Site site, Words words) {
         for (int at = 0; at < 4; at += 2) {
-            const auto all = xp::host::meet(~0u, words.items[at] | u64(words.items[at + 1]) << 32);
+            const auto all = xp::host::meet_warp(words.items[at] | u64(words.items[at + 1]) << 32);
             if (all.met != ~0u) xp::host::fail("a matrix product needs all 32 lanes of its warp", site.file, site.line);
             for (int lane = 0; lane < 32; ++lane) of[at][lane] = all.values[lane], of[at + 1][lane] = all.values[lane] >> 32;
         }

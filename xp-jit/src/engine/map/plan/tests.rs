@@ -24,7 +24,7 @@ fn nest(shape: &[usize], inputs: &[(usize, &[isize])]) -> Nest {
 }
 
 fn walks(nest: Nest) -> Vec<Walk> {
-    plan(Target::Cuda(90), nest, LIGHT).unwrap().walks.to_vec()
+    plan("sm_90".parse().unwrap(), nest, LIGHT).unwrap().walks.to_vec()
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn a_layout_that_all_operands_share_is_flattened() {
 
 #[test]
 fn indices_widen_for_many_elements_or_far_ones() {
-    let wide = |nest| plan(Target::Cuda(90), nest, LIGHT).unwrap().wide;
+    let wide = |nest| plan("sm_90".parse().unwrap(), nest, LIGHT).unwrap().wide;
     assert!(!wide(nest(&[(1 << 31) - 1], &[])));
     assert!(wide(nest(&[1 << 31], &[])));
     assert!(wide(nest(&[3], &[(0, &[1 << 30])])));
@@ -91,7 +91,7 @@ proptest! {
 
     #[test]
     fn planning_keeps_elements_together(nest in any_nest(), on_cpu: bool) {
-        let target = if on_cpu { Target::Cpu } else { Target::Cuda(90) };
+        let target = if on_cpu { Target::Cpu } else { "sm_90".parse().unwrap() };
         let (mut before, mut after) = (visits(&nest), visits(&plan(target, nest, LIGHT).unwrap().nest));
         before.sort();
         after.sort();

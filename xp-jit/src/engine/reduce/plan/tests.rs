@@ -37,7 +37,7 @@ fn planned(
 }
 
 fn on_gpu(shape: &[usize], reduced: u64) -> ReducePlan {
-    planned(Target::Cuda(90), shape, reduced, &[(0, contiguous_strides(shape))])
+    planned("sm_90".parse().unwrap(), shape, reduced, &[(0, contiguous_strides(shape))])
 }
 
 #[test]
@@ -88,7 +88,12 @@ fn any_plan() -> impl Strategy<Value = ReducePlan> {
                 };
                 let inputs: Vec<_> =
                     inputs.into_iter().map(|(order, offset)| (offset, strides(order))).collect();
-                planned(if cpu { Target::Cpu } else { Target::Cuda(90) }, &shape, reduced, &inputs)
+                planned(
+                    if cpu { Target::Cpu } else { "sm_90".parse().unwrap() },
+                    &shape,
+                    reduced,
+                    &inputs,
+                )
             },
         )
     })

@@ -2,6 +2,7 @@
 // failed check ends that thread early, it arrives on its way out.
 #pragma once
 #include <xp/reduce/fold.cuh>
+#include <xp/warp.cuh>
 
 namespace xp {
 
@@ -18,10 +19,23 @@ XP_FN Arrival& arrival() {
 
 XP_FN void owe_arrival(const Scratch& scratch, unsigned shares) {
     if (threadIdx.x == 0) arrival() = {scratch.arrivals + blockIdx.x, shares};
+#ifdef XP_HIP
+    warp::sync();
+#endif
+}
+
+// Whether thread 0 is about to end, and this thread is to arrive for it.
+XP_FN bool ends_first_thread() {
+#ifdef XP_HIP
+    // A whole wavefront ends, of which thread 0 may not be running. The lowest lane that is running stands in for it.
+    return threadIdx.x == __builtin_ctzll(native::active_lanes());
+#else
+    return threadIdx.x == 0;
+#endif
 }
 
 #define XP_BEFORE_EXIT \
-    if (threadIdx.x == 0 && xp::arrival().shares > 1) atomicInc(xp::arrival().counter, xp::arrival().shares - 1)
+    if (xp::ends_first_thread() && xp::arrival().shares > 1) atomicInc(xp::arrival().counter, xp::arrival().shares - 1)
 #else
 XP_FN void owe_arrival(const Scratch&, unsigned) {}
 #endif

@@ -1,6 +1,7 @@
 // How the threads that share outputs combine their totals on a GPU.
 #pragma once
 #include <xp/reduce/fold.cuh>
+#include <xp/warp.cuh>
 
 namespace xp {
 
@@ -99,7 +100,7 @@ XP_FN void combine_team(const Seating& seating, unsigned lane, const Body& body,
             fetch_across_block<Threads>(words, distance);
         } else {
 #pragma unroll(count <= 64 ? 64 : 1)
-            for (int k = 0; k < count; ++k) words[k] = __shfl_down_sync(~0u, words[k], distance);
+            for (int k = 0; k < count; ++k) words[k] = warp::from_later(words[k], distance);
         }
         if (lane < half && lane + half < seating.lanes()) totals.merge(body, words);
     }

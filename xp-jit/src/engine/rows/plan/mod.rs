@@ -155,8 +155,8 @@ pub(crate) fn count_teams(
     let threads = if held * words > MOST_WORDS / 4 { SUMMING[0] / 4 * 3 } else { SUMMING[0] };
     let (wanted, fewest_elements) = match target {
         Target::Cpu => (SUMMING[1], FILLS_THE_GPU),
-        Target::Sim => (threads * held / length, FILLS_THE_GPU),
-        Target::Cuda(_) | Target::Hip(_) => (threads * held / length, WORTH_TURNS),
+        _ if target.is_simulated() => (threads * held / length, FILLS_THE_GPU),
+        _ => (threads * held / length, WORTH_TURNS),
     };
     let pays = staged::suits(&folding)
         && (target == Target::Cpu || length <= MOST_THREADS * held)

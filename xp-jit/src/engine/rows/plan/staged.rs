@@ -45,9 +45,9 @@ pub(super) fn pays(target: Target, folding: &Folding) -> bool {
     let bytes = held.map(|input| input.size).sum::<usize>().max(1).saturating_mul(folding.length());
     let (rows, is_usual) = (folding.outputs(), folding.length() <= LONGEST);
     suits(folding)
-        && match target {
-            Target::Cuda(..90) => is_usual && rows >= ENOUGH_ROWS[1],
-            _ => is_usual || (bytes <= MOST_BYTES && rows >= ENOUGH_ROWS[0]),
+        && match target.has_clusters() {
+            false => is_usual && rows >= ENOUGH_ROWS[1],
+            true => is_usual || (bytes <= MOST_BYTES && rows >= ENOUGH_ROWS[0]),
         }
 }
 
@@ -121,7 +121,7 @@ impl Load {
     pub(crate) fn teaming(self, target: Target, room: Room) -> Result<(Teaming, Grid)> {
         let Self { rows, vectors, bytes, board_bytes } = self;
         // On `sim`, one block stands for a cluster.
-        let (warp, is_simulated) = (target.warp_size(), target == Target::Sim);
+        let (warp, is_simulated) = (target.warp_size(), target.is_simulated());
         let busy_steps = rows.saturating_mul(vectors) / BUSY_THREADS;
         let [few, many] =
             THREAD_BYTES.map(|most| busy_steps.min(most / bytes.max(VECTOR_BYTES)).max(2));
@@ -166,14 +166,16 @@ proptest::proptest! {
     #[test]
     fn a_team_fits_the_device(
         (rows, vectors, shift, bytes) in (1usize..100_000, 4usize..1 << 20, 0u32..18, 0usize..40),
-        (shared_bytes, cluster_blocks, is_simulated) in (40usize << 10..227 << 10, 1usize..19, proptest::bool::ANY),
+        (shared_bytes, cluster_blocks) in (40usize << 10..227 << 10, 1usize..19),
+        name in proptest::sample::select(&["sim", "sim64", "sm_90", "gfx942"][..]),
     ) {
-        let target = if is_simulated { Target::Sim } else { Target::Cuda(90) };
+        let target: Target = name.parse().unwrap();
+        let warp = target.warp_size();
         let load = Load { rows, vectors: (vectors >> shift).max(4), bytes: 2 * bytes, board_bytes: 8 << (shift % 9) };
         let (Teaming { lanes, blocks, .. }, grid) = load.teaming(target, Room { shared_bytes, cluster_blocks }).unwrap();
         let threads = grid.thread_count() as usize;
-        proptest::prop_assert!(threads <= MOST_THREADS && threads.is_multiple_of(32) && grid.shared as usize <= shared_bytes);
-        proptest::prop_assert!(blocks.is_power_of_two() && blocks <= cluster_blocks && (lanes > 32 || blocks == 1));
+        proptest::prop_assert!(threads <= MOST_THREADS && threads.is_multiple_of(warp) && grid.shared as usize <= shared_bytes);
+        proptest::prop_assert!(blocks.is_power_of_two() && blocks <= cluster_blocks && (lanes > warp || blocks == 1));
         proptest::prop_assert!(grid.block_count() as usize * threads >= rows * lanes * blocks);
     }
 }

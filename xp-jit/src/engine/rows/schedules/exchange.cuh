@@ -31,7 +31,7 @@ template <class T> struct Words {
     XP_FN Words of_lane(unsigned lane) const {
         Words theirs;
 #pragma unroll
-        for (int k = 0; k < count; ++k) theirs.of[k] = __shfl_sync(~0u, of[k], lane);
+        for (int k = 0; k < count; ++k) theirs.of[k] = warp::from_lane(of[k], lane);
         return theirs;
     }
 
@@ -39,7 +39,7 @@ template <class T> struct Words {
     XP_FN Words across(unsigned flip) const {
         Words theirs;
 #pragma unroll
-        for (int k = 0; k < count; ++k) theirs.of[k] = __shfl_xor_sync(~0u, of[k], flip);
+        for (int k = 0; k < count; ++k) theirs.of[k] = warp::across(of[k], flip);
         return theirs;
     }
 };

@@ -94,7 +94,7 @@ XP_FN void run_row_held(const Loop& loop, Index row, Index end, const Body& body
     const unsigned lane = threadIdx.x / Columns % Team;
     // They stay only if they wait along with that row's own team, so that they cannot see what that writes.
     const bool live = row < end;
-    if (Team == 1 ? !live : Team * Columns <= warp_size && !__any_sync(~0u, live)) return;
+    if (Team == 1 ? !live : Team * Columns <= warp_size && !warp::any(live)) return;
     const auto line = loop.line(live ? row : end - 1, 0);
 
     const auto each_run = [&](auto visit) XP_INLINE { each_run_of<Width, Runs, Full, Team>(loop, lane, visit); };
@@ -123,7 +123,7 @@ XP_FN void run_row_held(const Loop& loop, Index row, Index end, const Body& body
     // The others in the team may still need the old values of what this writes.
     const auto once = [&](auto function) XP_INLINE {
         if constexpr (Team * Columns > warp_size) __syncthreads();
-        else if constexpr (Team > 1) __syncwarp();
+        else if constexpr (Team > 1) warp::sync();
         if (lane != 0 || !live) return;
         outputs([&](const auto&... list) XP_INLINE { visit_place(line, Index(0), true, function, lanes_of<1>(list)...); });
     };

@@ -97,7 +97,7 @@ XP_FN void run_sheets(const Loop& loop, const Sheeting& sheeting, const Body& bo
         const auto each = [&](auto function, auto...) XP_INLINE { each_element(true, function); };
         // The others in the team may still need the old values of what this writes.
         const auto once = [&](auto function) XP_INLINE {
-            __syncwarp();
+            warp::sync();
             if (lane != 0 || row >= height) return;
             outputs([&](const auto&... list) XP_INLINE { visit_place(line, Index(0), true, function, lanes_of<1>(list)...); });
         };

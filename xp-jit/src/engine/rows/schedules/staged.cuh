@@ -162,7 +162,7 @@ XP_FN void run_staged(const Loop& loop, const Teaming& teaming, Board board, con
     const auto each = [&](auto... forms) XP_INLINE { each_element(has_read_since = true, forms...); };
     // Unless the team has just met for a total, the others may still need the old values of what this writes.
     const auto once = [&](auto function) XP_INLINE {
-        if (lanes <= warp_size) __syncwarp();
+        if (lanes <= warp_size) warp::sync();
         else if (has_read_since && cluster.blocks == 1) __syncthreads();
         else if (has_read_since) cluster.arrive(), cluster.wait();
         if (member != 0 || !live) return;

@@ -8,6 +8,7 @@
 // A tile waits for lower ones only, and a GPU starts blocks in order.
 #pragma once
 #include <xp/scan/course.cuh>
+#include <xp/warp.cuh>
 
 namespace xp {
 
@@ -31,7 +32,7 @@ struct Words {
     // `lane` may be out of the warp; then the result is of no use.
     XP_FN T from_lane(int lane) {
 #pragma unroll
-        for (int k = 0; k < count; ++k) of[k] = __shfl_sync(~0u, of[k], lane);
+        for (int k = 0; k < count; ++k) of[k] = warp::from_lane(of[k], lane);
         return value();
     }
 

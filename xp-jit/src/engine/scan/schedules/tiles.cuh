@@ -13,7 +13,7 @@ namespace xp {
 // wait for each other. Each thread names the first of Held elements.
 template <int Columns, int Held, int Threads, class Course, class Index, class Inputs>
 XP_FN void fetch_ahead(const Course& course, Index strips, const Inputs& inputs) {
-#ifndef XP_HOST
+#ifdef XP_PTX
     unsigned processors;
     asm("mov.u32 %0, %%nsmid;" : "=r"(processors));
     const Index block = blockIdx.x + processors, tile = block / strips;

@@ -1,0 +1,278 @@
+//! A group's calls. Each checks its arguments, and hands the link contiguous arrays.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use xp_jit::ranks::{Label, Transfer, communicate};
+use xp_jit::{Result, Strided, bail};
+
+use super::{Group, Op};
+use crate::axes::List;
+use crate::ownership::Mutable;
+use crate::{Array, ArrayBase, DynArray};
+
+/// The calls that all ranks make together. The arrays may have any layout, and are on the group's device.
+impl Group {
+    /// Combines the ranks' arrays element by element. Floats of 8 and 16 bits are combined as `f32`, and rounded once.
+    ///
+    /// # Errors
+    ///
+    /// If the elements are structs.
+    #[doc(alias = "allreduce")]
+    #[track_caller]
+    pub fn all_reduce<T, O>(&self, array: &ArrayBase<T, O>, op: Op) -> Result<Array<T>> {
+        self.collective(format_args!("`all_reduce` with {op:?}"), &array.raw, |label| {
+            let result = self.fresh(&array.raw, array.shape())?;
+            self.reduce(&array.raw, &result, op, label).map(|()| Array::from_raw(result))
+        })
+    }
+
+    /// As [`all_reduce`](Self::all_reduce), and overwrites the array with the result.
+    ///
+    /// # Errors
+    ///
+    /// If the elements are structs, or the array overlaps itself.
+    #[track_caller]
+    pub fn all_reduce_in_place<T, O: Mutable>(
+        &self,
+        array: &mut ArrayBase<T, O>,
+        op: Op,
+    ) -> Result<()> {
+        self.collective(format_args!("`all_reduce` with {op:?}"), &array.raw, |label| {
+            expect_writable(&array.raw)?;
+            self.reduce(&array.raw, &array.raw, op, label)
+        })
+    }
+
+    /// Combines the ranks' arrays as [`all_reduce`](Self::all_reduce) does, and gives rank `r` only `result[r]`.
+    ///
+    /// # Errors
+    ///
+    /// If the elements are structs, or the first axis does not have one place for each rank.
+    #[track_caller]
+    pub fn reduce_scatter<T, O>(&self, array: &ArrayBase<T, O>, op: Op) -> Result<Array<T>> {
+        self.collective(format_args!("`reduce_scatter` with {op:?}"), &array.raw, |label| {
+            let result = self.fresh(&array.raw, self.part_of("reduce_scatter", array.shape())?)?;
+            self.reduce(&array.raw, &result, op, label).map(|()| Array::from_raw(result))
+        })
+    }
+
+    /// All ranks' arrays, along a new first axis.
+    #[doc(alias = "allgather")]
+    #[track_caller]
+    pub fn all_gather<T, O>(&self, array: &ArrayBase<T, O>) -> Result<Array<T>> {
+        self.collective(format_args!("`all_gather`"), &array.raw, |label| {
+            let shape: List<_> = [self.size].iter().chain(array.shape()).copied().collect();
+            let result = self.fresh(&array.raw, &shape)?;
+            // SAFETY: the result is new, and has a part for each rank.
+            unsafe {
+                self.pass(Transfer::AllGather, [Some(&array.raw), Some(&result)], both(label))
+            }?;
+            Ok(Array::from_raw(result))
+        })
+    }
+
+    /// Sends `array[r]` to each rank `r`. What came from rank `r` is `result[r]`.
+    ///
+    /// # Errors
+    ///
+    /// If the first axis does not have one place for each rank.
+    #[doc(alias = "alltoall")]
+    #[track_caller]
+    pub fn all_to_all<T, O>(&self, array: &ArrayBase<T, O>) -> Result<Array<T>> {
+        self.collective(format_args!("`all_to_all`"), &array.raw, |label| {
+            self.part_of("all_to_all", array.shape())?;
+            let result = self.fresh(&array.raw, array.shape())?;
+            // SAFETY: the result is new, and both arrays have a part for each rank.
+            unsafe {
+                self.pass(Transfer::AllToAll, [Some(&array.raw), Some(&result)], both(label))
+            }?;
+            Ok(Array::from_raw(result))
+        })
+    }
+
+    /// Overwrites every other rank's array with that of the rank `root`.
+    ///
+    /// # Errors
+    ///
+    /// If `root` is out of range, or the array overlaps itself.
+    #[doc(alias = "bcast")]
+    #[track_caller]
+    pub fn broadcast<T, O: Mutable>(&self, array: &mut ArrayBase<T, O>, root: usize) -> Result<()> {
+        self.collective(format_args!("`broadcast` from rank {root}"), &array.raw, |label| {
+            self.expect_rank("broadcast", root)?;
+            expect_writable(&array.raw)?;
+            let arrays =
+                [root == self.rank, root != self.rank].map(|has| has.then_some(&array.raw));
+            // SAFETY: only the root reads, and the others write an array that is borrowed mutably.
+            unsafe { self.pass(Transfer::Broadcast(root), arrays, both(label)) }
+        })
+    }
+}
+
+/// The calls between two ranks. Messages from one rank to another arrive in the order in which they were sent.
+impl Group {
+    /// Sends an array to the rank `to`. Later work in the stream may wait until that rank has received it, so two ranks
+    /// that send to each other use [`send_receive`](Self::send_receive).
+    ///
+    /// # Errors
+    ///
+    /// If `to` is out of range, or this rank.
+    #[track_caller]
+    pub fn send<T, O>(&self, array: &ArrayBase<T, O>, to: usize) -> Result<()> {
+        self.message("send", [Some((&array.raw, to)), None])
+    }
+
+    /// Overwrites an array with the next message from the rank `from`, which has the same shape and dtype.
+    ///
+    /// # Errors
+    ///
+    /// If `from` is out of range or this rank, or the array overlaps itself.
+    #[track_caller]
+    pub fn receive<T, O: Mutable>(&self, array: &mut ArrayBase<T, O>, from: usize) -> Result<()> {
+        self.message("receive", [None, Some((&array.raw, from))])
+    }
+
+    /// Sends one array while it receives another, so that ranks in a row or a ring do not wait for each other for ever.
+    /// Where there is no neighbour, `to` or `from` is `None`, and that array is left alone. Both may be this rank. The other
+    /// ends may be plain sends and receives.
+    ///
+    /// # Errors
+    ///
+    /// As for [`send`](Self::send) and [`receive`](Self::receive).
+    #[doc(alias = "sendrecv")]
+    #[track_caller]
+    pub fn send_receive<T, O, U, P: Mutable>(
+        &self,
+        outgoing: &ArrayBase<T, O>,
+        to: impl Into<Option<usize>>,
+        incoming: &mut ArrayBase<U, P>,
+        from: impl Into<Option<usize>>,
+    ) -> Result<()> {
+        let ends = [
+            to.into().map(|to| (&outgoing.raw, to)),
+            from.into().map(|from| (&incoming.raw, from)),
+        ];
+        self.message("send_receive", ends)
+    }
+}
+
+/// A collective call's label is both what a rank tells and what it expects.
+pub(super) fn both(label: &Label) -> [Label; 2] {
+    [label.clone(), label.clone()]
+}
+
+fn describe(array: &Strided) -> String {
+    format!("shape {:?} of {}", array.layout().shape(), array.dtype())
+}
+
+pub(crate) fn expect_writable(array: &Strided) -> Result<()> {
+    if array.layout().may_overlap() {
+        bail!(Argument, "the array is written, but {}", array.layout().describe_overlap());
+    }
+    Ok(())
+}
+
+impl Group {
+    fn collective<R>(
+        &self,
+        call: std::fmt::Arguments,
+        array: &Strided,
+        work: impl FnOnce(&Label) -> Result<R>,
+    ) -> Result<R> {
+        let label =
+            Label::new(format!("{call}, for {}", describe(array)), self.refusals.load(Relaxed));
+        let outcome = self.expect_device(array).and_then(|()| work(&label));
+        outcome.inspect_err(|_| _ = self.refusals.fetch_add(1, Relaxed))
+    }
+
+    /// Each end is an array and the other rank. The caller borrows the second array mutably.
+    #[track_caller]
+    fn message(&self, call: &str, ends: [Option<(&Strided, usize)>; 2]) -> Result<()> {
+        let (arrays, peers) = (ends.map(|end| Some(end?.0)), ends.map(|end| Some(end?.1)));
+        arrays.iter().flatten().try_for_each(|array| self.expect_device(array))?;
+        arrays[1].map_or(Ok(()), expect_writable)?;
+        peers.iter().flatten().try_for_each(|&peer| self.expect_rank(call, peer))?;
+        if (peers[0] == Some(self.rank)) != (peers[1] == Some(self.rank)) {
+            bail!(
+                Argument,
+                "`{call}`: rank {} would wait for itself; use `send_receive` with it at both ends",
+                self.rank
+            );
+        } else if peers == [None; 2] {
+            return Ok(());
+        }
+        let label = |array| Label::new(format!("a message, of {}", describe(array)), 0);
+        let labels = arrays.map(|array| array.map(label).unwrap_or_default());
+        // SAFETY: each array has its peer. The second is borrowed mutably, so it does not overlap the first.
+        unsafe { self.pass(Transfer::Message(peers), arrays, labels) }
+    }
+
+    /// Makes a transfer, through contiguous copies of the arrays that the link cannot take as they are.
+    ///
+    /// # Safety
+    ///
+    /// As for [`communicate`].
+    #[track_caller]
+    pub(super) unsafe fn pass(
+        &self,
+        transfer: Transfer,
+        [from, to]: [Option<&Strided>; 2],
+        labels: [Label; 2],
+    ) -> Result<()> {
+        let device = self.link.scratch().device();
+        let needs_a_copy =
+            |array: &&Strided| array.device() != device || !array.layout().is_contiguous();
+        let source = from
+            .filter(needs_a_copy)
+            .map(|from| DynArray::from_raw(from.clone()).to_device(device))
+            .transpose()?;
+        let target = to
+            .filter(needs_a_copy)
+            .map(|to| DynArray::unfilled(device, to.dtype(), to.layout().shape()))
+            .transpose()?;
+        let arrays = [
+            source.as_ref().map(|copy| &copy.raw).or(from),
+            target.as_ref().map(|copy| &copy.raw).or(to),
+        ];
+        // SAFETY: the caller promises the same, and the copies are new and have the arrays' sizes.
+        unsafe { communicate(&self.link, transfer, arrays, labels) }?;
+        to.zip(target)
+            .map_or(Ok(()), |(to, target)| DynArray::from_raw(to.clone()).copy_from(&target))
+    }
+
+    /// An array of this shape with the dtype of `like`, which is yet to be filled.
+    pub(super) fn fresh(&self, like: &Strided, shape: &[usize]) -> Result<Strided> {
+        Strided::fresh(&self.device.stream(), like.dtype(), shape)
+    }
+
+    /// The shape of one rank's part of an array.
+    fn part_of<'a>(&self, call: &str, shape: &'a [usize]) -> Result<&'a [usize]> {
+        match shape {
+            [parts, part @ ..] if *parts == self.size => Ok(part),
+            _ => bail!(
+                Shape,
+                "`{call}` needs a first axis of length {}, with a part for each rank, but the array has shape {shape:?}",
+                self.size
+            ),
+        }
+    }
+
+    fn expect_device(&self, array: &Strided) -> Result<()> {
+        if array.device() != self.device {
+            bail!(
+                Device,
+                "the array is on {}, but the group is on {}",
+                array.device(),
+                self.device
+            );
+        }
+        Ok(())
+    }
+
+    fn expect_rank(&self, call: &str, rank: usize) -> Result<()> {
+        if rank >= self.size {
+            bail!(Argument, "`{call}`: there is no rank {rank}; the last is {}", self.size - 1);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,344 @@
+//! NCCL, as the link between the ranks of a group.
+//!
+//! NCCL trusts its ranks to agree, and hangs or gives wrong numbers if they do not. So the ranks' labels travel with each
+//! call, and the small kernels of steps.ptx compare them and count the call's progress. That all happens on the GPU, so
+//! the host does not wait, and a graph's replays are checked too.
+
+mod sys;
+mod watch;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{mem, ptr, thread};
+
+use self::sys::{RawComm, data_type, operator};
+use self::watch::Communicator;
+use super::capture::Captured;
+use super::graph::Builder;
+use super::sys::CUstream;
+use super::{Cuda, Gpu, Queue};
+use crate::backend::gpu::calls::Code;
+use crate::backend::gpu::driver::GraphBuilder;
+use crate::ranks::{Breakdown, Bytes, Call, Link, Op, Transfer, Word};
+use crate::runtime::interface::{BackendFunction, BackendModule, BackendQueue};
+use crate::runtime::order::ordered;
+use crate::{Buffer, Device, Grid, Params, Result, Stream, Use, bail, error, peeking};
+pub(super) use sys::load;
+
+/// The size of the id by which ranks find each other.
+pub const ID_BYTES: usize = 128;
+
+const STEPS: &str = concat!(include_str!("steps.ptx"), "\0");
+/// The places of the two labels in the scratch memory, the words of each, and the size of it all. See steps.ptx.
+const TOLD: usize = 0;
+const HEARD: usize = 32;
+const LABEL_WORDS: usize = 3;
+const SCRATCH_BYTES: usize = 72;
+
+/// Makes an id. This process then listens for the ranks that join with it.
+///
+/// # Errors
+///
+/// If NCCL is missing, or finds no network.
+pub fn new_id() -> Result<[u8; ID_BYTES]> {
+    load()?;
+    let mut id = sys::Id([0; ID_BYTES]);
+    // SAFETY: the call fills in its argument.
+    match unsafe { sys::ncclGetUniqueId(&mut id) } {
+        0 => Ok(id.0),
+        code => Err(sys::describe("making a group's id", code)),
+    }
+}
+
+fn gpu_of(device: Device) -> Option<&'static Gpu> {
+    Gpu::behind(device.backend()).filter(|gpu| gpu.is_of(&Cuda))
+}
+
+/// Whether the device is one of NVIDIA's GPUs, which are those that NCCL serves.
+pub fn serves(device: Device) -> bool {
+    gpu_of(device).is_some()
+}
+
+/// Checks that NCCL can be had for the device.
+///
+/// # Errors
+///
+/// If the device is not one of NVIDIA's GPUs, or NCCL is missing.
+pub fn expect_usable(device: Device) -> Result<()> {
+    if !serves(device) {
+        bail!(
+            Unsupported,
+            "NCCL needs one of NVIDIA's GPUs, not {device}; elsewhere `Group::new` makes a group over MPI"
+        );
+    }
+    load().map(drop)
+}
+
+/// Waits until all `size` ranks have joined with this id. `rank` is below `size`, and both fit in 31 bits.
+///
+/// # Errors
+///
+/// As for [`expect_usable`]; or if NCCL fails, or the others do not come in time.
+pub fn join(device: Device, id: [u8; ID_BYTES], rank: usize, size: usize) -> Result<Arc<dyn Link>> {
+    expect_usable(device)?;
+    let (gpu, stream) = (gpu_of(device).expect("NCCL serves it"), device.stream());
+    stream.refuse_captures("joining a group")?;
+    // SAFETY: the text is whole, and ends in a NUL.
+    let module = unsafe { device.backend().load(STEPS.as_bytes()) }?;
+    let steps = [module.function("begin")?, module.function("compare")?, module.function("end")?];
+    let scratch = Buffer::new(&stream, SCRATCH_BYTES)?;
+    scratch.clear(&stream, SCRATCH_BYTES)?;
+    scratch.use_as_scratch();
+    let (_current, calm) = (gpu.enter()?, gpu.alarm().load(Ordering::Acquire));
+    gpu.leave_room()?;
+    let communicator = Some(Communicator::join(gpu, sys::Id(id), rank, size)?);
+    Ok(Arc::new(Nccl {
+        gpu,
+        size,
+        rank,
+        communicator,
+        scratch,
+        calm,
+        steps,
+        module,
+        is_captured: false.into(),
+    }))
+}
+
+struct Nccl {
+    gpu: &'static Gpu,
+    rank: usize,
+    size: usize,
+    /// `None` only while the link is dropped.
+    communicator: Option<Communicator>,
+    scratch: Buffer,
+    /// The GPU's alarm when the link was made.
+    calm: u32,
+    /// The kernels `begin`, `compare` and `end`, and their module.
+    steps: [Box<dyn BackendFunction>; 3],
+    module: Box<dyn BackendModule>,
+    /// Whether another library's graph has some of the calls.
+    is_captured: AtomicBool,
+}
+
+impl Nccl {
+    fn communicator(&self) -> &Communicator {
+        self.communicator.as_ref().expect("the link is not being dropped")
+    }
+
+    /// Queues one of the kernels, whose parameters are the status, the scratch memory, and these.
+    ///
+    /// # Safety
+    ///
+    /// They are that kernel's, and the use of the scratch memory has been put in order.
+    unsafe fn step(
+        &self,
+        stream: &Stream,
+        kernel: &dyn BackendFunction,
+        more: &[u64],
+    ) -> Result<()> {
+        let status = ptr::from_ref(self.communicator().health.status).expose_provenance();
+        let own = [status as u64, self.scratch.address() as u64];
+        let params: Vec<_> =
+            own.iter().chain(more).map(|word| ptr::from_ref(word).cast()).collect();
+        self.module.arm(stream, &mut Params::default())?;
+        // SAFETY: the kernel touches only the status, which is never freed, the alarm and the scratch memory.
+        unsafe {
+            kernel.launch(
+                stream,
+                &Grid { scheduled: false, ..Grid::of_schedule(1, 1) },
+                &params,
+                &[],
+            )
+        }
+    }
+
+    /// Queues what `calls` asks of NCCL, as one group.
+    ///
+    /// # Safety
+    ///
+    /// Those calls are sound with a live communicator and an open stream.
+    unsafe fn queue(
+        &self,
+        queue: &Queue,
+        calls: impl Fn(RawComm, CUstream) -> Result<(), Code>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the calls, and the group is always ended.
+        let on = |stream| unsafe {
+            self.communicator().call("calling other ranks", |&mut raw| {
+                sys::ncclGroupStart();
+                let (queued, ended) = (calls(raw, stream), sys::ncclGroupEnd());
+                queued.err().unwrap_or(ended)
+            })
+        };
+        match Builder::of(queue) {
+            // NCCL joins streams of its own to the capture, so that has to be in the primary context.
+            Some(mut builder) => builder.append_captured(&Captured::on(queue.raw(), on)?),
+            None => on(queue.raw()),
+        }
+    }
+
+    /// Asks for the transfer itself.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Link::run`], within a group of NCCL's.
+    unsafe fn transfer(
+        &self,
+        &Call { transfer, from, to, .. }: &Call,
+        comm: RawComm,
+        stream: CUstream,
+    ) -> Result<(), Code> {
+        let (byte, label) = (data_type(Word::U8), |at| Bytes {
+            address: self.scratch.address() + at,
+            len: 8 * LABEL_WORDS,
+        });
+        let asked = |code| if matches!(code, 0 | sys::IN_PROGRESS) { Ok(()) } else { Err(code) };
+        // SAFETY: the caller vouches for the bytes, and the labels lie within the scratch memory.
+        unsafe {
+            let send = |Bytes { address, len }, peer: usize| {
+                asked(sys::ncclSend(address, len, byte, peer as i32, comm, stream))
+            };
+            let receive = |Bytes { address, len }, peer: usize| {
+                asked(sys::ncclRecv(address, len, byte, peer as i32, comm, stream))
+            };
+            match transfer {
+                Transfer::Message([next, previous]) => {
+                    next.map_or(Ok(()), |peer| {
+                        send(label(TOLD), peer).and_then(|()| send(from, peer))
+                    })?;
+                    previous.map_or(Ok(()), |peer| {
+                        receive(label(HEARD), peer).and_then(|()| receive(to, peer))
+                    })
+                }
+                Transfer::AllToAll => (0..self.size).try_for_each(|peer| {
+                    let len = from.len / self.size;
+                    let part = |all: Bytes| Bytes { address: all.address + peer * len, len };
+                    send(part(from), peer).and_then(|()| receive(part(to), peer))
+                }),
+                Transfer::AllReduce(word, op) => {
+                    let count = to.len / word.size();
+                    asked(sys::ncclAllReduce(
+                        from.address,
+                        to.address,
+                        count,
+                        data_type(word),
+                        operator(op),
+                        comm,
+                        stream,
+                    ))
+                }
+                Transfer::ReduceScatter(word, op) => {
+                    let count = to.len / word.size();
+                    asked(sys::ncclReduceScatter(
+                        from.address,
+                        to.address,
+                        count,
+                        data_type(word),
+                        operator(op),
+                        comm,
+                        stream,
+                    ))
+                }
+                Transfer::AllGather => asked(sys::ncclAllGather(
+                    from.address,
+                    to.address,
+                    from.len,
+                    byte,
+                    comm,
+                    stream,
+                )),
+                Transfer::Broadcast(root) => {
+                    let Bytes { address, len } = if root == self.rank { from } else { to };
+                    asked(sys::ncclBroadcast(
+                        address,
+                        address,
+                        len,
+                        byte,
+                        root as i32,
+                        comm,
+                        stream,
+                    ))
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Link::run`].
+    unsafe fn run_steps(&self, stream: &Stream, call: &Call) -> Result<()> {
+        let (queue, [begin, compare, end]) = (Queue::behind(stream), &self.steps);
+        let ([told, expected], alarm) =
+            (&call.labels, self.gpu.alarm().as_ptr().expose_provenance());
+        let [from, to] = [TOLD, HEARD]
+            .map(|at| Bytes { address: self.scratch.address() + at, len: 8 * LABEL_WORDS });
+        let labels = Call {
+            transfer: Transfer::AllReduce(Word::U64, Op::Max),
+            from,
+            to,
+            labels: Default::default(),
+        };
+        // SAFETY: the caller vouches for the call, and each kernel gets the parameters that steps.ptx gives it.
+        unsafe {
+            let transfer =
+                |call| self.queue(queue, |comm, stream| self.transfer(call, comm, stream));
+            let compare = || self.step(stream, &**compare, &[expected.hash]);
+            self.step(stream, &**begin, &[told.hash, alarm as u64, self.calm.into()])?;
+            match call.transfer {
+                // A message's label cannot go ahead, since the other rank may send only after it has received the elements.
+                Transfer::Message([_, None]) => transfer(call),
+                Transfer::Message(_) => transfer(call).and_then(|()| compare()),
+                _ if call.from.len == 0 && call.to.len == 0 => {
+                    transfer(&labels).and_then(|()| compare())
+                }
+                _ => transfer(&labels).and_then(|()| compare()).and_then(|()| transfer(call)),
+            }?;
+            self.step(stream, &**end, &[])
+        }
+    }
+}
+
+impl Link for Nccl {
+    unsafe fn run(&self, stream: &Stream, call: &Call) -> Result<()> {
+        let (queue, health, _current) =
+            (Queue::behind(stream), &self.communicator().health, self.gpu.enter()?);
+        health.expect_label(&call.labels[1]);
+        if let Some(mut builder) = Builder::of(queue) {
+            let breakdowns = &mut builder.record()?.breakdowns;
+            if !breakdowns.iter().any(|known| ptr::addr_eq(Arc::as_ptr(known), Arc::as_ptr(health)))
+            {
+                breakdowns.push(health.clone());
+            }
+        }
+        self.is_captured.fetch_or(queue.is_capturing(), Ordering::Relaxed);
+        // SAFETY: the caller promises the same.
+        unsafe { self.run_steps(stream, call) }.map_err(|why| health.fail(why))
+    }
+
+    fn scratch(&self) -> &Buffer {
+        &self.scratch
+    }
+
+    fn breakdown(&self) -> Option<Arc<dyn Breakdown>> {
+        Some(self.communicator().health.clone())
+    }
+}
+
+impl Drop for Nccl {
+    fn drop(&mut self) {
+        let communicator = self.communicator.take().expect("it is dropped once");
+        if *self.is_captured.get_mut() {
+            return mem::forget(communicator);
+        } else if thread::panicking() {
+            communicator.health.fail(error!(Mpi, "rank {} has panicked", self.rank));
+        }
+        // The other ranks still need what this one has queued. The communicator's thread sees to it that the wait ends.
+        let uses = &mut [Use { buffer: &self.scratch, writes: true }];
+        let waited = Stream::new(self.scratch.device())
+            .and_then(|aside| peeking(|| ordered(&aside, uses, || Queue::behind(&aside).wait())));
+        if let Err(why) = waited {
+            communicator.health.fail(why);
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! hiprtc's C interface.
+
+use std::path::Path;
+
+use crate::compile::names::Built;
+use crate::compile::rtc::{Functions, Output, Request};
+use crate::{Error, Result};
+
+/// How the names of the two groups of functions begin.
+const PREFIXES: [&str; 2] = ["hiprtc", "hiprtcGetCode"];
+
+pub(crate) struct Library {
+    functions: Functions,
+    code: Output,
+}
+
+impl Library {
+    pub(super) fn load(path: &Path) -> Result<Self> {
+        // SAFETY: the file is hiprtc, going by its name. The test below compares the types with AMD's header.
+        let bind = || unsafe {
+            let library = &*Box::leak(Box::new(libloading::Library::new(path)?));
+            let functions = Functions::bind(library, PREFIXES[0])?;
+            Ok::<_, libloading::Error>(Self {
+                functions,
+                code: Output::bind(library, PREFIXES[1])?,
+            })
+        };
+        bind().map_err(|why| Error::cannot_load(path, why))
+    }
+
+    /// The code object and the symbol of each of the expressions, or else the log of a refusal.
+    pub(super) fn compile(&self, request: Request) -> Result<Result<Built, String>> {
+        self.functions.compile("hiprtc", request)?.outcome(&[&self.code])
+    }
+}
+
+#[test]
+#[ignore = "it needs AMD's headers, in the folder that XP_TEST_HIP_HEADERS names"]
+fn the_bindings_agree_with_amds_header() {
+    use std::process::Command;
+
+    use crate::compile::rtc::{COMPILATION, INVALID_OPTION};
+
+    let in_c = |ty: &&str| match *ty {
+        "c_int" => "int",
+        "*mut c_int" => "int*",
+        "*mut usize" => "size_t*",
+        "*mut c_char" => "char*",
+        "*const c_char" => "const char*",
+        "*mut *const c_char" => "const char**",
+        "Strings" => "Strings",
+        "Program" => "hiprtcProgram",
+        "*mut Program" => "hiprtcProgram*",
+        other => panic!("the test does not know the type {other}"),
+    };
+    // ROCm 7 has made the lists of strings constant.
+    let mut source = format!(
+        "#include <hip/hiprtc.h>\n#include <type_traits>\n\
+         template <class T> T list_in(hiprtcResult(hiprtcProgram, int, T));\n\
+         typedef decltype(list_in(hiprtcCompileProgram)) Strings;\n\
+         static_assert(std::is_convertible_v<Strings, const char* const*>);\n\
+         static_assert(std::is_pointer_v<hiprtcProgram> && sizeof(hiprtcResult) == sizeof(int));\n\
+         static_assert(HIPRTC_SUCCESS == 0 && HIPRTC_ERROR_INVALID_OPTION == {INVALID_OPTION});\n\
+         static_assert(HIPRTC_ERROR_COMPILATION == {COMPILATION});\n"
+    );
+    for (prefix, group) in PREFIXES.into_iter().zip([Functions::SIGNATURES, Output::SIGNATURES]) {
+        for (ending, params) in group {
+            let params = params.iter().map(in_c).collect::<Vec<_>>().join(", ");
+            source += &format!(
+                "static_assert(std::is_same_v<decltype({prefix}{ending}), hiprtcResult({params})>);\n"
+            );
+        }
+    }
+    let headers = std::env::var("XP_TEST_HIP_HEADERS").expect("XP_TEST_HIP_HEADERS is set");
+    let file = tempfile::Builder::new().suffix(".cpp").tempfile().unwrap();
+    std::fs::write(&file, source).unwrap();
+    let mut compiler = Command::new(&crate::compile::host::find().unwrap().path);
+    compiler.args(["-std=c++17", "-fsyntax-only", "-D__HIP_PLATFORM_AMD__", "-I", &headers]);
+    let ended = compiler.arg(file.path()).output().unwrap();
+    assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
+}
