@@ -77,7 +77,7 @@ struct Parts {
     // The readers go past the first-level cache. To acquire as well would empty it, for all blocks there.
     XP_FN bool arrives_last(unsigned others) {
         unsigned earlier;
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 700
+#if XP_PTX >= 700
         asm volatile("atom.release.gpu.inc.u32 %0, [%1], %2;" : "=r"(earlier) : "l"(&arrivals), "r"(others) : "memory");
 #else
         __threadfence();

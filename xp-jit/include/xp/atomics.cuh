@@ -26,7 +26,7 @@ XP_FN long long atomicAdd(long long* at, long long value) {
     return atomicAdd((unsigned long long*)at, (unsigned long long)value);
 }
 
-#if defined(XP_PTX) && __CUDA_ARCH__ < 600
+#if XP_PTX < 600
 // These GPUs lack it. The empty pack ranks this below the one that many sources bring along for them.
 template <class... None> XP_FN double atomicAdd(double* at, double value, None...) {
     return xp::atomic_pick(at, value, [](double a, double b) { return a + b; });

@@ -3,13 +3,13 @@
 #pragma once
 
 // Exactly one of these is defined: XP_HOST by host/cuda.h, XP_HIP by hip/cuda.h, or XP_PTX for NVRTC. The first two come with
-// XP_STANDS_IN.
+// XP_STANDS_IN. XP_PTX is the level of the instructions that inline PTX may use, such as 900 for sm_90.
 #ifndef XP_STANDS_IN
-#define XP_PTX 1
+#define XP_PTX __CUDA_ARCH__
 #define XP_WARP_SIZE 32
 #endif
 
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 700
+#if XP_PTX >= 700
 // Lets a kernel take its parameter's address without first copying it to local memory.
 #define XP_BY_VALUE const __grid_constant__
 #else
@@ -63,7 +63,7 @@ template <int Size, int Alignment> struct alignas(Alignment) Struct { unsigned c
 // Lets the next kernel in the stream begin to load, once all earlier ones are done. Every schedule
 // calls this before it touches memory, as its launch may overlap the end of the previous kernel.
 XP_FN void await_stream() {
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 900
+#if XP_PTX >= 900
     asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }

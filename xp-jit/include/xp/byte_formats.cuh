@@ -25,7 +25,7 @@ struct E4M3 {
     static constexpr Bits infinity = 0x80, largest = 0x7e;
 
     static XP_FN float widen(Bits bits) {
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 890
+#if XP_PTX >= 890
         unsigned halves;
         asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"((unsigned short)bits));
         return Binary16::widen(halves);
@@ -37,7 +37,7 @@ struct E4M3 {
     }
 
     static XP_FN Bits narrow(float value) {
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 890
+#if XP_PTX >= 890
         unsigned short both;
         asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(both) : "f"(value));
         // The instruction saturates, and one more step gives NaN.
@@ -56,7 +56,7 @@ struct E5M2 {
     static XP_FN float widen(Bits bits) { return Binary16::widen(bits << 8); }
 
     static XP_FN Bits narrow(float value) {
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 890
+#if XP_PTX >= 890
         unsigned short both;
         asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(both) : "f"(value));
         // The instruction saturates, and one more step gives the infinity.

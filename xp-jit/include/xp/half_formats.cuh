@@ -72,7 +72,7 @@ struct Brain16 {
     }
 
     static __device__ __forceinline__ unsigned short narrow(float value) {
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 800
+#if XP_PTX >= 800
         unsigned short bits;
         asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
         return bits;

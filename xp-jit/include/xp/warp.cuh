@@ -1,4 +1,4 @@
-// What the schedules do with a whole warp of `warp_size` lanes. All its lanes call these together.
+// What the schedules do with a whole warp of `warp_size` lanes. All its lanes call these together, except `ends_first_thread`.
 #pragma once
 #include <xp/base.cuh>
 
@@ -21,6 +21,16 @@ XP_FN unsigned across(unsigned word, int flip) { return from_lane(word, native::
 XP_FN unsigned from_later(unsigned word, unsigned distance) { return from_lane(word, native::lane_in_wave() + distance); }
 XP_FN int any(int vote) { return native::ballot(all, vote) != 0; }
 XP_FN void sync() { native::synchronize(all); }
+#endif
+
+// Where `end_thread` ends a whole warp, one lane may have to act for another that is not running. `before_any_may_end` lets all
+// lanes see what the block's first thread has written. `ends_first_thread` tells one thread that it is about to end that thread.
+#ifdef XP_HIP
+XP_FN void before_any_may_end() { sync(); }
+XP_FN bool ends_first_thread() { return threadIdx.x == __builtin_ctzll(native::active_lanes()); }
+#else
+XP_FN void before_any_may_end() {}
+XP_FN bool ends_first_thread() { return threadIdx.x == 0; }
 #endif
 
 } }

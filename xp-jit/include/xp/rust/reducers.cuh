@@ -70,7 +70,7 @@ template <class T, bool Greatest> struct Extreme : Widened<T> {
     static XP_FN bool beats(Total a, Total b) { return (Greatest ? a > b : a < b) | ((a != a) & (b == b)); }
 
     static XP_FN Total combine(Total a, Total b) {
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 800
+#if XP_PTX >= 800
         if constexpr (xp::is_same<Total, f32>::value) {
             if (Greatest) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
             else asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));

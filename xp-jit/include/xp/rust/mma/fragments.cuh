@@ -5,7 +5,7 @@
 #pragma once
 #include <xp/rust/gpu.cuh>
 
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 800
+#if XP_PTX >= 800
 #define XP_TENSOR_CORES
 #endif
 

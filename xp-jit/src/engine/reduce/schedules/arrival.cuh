@@ -19,23 +19,11 @@ XP_FN Arrival& arrival() {
 
 XP_FN void owe_arrival(const Scratch& scratch, unsigned shares) {
     if (threadIdx.x == 0) arrival() = {scratch.arrivals + blockIdx.x, shares};
-#ifdef XP_HIP
-    warp::sync();
-#endif
-}
-
-// Whether thread 0 is about to end, and this thread is to arrive for it.
-XP_FN bool ends_first_thread() {
-#ifdef XP_HIP
-    // A whole wavefront ends, of which thread 0 may not be running. The lowest lane that is running stands in for it.
-    return threadIdx.x == __builtin_ctzll(native::active_lanes());
-#else
-    return threadIdx.x == 0;
-#endif
+    warp::before_any_may_end();
 }
 
 #define XP_BEFORE_EXIT \
-    if (xp::ends_first_thread() && xp::arrival().shares > 1) atomicInc(xp::arrival().counter, xp::arrival().shares - 1)
+    if (xp::warp::ends_first_thread() && xp::arrival().shares > 1) atomicInc(xp::arrival().counter, xp::arrival().shares - 1)
 #else
 XP_FN void owe_arrival(const Scratch&, unsigned) {}
 #endif

@@ -92,7 +92,7 @@ struct Scratch {
     // For one thread of each block, once the block's partial results are written.
     XP_FN bool arrives_last(unsigned shares) const {
         unsigned earlier;
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 700
+#if XP_PTX >= 700
         asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
                      : "=r"(earlier) : "l"(arrivals + blockIdx.x), "r"(shares - 1) : "memory");
 #else

@@ -7,7 +7,7 @@ namespace xp {
 
 // Whether the cluster's warps count the totals that they are sent, which is quicker than a barrier. A thread that a failed
 // check has ended sends none, but a barrier does not wait for it.
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 900 && !defined(XP_MAY_FAIL)
+#if XP_PTX >= 900 && !defined(XP_MAY_FAIL)
 #define XP_COUNTS_MESSAGES
 #endif
 
@@ -25,7 +25,7 @@ struct Cluster {
     XP_FN unsigned index() const { return blockIdx.x >> (__ffs(blocks) - 1); }
 #endif
 
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 900
+#if XP_PTX >= 900
     // A barrier for all the cluster's threads, in two halves.
     static XP_FN void arrive() { asm volatile("barrier.cluster.arrive;" ::: "memory"); }
     static XP_FN void wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
@@ -73,7 +73,7 @@ struct Cluster {
                          : "=r"(has_all) : "r"(counter(round)), "r"(round / 2 % 2) : "memory");
         }
     }
-#elif defined(XP_PTX) && __CUDA_ARCH__ >= 900
+#elif XP_PTX >= 900
     // How many of this block's threads a failed check has ended.
     static XP_FN unsigned& ended() {
         __shared__ unsigned count;

@@ -15,7 +15,7 @@ XP_FN char* dynamic_shared() {
 
 // Begins to copy a vector to shared memory. The thread has it after `await_copies`.
 template <class Vector> XP_FN void copy_to_shared(Vector* to, const Vector* from) {
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 800
+#if XP_PTX >= 800
     const unsigned slot = __cvta_generic_to_shared(to);
     if constexpr (sizeof(Vector) == 16) {
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(slot), "l"(__cvta_generic_to_global(from)));
@@ -28,7 +28,7 @@ template <class Vector> XP_FN void copy_to_shared(Vector* to, const Vector* from
 }
 
 XP_FN void await_copies() {
-#if defined(XP_PTX) && __CUDA_ARCH__ >= 800
+#if XP_PTX >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
 }
