@@ -95,9 +95,12 @@ int hiprtcCreateProgram(Handle program, Handle source, Handle name, int count, H
 // Of clang's options only the standard is kept. So the header that gives AMD's compiler CUDA's functions is left out.
 int hiprtcCompileProgram(Handle program, int count, const char** given) {
     const char* const target = getenv("TEST_NVRTC_TARGET");
-    const char* options[] = {target ? target : "-arch=sm_90", "-default-device", "-std=c++17"};
+    const char* options[] = {target ? target : "-arch=sm_90", "-default-device", "-std=c++17", "--no-cache"};
     for (int k = 0; k < count; ++k) {
         if (!strncmp(given[k], "-std=", 5)) options[2] = given[k];
     }
-    return RTC(nvrtcCompileProgram)(program, 3, options);
+    // From 12.9 on, NVRTC would reach for the driver's cache, which driver.c does not have.
+    int major, minor;
+    RTC(nvrtcVersion)(&major, &minor);
+    return RTC(nvrtcCompileProgram)(program, 100 * major + minor >= 1209 ? 4 : 3, options);
 }

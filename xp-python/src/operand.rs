@@ -39,6 +39,8 @@ pub type Description = ((i32, i32), DType, *mut u8, Layout);
 
 /// DLPack's codes of the host's ordinary and pinned memory.
 const HOST_MEMORY: [i32; 2] = [1, 3];
+/// Its code of the memory of AMD's GPUs, whose libraries' streams the package does not know.
+const ROCM_MEMORY: i32 = 10;
 
 impl<'py> Operand<'py> {
     pub fn of(object: &Bound<'py, PyAny>) -> PyResult<Self> {
@@ -133,6 +135,9 @@ impl<'py> Array<'py> {
         is_writable: bool,
         capsule: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
+        if code.0 == ROCM_MEMORY {
+            return Err(PyTypeError::new_err("the array is on one of AMD's GPUs, which the Python package does not serve"));
+        }
         let device =
             if HOST_MEMORY.contains(&code.0) { host() } else { dlpack::decode_device(code) }
                 .map_err(raise)?;

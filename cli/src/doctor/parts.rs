@@ -15,14 +15,15 @@ pub fn all() -> Vec<Finding> {
     let gpus: Vec<_> = (0..tools::gpu_count().unwrap_or(0)).map(Device::cuda).collect();
     // An NVRTC that suits the oldest GPU suits the others too.
     let oldest = gpus.iter().flatten().copied().min_by_key(|&gpu| arch_of(gpu));
-    let mut findings = vec![driver()];
+    // NVRTC loads the system's C++ library, after which a run time that brings a newer one could not be loaded.
+    let (mut findings, rocm) = (vec![driver()], rocm());
     findings.extend(gpus.into_iter().enumerate().map(|(at, device)| gpu(&format!("cuda:{at}"), device)));
     findings.extend(nvrtc(oldest));
     findings.extend(tools::vendor_libraries().map(|(name, found)| match found {
         Ok(path) => Status::Ok.of(name, path.display()),
         Err(why) => Status::Absent.of(name, why),
     }));
-    findings.extend(rocm());
+    findings.extend(rocm);
     // If the default device needs it, the test kernel says so.
     findings.push(match tools::host_compiler() {
         Ok(path) => Status::Ok.of("host compiler", path.display()),
@@ -67,21 +68,21 @@ fn gpu(name: &str, device: xp_jit::Result<Device>) -> Finding {
 /// AMD's run time, GPUs and compiler. If the default device needs them, the test kernel says so.
 fn rocm() -> Vec<Finding> {
     const RUN_TIME: &str = "HIP run time";
-    let ((major, minor), path) = match tools::hip_runtime() {
-        Ok(found) => found,
-        Err(why) => return vec![Status::Absent.of(RUN_TIME, why)],
-    };
-    let (found, count) = (format!("{major}.{minor}, {}", path.display()), tools::hip_gpu_count());
-    let mut findings = vec![match &count {
-        Ok(0) => Status::Absent.of(RUN_TIME, format!("{found}; it sees no GPU")),
-        Ok(_) => Status::Ok.of(RUN_TIME, format!("{found}; XP_DEVICE=hip chooses its first GPU")),
-        Err(why) => Status::Absent.of(RUN_TIME, format!("{found}\n{why}")),
+    let (run_time, count) = (tools::hip_runtime(), tools::hip_gpu_count());
+    let found = run_time.map(|((major, minor), path)| format!("{major}.{minor}, {}", path.display()));
+    let mut findings = vec![match (&found, &count) {
+        (Err(why), _) => Status::Absent.of(RUN_TIME, why),
+        (Ok(found), Err(why)) => Status::Absent.of(RUN_TIME, format!("{found}\n{why}")),
+        (Ok(found), Ok(0)) => Status::Absent.of(RUN_TIME, format!("{found}; it sees no GPU")),
+        (Ok(found), _) => Status::Ok.of(RUN_TIME, format!("{found}; XP_DEVICE=hip chooses its first GPU")),
     }];
     findings.extend((0..count.unwrap_or(0)).map(|at| gpu(&format!("hip:{at}"), Device::hip(at))));
-    findings.push(match tools::hiprtc() {
-        Ok(path) => Status::Ok.of("hiprtc", path.display()),
-        Err(why) => Status::Absent.of("hiprtc", why),
-    });
+    match tools::hiprtc() {
+        Ok(path) => findings.push(Status::Ok.of("hiprtc", path.display())),
+        Err(why) if found.is_ok() => findings.push(Status::Absent.of("hiprtc", why)),
+        // It was looked for in the same places.
+        Err(_) => {}
+    }
     findings
 }
 

@@ -35,8 +35,8 @@ impl Library {
 }
 
 #[test]
-#[ignore = "it needs AMD's headers, in the folder that XP_TEST_HIP_HEADERS names"]
-fn the_bindings_agree_with_amds_header() {
+#[ignore = "it needs HIP's headers, with which tests/run runs it"]
+fn the_bindings_agree_with_the_header() {
     use std::process::Command;
 
     use crate::compile::rtc::{COMPILATION, INVALID_OPTION};

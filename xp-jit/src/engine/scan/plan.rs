@@ -103,10 +103,10 @@ pub(crate) fn plan(
     let (tiles, strips) = (positions.div_ceil(tile_length), columns.div_ceil(strip));
     let crosses = tiles > 1 && !tile_length.is_multiple_of(length);
     let (blocks, threads, entries) = match schedule {
-        // Groups have at least eight members, so all higher levels together have a seventh as many.
-        // Each takes whole sectors of the cache.
+        // Each level of look_back.cuh has an entry for each `radix` of the level below. An entry takes whole sectors of the cache.
         Schedule::Tiles { .. } => {
-            (tiles * strips, THREADS, (tiles + tiles / 7) * strips * strip.max(4))
+            let radix = THREADS / strip;
+            (tiles * strips, THREADS, (tiles + tiles / (radix - 1)) * strips * strip.max(4))
         }
         Schedule::Columns { .. } => ((tiles * columns).div_ceil(THREADS), THREADS, 0),
         Schedule::Chunks { .. } => (tiles * strips, 1, tiles * columns),

@@ -8,7 +8,8 @@ use super::{CONSTANTS, DeviceProperties, FUNCTIONS};
 use crate::backend::gpu::calls;
 
 /// Gives the types of the bindings their meanings in C++. `Seen` puts `Choice` in the place of an enum of that size.
-const PRELUDE: &str = "#include <hip/hip_runtime_api.h>
+const PRELUDE: &str = "#define __HIP_DISABLE_CPP_FUNCTIONS__
+#include <hip/hip_runtime_api.h>
 #include <type_traits>
 using c_int = int; using c_uint = unsigned; using c_char = char; using c_void = void; using f32 = float; using usize = size_t;
 using Pointer = void*; using DeviceProperties = hipDeviceProp_t; using RawEvent = hipEvent_t; using RawFunction = hipFunction_t;
