@@ -42,7 +42,8 @@ fn positive(x: i32) -> i32 {
 pub fn a_disagreement_breaks_the_group(world: &Comm) -> Result<()> {
     let rank = world.rank();
     let x = counting(0, &[2, 3])?;
-    let mistakes: [&dyn Fn(&Group) -> Result<Array<i32>>; 6] = [
+    type Mistake<'a> = &'a dyn Fn(&Group) -> Result<Array<i32>>;
+    let mistakes: [Mistake; 6] = [
         &|group| group.all_reduce(&x, [Op::Sum, Op::Max][rank]),
         &|group| group.all_reduce(&counting(0, [&[2, 3], &[3, 2]][rank])?, Op::Sum),
         &|group| group.all_reduce(&counting(0, &[[1, 1 << 20][rank]])?, Op::Sum),

@@ -136,7 +136,9 @@ impl<'py> Array<'py> {
         capsule: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
         if code.0 == ROCM_MEMORY {
-            return Err(PyTypeError::new_err("the array is on one of AMD's GPUs, which the Python package does not serve"));
+            return Err(PyTypeError::new_err(
+                "the array is on one of AMD's GPUs, which the Python package does not serve",
+            ));
         }
         let device =
             if HOST_MEMORY.contains(&code.0) { host() } else { dlpack::decode_device(code) }

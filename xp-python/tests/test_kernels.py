@@ -1,5 +1,6 @@
 """What the classes for C++ do beyond the conformance cases."""
 
+import ctypes
 import multiprocessing
 import pickle
 import threading
@@ -197,3 +198,17 @@ def test_other_libraries_go_through_dlpack():
     assert ADD(x, 1).array.tolist() == [1, 3, 5] and centre(x).array.tolist() == [-2, 0, 2]
     with pytest.raises(ValueError, match="read-only"):
         ADD(x, 1, x)
+
+
+def test_an_array_on_an_amd_gpu_is_refused():
+    class OnRocm(Foreign):
+        def __dlpack__(self):
+            capsule = super().__dlpack__()
+            kind = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+            tensor = kind(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+            # The device's type follows the pointer to the data.
+            ctypes.c_int.from_address(tensor + 8).value = 10
+            return capsule
+
+    with pytest.raises(TypeError, match="on one of AMD's GPUs"):
+        ADD(OnRocm(X), 1)

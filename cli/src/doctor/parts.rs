@@ -17,7 +17,9 @@ pub fn all() -> Vec<Finding> {
     let oldest = gpus.iter().flatten().copied().min_by_key(|&gpu| arch_of(gpu));
     // NVRTC loads the system's C++ library, after which a run time that brings a newer one could not be loaded.
     let (mut findings, rocm) = (vec![driver()], rocm());
-    findings.extend(gpus.into_iter().enumerate().map(|(at, device)| gpu(&format!("cuda:{at}"), device)));
+    findings.extend(
+        gpus.into_iter().enumerate().map(|(at, device)| gpu(&format!("cuda:{at}"), device)),
+    );
     findings.extend(nvrtc(oldest));
     findings.extend(tools::vendor_libraries().map(|(name, found)| match found {
         Ok(path) => Status::Ok.of(name, path.display()),
@@ -69,12 +71,15 @@ fn gpu(name: &str, device: xp_jit::Result<Device>) -> Finding {
 fn rocm() -> Vec<Finding> {
     const RUN_TIME: &str = "HIP run time";
     let (run_time, count) = (tools::hip_runtime(), tools::hip_gpu_count());
-    let found = run_time.map(|((major, minor), path)| format!("{major}.{minor}, {}", path.display()));
+    let found =
+        run_time.map(|((major, minor), path)| format!("{major}.{minor}, {}", path.display()));
     let mut findings = vec![match (&found, &count) {
         (Err(why), _) => Status::Absent.of(RUN_TIME, why),
         (Ok(found), Err(why)) => Status::Absent.of(RUN_TIME, format!("{found}\n{why}")),
         (Ok(found), Ok(0)) => Status::Absent.of(RUN_TIME, format!("{found}; it sees no GPU")),
-        (Ok(found), _) => Status::Ok.of(RUN_TIME, format!("{found}; XP_DEVICE=hip chooses its first GPU")),
+        (Ok(found), _) => {
+            Status::Ok.of(RUN_TIME, format!("{found}; XP_DEVICE=hip chooses its first GPU"))
+        }
     }];
     findings.extend((0..count.unwrap_or(0)).map(|at| gpu(&format!("hip:{at}"), Device::hip(at))));
     match tools::hiprtc() {

@@ -56,7 +56,8 @@ impl Contents {
         if self.libraries {
             parts.extend(LIBRARIES);
         }
-        let toolkit = format!("cuda-toolkit[{}]=={}.*", parts.join(",").to_lowercase(), self.release);
+        let toolkit =
+            format!("cuda-toolkit[{}]=={}.*", parts.join(",").to_lowercase(), self.release);
         let nccl = format!("nvidia-nccl-cu{}=={NCCL}.*", self.release.major);
         [toolkit].into_iter().chain(self.libraries.then_some(nccl)).collect()
     }
@@ -64,8 +65,11 @@ impl Contents {
 
 impl fmt::Display for Contents {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rest =
-            if self.libraries { ", headers, cuBLAS, cuSOLVER, cuFFT and NCCL" } else { " and headers" };
+        let rest = if self.libraries {
+            ", headers, cuBLAS, cuSOLVER, cuFFT and NCCL"
+        } else {
+            " and headers"
+        };
         write!(f, "CUDA {}'s NVRTC{rest}", self.release)
     }
 }

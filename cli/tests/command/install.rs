@@ -21,10 +21,8 @@ pub fn tests() -> Vec<Trial> {
     ]
 }
 
-const ALL_OF_12: &str =
-    "cuda-toolkit[nvrtc,cudart,cccl,nvcc,cublas,cusolver,cufft,cusparse,nvjitlink]==12.9.* nvidia-nccl-cu12==2.28.*";
-const ALL_OF_13: &str =
-    "cuda-toolkit[nvrtc,cudart,cccl,crt,cublas,cusolver,cufft,cusparse,nvjitlink]==13.0.* nvidia-nccl-cu13==2.28.*";
+const ALL_OF_12: &str = "cuda-toolkit[nvrtc,cudart,cccl,nvcc,cublas,cusolver,cufft,cusparse,nvjitlink]==12.9.* nvidia-nccl-cu12==2.28.*";
+const ALL_OF_13: &str = "cuda-toolkit[nvrtc,cudart,cccl,crt,cublas,cusolver,cufft,cusparse,nvjitlink]==13.0.* nvidia-nccl-cu13==2.28.*";
 const COMPILER_OF_13: &str = "cuda-toolkit[nvrtc,cudart,cccl,crt]==13.0.*";
 
 /// A machine with a driver for CUDA 13 and an sm_90 GPU, unless a command's variables say otherwise.

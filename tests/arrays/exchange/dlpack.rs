@@ -163,7 +163,7 @@ fn a_refused_tensor_is_deleted_once() {
         (|t| t.code = 2, DType, "the array holds float32, not int32"),
         (|t| t.lanes = 4, DType, "xp has no dtype for code 0, bits 32, lanes 4"),
         (|t| t.bits = 4, DType, "xp has no dtype for code 0, bits 4, lanes 1"),
-        (|t| t.device = [10, 0], ErrorKind::Device, "device 0 of type 10 is neither the host nor"),
+        (|t| t.device = [8, 0], ErrorKind::Device, "device 0 of type 8 is neither the host nor"),
         (|t| t.device = [2, 999], ErrorKind::Device, "cuda:999 is unavailable"),
         (|t| t.ndim = -1, Shape, "it claims -1 axes, and xp takes 0 to 64"),
         (|t| t.ndim = 65, Shape, "it claims 65 axes"),

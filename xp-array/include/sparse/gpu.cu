@@ -12,6 +12,13 @@ constexpr int BLOCKS = sizeof(Sum) == 4 ? 5 : sizeof(Sum) == 8 ? 4 : 2;
 constexpr int ROW_BATCH = 4;
 typedef xp::Words<Sum> Words;
 
+// The sum of another lane in a warp of WARP lanes. `Words::from_lane` is for the schedules' warps, which may be larger.
+XP_FN Sum from_lane(Words words, int lane) {
+#pragma unroll
+    for (unsigned& word : words.of) word = __shfl_sync(~0u, word, lane);
+    return words.value();
+}
+
 // The matrix is read once, and should not push x out of the caches.
 template <class Value> XP_FN Value streamed(const Value* from) {
     constexpr int size = sizeof(Value);
@@ -42,10 +49,10 @@ struct Sums {
         const int reach = __clz((__ballot_sync(~0u, flags != 0) | 1) << (WARP - 1 - lane));
 #pragma unroll
         for (int apart = 1; apart < WARP; apart *= 2) {
-            const Sum lower = Words(sum).from_lane(lane - apart);
+            const Sum lower = from_lane(sum, lane - apart);
             if (apart <= reach) sum = lower + sum;
         }
-        const Sum lower = Words(sum).from_lane(lane - 1), before = lane > 0 ? lower : Sum(0);
+        const Sum lower = from_lane(sum, lane - 1), before = lane > 0 ? lower : Sum(0);
         unsigned so_far = 0;
 #pragma unroll
         for (int k = 0; k < ITEMS; ++k) {
@@ -116,7 +123,7 @@ XP_FN void share(Parts* ledger, unsigned tile, const Boundary& cut, Sum part, T&
         for (int k = 0; k < BATCH; ++k) sum += first + WARP * k <= cut.last_tile ? parts[k].value() : Sum(0);
     }
 #pragma unroll
-    for (int apart = WARP / 2; apart > 0; apart /= 2) sum += Words(sum).from_lane(lane ^ apart);
+    for (int apart = WARP / 2; apart > 0; apart /= 2) sum += from_lane(sum, lane ^ apart);
     if (lane == 0) result = T(sum);
 }
 

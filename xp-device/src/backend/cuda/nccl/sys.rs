@@ -70,7 +70,8 @@ static LOADED: LazyLock<Result<(Library, PathBuf)>> = LazyLock::new(|| {
     }
     let places = places_chosen_by(LIBRARIES_VARIABLE);
     let mut copies = places.libraries("nccl").into_iter();
-    let Some((path, _)) = copies.find(|(path, major)| *major == 2 && suits_this_machine(path)) else {
+    let Some((path, _)) = copies.find(|(path, major)| *major == 2 && suits_this_machine(path))
+    else {
         bail!(Toolchain, "NCCL was not found. Looked in:{}\n{}", places.listed(), advice());
     };
     // SAFETY: the file is NVIDIA's library, going by its name.
