@@ -33,6 +33,7 @@ pub fn tests() -> Vec<Trial> {
                 a_gpu_without_nvrtc_is_chosen_if_the_cache_serves_it,
             ],
         ),
+        (common::lacks_hiprtc(), trials![each_width_of_wavefront_is_filled_from_its_own_simulator]),
         (
             Device::cuda(0).is_err(),
             trials![
@@ -188,6 +189,19 @@ fn a_run_on_the_simulator_fills_the_cache_for_a_gpu() {
     assert_eq!(said(&mut sandbox.bare("list-gather sm_80")), "2 binaries, 0 compiled");
     assert_shows(&run("sim", "sm_80,cpu"), "give architectures such as sm_80,sm_90");
     assert_shows(&run("cpu", "sm_80"), "XP_PRECOMPILE needs XP_DEVICE=sim or a GPU");
+}
+
+fn each_width_of_wavefront_is_filled_from_its_own_simulator() {
+    let sandbox = Sandbox::new();
+    let run = |device, list| {
+        said(sandbox.task("gather").env("XP_DEVICE", device).env("XP_PRECOMPILE", list))
+    };
+    for (device, arch) in [("sim64", "gfx942"), ("sim", "gfx1100")] {
+        assert_eq!(run(device, arch), "[6, 5, 5, 6], 3 compiled");
+        let mut bare = sandbox.bare(&format!("list-gather {arch}"));
+        assert_eq!(said(bare.env("ROCM_PATH", sandbox.path("absent"))), "2 binaries, 0 compiled");
+    }
+    assert_shows(&run("sim", "gfx90a"), "in a run of its own, with XP_DEVICE=sim64");
 }
 
 /// A sandbox that has a stand-in for libcuda.so.1.

@@ -51,9 +51,22 @@ pub fn refused<T: std::fmt::Debug>(outcome: xp::Result<T>, kind: xp::ErrorKind, 
 
 /// Tests that need NVRTC are ignored without it, unless `XP_NVRTC` says that it should be there.
 pub fn lacks_nvrtc() -> bool {
-    let broken = kernel("", "int32 y", "y = 1 +");
-    let error = broken.size(1).compile("sm_90", &[]).expect_err("the snippet is cut short");
-    error.kind() == xp::ErrorKind::Toolchain && std::env::var_os("XP_NVRTC").is_none()
+    lacks_compiler("sm_90", "XP_NVRTC")
+}
+
+/// The same for hiprtc and `ROCM_PATH`.
+pub fn lacks_hiprtc() -> bool {
+    lacks_compiler("gfx942", "ROCM_PATH")
+}
+
+fn lacks_compiler(target: &str, variable: &str) -> bool {
+    let compile = || {
+        kernel("", "int32 y", "y = 1 +")
+            .size(1)
+            .compile(target, &[])
+            .expect_err("the snippet is cut short")
+    };
+    std::env::var_os(variable).is_none() && compile().kind() == xp::ErrorKind::Toolchain
 }
 
 /// The name that the standard harness would give a test in this module.

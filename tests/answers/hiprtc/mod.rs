@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use libtest_mimic::{Failed, Trial};
 
-use crate::common::cases;
+use crate::common::{cases, lacks_hiprtc};
 use crate::compiled::{self, Gpus};
 
 const ARCHS: [&str; 3] = ["gfx90a", "gfx942", "gfx1100"];
@@ -57,9 +57,4 @@ pub fn sampled(
         Trial::test(format!("hiprtc::{arch}::{name}"), move || test(arch)).with_ignored_flag(*LACKS)
     };
     archs.into_iter().map(trial).collect()
-}
-
-/// Whether the tests are to be ignored. With `ROCM_PATH` set they run, and fail without hiprtc.
-fn lacks_hiprtc() -> bool {
-    std::env::var_os("ROCM_PATH").is_none() && xp_jit::tools::hiprtc().is_err()
 }

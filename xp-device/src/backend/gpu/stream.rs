@@ -332,8 +332,12 @@ impl BackendQueue for Queue {
 
     #[inline]
     fn is_capturing(&self) -> bool {
-        // The handles of the default streams mean those of the current context.
-        let _current = (self.raw.addr() <= PER_THREAD).then(|| self.gpu.enter());
+        // The legacy stream, which is PyTorch's default, can never be captured.
+        if self.raw.addr() < PER_THREAD {
+            return false;
+        }
+        // The handle of the per-thread stream means that of the current context.
+        let _current = (self.raw.addr() == PER_THREAD).then(|| self.gpu.enter());
         let mut status = 0;
         // SAFETY: the stream is open, and the call fills in its last argument.
         unsafe { (self.gpu.calls.is_capturing)(self.raw, &mut status) == 0 && status != 0 }
