@@ -379,7 +379,9 @@ fn missing_tools_and_bad_settings_are_explained() {
         (&[(TARGET, "sm_90"), ("XP_NVRTC", &absent)], &["NVRTC", &absent, "`xp install"]),
         (
             &[("XP_DEVICE", "gpu")],
-            &["XP_DEVICE: `gpu` is not a device; use cuda, cuda:N, cpu, sim or sim:N"],
+            &[
+                "XP_DEVICE: `gpu` is not a device; use cuda, cuda:N, hip, hip:N, cpu, sim, sim:N, sim64 or sim64:N",
+            ],
         ),
         (&[("XP_DEVICE", "cuda:99")], &["XP_DEVICE: cuda:99 is unavailable"]),
         (&[("XP_CHECK", "yes")], &["XP_CHECK is \"yes\"; use 0, 1 or sync"]),

@@ -22,7 +22,14 @@ fn the_gpus_of_one_process_make_a_group() {
         (0..Device::gpu_count()).map(|ordinal| Device::cuda(ordinal).unwrap()).collect();
     let sums = Group::on_each(&gpus, |group| {
         assert_eq!((Device::current()?, group.uses_nccl()), (gpus[group.rank()], true));
-        group.all_reduce(&array(&[1, 2]), Op::Sum)?.to_vec()
+        let (size, mut heard) = (group.size(), array(&[0, 0]));
+        group.send_receive(
+            &array(&[1, 2]),
+            (group.rank() + 1) % size,
+            &mut heard,
+            (group.rank() + size - 1) % size,
+        )?;
+        group.all_reduce(&heard, Op::Sum)?.to_vec()
     });
     assert_eq!(sums.unwrap(), vec![[1, 2].map(|x| x * gpus.len() as i32); gpus.len()]);
 

@@ -30,6 +30,7 @@ __global__ void __launch_bounds__(256, 2) together(unsigned* n, float* f, double
     *n = __syncthreads_count(count) + __match_any_sync(__activemask(), *d) + __reduce_add_sync(~0u, n[threadIdx.x]);
     atomicInc(n, 7), atomicDec_block(&count, 7), atomicSub_system(n, 1), atomicCAS((unsigned short*)h, 0, 1);
     atomicAdd(f, atomicExch(f + 1, 1.f)), atomicAdd(d, 1.0), atomicAdd(h, __half(__nv_fp8_e4m3(*f)));
+    __stcg(h, __ldcv(h + 1)), __stwt((float4*)f, __ldcg((float4*)f + 1)), __stcg(d, __ldcg((char*)n) + __ldcv(f));
     int* const own = new int[*n];
     assert(own != nullptr);
     printf("%p %lld\n", own, clock64());

@@ -2,7 +2,7 @@
 
 use xp::group::{Group, Op};
 use xp::mpi::Comm;
-use xp::{Array, ErrorKind, Graph, Result};
+use xp::{Array, Device, ErrorKind, Graph, Result};
 
 use crate::common::assert_shows;
 use crate::counting;
@@ -74,6 +74,34 @@ pub fn a_disagreement_breaks_the_group(world: &Comm) -> Result<()> {
         heard,
         &format!("rank {rank} is in a message, of shape {:?} of int32", own.shape()),
     )?;
+    world.barrier()?;
+
+    // Rank 0 leaves out a message, so its next one would be taken for that.
+    let (pair, mut y) = (group(world)?, counting(0, &[2, 3])?);
+    if rank == 0 {
+        assert!(pair.send(&"sim:9".parse::<Device>()?.scope(|| counting(0, &[2, 3]))?, 1).is_err());
+        pair.send(&x, 1)?;
+    } else {
+        breaks(&pair, pair.receive(&mut y, 0).map(|()| y), "rank 1 is in a message")?;
+    }
+    world.barrier()?;
+
+    // A message that is yet to be received must not pass for a part. NCCL cannot keep the two apart, so there it is an error.
+    let (pair, mut y) = (group(world)?, counting(0, &[3])?);
+    pair.send_receive(&counting(0, &[3])?, 1 - rank, &mut y, 1 - rank)?;
+    if rank == 0 {
+        pair.send(&counting(7, &[3])?, 1)?;
+    }
+    let parts = pair.all_to_all(&x);
+    match (pair.uses_nccl(), rank) {
+        (true, 0) => drop(parts.and_then(|parts| parts.to_vec())),
+        (true, _) => breaks(&pair, parts, "rank 1 is in `all_to_all`")?,
+        (false, 0) => assert_eq!(parts?.to_vec()?, [0, 1, 2, 0, 1, 2]),
+        (false, _) => {
+            pair.receive(&mut y, 0)?;
+            assert_eq!((parts?.to_vec()?, y.to_vec()?), (vec![3, 4, 5, 3, 4, 5], vec![7, 8, 9]));
+        }
+    }
     world.barrier()?;
 
     let group = group(world)?;

@@ -36,7 +36,11 @@ fn headers_declare_what_they_should_and_no_more(gpus: Gpus) {
 fn the_rarer_built_in_functions_compile(gpus: Gpus) {
     let groups = include_str!("../../kernels/groups.cu");
     let source = format!("{groups}\n{}", include_str!("../../kernels/built_in.cu"));
-    compile(&RawModule::new(&source), gpus).unwrap();
+    let module = RawModule::new(&source);
+    for instance in ["math<float>", "math<double>"] {
+        module.kernel(instance).unwrap();
+    }
+    compile(&module, gpus).unwrap();
 }
 
 fn a_mistake_shows_the_users_line(gpus: Gpus) {

@@ -189,6 +189,32 @@ impl Group {
     #[track_caller]
     fn message(&self, call: &str, ends: [Option<(&Strided, usize)>; 2]) -> Result<()> {
         let (arrays, peers) = (ends.map(|end| Some(end?.0)), ends.map(|end| Some(end?.1)));
+        let refusals = [0, 1].map(|end| {
+            let peer = peers[end].filter(|&peer| peer != self.rank)?;
+            Some(&self.refused_messages.get(peer)?[end])
+        });
+        let label = |end: usize| {
+            let count = refusals[end].map_or(0, |count| count.load(Relaxed));
+            arrays[end]
+                .map(|array| Label::new(format!("a message, of {}", describe(array)), count))
+                .unwrap_or_default()
+        };
+        let mut outcome = self.check_message(call, arrays, peers);
+        if outcome.is_ok() && peers != [None; 2] {
+            // SAFETY: each array has its peer. The second is borrowed mutably, so it does not overlap the first.
+            outcome = unsafe { self.pass(Transfer::Message(peers), arrays, [0, 1].map(label)) };
+        }
+        outcome.inspect_err(|_| {
+            refusals.iter().flatten().for_each(|count| _ = count.fetch_add(1, Relaxed))
+        })
+    }
+
+    fn check_message(
+        &self,
+        call: &str,
+        arrays: [Option<&Strided>; 2],
+        peers: [Option<usize>; 2],
+    ) -> Result<()> {
         arrays.iter().flatten().try_for_each(|array| self.expect_device(array))?;
         arrays[1].map_or(Ok(()), expect_writable)?;
         peers.iter().flatten().try_for_each(|&peer| self.expect_rank(call, peer))?;
@@ -198,13 +224,8 @@ impl Group {
                 "`{call}`: rank {} would wait for itself; use `send_receive` with it at both ends",
                 self.rank
             );
-        } else if peers == [None; 2] {
-            return Ok(());
         }
-        let label = |array| Label::new(format!("a message, of {}", describe(array)), 0);
-        let labels = arrays.map(|array| array.map(label).unwrap_or_default());
-        // SAFETY: each array has its peer. The second is borrowed mutably, so it does not overlap the first.
-        unsafe { self.pass(Transfer::Message(peers), arrays, labels) }
+        Ok(())
     }
 
     /// Makes a transfer, through contiguous copies of the arrays that the link cannot take as they are.
@@ -234,6 +255,9 @@ impl Group {
             source.as_ref().map(|copy| &copy.raw).or(from),
             target.as_ref().map(|copy| &copy.raw).or(to),
         ];
+        self.team
+            .iter()
+            .try_for_each(|team| team.compare(self.rank, self.size, transfer, &labels))?;
         // SAFETY: the caller promises the same, and the copies are new and have the arrays' sizes.
         unsafe { communicate(&self.link, transfer, arrays, labels) }?;
         to.zip(target)

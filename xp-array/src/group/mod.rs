@@ -5,14 +5,16 @@
 mod calls;
 mod id;
 mod reduction;
+mod team;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{fmt, panic, thread};
 
-use xp_jit::ranks::{Breakdown, Link, OnDrop, nccl};
-use xp_jit::{Device, Error, Result, bail, error};
+use xp_jit::ranks::{Link, OnDrop, nccl};
+use xp_jit::{Device, Result, bail, error};
 
+use self::team::Team;
 #[cfg(feature = "mpi")]
 pub(crate) use calls::expect_writable;
 pub use id::GroupId;
@@ -35,16 +37,21 @@ pub struct Group {
     device: Device,
     /// How many of this rank's collective calls have returned an error.
     refusals: AtomicU64,
+    /// The same for its messages to each rank, and for those from that rank.
+    refused_messages: Vec<[AtomicU64; 2]>,
+    /// The other ranks, if they are threads of this process.
+    team: Option<Arc<Team>>,
 }
 
 impl Group {
     /// The link's own device is `device`, or else `cpu`, through which the arrays then pass.
     pub(crate) fn over(link: Arc<dyn Link>, rank: usize, size: usize, device: Device) -> Self {
-        Self { link, rank, size, device, refusals: AtomicU64::new(0) }
+        let refused_messages = (0..size).map(|_| Default::default()).collect();
+        Self { link, rank, size, device, refusals: AtomicU64::new(0), refused_messages, team: None }
     }
 
     /// Joins the group that has this id, on the [current](Device::current) device, and waits for the other ranks. Each
-    /// has a GPU of its own, and a different `rank` below `size`.
+    /// has chosen a GPU of its own, and a different `rank` below `size`.
     ///
     /// # Errors
     ///
@@ -79,13 +86,13 @@ impl Group {
         if devices.is_empty() {
             bail!(Argument, "a group needs at least one GPU");
         }
-        let (id, team) = (GroupId::new()?, Team::default());
+        let (id, team) = (GroupId::new()?, Arc::new(Team::default()));
         let play = |rank: usize| {
-            let group =
-                Self::join(&id, rank, devices.len()).inspect_err(|why| team.fail(why.clone()))?;
+            let mut group = Self::join(&id, rank, devices.len()).map_err(|why| team.fail(why))?;
+            group.team = Some(team.clone());
             // Within one process, NCCL may reach into another rank's arrays.
             group.link.scratch().share_with_peers();
-            team.enrol(&group);
+            team.enrol(group.link.breakdown());
             let _on_panic = OnDrop(|| {
                 if thread::panicking() {
                     team.fail(error!(Mpi, "rank {rank} has panicked"));
@@ -93,7 +100,7 @@ impl Group {
             });
             let outcome =
                 work(&group).and_then(|result| group.device.synchronize().map(|()| result));
-            outcome.inspect_err(|why| team.fail(why.clone()))
+            outcome.map_err(|why| team.fail(why))
         };
         let outcomes: Vec<_> = thread::scope(|scope| {
             let start = |(rank, &device): (usize, &Device)| {
@@ -105,7 +112,7 @@ impl Group {
                 .map(|one| one.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
                 .collect()
         });
-        team.failure.into_inner().map_or_else(|| outcomes.into_iter().collect(), Err)
+        team.failure().map_or_else(|| outcomes.into_iter().collect(), Err)
     }
 
     /// This rank's number, from 0.
@@ -126,27 +133,6 @@ impl Group {
     /// Whether NCCL carries the calls. Otherwise MPI does, and the host waits for each.
     pub fn uses_nccl(&self) -> bool {
         nccl::serves(self.link.scratch().device())
-    }
-}
-
-/// The ranks of one process. A failure of one breaks the links of all, so that none waits for it.
-#[derive(Default)]
-struct Team {
-    links: Mutex<Vec<Arc<dyn Breakdown>>>,
-    failure: OnceLock<Error>,
-}
-
-impl Team {
-    fn enrol(&self, group: &Group) {
-        self.links.lock().unwrap_or_else(PoisonError::into_inner).extend(group.link.breakdown());
-        self.failure.get().cloned().into_iter().for_each(|why| self.fail(why));
-    }
-
-    fn fail(&self, why: Error) {
-        let first = self.failure.get_or_init(|| why);
-        for link in self.links.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-            link.fail(first.clone());
-        }
     }
 }
 

@@ -20,8 +20,9 @@ use super::{Comm, refuse_captures};
 use crate::Array;
 use crate::group::{Group, GroupId};
 
-/// The link has a communicator of its own, and its messages arrive in order, so all have one tag.
-const TAG: c_int = 0;
+/// The link has a communicator of its own. These tags keep a message that is yet to be received out of a collective call.
+const MESSAGE: c_int = 0;
+const PART: c_int = 1;
 
 impl Group {
     /// The group of the ranks of `comm`, all of which make this call, each on its [current](Device::current) device.
@@ -162,7 +163,13 @@ fn combiner(word: Word, op: Op) -> Result<Combiner> {
 /// For each method, MPI is running and this thread may call it. The bytes that it is given are as [`Link::run`] requires, and
 /// stay valid until the requests that it makes for them are complete.
 impl MpiLink {
-    unsafe fn send(&self, bytes: Bytes, peer: usize, requests: &mut Vec<ffi::MPI_Request>) {
+    unsafe fn send(
+        &self,
+        bytes: Bytes,
+        peer: usize,
+        tag: c_int,
+        requests: &mut Vec<ffi::MPI_Request>,
+    ) {
         for (first, len) in pieces_at(first(bytes), bytes.len) {
             // SAFETY: see above.
             unsafe {
@@ -172,7 +179,7 @@ impl MpiLink {
                     len,
                     ffi::RSMPI_UINT8_T,
                     peer as c_int,
-                    TAG,
+                    tag,
                     self.wire.raw,
                     &mut request,
                 );
@@ -181,7 +188,13 @@ impl MpiLink {
         }
     }
 
-    unsafe fn receive(&self, bytes: Bytes, peer: usize, requests: &mut Vec<ffi::MPI_Request>) {
+    unsafe fn receive(
+        &self,
+        bytes: Bytes,
+        peer: usize,
+        tag: c_int,
+        requests: &mut Vec<ffi::MPI_Request>,
+    ) {
         for (first, len) in pieces_at(first(bytes), bytes.len) {
             // SAFETY: see above.
             unsafe {
@@ -191,7 +204,7 @@ impl MpiLink {
                     len,
                     ffi::RSMPI_UINT8_T,
                     peer as c_int,
-                    TAG,
+                    tag,
                     self.wire.raw,
                     &mut request,
                 );
@@ -261,16 +274,16 @@ impl MpiLink {
         unsafe {
             let mut sent = ManuallyDrop::new((vec![told.hash], copy_of(call.from)));
             if let Some(peer) = next {
-                self.send(bytes_of(&mut sent.0), peer, &mut sends);
-                self.send(bytes_of(&mut sent.1), peer, &mut sends);
+                self.send(bytes_of(&mut sent.0), peer, MESSAGE, &mut sends);
+                self.send(bytes_of(&mut sent.1), peer, MESSAGE, &mut sends);
             }
             if let Some(peer) = previous {
                 let (mut heard, mut label, mut elements) = (vec![0u64], Vec::new(), Vec::new());
-                self.receive(bytes_of(&mut heard), peer, &mut label);
+                self.receive(bytes_of(&mut heard), peer, MESSAGE, &mut label);
                 if self.wait_in_time(label, heard)? != [expected.hash] {
                     return Err(ranks::disagreement(self.wire.rank, &expected.text));
                 }
-                self.receive(call.to, peer, &mut elements);
+                self.receive(call.to, peer, MESSAGE, &mut elements);
                 self.wait(elements);
             }
             self.wait_in_time(sends, ManuallyDrop::into_inner(sent)).map(drop)
@@ -330,13 +343,13 @@ impl MpiLink {
                 Transfer::AllGather | Transfer::AllToAll => {
                     let mut requests = Vec::new();
                     for peer in 0..size {
-                        self.receive(part(to, peer), peer, &mut requests);
+                        self.receive(part(to, peer), peer, PART, &mut requests);
                         let sent = if matches!(transfer, Transfer::AllToAll) {
                             part(from, peer)
                         } else {
                             from
                         };
-                        self.send(sent, peer, &mut requests);
+                        self.send(sent, peer, PART, &mut requests);
                     }
                     self.wait(requests);
                 }

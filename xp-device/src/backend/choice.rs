@@ -148,7 +148,7 @@ impl FromStr for Device {
             ("hip", Some(Ok(ordinal))) => Self::hip(ordinal as usize),
             _ => Err(error!(
                 Device,
-                "`{name}` is not a device; use cuda, cuda:N, hip, hip:N, cpu, sim or sim:N"
+                "`{name}` is not a device; use cuda, cuda:N, hip, hip:N, cpu, sim, sim:N, sim64 or sim64:N"
             )),
         }
     }

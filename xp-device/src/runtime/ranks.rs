@@ -93,7 +93,7 @@ pub struct Label {
 }
 
 impl Label {
-    /// `refusals` counts the rank's earlier collective calls that never began. A rank that has left one out would
+    /// `refusals` counts the rank's earlier calls of this sequence that never began. A rank that has left one out would
     /// else be taken to agree in its next call.
     pub fn new(text: String, refusals: u64) -> Self {
         Self {

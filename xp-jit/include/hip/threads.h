@@ -58,7 +58,12 @@ __forceinline__ void __threadfence_system() { __builtin_amdgcn_fence(__ATOMIC_SE
 
 // CUDA allows a sleep to be as short as it likes.
 __forceinline__ void __nanosleep(unsigned) { __builtin_amdgcn_s_sleep(1); }
-__forceinline__ long long clock64() { return __builtin_readcyclecounter(); }
+// From gfx10.3 on, the usual counter of cycles has only 20 bits. gfx11 has no wider one, so there the time comes from a message.
+#if defined(__GFX11__) || defined(__GFX12__)
+__forceinline__ long long clock64() { return __builtin_amdgcn_s_sendmsg_rtnl(/* the real time */ 0x83); }
+#else
+__forceinline__ long long clock64() { return __builtin_amdgcn_s_memtime(); }
+#endif
 __forceinline__ clock_t clock() { return clock64(); }
 
 __forceinline__ unsigned __isShared(const void* at) {

@@ -29,11 +29,10 @@ pub(super) use sys::load;
 pub const ID_BYTES: usize = 128;
 
 const STEPS: &str = concat!(include_str!("steps.ptx"), "\0");
-/// The places of the two labels in the scratch memory, the words of each, and the size of it all. See steps.ptx.
+/// The places in the scratch memory of this rank's label and of those that it hears, and the size of each. See steps.ptx.
 const TOLD: usize = 0;
 const HEARD: usize = 32;
-const LABEL_WORDS: usize = 3;
-const SCRATCH_BYTES: usize = 72;
+const LABEL_BYTES: usize = 24;
 
 /// Makes an id. This process then listens for the ranks that join with it.
 ///
@@ -86,8 +85,8 @@ pub fn join(device: Device, id: [u8; ID_BYTES], rank: usize, size: usize) -> Res
     // SAFETY: the text is whole, and ends in a NUL.
     let module = unsafe { device.backend().load(STEPS.as_bytes()) }?;
     let steps = [module.function("begin")?, module.function("compare")?, module.function("end")?];
-    let scratch = Buffer::new(&stream, SCRATCH_BYTES)?;
-    scratch.clear(&stream, SCRATCH_BYTES)?;
+    let scratch = Buffer::new(&stream, HEARD + size * LABEL_BYTES)?;
+    scratch.clear(&stream, scratch.len())?;
     scratch.use_as_scratch();
     let (_current, calm) = (gpu.enter()?, gpu.alarm().load(Ordering::Acquire));
     gpu.leave_room()?;
@@ -102,6 +101,7 @@ pub fn join(device: Device, id: [u8; ID_BYTES], rank: usize, size: usize) -> Res
         steps,
         module,
         is_captured: false.into(),
+        is_connected: (0..size).map(|peer| (peer == rank).into()).collect(),
     }))
 }
 
@@ -119,11 +119,44 @@ struct Nccl {
     module: Box<dyn BackendModule>,
     /// Whether another library's graph has some of the calls.
     is_captured: AtomicBool,
+    /// For each rank, whether [`connect`](Self::connect) has served it.
+    is_connected: Vec<AtomicBool>,
 }
 
 impl Nccl {
     fn communicator(&self) -> &Communicator {
         self.communicator.as_ref().expect("the link is not being dropped")
+    }
+
+    fn label(&self, at: usize) -> Bytes {
+        Bytes { address: self.scratch.address() + at, len: LABEL_BYTES }
+    }
+
+    /// Connects this rank to these in both directions, before its first message with each.
+    ///
+    /// NCCL connects two ranks in their first call, and fails if one then sends and receives while the other does only one of
+    /// those. So both first capture an exchange with the other. That makes the connections, and is never run.
+    fn connect(&self, peers: [Option<usize>; 2]) -> Result<()> {
+        let is_new = |&peer: &usize| !self.is_connected[peer].swap(true, Ordering::Relaxed);
+        let new: Vec<_> = peers.into_iter().flatten().filter(is_new).collect();
+        if new.is_empty() {
+            return Ok(());
+        }
+        let (aside, from, to) =
+            (Stream::new(self.scratch.device())?, self.label(TOLD), self.label(HEARD));
+        let exchange = |peer| Call {
+            transfer: Transfer::Message([Some(peer); 2]),
+            from,
+            to,
+            labels: Default::default(),
+        };
+        // SAFETY: the bytes lie in the scratch memory, and nothing runs.
+        let on = |stream| unsafe {
+            self.ask(stream, |comm, stream| {
+                new.iter().try_for_each(|&peer| self.transfer(&exchange(peer), comm, stream))
+            })
+        };
+        Captured::on(Queue::behind(&aside).raw(), on).map(drop)
     }
 
     /// Queues one of the kernels, whose parameters are the status, the scratch memory, and these.
@@ -153,24 +186,35 @@ impl Nccl {
         }
     }
 
-    /// Queues what `calls` asks of NCCL, as one group.
+    /// Has NCCL queue `calls`, as one group.
     ///
     /// # Safety
     ///
-    /// Those calls are sound with a live communicator and an open stream.
-    unsafe fn queue(
+    /// Those calls are sound with a live communicator and this open stream.
+    unsafe fn ask(
         &self,
-        queue: &Queue,
+        stream: CUstream,
         calls: impl Fn(RawComm, CUstream) -> Result<(), Code>,
     ) -> Result<()> {
         // SAFETY: the caller vouches for the calls, and the group is always ended.
-        let on = |stream| unsafe {
+        unsafe {
             self.communicator().call("calling other ranks", |&mut raw| {
                 sys::ncclGroupStart();
                 let (queued, ended) = (calls(raw, stream), sys::ncclGroupEnd());
                 queued.err().unwrap_or(ended)
             })
-        };
+        }
+    }
+
+    /// Queues a transfer, or adds it to the graph that the queue builds.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Link::run`].
+    unsafe fn queue(&self, queue: &Queue, call: &Call) -> Result<()> {
+        // SAFETY: the caller vouches for the call.
+        let on =
+            |stream| unsafe { self.ask(stream, |comm, stream| self.transfer(call, comm, stream)) };
         match Builder::of(queue) {
             // NCCL joins streams of its own to the capture, so that has to be in the primary context.
             Some(mut builder) => builder.append_captured(&Captured::on(queue.raw(), on)?),
@@ -189,10 +233,7 @@ impl Nccl {
         comm: RawComm,
         stream: CUstream,
     ) -> Result<(), Code> {
-        let (byte, label) = (data_type(Word::U8), |at| Bytes {
-            address: self.scratch.address() + at,
-            len: 8 * LABEL_WORDS,
-        });
+        let (byte, label) = (data_type(Word::U8), |at| self.label(at));
         let asked = |code| if matches!(code, 0 | sys::IN_PROGRESS) { Ok(()) } else { Err(code) };
         // SAFETY: the caller vouches for the bytes, and the labels lie within the scratch memory.
         unsafe {
@@ -211,10 +252,13 @@ impl Nccl {
                         receive(label(HEARD), peer).and_then(|()| receive(to, peer))
                     })
                 }
+                // Parts travel as messages do. Their labels show if one of those, which was never received, takes a part's place.
                 Transfer::AllToAll => (0..self.size).try_for_each(|peer| {
                     let len = from.len / self.size;
                     let part = |all: Bytes| Bytes { address: all.address + peer * len, len };
-                    send(part(from), peer).and_then(|()| receive(part(to), peer))
+                    send(label(TOLD), peer).and_then(|()| send(part(from), peer))?;
+                    receive(label(HEARD + peer * LABEL_BYTES), peer)
+                        .and_then(|()| receive(part(to), peer))
                 }),
                 Transfer::AllReduce(word, op) => {
                     let count = to.len / word.size();
@@ -271,8 +315,7 @@ impl Nccl {
         let (queue, [begin, compare, end]) = (Queue::behind(stream), &self.steps);
         let ([told, expected], alarm) =
             (&call.labels, self.gpu.alarm().as_ptr().expose_provenance());
-        let [from, to] = [TOLD, HEARD]
-            .map(|at| Bytes { address: self.scratch.address() + at, len: 8 * LABEL_WORDS });
+        let [from, to] = [TOLD, HEARD].map(|at| self.label(at));
         let labels = Call {
             transfer: Transfer::AllReduce(Word::U64, Op::Max),
             from,
@@ -281,18 +324,23 @@ impl Nccl {
         };
         // SAFETY: the caller vouches for the call, and each kernel gets the parameters that steps.ptx gives it.
         unsafe {
-            let transfer =
-                |call| self.queue(queue, |comm, stream| self.transfer(call, comm, stream));
-            let compare = || self.step(stream, &**compare, &[expected.hash]);
+            let transfer = |call| self.queue(queue, call);
+            let compare =
+                |count: usize| self.step(stream, &**compare, &[expected.hash, count as u64]);
+            if let Transfer::Message(peers) = call.transfer {
+                self.connect(peers)?;
+            }
             self.step(stream, &**begin, &[told.hash, alarm as u64, self.calm.into()])?;
+            if !matches!(call.transfer, Transfer::Message(_)) {
+                transfer(&labels).and_then(|()| compare(1))?;
+            }
             match call.transfer {
                 // A message's label cannot go ahead, since the other rank may send only after it has received the elements.
                 Transfer::Message([_, None]) => transfer(call),
-                Transfer::Message(_) => transfer(call).and_then(|()| compare()),
-                _ if call.from.len == 0 && call.to.len == 0 => {
-                    transfer(&labels).and_then(|()| compare())
-                }
-                _ => transfer(&labels).and_then(|()| compare()).and_then(|()| transfer(call)),
+                Transfer::Message(_) => transfer(call).and_then(|()| compare(1)),
+                _ if call.from.len == 0 && call.to.len == 0 => Ok(()),
+                Transfer::AllToAll => transfer(call).and_then(|()| compare(self.size)),
+                _ => transfer(call),
             }?;
             self.step(stream, &**end, &[])
         }
