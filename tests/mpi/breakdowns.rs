@@ -87,19 +87,19 @@ pub fn a_disagreement_breaks_the_group(world: &Comm) -> Result<()> {
     world.barrier()?;
 
     // A message that is yet to be received must not pass for a part. NCCL cannot keep the two apart, so there it is an error.
-    let (pair, mut y) = (group(world)?, counting(0, &[3])?);
-    pair.send_receive(&counting(0, &[3])?, 1 - rank, &mut y, 1 - rank)?;
+    // With these shapes all that NCCL sends has one size, so it notices nothing itself.
+    let (pair, mut y) = (group(world)?, counting(0, &[0])?);
+    pair.send_receive(&counting(0, &[0])?, 1 - rank, &mut y, 1 - rank)?;
     if rank == 0 {
-        pair.send(&counting(7, &[3])?, 1)?;
+        pair.send(&y, 1)?;
     }
-    let parts = pair.all_to_all(&x);
+    let parts = pair.all_to_all(&counting(0, &[2, 6])?);
     match (pair.uses_nccl(), rank) {
         (true, 0) => drop(parts.and_then(|parts| parts.to_vec())),
         (true, _) => breaks(&pair, parts, "rank 1 is in `all_to_all`")?,
-        (false, 0) => assert_eq!(parts?.to_vec()?, [0, 1, 2, 0, 1, 2]),
         (false, _) => {
-            pair.receive(&mut y, 0)?;
-            assert_eq!((parts?.to_vec()?, y.to_vec()?), (vec![3, 4, 5, 3, 4, 5], vec![7, 8, 9]));
+            assert_eq!(parts?.to_vec()?, counting(6 * rank, &[6])?.to_vec()?.repeat(2));
+            (rank == 1).then(|| pair.receive(&mut y, 0)).transpose()?;
         }
     }
     world.barrier()?;

@@ -154,13 +154,14 @@ pub fn a_groups_calls_are_ordered_and_captured(world: &Comm) -> Result<()> {
     let (mut x, mut heard) = (counting(10 * rank, &[2])?, counting(0, &[2])?);
 
     // One rank's combined call meets two plain ones, in either order.
-    for sends_first in [false, true] {
+    for (sends_first, len) in [(false, 2), (true, 2), (false, 1 << 22), (true, 1 << 22)] {
+        let (x, mut heard) = (counting(10 * rank, &[len])?, counting(0, &[len])?);
         match (rank, sends_first) {
             (0, _) => group.send_receive(&x, 1, &mut heard, 1),
             (_, true) => group.send(&x, 0).and_then(|()| group.receive(&mut heard, 0)),
             (_, false) => group.receive(&mut heard, 0).and_then(|()| group.send(&x, 0)),
         }?;
-        assert_eq!(heard.to_vec()?, counting(10 * other, &[2])?.to_vec()?);
+        assert!(heard.to_vec()? == counting(10 * other, &[len])?.to_vec()?);
     }
 
     let (graph, (sum, all)) = Graph::capture(|| {

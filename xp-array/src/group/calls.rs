@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use xp_jit::ranks::{Label, Transfer, communicate};
-use xp_jit::{Result, Strided, bail};
+use xp_jit::{Device, Layout, Result, Strided, bail};
 
 use super::{Group, Op};
 use crate::axes::List;
@@ -172,6 +172,28 @@ pub(crate) fn expect_writable(array: &Strided) -> Result<()> {
     Ok(())
 }
 
+/// New memory for a link, with room for its heading and then for the elements of some array.
+struct Parcel {
+    whole: Strided,
+    elements: DynArray,
+}
+
+impl Parcel {
+    fn new(device: Device, heading_bytes: usize, like: &Strided) -> Result<Self> {
+        let (layout, skipped) = (
+            Layout::contiguous(like.layout().shape())?,
+            heading_bytes.div_ceil(like.dtype().size()),
+        );
+        let whole = DynArray::unfilled(device, like.dtype(), &[skipped + layout.len()])?.raw;
+        let elements = whole.clone().with_layout(Layout::new(
+            layout.shape(),
+            layout.strides(),
+            skipped as isize,
+        )?)?;
+        Ok(Self { whole, elements: DynArray::from_raw(elements) })
+    }
+}
+
 impl Group {
     fn collective<R>(
         &self,
@@ -241,27 +263,30 @@ impl Group {
         labels: [Label; 2],
     ) -> Result<()> {
         let device = self.link.scratch().device();
-        let needs_a_copy =
-            |array: &&Strided| array.device() != device || !array.layout().is_contiguous();
-        let source = from
-            .filter(needs_a_copy)
-            .map(|from| DynArray::from_raw(from.clone()).to_device(device))
-            .transpose()?;
-        let target = to
-            .filter(needs_a_copy)
-            .map(|to| DynArray::unfilled(device, to.dtype(), to.layout().shape()))
-            .transpose()?;
+        let heading =
+            if matches!(transfer, Transfer::Message(_)) { self.link.heading_bytes() } else { 0 };
+        let needs_a_copy = |array: &&Strided| {
+            heading > 0 || array.device() != device || !array.layout().is_contiguous()
+        };
+        let parcel = |array: Option<&Strided>| {
+            array.filter(needs_a_copy).map(|like| Parcel::new(device, heading, like)).transpose()
+        };
+        let (mut source, target) = (parcel(from)?, parcel(to)?);
+        if let (Some(source), Some(from)) = (&mut source, from) {
+            source.elements.copy_from(&DynArray::from_raw(from.clone()))?;
+        }
         let arrays = [
-            source.as_ref().map(|copy| &copy.raw).or(from),
-            target.as_ref().map(|copy| &copy.raw).or(to),
+            source.as_ref().map(|copy| &copy.whole).or(from),
+            target.as_ref().map(|copy| &copy.whole).or(to),
         ];
         self.team
             .iter()
             .try_for_each(|team| team.compare(self.rank, self.size, transfer, &labels))?;
-        // SAFETY: the caller promises the same, and the copies are new and have the arrays' sizes.
+        // SAFETY: the caller promises the same. The parcels are new, and have the arrays' sizes after the link's heading.
         unsafe { communicate(&self.link, transfer, arrays, labels) }?;
-        to.zip(target)
-            .map_or(Ok(()), |(to, target)| DynArray::from_raw(to.clone()).copy_from(&target))
+        to.zip(target).map_or(Ok(()), |(to, target)| {
+            DynArray::from_raw(to.clone()).copy_from(&target.elements)
+        })
     }
 
     /// An array of this shape with the dtype of `like`, which is yet to be filled.

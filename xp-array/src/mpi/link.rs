@@ -116,6 +116,10 @@ impl Link for MpiLink {
         outcome.map_err(|why| self.failure.get_or_init(|| why).clone())
     }
 
+    fn heading_bytes(&self) -> usize {
+        0
+    }
+
     fn scratch(&self) -> &Buffer {
         &self.scratch
     }

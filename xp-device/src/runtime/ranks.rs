@@ -126,6 +126,10 @@ pub trait Link: Send + Sync {
     /// [`scratch`](Self::scratch), have been put in order.
     unsafe fn run(&self, stream: &Stream, call: &Call) -> Result<()>;
 
+    /// How many bytes it needs for itself at the start of a message's `from` and `to`. Those are then aligned to 8 bytes, and
+    /// the link may write both.
+    fn heading_bytes(&self) -> usize;
+
     /// A buffer that each call writes. That also keeps the calls in order, whatever their streams.
     fn scratch(&self) -> &Buffer;
 

@@ -245,12 +245,8 @@ impl Nccl {
             };
             match transfer {
                 Transfer::Message([next, previous]) => {
-                    next.map_or(Ok(()), |peer| {
-                        send(label(TOLD), peer).and_then(|()| send(from, peer))
-                    })?;
-                    previous.map_or(Ok(()), |peer| {
-                        receive(label(HEARD), peer).and_then(|()| receive(to, peer))
-                    })
+                    next.map_or(Ok(()), |peer| send(from, peer))?;
+                    previous.map_or(Ok(()), |peer| receive(to, peer))
                 }
                 // Parts travel as messages do. Their labels show if one of those, which was never received, takes a part's place.
                 Transfer::AllToAll => (0..self.size).try_for_each(|peer| {
@@ -325,23 +321,28 @@ impl Nccl {
         // SAFETY: the caller vouches for the call, and each kernel gets the parameters that steps.ptx gives it.
         unsafe {
             let transfer = |call| self.queue(queue, call);
-            let compare =
-                |count: usize| self.step(stream, &**compare, &[expected.hash, count as u64]);
-            if let Transfer::Message(peers) = call.transfer {
+            let compare = |first: Bytes, count: usize| {
+                self.step(stream, &**compare, &[first.address as u64, count as u64, expected.hash])
+            };
+            let begin = |label: Bytes| {
+                self.step(
+                    stream,
+                    &**begin,
+                    &[label.address as u64, told.hash, alarm as u64, self.calm.into()],
+                )
+            };
+            if let Transfer::Message(peers @ [next, previous]) = call.transfer {
                 self.connect(peers)?;
+                begin(next.map_or(from, |_| call.from)).and_then(|()| transfer(call))?;
+                previous.map_or(Ok(()), |_| compare(call.to, 1))?;
+            } else {
+                begin(from).and_then(|()| transfer(&labels)).and_then(|()| compare(to, 1))?;
+                match call.transfer {
+                    _ if call.from.len == 0 && call.to.len == 0 => Ok(()),
+                    Transfer::AllToAll => transfer(call).and_then(|()| compare(to, self.size)),
+                    _ => transfer(call),
+                }?;
             }
-            self.step(stream, &**begin, &[told.hash, alarm as u64, self.calm.into()])?;
-            if !matches!(call.transfer, Transfer::Message(_)) {
-                transfer(&labels).and_then(|()| compare(1))?;
-            }
-            match call.transfer {
-                // A message's label cannot go ahead, since the other rank may send only after it has received the elements.
-                Transfer::Message([_, None]) => transfer(call),
-                Transfer::Message(_) => transfer(call).and_then(|()| compare(1)),
-                _ if call.from.len == 0 && call.to.len == 0 => Ok(()),
-                Transfer::AllToAll => transfer(call).and_then(|()| compare(self.size)),
-                _ => transfer(call),
-            }?;
             self.step(stream, &**end, &[])
         }
     }
@@ -362,6 +363,12 @@ impl Link for Nccl {
         self.is_captured.fetch_or(queue.is_capturing(), Ordering::Relaxed);
         // SAFETY: the caller promises the same.
         unsafe { self.run_steps(stream, call) }.map_err(|why| health.fail(why))
+    }
+
+    /// A message and its label are one send. NCCL would hold back a second send until the call's first receive is done, and the
+    /// other rank may need the whole message before it sends anything.
+    fn heading_bytes(&self) -> usize {
+        LABEL_BYTES
     }
 
     fn scratch(&self) -> &Buffer {
