@@ -23,7 +23,7 @@ __global__ void rounding(float* f, double* d, long long* n) {
 }
 
 __global__ void __launch_bounds__(256, 2) together(unsigned* n, float* f, double* d, __half* h) {
-    __shared__ unsigned count;
+    __shared__ alignas(16) unsigned count;
     __pipeline_memcpy_async(&count, n, 4);
     __pipeline_commit();
     __pipeline_wait_prior(0);

@@ -8,6 +8,7 @@ use crate::compiled::{Gpus, Test, named};
 
 pub const TESTS: &[Test] = named![
     the_rarer_built_in_functions_compile,
+    a_table_of_constants_is_no_obstacle,
     a_mistake_shows_the_users_line,
     what_only_nvidia_has_is_explained,
     a_wrong_name_is_explained,
@@ -41,6 +42,13 @@ fn the_rarer_built_in_functions_compile(gpus: Gpus) {
         module.kernel(instance).unwrap();
     }
     compile(&module, gpus).unwrap();
+}
+
+/// The module asks for each variable's symbol, and this one has none.
+fn a_table_of_constants_is_no_obstacle(gpus: Gpus) {
+    let source =
+        "__constant__ const int table[2] = {1, 2};\n__global__ void k(int* y) { *y = table[1]; }";
+    compile(&RawModule::new(source), gpus).unwrap();
 }
 
 fn a_mistake_shows_the_users_line(gpus: Gpus) {

@@ -139,7 +139,8 @@ impl Compiled<'_> {
         }
     }
 
-    /// The first of `images` that there is, with the symbol of each expression; or else the log of a refusal.
+    /// The first of `images` that there is, with the symbol of each expression; or else the log of a refusal. The symbol is
+    /// empty for what the compiler has folded away.
     pub(super) fn outcome(&self, images: &[&Output]) -> Result<Result<Built, String>> {
         let &Self { functions, title, program, status, .. } = self;
         let lower = |&address| {
@@ -153,7 +154,15 @@ impl Compiled<'_> {
         };
         let binary = (status == 0).then(|| {
             let image = images.iter().find_map(|image| self.output(image))?;
-            Some((image, self.expressions.pointers.iter().map(lower).collect::<Option<_>>()?))
+            Some((
+                image,
+                self.expressions
+                    .pointers
+                    .iter()
+                    .map(lower)
+                    .map(Option::unwrap_or_default)
+                    .collect(),
+            ))
         });
         let log = self.output(&Output { size: functions.log_size, fetch: functions.log });
         let log =

@@ -1,7 +1,7 @@
 //! Compiles for AMD's GPUs with hiprtc, which is clang. The source stays CUDA: include/hip/cuda.h gives it the built-in
 //! functions.
 
-mod instances;
+mod dialect;
 mod library;
 mod symbols;
 
@@ -11,7 +11,6 @@ use std::sync::OnceLock;
 use xp_device::Target;
 use xp_device::hip::toolkit;
 
-use self::instances::without_explicit_kernels;
 use self::library::Library;
 use super::lazy::Lazy;
 use super::names::{Built, Name};
@@ -73,13 +72,10 @@ impl Installation {
         let users = context
             .headers()
             .iter()
-            .map(|text| (&*text.name, named(&text.name, &without_explicit_kernels(&text.code))));
+            .map(|text| (&*text.name, named(&text.name, &dialect::for_clang(&text.code))));
         let texts: Vec<_> = own.chain(users).collect();
         let outcome = self.library()?.compile(Request {
-            source: (
-                SOURCE_NAME,
-                &named(SOURCE_NAME, &without_explicit_kernels(&files.source(source))),
-            ),
+            source: (SOURCE_NAME, &named(SOURCE_NAME, &dialect::for_clang(&files.source(source)))),
             headers: &texts.iter().map(|(name, text)| (*name, &**text)).collect::<Vec<_>>(),
             expressions: &names.iter().map(|name| format!("&{}", name.text)).collect::<Vec<_>>(),
             options: &options(target, context),

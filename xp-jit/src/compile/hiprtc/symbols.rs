@@ -21,11 +21,12 @@ pub(super) fn expect_exported(built: Built) -> Result<Built, String> {
     let hidden =
         built.symbols.iter().enumerate().filter(|(_, one)| !exported.contains(&one.as_str()));
     let blame = |(at, symbol): (usize, &String)| {
-        let why = match file.symbol_by_name(symbol).map(|symbol| symbol.kind()) {
-            Some(SymbolKind::Data) => {
-                "on AMD's GPUs the host cannot reach a `static` or `const` variable"
-            }
-            _ => names::NOT_ON_DEVICE,
+        let is_variable = symbol.is_empty()
+            || file.symbol_by_name(symbol).is_some_and(|symbol| symbol.kind() == SymbolKind::Data);
+        let why = if is_variable {
+            "on AMD's GPUs the host cannot reach a `static` or `const` variable"
+        } else {
+            names::NOT_ON_DEVICE
         };
         format!("{}:{}: error: {why}\n", names::FILE, at + 1)
     };

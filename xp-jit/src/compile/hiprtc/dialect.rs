@@ -1,12 +1,28 @@
-//! Removes the explicit instantiations of kernels, such as `template __global__ void fill(int*);`.
-//!
-//! include/hip/cuda.h makes every function a device function, and clang then refuses those lines. They are not needed, since
-//! a module compiles each instance that it is asked for.
+//! Rewrites the two forms of CUDA that NVRTC takes and clang refuses. Everything keeps its line.
 
 use crate::compile::lex;
 
-/// Spaces take their places, so that all else keeps its line and column.
-pub(super) fn without_explicit_kernels(text: &str) -> String {
+pub(super) fn for_clang(text: &str) -> String {
+    with_late_alignments(&without_explicit_kernels(text))
+}
+
+/// In `__shared__ alignas(16) int a[4]`, the `alignas` follows an attribute. C's spelling of it may stand there.
+fn with_late_alignments(text: &str) -> String {
+    let (mut result, mut copied) = (String::new(), 0);
+    for pair in lex::tokens(text).windows(2) {
+        if pair[1].text == "alignas"
+            && matches!(pair[0].text, "__shared__" | "__device__" | "__constant__" | "__managed__")
+        {
+            result.extend([&text[copied..pair[1].start], "_Alignas"]);
+            copied = pair[1].end();
+        }
+    }
+    result + &text[copied..]
+}
+
+/// Puts spaces in the place of a line such as `template __global__ void fill(int*);`. include/hip/cuda.h makes every function a
+/// device function, which that line contradicts. It is not needed, since a module compiles each instance that it is asked for.
+fn without_explicit_kernels(text: &str) -> String {
     let (tokens, mut result) = (lex::tokens(text), text.to_owned());
     let mut is_in_directive = false;
     for (at, token) in tokens.iter().enumerate() {
