@@ -27,7 +27,8 @@ fn compile(module: &RawModule, gpus: Gpus) -> xp::Result<Vec<u8>> {
 }
 
 fn headers_declare_what_they_should_and_no_more(gpus: Gpus) {
-    for (head, value) in CASES {
+    // `what_only_nvidia_has_is_explained` has the refusal of textures.
+    for (head, value) in CASES.iter().filter(|case| !case.0.contains("cudaTextureObject_t")) {
         compile(&RawModule::new(&source(head, value)), gpus).unwrap();
     }
     compile(&RawModule::new(CUCOMPLEX).translate_cucomplex(), gpus).unwrap();

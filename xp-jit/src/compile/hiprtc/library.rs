@@ -1,6 +1,10 @@
 //! hiprtc's C interface.
 
+use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
+use std::ptr::null;
+
+use xp_device::places::{literal, matches};
 
 use crate::compile::names::Built;
 use crate::compile::rtc::{Functions, Output, Request};
@@ -12,6 +16,8 @@ const PREFIXES: [&str; 2] = ["hiprtc", "hiprtcGetCode"];
 pub(crate) struct Library {
     functions: Functions,
     code: Output,
+    /// Such as `gfx90a`. `None` if nothing beside hiprtc tells.
+    pub(super) architectures: Option<Vec<String>>,
 }
 
 impl Library {
@@ -23,6 +29,7 @@ impl Library {
             Ok::<_, libloading::Error>(Self {
                 functions,
                 code: Output::bind(library, PREFIXES[1])?,
+                architectures: architectures(path),
             })
         };
         bind().map_err(|why| Error::cannot_load(path, why))
@@ -31,6 +38,34 @@ impl Library {
     /// The code object and the symbol of each of the expressions, or else the log of a refusal.
     pub(super) fn compile(&self, request: Request) -> Result<Result<Built, String>> {
         self.functions.compile("hiprtc", request)?.outcome(&[&self.code])
+    }
+}
+
+/// Asks comgr, the library beside hiprtc that does its work. Given any other architecture, that crashes.
+fn architectures(hiprtc: &Path) -> Option<Vec<String>> {
+    let path = matches(&format!("{}/libamd_comgr.so.*", literal(hiprtc.parent()?))).next()?;
+    // SAFETY: the file is comgr, going by its name, and the functions have these forms in amd_comgr.h. Each fills in its last
+    // argument, and the names are static strings.
+    unsafe {
+        let library = Box::leak(Box::new(libloading::Library::new(path).ok()?));
+        let count = library
+            .get::<unsafe extern "C" fn(*mut usize) -> c_int>("amd_comgr_get_isa_count")
+            .ok()?;
+        let name = library
+            .get::<unsafe extern "C" fn(usize, *mut *const c_char) -> c_int>(
+                "amd_comgr_get_isa_name",
+            )
+            .ok()?;
+        let (mut len, mut text) = (0, null());
+        count(&mut len);
+        let architecture = |at| {
+            if name(at, &mut text) != 0 {
+                return None;
+            }
+            // A name is such as `amdgcn-amd-amdhsa--gfx90a`.
+            Some(CStr::from_ptr(text).to_str().ok()?.split_once("--")?.1.into())
+        };
+        Some((0..len).filter_map(architecture).collect())
     }
 }
 

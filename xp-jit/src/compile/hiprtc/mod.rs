@@ -16,7 +16,7 @@ use super::lazy::Lazy;
 use super::names::{Built, Name};
 use super::rtc::Request;
 use super::{Context, LineFiles, NoBinary, SOURCE_NAME, headers, identify};
-use crate::{Result, bail, error};
+use crate::{Result, error};
 
 /// - Neither hiprtc's own header nor the system's, so that the same includes are found as with NVRTC.
 /// - Division and square roots are rounded correctly.
@@ -63,6 +63,13 @@ impl Installation {
         names: &[Name],
         files: &LineFiles,
     ) -> Result<Built, NoBinary> {
+        let library = self.library()?;
+        if library.architectures.as_ref().is_some_and(|known| !known.contains(&target.to_string()))
+        {
+            return Err(
+                error!(Toolchain, "{} cannot compile for {target}", self.path.display()).into()
+            );
+        }
         // hiprtc writes each text to a temporary folder, whose path would otherwise be in the log.
         let named = |name: &str, text: &str| format!("#line 1 \"{}\"\n{text}", files.path_of(name));
         // clang gives no warnings about a system's headers.
@@ -74,24 +81,15 @@ impl Installation {
             .iter()
             .map(|text| (&*text.name, named(&text.name, &dialect::for_clang(&text.code))));
         let texts: Vec<_> = own.chain(users).collect();
-        let outcome = self.library()?.compile(Request {
+        let outcome = library.compile(Request {
             source: (SOURCE_NAME, &named(SOURCE_NAME, &dialect::for_clang(&files.source(source)))),
             headers: &texts.iter().map(|(name, text)| (*name, &**text)).collect::<Vec<_>>(),
             expressions: &names.iter().map(|name| format!("&{}", name.text)).collect::<Vec<_>>(),
             options: &options(target, context),
         })?;
-        outcome.and_then(symbols::expect_exported).map_err(|log| match self.lacks(target, &log) {
-            Ok(()) => NoBinary::Refused { advice: advise(&log), log: files.restore_names(log) },
-            Err(why) => why.into(),
-        })
-    }
-
-    /// An error if the log says that this hiprtc is older than the GPU, or that there is no such GPU.
-    fn lacks(&self, target: Target, log: &str) -> Result<()> {
-        if log.trim().is_empty() || log.contains("invalid target ID") {
-            bail!(Toolchain, "{} cannot compile for {target}", self.path.display());
-        }
-        Ok(())
+        let refused =
+            |log: String| NoBinary::Refused { advice: advise(&log), log: files.restore_names(log) };
+        outcome.and_then(symbols::expect_exported).map_err(refused)
     }
 }
 

@@ -20,14 +20,11 @@ pub(super) fn expect_exported(built: Built) -> Result<Built, String> {
         data.filter_map(|symbol| Some(symbol.name().ok()?.trim_end_matches(".kd"))).collect();
     let hidden =
         built.symbols.iter().enumerate().filter(|(_, one)| !exported.contains(&one.as_str()));
-    let blame = |(at, symbol): (usize, &String)| {
-        let is_variable = symbol.is_empty()
-            || file.symbol_by_name(symbol).is_some_and(|symbol| symbol.kind() == SymbolKind::Data);
-        let why = if is_variable {
-            "on AMD's GPUs the host cannot reach a `static` or `const` variable"
-        } else {
+    let blame = |(at, _): (usize, &String)| {
+        let why = format_args!(
+            "{}, or it is `static` or `const`, which AMD's GPUs hide from the host",
             names::NOT_ON_DEVICE
-        };
+        );
         format!("{}:{}: error: {why}\n", names::FILE, at + 1)
     };
     let log: String = hidden.map(blame).collect();
