@@ -99,8 +99,13 @@ int hiprtcCompileProgram(Handle program, int count, const char** given) {
     for (int k = 0; k < count; ++k) {
         if (!strncmp(given[k], "-std=", 5)) options[2] = given[k];
     }
-    // From 12.9 on, NVRTC would reach for the driver's cache, which driver.c does not have.
     int major, minor;
     RTC(nvrtcVersion)(&major, &minor);
+    // Some copies of NVRTC find this part of themselves only if it is loaded already.
+    char builtins[4096];
+    const char* const path = getenv("TEST_NVRTC");
+    snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(strrchr(path, '/') - path), path, major, minor);
+    dlopen(builtins, RTLD_NOW);
+    // From 12.9 on, NVRTC would reach for the driver's cache, which driver.c does not have.
     return RTC(nvrtcCompileProgram)(program, 100 * major + minor >= 1209 ? 4 : 3, options);
 }

@@ -114,7 +114,7 @@ fn what_needs_a_library_is_refused_by_name() {
     for (error, library) in
         [(matrix.inv().unwrap_err(), "hipSOLVER"), (matrix.fft(-1).unwrap_err(), "hipFFT")]
     {
-        assert_eq!(error.kind(), ErrorKind::Unsupported);
+        assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
         assert_shows(&error.to_string(), library);
     }
     assert_eq!(matrix.matmul(&matrix).unwrap().device(), gpu());
