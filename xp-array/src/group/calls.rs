@@ -99,7 +99,7 @@ impl Group {
     #[track_caller]
     pub fn broadcast<T, O: Mutable>(&self, array: &mut ArrayBase<T, O>, root: usize) -> Result<()> {
         self.collective(format_args!("`broadcast` from rank {root}"), &array.raw, |label| {
-            self.expect_rank("broadcast", root)?;
+            expect_rank("broadcast", root, self.size)?;
             expect_writable(&array.raw)?;
             let arrays =
                 [root == self.rank, root != self.rank].map(|has| has.then_some(&array.raw));
@@ -172,6 +172,29 @@ pub(crate) fn expect_writable(array: &Strided) -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn expect_rank(call: &str, rank: usize, size: usize) -> Result<()> {
+    if rank >= size {
+        bail!(Argument, "`{call}`: there is no rank {rank}; the last is {}", size - 1);
+    }
+    Ok(())
+}
+
+/// `peers` are the ranks that `rank` sends to and receives from.
+pub(crate) fn refuse_waiting_for_itself(
+    call: &str,
+    peers: [Option<usize>; 2],
+    rank: usize,
+) -> Result<()> {
+    let [to_itself, from_itself] = peers.map(|peer| peer == Some(rank));
+    if to_itself != from_itself {
+        bail!(
+            Argument,
+            "`{call}`: rank {rank} would wait for itself; use `send_receive` with it at both ends"
+        );
+    }
+    Ok(())
+}
+
 /// New memory for a link, with room for its heading and then for the elements of some array.
 struct Parcel {
     whole: Strided,
@@ -239,15 +262,8 @@ impl Group {
     ) -> Result<()> {
         arrays.iter().flatten().try_for_each(|array| self.expect_device(array))?;
         arrays[1].map_or(Ok(()), expect_writable)?;
-        peers.iter().flatten().try_for_each(|&peer| self.expect_rank(call, peer))?;
-        if (peers[0] == Some(self.rank)) != (peers[1] == Some(self.rank)) {
-            bail!(
-                Argument,
-                "`{call}`: rank {} would wait for itself; use `send_receive` with it at both ends",
-                self.rank
-            );
-        }
-        Ok(())
+        peers.iter().flatten().try_for_each(|&peer| expect_rank(call, peer, self.size))?;
+        refuse_waiting_for_itself(call, peers, self.rank)
     }
 
     /// Makes a transfer, through contiguous copies of the arrays that the link cannot take as they are.
@@ -314,13 +330,6 @@ impl Group {
                 array.device(),
                 self.device
             );
-        }
-        Ok(())
-    }
-
-    fn expect_rank(&self, call: &str, rank: usize) -> Result<()> {
-        if rank >= self.size {
-            bail!(Argument, "`{call}`: there is no rank {rank}; the last is {}", self.size - 1);
         }
         Ok(())
     }

@@ -16,7 +16,7 @@ use xp_jit::{Device, Result, bail, error};
 
 use self::team::Team;
 #[cfg(feature = "mpi")]
-pub(crate) use calls::expect_writable;
+pub(crate) use calls::{expect_rank, expect_writable, refuse_waiting_for_itself};
 pub use id::GroupId;
 pub use xp_jit::ranks::Op;
 

@@ -12,7 +12,7 @@ use super::op::Combiner;
 use super::staging::{Reach, Staged, Staging};
 use super::wire::Live;
 use super::{Comm, Op, refuse_captures};
-use crate::group::expect_writable;
+use crate::group::{expect_rank, expect_writable};
 use crate::ownership::Mutable;
 use crate::{Array, ArrayBase, DynArray};
 
@@ -40,7 +40,7 @@ impl Comm {
     pub fn broadcast<T, O: Mutable>(&self, array: &mut ArrayBase<T, O>, root: usize) -> Result<()> {
         let (wire, array, is_root) = (self.wire.live()?, &array.raw, root == self.rank());
         let mut staging = if is_root { &self.outgoing } else { &self.incoming }.borrow_mut();
-        let staged = match self.expect_rank("broadcast", root) {
+        let staged = match expect_rank("broadcast", root, self.size()) {
             Ok(()) if is_root => staging.source(array, self.reach()),
             Ok(()) => staging.target(array, self.reach()),
             Err(why) => Err(why),

@@ -129,6 +129,13 @@ impl Link for MpiLink {
     }
 }
 
+/// The other rank, and the direction of the bytes.
+#[derive(Clone, Copy)]
+enum Way {
+    To(usize),
+    From(usize),
+}
+
 fn first(bytes: Bytes) -> *mut u8 {
     ptr::with_exposed_provenance_mut(bytes.address)
 }
@@ -167,51 +174,27 @@ fn combiner(word: Word, op: Op) -> Result<Combiner> {
 /// For each method, MPI is running and this thread may call it. The bytes that it is given are as [`Link::run`] requires, and
 /// stay valid until the requests that it makes for them are complete.
 impl MpiLink {
-    unsafe fn send(
+    /// Begins to send or to receive some bytes, with a request for each piece.
+    unsafe fn begin(
         &self,
+        way: Way,
         bytes: Bytes,
-        peer: usize,
         tag: c_int,
         requests: &mut Vec<ffi::MPI_Request>,
     ) {
         for (first, len) in pieces_at(first(bytes), bytes.len) {
             // SAFETY: see above.
             unsafe {
-                let mut request = ffi::RSMPI_REQUEST_NULL;
-                ffi::MPI_Isend(
-                    first,
-                    len,
-                    ffi::RSMPI_UINT8_T,
-                    peer as c_int,
-                    tag,
-                    self.wire.raw,
-                    &mut request,
-                );
-                requests.push(request);
-            }
-        }
-    }
-
-    unsafe fn receive(
-        &self,
-        bytes: Bytes,
-        peer: usize,
-        tag: c_int,
-        requests: &mut Vec<ffi::MPI_Request>,
-    ) {
-        for (first, len) in pieces_at(first(bytes), bytes.len) {
-            // SAFETY: see above.
-            unsafe {
-                let mut request = ffi::RSMPI_REQUEST_NULL;
-                ffi::MPI_Irecv(
-                    first,
-                    len,
-                    ffi::RSMPI_UINT8_T,
-                    peer as c_int,
-                    tag,
-                    self.wire.raw,
-                    &mut request,
-                );
+                let (byte, raw, mut request) =
+                    (ffi::RSMPI_UINT8_T, self.wire.raw, ffi::RSMPI_REQUEST_NULL);
+                match way {
+                    Way::To(peer) => {
+                        ffi::MPI_Isend(first, len, byte, peer as c_int, tag, raw, &mut request)
+                    }
+                    Way::From(peer) => {
+                        ffi::MPI_Irecv(first, len, byte, peer as c_int, tag, raw, &mut request)
+                    }
+                };
                 requests.push(request);
             }
         }
@@ -278,16 +261,16 @@ impl MpiLink {
         unsafe {
             let mut sent = ManuallyDrop::new((vec![told.hash], copy_of(call.from)));
             if let Some(peer) = next {
-                self.send(bytes_of(&mut sent.0), peer, MESSAGE, &mut sends);
-                self.send(bytes_of(&mut sent.1), peer, MESSAGE, &mut sends);
+                self.begin(Way::To(peer), bytes_of(&mut sent.0), MESSAGE, &mut sends);
+                self.begin(Way::To(peer), bytes_of(&mut sent.1), MESSAGE, &mut sends);
             }
             if let Some(peer) = previous {
                 let (mut heard, mut label, mut elements) = (vec![0u64], Vec::new(), Vec::new());
-                self.receive(bytes_of(&mut heard), peer, MESSAGE, &mut label);
+                self.begin(Way::From(peer), bytes_of(&mut heard), MESSAGE, &mut label);
                 if self.wait_in_time(label, heard)? != [expected.hash] {
                     return Err(ranks::disagreement(self.wire.rank, &expected.text));
                 }
-                self.receive(call.to, peer, MESSAGE, &mut elements);
+                self.begin(Way::From(peer), call.to, MESSAGE, &mut elements);
                 self.wait(elements);
             }
             self.wait_in_time(sends, ManuallyDrop::into_inner(sent)).map(drop)
@@ -347,13 +330,13 @@ impl MpiLink {
                 Transfer::AllGather | Transfer::AllToAll => {
                     let mut requests = Vec::new();
                     for peer in 0..size {
-                        self.receive(part(to, peer), peer, PART, &mut requests);
+                        self.begin(Way::From(peer), part(to, peer), PART, &mut requests);
                         let sent = if matches!(transfer, Transfer::AllToAll) {
                             part(from, peer)
                         } else {
                             from
                         };
-                        self.send(sent, peer, PART, &mut requests);
+                        self.begin(Way::To(peer), sent, PART, &mut requests);
                     }
                     self.wait(requests);
                 }

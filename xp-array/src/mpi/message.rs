@@ -8,6 +8,7 @@ use super::label::Label;
 use super::wire::End;
 use super::{Comm, refuse_captures};
 use crate::ArrayBase;
+use crate::group::{expect_rank, refuse_waiting_for_itself};
 use crate::ownership::Mutable;
 
 /// The greatest that every MPI allows.
@@ -104,17 +105,10 @@ impl Comm {
     fn expect_route(&self, call: &str, peers: [Option<usize>; 2], tag: u32) -> Result<()> {
         // A rank without neighbours is told too.
         refuse_captures(Device::cpu())?;
-        peers.iter().flatten().try_for_each(|&peer| self.expect_rank(call, peer))?;
-        let [to_itself, from_itself] = peers.map(|peer| peer == Some(self.rank()));
+        peers.iter().flatten().try_for_each(|&peer| expect_rank(call, peer, self.size()))?;
         if tag > LAST_TAG {
             bail!(Argument, "`{call}`: the tag is {tag}, and the limit is {LAST_TAG}");
-        } else if to_itself != from_itself {
-            bail!(
-                Argument,
-                "`{call}`: rank {} would wait for itself; use `send_receive` with it at both ends",
-                self.rank()
-            );
         }
-        Ok(())
+        refuse_waiting_for_itself(call, peers, self.rank())
     }
 }

@@ -16,7 +16,7 @@ mod wire;
 use std::cell::RefCell;
 use std::fmt;
 
-use xp_jit::{Device, Result, bail};
+use xp_jit::{Device, Result};
 
 /// The `mpi` crate, for making communicators and for all that is not about arrays.
 pub use ::mpi as rsmpi;
@@ -76,13 +76,6 @@ impl Comm {
 
     fn reach(&self) -> Reach {
         if self.is_cuda_aware { Reach::Device } else { Reach::Host }
-    }
-
-    fn expect_rank(&self, call: &str, rank: usize) -> Result<()> {
-        if rank >= self.size() {
-            bail!(Argument, "`{call}`: there is no rank {rank}; the last is {}", self.size() - 1);
-        }
-        Ok(())
     }
 }
 

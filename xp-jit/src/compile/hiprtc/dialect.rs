@@ -29,11 +29,9 @@ fn without_explicit_kernels(text: &str) -> String {
         if token.starts_line {
             is_in_directive = token.text == "#";
         }
-        let words =
-            tokens[at..].iter().skip(usize::from(token.text == "extern")).map(|token| token.text);
-        if let ["template", "__global__", ..] | ["template", "void", "__global__"] =
-            words.take(3).collect::<Vec<_>>()[..]
-        {
+        let first = at + usize::from(token.text == "extern");
+        let words = [0, 1, 2].map(|ahead| tokens.get(first + ahead).map_or("", |token| token.text));
+        if let ["template", "__global__", _] | ["template", "void", "__global__"] = words {
             // A macro may leave the semicolon to its user.
             let rest = tokens[at + 1..]
                 .iter()

@@ -1,4 +1,4 @@
-//! Refuses the names that the runtime would not find in a code object. Unlike NVRTC, hiprtc gives a symbol for anything that
+//! Refuses the names that the runtime would not find in a code object. Unlike NVRTC, hiprtc accepts the name of anything that
 //! has an address.
 
 use object::read::elf::ElfFile64;

@@ -175,7 +175,8 @@ impl Nccl {
         let params: Vec<_> =
             own.iter().chain(more).map(|word| ptr::from_ref(word).cast()).collect();
         self.module.arm(stream, &mut Params::default())?;
-        // SAFETY: the kernel touches only the status, which is never freed, the alarm and the scratch memory.
+        // SAFETY: the kernel touches only the status, which is never freed, the alarm, the scratch memory and a message's
+        // heading.
         unsafe {
             kernel.launch(
                 stream,
@@ -256,29 +257,11 @@ impl Nccl {
                     receive(label(HEARD + peer * LABEL_BYTES), peer)
                         .and_then(|()| receive(part(to), peer))
                 }),
-                Transfer::AllReduce(word, op) => {
-                    let count = to.len / word.size();
-                    asked(sys::ncclAllReduce(
-                        from.address,
-                        to.address,
-                        count,
-                        data_type(word),
-                        operator(op),
-                        comm,
-                        stream,
-                    ))
-                }
-                Transfer::ReduceScatter(word, op) => {
-                    let count = to.len / word.size();
-                    asked(sys::ncclReduceScatter(
-                        from.address,
-                        to.address,
-                        count,
-                        data_type(word),
-                        operator(op),
-                        comm,
-                        stream,
-                    ))
+                Transfer::AllReduce(word, op) | Transfer::ReduceScatter(word, op) => {
+                    let is_whole = matches!(transfer, Transfer::AllReduce(..));
+                    let reduce = if is_whole { sys::ncclAllReduce } else { sys::ncclReduceScatter };
+                    let (count, word, op) = (to.len / word.size(), data_type(word), operator(op));
+                    asked(reduce(from.address, to.address, count, word, op, comm, stream))
                 }
                 Transfer::AllGather => asked(sys::ncclAllGather(
                     from.address,
